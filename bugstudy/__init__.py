@@ -1,0 +1,1 @@
+"""BugStudy: the workbench for empirical bug studies."""

@@ -1,0 +1,3 @@
+from bugstudy.launcher import main
+
+main()

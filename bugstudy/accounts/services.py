@@ -1,0 +1,53 @@
+import hashlib
+import secrets
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from bugstudy.accounts.models import ApiToken, SignInLink, User
+from bugstudy.errors import Forbidden
+
+SIGN_IN_LINK_LIFETIME = timedelta(hours=24)
+
+
+def secret_hash(secret: str) -> str:
+    # Secrets are 256 random bits, so a fast hash is enough.
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+@transaction.atomic
+def owner_get_or_create() -> User:
+    """The account of whoever runs the commands. It has no password until they choose one."""
+    return User.objects.filter(is_superuser=True).order_by("id").first() or User.objects.create_superuser("owner")
+
+
+@transaction.atomic
+def sign_in_link_create(*, user: User) -> str:
+    """Return the secret of a new link, which replaces the user's earlier ones."""
+    secret = secrets.token_urlsafe(32)
+    user.sign_in_links.filter(used_at=None).delete()
+    user.sign_in_links.create(secret_hash=secret_hash(secret), expires_at=timezone.now() + SIGN_IN_LINK_LIFETIME)
+    return secret
+
+
+def sign_in_link_redeem(*, secret: str) -> User:
+    now = timezone.now()
+    links = SignInLink.objects.filter(secret_hash=secret_hash(secret), user__is_active=True)
+    if not links.filter(used_at=None, expires_at__gt=now).update(used_at=now):
+        raise Forbidden(
+            "This sign-in link has been used or has expired. Sign in with your password, or get a new link: "
+            "from your study's lead, or with `bugstudy sign_in_link` on the server."
+        )
+    return links.get().user
+
+
+def api_token_create(*, user: User, name: str, can_write: bool = False) -> str:
+    """Return the secret of a new token. Only its hash is kept."""
+    secret = f"bst_{secrets.token_urlsafe(32)}"
+    ApiToken.objects.create(user=user, name=name, can_write=can_write, secret_hash=secret_hash(secret))
+    return secret
+
+
+def api_token_revoke(*, user: User, token_id: int) -> None:
+    user.api_tokens.filter(id=token_id, revoked_at=None).update(revoked_at=timezone.now())

@@ -1,0 +1,68 @@
+from typing import cast
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth import login, update_session_auth_hash
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET, require_POST
+
+from bugstudy.accounts.models import User
+from bugstudy.accounts.services import api_token_create, api_token_revoke, sign_in_link_redeem
+
+CAME_BY_LINK = "came_by_link"
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(max_length=100, label="What is it for?")
+    can_write = forms.BooleanField(required=False, label="Also allow changes, such as submitting labels")
+
+
+def signed_in_user(request: HttpRequest) -> User:
+    """The user of a view that LoginRequiredMiddleware guards."""
+    return cast(User, request.user)
+
+
+def sign_in(request: HttpRequest, user: User) -> None:
+    login(request, user, backend="django.contrib.auth.backends.ModelBackend")
+
+
+@login_not_required
+@require_GET
+@never_cache
+def sign_in_by_link(request: HttpRequest, secret: str) -> HttpResponse:
+    user = sign_in_link_redeem(secret=secret)
+    sign_in(request, user)
+    request.session[CAME_BY_LINK] = True
+    return redirect("home" if user.is_superuser else "password")
+
+
+def password(request: HttpRequest) -> HttpResponse:
+    user = signed_in_user(request)
+    knows_password = user.has_usable_password() and not request.session.get(CAME_BY_LINK)
+    form = (PasswordChangeForm if knows_password else SetPasswordForm)(user, request.POST or None)
+    if form.is_valid():
+        update_session_auth_hash(request, form.save())
+        request.session.pop(CAME_BY_LINK, None)
+        messages.success(request, f"Your password is set. Sign in as {user.username}.")
+        return redirect("home")
+    return render(request, "accounts/password.html", {"form": form})
+
+
+@never_cache
+def tokens(request: HttpRequest) -> HttpResponse:
+    user, secret = signed_in_user(request), None
+    form = TokenForm(request.POST or None)
+    if form.is_valid():
+        secret, form = api_token_create(user=user, **form.cleaned_data), TokenForm()
+    context = {"form": form, "secret": secret, "tokens": user.api_tokens.filter(revoked_at=None).order_by("id")}
+    return render(request, "accounts/tokens.html", context)
+
+
+@require_POST
+def token_revoke(request: HttpRequest, token_id: int) -> HttpResponse:
+    api_token_revoke(user=signed_in_user(request), token_id=token_id)
+    return redirect("tokens")

@@ -1,0 +1,107 @@
+"""A codebook at one moment, as plain values. Rounds and snapshots keep one, so that later changes leave them alone."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+PATH_SEPARATOR = " > "
+
+
+def name_key(name: str) -> str:
+    """Names that differ only in case or spacing are the same name."""
+    return " ".join(name.split()).casefold()
+
+
+@dataclass(frozen=True)
+class Code:
+    id: int
+    name: str
+    parent_id: int | None = None
+    definition: str = ""
+    example: str = ""
+    state: str = "active"
+    merged_into_id: int | None = None
+
+
+@dataclass(frozen=True)
+class Dimension:
+    id: int
+    key: str
+    name: str
+    codes: tuple[Code, ...] = ()
+    definition: str = ""
+    kind: str = "codes"
+    is_optional: bool = False
+    allows_many: bool = False
+    none_name: str = ""
+    only_under_id: int | None = None
+    is_retired: bool = False
+
+    @cached_property
+    def by_id(self) -> dict[int, Code]:
+        return {code.id: code for code in self.codes}
+
+    @cached_property
+    def _children(self) -> dict[int | None, list[Code]]:
+        children: dict[int | None, list[Code]] = {}
+        for code in self.codes:
+            if code.merged_into_id is None:
+                children.setdefault(code.parent_id, []).append(code)
+        return children
+
+    def children(self, code_id: int | None = None) -> list[Code]:
+        """The codes under one code, or the top-level ones. Merged codes are left out."""
+        return self._children.get(code_id, [])
+
+    def walk(self, code_id: int | None = None) -> list[Code]:
+        """All codes below one, each parent before its children."""
+        return [code for child in self.children(code_id) for code in (child, *self.walk(child.id))]
+
+    def resolve(self, code_id: int) -> Code:
+        """The code that a label on this one counts under, after merges."""
+        code = self.by_id[code_id]
+        return code if code.merged_into_id is None else self.resolve(code.merged_into_id)
+
+    def path(self, code_id: int) -> list[Code]:
+        """From the top level down to the code, after merges."""
+        code = self.resolve(code_id)
+        return [code] if code.parent_id is None else [*self.path(code.parent_id), code]
+
+    def path_name(self, code_id: int) -> str:
+        return PATH_SEPARATOR.join(code.name for code in self.path(code_id))
+
+    def can_be_chosen(self, code_id: int) -> bool:
+        """Raters choose among the leaves in use. A code that was only proposed does not displace its parent."""
+        return (
+            self.by_id[code_id].merged_into_id is None
+            and all(code.state != "retired" for code in self.path(code_id))
+            and not any(child.state == "active" for child in self.children(code_id))
+        )
+
+
+@dataclass(frozen=True)
+class Codebook:
+    dimensions: tuple[Dimension, ...]
+
+    @cached_property
+    def by_key(self) -> dict[str, Dimension]:
+        return {dimension.key: dimension for dimension in self.dimensions}
+
+    @cached_property
+    def by_id(self) -> dict[int, Dimension]:
+        return {dimension.id: dimension for dimension in self.dimensions}
+
+    def dimension_of(self, code_id: int) -> Dimension:
+        return next(dimension for dimension in self.dimensions if code_id in dimension.by_id)
+
+    def to_json(self) -> list[dict[str, Any]]:
+        return [asdict(dimension) for dimension in self.dimensions]
+
+    @classmethod
+    def from_json(cls, dimensions: list[dict[str, Any]]) -> "Codebook":
+        return cls(
+            tuple(
+                Dimension(**fields | {"codes": tuple(Code(**code) for code in fields["codes"])})
+                for fields in dimensions
+            )
+        )

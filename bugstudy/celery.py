@@ -1,0 +1,21 @@
+"""The Celery app. Start a worker with `celery -A bugstudy.celery worker`."""
+
+import os
+
+from celery import Celery
+from django.conf import settings
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "bugstudy.settings")
+
+app = Celery("bugstudy", include=["bugstudy.jobs.tasks"])
+app.conf.update(
+    broker_url=settings.REDIS_URL or "memory://",
+    # The job table is the record. A message is only a hint to look at it, and a lost one is sent again.
+    task_ignore_result=True,
+    task_publish_retry=False,
+    broker_connection_max_retries=None,
+    broker_connection_retry_on_startup=True,
+    broker_transport_options={"socket_connect_timeout": 2, "max_retries": 0},
+    worker_prefetch_multiplier=1,
+    worker_hijack_root_logger=False,
+)

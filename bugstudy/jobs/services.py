@@ -1,0 +1,62 @@
+"""Start, cancel and resume jobs."""
+
+import logging
+from functools import partial
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from bugstudy.accounts.models import User
+from bugstudy.jobs.models import Job
+
+logger = logging.getLogger(__name__)
+
+HANDLERS: dict[str, str] = {}
+
+
+def register(kind: str, handler: str) -> None:
+    """Name the function, by its dotted path, that takes a `Run` of this kind and returns the job's result."""
+    HANDLERS[kind] = handler
+
+
+@transaction.atomic
+def job_start(*, kind: str, title: str, arguments: dict[str, Any], scope: str = "", user: User | None = None) -> Job:
+    """Queue a job, or return the same one if it is already under way. Arguments are stored: pass no secret."""
+    if kind not in HANDLERS:
+        raise LookupError(f"No app registered the job kind {kind!r}.")
+    for job in Job.objects.unfinished().filter(kind=kind, scope=scope):
+        if job.arguments == arguments:
+            return job
+    job = Job.objects.create(kind=kind, title=title, arguments=arguments, scope=scope, created_by=user)
+    transaction.on_commit(partial(job_announce, job.id))
+    return job
+
+
+def job_cancel(*, job: Job) -> None:
+    """A running job stops at its next report, and keeps its checkpoint."""
+    Job.objects.unfinished().filter(id=job.id).update(
+        state=Job.State.CANCELLED, lease=None, lease_until=None, finished_at=timezone.now(), message="Cancelled."
+    )
+
+
+def job_resume(*, job: Job) -> None:
+    Job.objects.filter(id=job.id, state__in=[Job.State.FAILED, Job.State.CANCELLED]).update(
+        state=Job.State.QUEUED, run_after=timezone.now(), finished_at=None, message="", claims_without_progress=0
+    )
+    transaction.on_commit(partial(job_announce, job.id))
+
+
+def job_announce(job_id: int) -> None:
+    """Tell the Celery workers. The embedded worker reads the table instead."""
+    if not settings.REDIS_URL:
+        return
+    from kombu.exceptions import OperationalError
+
+    from bugstudy.jobs.tasks import run_job
+
+    try:
+        run_job.apply_async([job_id], expires=60)
+    except OperationalError as error:
+        logger.warning("Job %s waits until Redis is back: %s", job_id, error)

@@ -1,0 +1,70 @@
+"""The one Celery task, and the watch that finds the jobs to give it."""
+
+import logging
+import socket
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from celery.signals import worker_ready
+from django.db import connection
+from django.utils import timezone
+
+from bugstudy.celery import app
+from bugstudy.jobs.models import Job, Worker
+from bugstudy.jobs.runner import DATABASE_OUTAGE, job_run
+from bugstudy.jobs.services import job_announce
+
+logger = logging.getLogger(__name__)
+
+SECONDS_BETWEEN_SIGNS_OF_LIFE = 10
+
+
+@app.task(name="bugstudy.run_job")
+def run_job(job_id: int) -> None:
+    job_run(job_id)
+
+
+def repeat(action: Callable[[], object], *, seconds: float) -> None:
+    while True:
+        try:
+            action()
+        except DATABASE_OUTAGE as error:
+            logger.warning("Waiting for the database: %s", error)
+            connection.close()
+        time.sleep(seconds)
+
+
+def due_job_ids() -> list[int]:
+    return list(Job.objects.due().order_by("run_after").values_list("id", flat=True))
+
+
+def keep_showing_life(name: str) -> None:
+    def show_life() -> None:
+        Worker.objects.update_or_create(name=name, defaults={"seen_at": timezone.now()})
+
+    threading.Thread(
+        target=repeat, args=[show_life], kwargs={"seconds": SECONDS_BETWEEN_SIGNS_OF_LIFE}, daemon=True
+    ).start()
+
+
+@worker_ready.connect
+def watch_for_due_jobs(sender: Any, **_: Any) -> None:
+    """Postponed jobs, a dead worker's jobs and those that Redis forgot have no message. Send one."""
+
+    def announce() -> None:
+        for job_id in due_job_ids():
+            job_announce(job_id)
+
+    keep_showing_life(sender.hostname)
+    threading.Thread(target=repeat, args=[announce], kwargs={"seconds": 3}, daemon=True).start()
+
+
+def work_without_a_broker() -> None:
+    def run_due_jobs() -> None:
+        for job_id in due_job_ids():
+            run_job.apply([job_id])
+
+    keep_showing_life(f"embedded@{socket.gethostname()}")
+    repeat(run_due_jobs, seconds=0.5)

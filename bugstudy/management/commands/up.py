@@ -1,0 +1,59 @@
+import signal
+import socket
+import sys
+import webbrowser
+from argparse import ArgumentParser
+from contextlib import nullcontext
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import BaseCommand
+from django.urls import reverse
+from waitress.server import create_server
+
+from bugstudy.accounts.services import owner_get_or_create, sign_in_link_create
+from bugstudy.errors import Refusal
+from bugstudy.jobs.embedded import embedded_worker
+
+EVERY_INTERFACE = {"0.0.0.0", "::"}
+
+
+class Command(BaseCommand):
+    help = "Start BugStudy with its background worker, and print a one-time sign-in link for the owner."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
+        parser.add_argument("--port", type=int, default=8000, help="0 picks a free one (default: %(default)s)")
+        parser.add_argument("--no-browser", action="store_true", help="do not open the sign-in link")
+
+    def handle(self, *, host: str, port: int, no_browser: bool, **options: Any) -> None:
+        from bugstudy.wsgi import application
+
+        listener = listen(host, port)
+        shown_host = "127.0.0.1" if host in EVERY_INTERFACE else f"[{host}]" if ":" in host else host
+        settings.ALLOWED_HOSTS.append(shown_host)
+        if host in EVERY_INTERFACE:
+            settings.ALLOWED_HOSTS.append(socket.gethostname())
+        address = f"http://{shown_host}:{listener.getsockname()[1]}"
+        link = address + reverse("sign-in-link", args=[sign_in_link_create(user=owner_get_or_create())])
+        server = create_server(application, sockets=[listener], threads=8, ident="BugStudy", connection_limit=500)
+
+        self.stdout.write(f"BugStudy is running at {address}, with its data in {settings.BUGSTUDY_HOME}")
+        self.stdout.write(f"Sign in with this link, which works once:\n\n    {link}\n\nPress Ctrl-C to stop.")
+        self.stdout.flush()
+        if not no_browser:
+            webbrowser.open(link)
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        with nullcontext() if settings.REDIS_URL else embedded_worker():
+            server.run()
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        reason = str(getattr(error, "strerror", error)).split(" (while")[0]
+        raise Refusal(
+            f"Cannot listen on {host}, port {port}: {reason}. Free it, or choose another with --port or --host."
+        ) from error

@@ -1,0 +1,142 @@
+"""Settings, all from the environment. docs/configuration.md lists the variables."""
+
+from pathlib import Path
+from typing import Any
+
+import environ
+from platformdirs import user_data_path
+
+from bugstudy.home import prepare_home
+
+env = environ.Env()
+
+PACKAGE_DIR = Path(__file__).resolve().parent
+# A wheel carries templates and static files inside the package; a checkout has them beside it.
+ASSET_DIR = PACKAGE_DIR if (PACKAGE_DIR / "templates").is_dir() else PACKAGE_DIR.parent
+
+BUGSTUDY_HOME = Path(env.str("BUGSTUDY_HOME", "") or user_data_path("bugstudy", appauthor=False)).expanduser().resolve()
+SECRET_KEY = prepare_home(BUGSTUDY_HOME)
+DEBUG = False
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
+
+GITHUB_TOKEN = env.str("GITHUB_TOKEN", "").strip()
+GITHUB_API_URL = env.str("GITHUB_API_URL", "").rstrip("/") or "https://api.github.com"
+REDIS_URL = env.str("REDIS_URL", "")
+JOB_LEASE_SECONDS = env.float("BUGSTUDY_JOB_LEASE_SECONDS", 30)
+
+INSTALLED_APPS = [
+    "findings",
+    "annotations",
+    "scrapers",
+    "bugstudy",
+    "bugstudy.accounts",
+    "bugstudy.jobs",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "axes",
+    "django_htmx",
+    "rest_framework",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "bugstudy.middleware.RefusalMiddleware",
+    "axes.middleware.AxesMiddleware",
+]
+
+ROOT_URLCONF = "bugstudy.urls"
+WSGI_APPLICATION = "bugstudy.wsgi.application"
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ASSET_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+
+DATABASES: dict[str, dict[str, Any]] = {"default": {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
+if env.str("DATABASE_URL", ""):
+    DATABASES["default"] |= env.db_url("DATABASE_URL")
+else:
+    DATABASES["default"] |= {"ENGINE": "django.db.backends.sqlite3", "NAME": BUGSTUDY_HOME / "bugstudy.sqlite3"}
+if DATABASES["default"].get("ENGINE") == "django.db.backends.sqlite3":
+    # Concurrent writers need WAL, IMMEDIATE and a timeout together. FULL makes a saved label outlive a power cut.
+    DATABASES["default"]["OPTIONS"] = {
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 60,
+    }
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+AUTH_USER_MODEL = "accounts.User"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = "sign-in"
+LOGIN_REDIRECT_URL = "home"
+LOGOUT_REDIRECT_URL = "sign-in"
+# Browsers share cookies between ports, so Django's usual names would collide with other local apps.
+SESSION_COOKIE_NAME = "bugstudy_session"
+
+# By name, not by address: a lab shares one address, and behind a proxy everyone does.
+AXES_LOCKOUT_PARAMETERS = ["username"]
+SILENCED_SYSTEM_CHECKS = ["axes.W006"]
+AXES_FAILURE_LIMIT = 10
+AXES_COOLOFF_TIME = 0.25
+AXES_RESET_ON_SUCCESS = True
+AXES_DISABLE_ACCESS_LOG = True
+AXES_LOCKOUT_TEMPLATE = "accounts/locked_out.html"
+AXES_VERBOSE = False
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'self'"],
+        "img-src": ["'self'", "data:"],
+        "base-uri": ["'none'"],
+        "form-action": ["'self'"],
+        "frame-ancestors": ["'none'"],
+        "object-src": ["'none'"],
+    }
+}
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [ASSET_DIR / "static"]
+WHITENOISE_USE_FINDERS = True
+
+TIME_ZONE = "UTC"
+USE_I18N = False
+DATE_FORMAT = "Y-m-d"
+DATETIME_FORMAT = "Y-m-d H:i T"
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"django.request": {"level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
+}

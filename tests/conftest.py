@@ -1,0 +1,74 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def pytest_configure():
+    # Playwright's synchronous API keeps an event loop in the test's thread, which Django takes for async code.
+    os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
+    # Tests run side by side, so a numerical library's threads would only fight for the cores.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def missing(reason):
+    """What a contributor's machine may lack, CI must have."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of reference data beside the checkout."""
+    folder = ROOT.parent / "shared"
+    if not (folder / "paper").is_dir():
+        missing("needs the reference data in ../shared")
+    return folder
+
+
+@pytest.fixture
+def team(db):
+    from tests.team import Team
+
+    return Team()
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not program:
+        missing("needs Chromium on PATH")
+    flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-gpu"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=flags)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def open_page(chromium, live_server):
+    """`open_page(user)` is a signed-in tab in a browser of its own. A script error or CSP violation fails the test."""
+    from django.test import Client
+
+    contexts, faults = [], []
+
+    def open_page(user=None, **options):
+        options = {"viewport": {"width": 1280, "height": 800}, "base_url": live_server.url} | options
+        contexts.append(context := chromium.new_context(**options))
+        context.on("weberror", lambda error: faults.append(str(error.error)))
+        context.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        if user:
+            (client := Client()).force_login(user, "django.contrib.auth.backends.ModelBackend")
+            cookies = client.cookies.items()
+            context.add_cookies([{"name": name, "value": c.value, "url": live_server.url} for name, c in cookies])
+        return context.new_page()
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert faults == []
