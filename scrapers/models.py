@@ -1,0 +1,141 @@
+"""Evidence. It belongs to no study, and a later scrape may update it."""
+
+from django.db import models
+from django.db.models import Q
+
+
+class Repository(models.Model):
+    name = models.CharField(max_length=200, help_text="OWNER/NAME, as it is spelled today")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class RepositoryName(models.Model):
+    """Every name that a repository has or had, in lower case."""
+
+    key = models.CharField(max_length=200, unique=True)
+    repository = models.ForeignKey(Repository, on_delete=models.CASCADE, related_name="names")
+
+
+class Item(models.Model):
+    class Kind(models.TextChoices):
+        PULL_REQUEST = "pull_request", "Pull request"
+        ISSUE = "issue", "Issue"
+        COMMIT = "commit", "Commit"
+        LINK = "link", "Link"
+        FINDING = "finding", "Fuzzer finding"
+
+    kind = models.CharField(max_length=12, choices=Kind)
+    repository = models.ForeignKey(Repository, null=True, blank=True, on_delete=models.PROTECT, related_name="items")
+    number = models.PositiveIntegerField(null=True, blank=True)
+    # A commit's own hash, or the one that landed a pull request.
+    commit = models.CharField(max_length=64, blank=True)
+    # The key of an item that has no repository. For the others, the page that their source named, if any.
+    url = models.TextField(blank=True)
+
+    title = models.TextField(blank=True)
+    body = models.TextField(blank=True)
+    author = models.CharField(max_length=200, blank=True)
+    state = models.CharField(max_length=10, blank=True, help_text="open or closed; `landed_at` tells a landing")
+    labels = models.JSONField(default=list, blank=True)
+    created_at = models.DateTimeField(null=True, blank=True)
+    updated_at = models.DateTimeField(null=True, blank=True)
+    closed_at = models.DateTimeField(null=True, blank=True)
+    landed_at = models.DateTimeField(null=True, blank=True)
+
+    # Empty for a stub: an item known only by name, as from a spreadsheet, until a scrape fills it in.
+    scraped_at = models.DateTimeField(null=True, blank=True)
+    # Sentences for the rater on what the source did not give.
+    withheld = models.JSONField(default=list, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(name="item_number_is_unique", fields=["repository", "number"]),
+            models.UniqueConstraint(
+                name="item_commit_is_unique", fields=["repository", "commit"], condition=Q(kind="commit")
+            ),
+            models.UniqueConstraint(name="item_url_is_unique", fields=["url"], condition=Q(repository=None)),
+            models.CheckConstraint(
+                name="item_has_the_key_of_its_kind",
+                condition=Q(kind__in=["pull_request", "issue"], repository__isnull=False, number__isnull=False)
+                | (Q(kind="commit", repository__isnull=False, number=None) & ~Q(commit=""))
+                | (Q(kind__in=["link", "finding"], repository=None, number=None) & ~Q(url="")),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return item_reference(self.repository_name, self.number, self.commit, self.url)
+
+    @property
+    def repository_name(self) -> str | None:
+        return self.repository.name if self.repository else None
+
+    @property
+    def link(self) -> str:
+        """The item's page on the web, or "" where it has none."""
+        return item_link(self.kind, self.repository_name, self.number, self.commit, self.url)
+
+
+def item_reference(repository: str | None, number: int | None, commit: str, url: str) -> str:
+    if not repository:
+        return url
+    return f"{repository}@{commit[:12]}" if number is None else f"{repository}#{number}"
+
+
+def item_link(kind: str, repository: str | None, number: int | None, commit: str, url: str) -> str:
+    if url or not repository:
+        return url if url.lower().startswith(("https://", "http://")) else ""
+    page = {"pull_request": f"pull/{number}", "issue": f"issues/{number}", "commit": f"commit/{commit}"}[kind]
+    return f"https://github.com/{repository}/{page}"
+
+
+class Comment(models.Model):
+    class Kind(models.TextChoices):
+        COMMENT = "comment"
+        REVIEW = "review"
+        REVIEW_COMMENT = "review_comment"
+
+    item = models.ForeignKey(Item, on_delete=models.CASCADE, related_name="comments")
+    kind = models.CharField(max_length=14, choices=Kind, default=Kind.COMMENT)
+    source_id = models.CharField(max_length=100)
+    author = models.CharField(max_length=200, blank=True)
+    body = models.TextField(blank=True)
+    created_at = models.DateTimeField(null=True, blank=True)
+    review_state = models.CharField(max_length=20, blank=True)
+    # Where a review comment stands. The line is empty once a later push has moved the code.
+    path = models.TextField(blank=True)
+    line = models.PositiveIntegerField(null=True, blank=True)
+    is_on_old_side = models.BooleanField(default=False)
+    diff_hunk = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="comment_is_unique", fields=["item", "kind", "source_id"])]
+
+
+class ChangedFile(models.Model):
+    item = models.ForeignKey(Item, on_delete=models.CASCADE, related_name="files")
+    filename = models.TextField()
+    previous_filename = models.TextField(blank=True)
+    status = models.CharField(max_length=10, help_text="added, modified, removed, renamed, copied or changed")
+    additions = models.PositiveIntegerField(null=True, blank=True)
+    deletions = models.PositiveIntegerField(null=True, blank=True)
+    # Hunks from the first "@@" on. Null with a note where the source gave none; null without one until it is fetched.
+    patch = models.TextField(null=True, blank=True)  # noqa: DJ001
+    patch_note = models.CharField(max_length=200, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="changed_file_is_unique", fields=["item", "filename"])]
+
+
+class ItemLink(models.Model):
+    class Kind(models.TextChoices):
+        CLOSES = "closes"
+        MENTIONS = "mentions"
+
+    source = models.ForeignKey(Item, on_delete=models.CASCADE, related_name="links_out")
+    target = models.ForeignKey(Item, on_delete=models.CASCADE, related_name="links_in")
+    kind = models.CharField(max_length=8, choices=Kind)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="item_link_is_unique", fields=["source", "target"])]
