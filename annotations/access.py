@@ -1,0 +1,105 @@
+"""Who may do and see what. Every page, API route, export and filter goes through here.
+
+Blindness is one rule. Nobody sees another's labels of an open round. Whoever rates in an open round also sees nothing
+else about that round's items: no earlier labels of others, no decision, and no figure made from them.
+"""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Literal
+
+from django.db.models import Q, QuerySet
+from django.http import Http404, HttpRequest
+from django.http.response import HttpResponseBase
+
+from annotations.models import Annotation, Assignment, Candidate, Decision, Dispute, Member, Round
+from bugstudy.accounts.models import User
+from bugstudy.accounts.views import signed_in_user
+from bugstudy.errors import Forbidden
+
+Role = Literal["viewer", "rater", "adjudicator", "lead"]
+View = Callable[..., HttpResponseBase]
+
+
+def memberships(user: User) -> QuerySet[Member]:
+    return Member.objects.filter(user=user, has_left=False).select_related("study")
+
+
+def member_or_404(user: User, slug: str) -> Member:
+    """To an outsider, a study looks as if it did not exist."""
+    if member := memberships(user).filter(study__slug=slug).first():
+        return member
+    raise Http404("There is no such study.")
+
+
+def require_role(member: Member, role: Role) -> None:
+    if role != "viewer" and not getattr(member, f"is_{role}"):
+        raise Forbidden(f"This needs the {role} role in this study. A lead can give it on the Team page.")
+
+
+def study_view(role: Role = "viewer") -> Callable[[View], View]:
+    """For a route with a `slug`: check the role, and call `view(request, member, **other_arguments)`."""
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def checked(request: HttpRequest, slug: str, **arguments: Any) -> HttpResponseBase:
+            member = member_or_404(signed_in_user(request), slug)
+            request.member = member  # type: ignore[attr-defined]  # The study's navigation reads it.
+            require_role(member, role)
+            return view(request, member, **arguments)
+
+        return checked
+
+    return decorate
+
+
+def blinding_rounds(member: Member) -> QuerySet[Round]:
+    return Round.objects.filter(state=Round.State.OPEN, raters__member=member)
+
+
+def blind_candidate_ids(member: Member) -> QuerySet[Assignment, Any]:
+    """A subquery of the items about which the member may learn nothing but their own labels."""
+    return Assignment.objects.filter(round__in=blinding_rounds(member)).values("candidate_id")
+
+
+def unblinded_candidates(member: Member) -> QuerySet[Candidate]:
+    """The items whose decision, state and history the member may see, or filter by."""
+    return Candidate.objects.filter(study=member.study_id).exclude(id__in=blind_candidate_ids(member))
+
+
+def visible_annotations(member: Member) -> QuerySet[Annotation]:
+    """Every revision that the member may see. The current ones have `assignment__annotation=F("id")`."""
+    finished = Q(assignment__round__state=Round.State.CLOSED) & ~Q(
+        assignment__candidate__in=blind_candidate_ids(member)
+    )
+    return Annotation.objects.filter(Q(assignment__rater=member) | finished, assignment__round__study=member.study_id)
+
+
+def visible_decisions(member: Member) -> QuerySet[Decision]:
+    """Every revision that the member may see. The current ones have `candidate__decision=F("id")`."""
+    return Decision.objects.filter(candidate__study=member.study_id).exclude(candidate__in=blind_candidate_ids(member))
+
+
+def visible_disputes(member: Member) -> QuerySet[Dispute]:
+    return Dispute.objects.filter(candidate__study=member.study_id).exclude(candidate__in=blind_candidate_ids(member))
+
+
+def require_unblinded(member: Member, candidate: Candidate) -> None:
+    if blind_candidate_ids(member).filter(candidate=candidate).exists():
+        raise Forbidden("This item is in an open round in which you rate. Its labels are hidden until that closes.")
+
+
+def figures_are_withheld(member: Member) -> bool:
+    """Whether tables, kappas and whole exports would tell the member about an item that they are rating.
+
+    Leaving those items out would give a wrong figure, and one from which the rest could be worked out.
+    """
+    earlier = Q(candidate__decision__isnull=False) | Q(candidate__assignments__round__state=Round.State.CLOSED)
+    return blind_candidate_ids(member).filter(earlier).exists()
+
+
+def require_figures(member: Member) -> None:
+    if figures_are_withheld(member):
+        raise Forbidden(
+            "You rate in an open round that repeats earlier items, so results are hidden from you until it closes."
+        )

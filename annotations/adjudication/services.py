@@ -1,0 +1,63 @@
+"""What an adjudicator does."""
+
+from django.db import transaction
+
+from annotations.access import require_role, require_unblinded
+from annotations.adjudication.decisions import decisions_append, disputes_open
+from annotations.answers import Answer, answer_check, text_check
+from annotations.codebooks.current import codebook_of
+from annotations.models import Candidate, Decision, Dispute, Label, Member
+from annotations.verdicts import answer_references_check, verdicts_create
+from bugstudy.errors import Conflict, Refusal
+
+
+def _reason_checked(reason: str) -> str:
+    text_check(reason, "The reason")
+    if not reason.strip():
+        raise Refusal("Give a reason. It becomes part of the item's history.")
+    return reason.strip()
+
+
+@transaction.atomic
+def dispute_settle(*, dispute: Dispute, member: Member, answer: Answer, reason: str) -> Decision:
+    """`answer` is the item's whole final answer, also where its round asked only some dimensions."""
+    require_role(member, "adjudicator")
+    candidate = Candidate.objects.select_for_update(no_key=True).get(id=dispute.candidate_id, study=member.study_id)
+    require_unblinded(member, candidate)
+    if not Dispute.objects.filter(id=dispute.id, closed_at=None).exists():
+        raise Conflict("This item was settled, or queued anew, while you looked at it. Open it again to see.")
+    codebook = codebook_of(member.study_id)
+    given_before = Label.objects.filter(bug__verdict__annotations__assignment__candidate=candidate).values_list(
+        "code_id"
+    )
+    decided_before = Label.objects.filter(bug__verdict__decisions__candidate=candidate).values_list("code_id")
+    kept = {code_id for (code_id,) in given_before.union(decided_before) if code_id}
+    kept |= {codebook.dimension_of(code_id).resolve(code_id).id for code_id in kept}
+    # Imported raters leave cells empty, and a dimension may be newer than the round. Taking their answer must work.
+    answer_check(answer, codebook, also_allowed=kept, may_leave_blank=True)
+    answer_references_check(answer, candidate)
+    decision = Decision(
+        candidate=candidate,
+        origin=Decision.Origin.ADJUDICATION,
+        round_id=dispute.round_id,
+        member=member,
+        reason=_reason_checked(reason),
+        verdict_id=verdicts_create([answer], codebook)[0],
+    )
+    decisions_append([decision])
+    return decision
+
+
+@transaction.atomic
+def decision_reopen(*, candidate: Candidate, member: Member, reason: str) -> Dispute:
+    """Put a decided item back in the queue. Its decision counts until a new one replaces it."""
+    require_role(member, "lead" if member.is_lead else "adjudicator")
+    candidate = Candidate.objects.select_for_update(no_key=True).get(id=candidate.id, study=member.study_id)
+    require_unblinded(member, candidate)
+    if not candidate.decision or candidate.disputes.filter(closed_at=None).exists():
+        raise Conflict("This item has no decision to reopen, or is already waiting for adjudication.")
+    dispute = Dispute(
+        candidate=candidate, round_id=candidate.decision.round_id, opened_by=member, reason=_reason_checked(reason)
+    )
+    disputes_open([dispute])
+    return dispute

@@ -1,0 +1,68 @@
+"""Add dimensions and codes. Files, imports and pages all add them here, so that one set of limits holds."""
+
+import re
+from typing import Any
+
+from annotations.answers import text_check
+from annotations.models import Code, Dimension, Study
+from bugstudy.analysis.codebook import name_key
+from bugstudy.errors import Refusal
+
+DEEPEST_CODE = 8
+LONGEST_NAME = 200
+# No hyphen or dot: table ids join keys with those.
+DIMENSION_KEY = re.compile(r"\w{1,80}")
+# A table's id, and two measures of agreement.
+RESERVED_KEYS = {"collection", "inclusion", "bug_count"}
+
+
+def name_checked(name: str, what: str) -> str:
+    name = " ".join(name.split())
+    text_check(name, what)
+    if not 0 < len(name) <= LONGEST_NAME:
+        raise Refusal(f"{what} needs 1 to {LONGEST_NAME} characters, and {name[:60]!r} has {len(name)}.")
+    return name
+
+
+def dimension_key(name: str) -> str:
+    return re.sub(r"\W+", "_", name.casefold()).strip("_")[:80]
+
+
+def dimension_add(*, study: Study, name: str, key: str = "", **options: Any) -> Dimension:
+    """`options` are further fields of the dimension."""
+    name = name_checked(name, "A dimension's name")
+    key = key or dimension_key(name)
+    if not DIMENSION_KEY.fullmatch(key) or key in RESERVED_KEYS:
+        raise Refusal(f"{key[:80]!r} cannot be a dimension's key. Use another, of letters, digits and underscores.")
+    if study.dimensions.filter(key=key).exists():
+        raise Refusal(f"The codebook already has a dimension {key!r}.")
+    dimension = Dimension(study=study, key=key, name=name, **options)
+    if dimension.kind not in Dimension.Kind.values:
+        raise Refusal(f"The kind of {name} must be one of: {', '.join(Dimension.Kind.values)}.")
+    if dimension.kind != Dimension.Kind.CODES and (dimension.allows_many or dimension.none_name):
+        raise Refusal(f"{name} takes one plain value, so it cannot take several codes or none.")
+    if dimension.none_name:
+        dimension.none_name = name_checked(dimension.none_name, "The name for no code")
+    text_check(dimension.definition, "A definition")
+    dimension.save()
+    return dimension
+
+
+def code_add(*, dimension: Dimension, name: str, parent: Code | None = None, **options: Any) -> Code:
+    """`options` are further fields of the code."""
+    name = name_checked(name, "A code's name")
+    if dimension.kind != Dimension.Kind.CODES:
+        raise Refusal(f"{dimension.name} takes a plain value, not codes.")
+    if parent and (parent.dimension_id != dimension.id or parent.merged_into_id):
+        raise Refusal(f"{parent.name} is not a code of {dimension.name}.")
+    if dimension.codes.filter(parent=parent, name_key=name_key(name), merged_into=None).exists():
+        raise Refusal(f"{parent or dimension} already has a code named {name!r}.")
+    depth, above = 1, parent
+    while above:
+        depth, above = depth + 1, above.parent
+    if depth > DEEPEST_CODE:
+        raise Refusal(f"{name} would lie {depth} levels deep. The limit is {DEEPEST_CODE}.")
+    code = Code(dimension=dimension, parent=parent, name=name, **options)
+    text_check(code.definition + code.example, "A definition with its example")
+    code.save()
+    return code

@@ -1,0 +1,29 @@
+from annotations.models.codebook import Code, CodebookChange, Dimension, ExclusionReason
+from annotations.models.decisions import Decision, Dispute, Snapshot, SnapshotEntry
+from annotations.models.imports import Import
+from annotations.models.rounds import Annotation, Assignment, Round, RoundRater
+from annotations.models.studies import Candidate, Member, Project, Study
+from annotations.models.verdicts import Bug, Label, Verdict
+
+__all__ = [
+    "Annotation",
+    "Assignment",
+    "Bug",
+    "Candidate",
+    "Code",
+    "CodebookChange",
+    "Decision",
+    "Dimension",
+    "Dispute",
+    "ExclusionReason",
+    "Import",
+    "Label",
+    "Member",
+    "Project",
+    "Round",
+    "RoundRater",
+    "Snapshot",
+    "SnapshotEntry",
+    "Study",
+    "Verdict",
+]

@@ -1,0 +1,84 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from annotations.models.append_only import AppendOnly
+from annotations.models.imports import Import
+from annotations.models.rounds import Round
+from annotations.models.studies import Candidate, Member, Project, Study
+from annotations.models.verdicts import Verdict
+
+
+class Decision(AppendOnly):
+    class Origin(models.TextChoices):
+        AGREEMENT = "agreement"
+        ADJUDICATION = "adjudication"
+        SINGLE_RATER = "single_rater"
+        IMPORT = "import"
+
+    candidate = models.ForeignKey(Candidate, on_delete=models.PROTECT, related_name="decisions", db_index=False)
+    revision = models.PositiveIntegerField()
+    # Empty for a retraction.
+    verdict = models.ForeignKey(Verdict, null=True, blank=True, on_delete=models.PROTECT, related_name="decisions")
+    origin = models.CharField(max_length=12, choices=Origin)
+    round = models.ForeignKey(Round, null=True, blank=True, on_delete=models.PROTECT, related_name="decisions")
+    member = models.ForeignKey(Member, null=True, blank=True, on_delete=models.PROTECT, related_name="+")
+    reason = models.TextField(blank=True)
+    source_import = models.ForeignKey(Import, null=True, blank=True, on_delete=models.PROTECT, related_name="decisions")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(name="decision_revision_is_unique", fields=["candidate", "revision"]),
+            models.CheckConstraint(
+                name="decision_has_the_record_of_its_origin",
+                condition=Q(origin__in=["agreement", "single_rater"], round__isnull=False)
+                | (Q(origin="adjudication", member__isnull=False) & ~Q(reason=""))
+                | Q(origin="import", source_import__isnull=False),
+            ),
+        ]
+
+
+class Dispute(models.Model):
+    """An entry in the adjudicators' queue. A standing decision counts until another replaces it."""
+
+    candidate = models.ForeignKey(Candidate, on_delete=models.PROTECT, related_name="disputes")
+    round = models.ForeignKey(Round, null=True, blank=True, on_delete=models.PROTECT, related_name="disputes")
+    reason = models.TextField()
+    opened_by = models.ForeignKey(Member, null=True, blank=True, on_delete=models.PROTECT, related_name="+")
+    opened_at = models.DateTimeField(default=timezone.now)
+    closed_at = models.DateTimeField(null=True, blank=True)
+    # Empty, once closed, where a later dispute took its place or its labels were retracted.
+    decision = models.ForeignKey(Decision, null=True, blank=True, on_delete=models.PROTECT, related_name="+")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(name="dispute_is_open_once", fields=["candidate"], condition=Q(closed_at=None)),
+            models.CheckConstraint(
+                name="dispute_is_closed_by_its_decision", condition=Q(decision=None) | Q(closed_at__isnull=False)
+            ),
+        ]
+
+
+class Snapshot(models.Model):
+    """The decisions and the codebook at one moment, such as the version that was submitted."""
+
+    study = models.ForeignKey(Study, on_delete=models.PROTECT, related_name="snapshots")
+    name = models.CharField(max_length=100)
+    codebook = models.JSONField()
+    # Each project's window and number of candidates, as they stood.
+    collection = models.JSONField(default=list)
+    created_by = models.ForeignKey(Member, null=True, blank=True, on_delete=models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="snapshot_name_is_unique", fields=["study", "name"])]
+
+
+class SnapshotEntry(AppendOnly):
+    snapshot = models.ForeignKey(Snapshot, on_delete=models.PROTECT, related_name="entries", db_index=False)
+    decision = models.ForeignKey(Decision, on_delete=models.PROTECT, related_name="snapshot_entries")
+    project = models.ForeignKey(Project, on_delete=models.PROTECT, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="snapshot_entry_is_unique", fields=["snapshot", "decision"])]

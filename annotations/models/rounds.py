@@ -1,0 +1,104 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from annotations.models.append_only import AppendOnly
+from annotations.models.imports import Import
+from annotations.models.studies import Candidate, Member, Study
+from annotations.models.verdicts import Verdict
+
+
+class Round(models.Model):
+    class State(models.TextChoices):
+        PLANNED = "planned"
+        OPEN = "open"
+        CLOSED = "closed"
+
+    study = models.ForeignKey(Study, on_delete=models.PROTECT, related_name="rounds")
+    name = models.CharField(max_length=100)
+    state = models.CharField(max_length=7, choices=State, default=State.PLANNED)
+    seed = models.BigIntegerField(default=0)
+    # How the sample is drawn, as the methods paragraph must tell it.
+    sampling = models.JSONField(default=dict, blank=True)
+    is_training = models.BooleanField(default=False)
+    is_imported = models.BooleanField(default=False)
+    shows_suggestions = models.BooleanField(default=False)
+    # Dimension keys. Where given, the round asks only these, of bugs already decided.
+    only_dimensions = models.JSONField(default=list, blank=True)
+    # The codebook as it stood at the close (bugstudy.analysis.codebook).
+    codebook = models.JSONField(null=True, blank=True)
+    opened_at = models.DateTimeField(null=True, blank=True)
+    closed_at = models.DateTimeField(null=True, blank=True)
+    # Empty where a command closed it.
+    closed_by = models.ForeignKey(Member, null=True, blank=True, on_delete=models.PROTECT, related_name="+")
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(name="round_name_is_unique", fields=["study", "name"]),
+            models.CheckConstraint(
+                name="round_has_the_record_of_its_state",
+                condition=Q(state="planned", opened_at=None, closed_at=None, closed_by=None)
+                | Q(state="open", opened_at__isnull=False, closed_at=None, closed_by=None)
+                | Q(state="closed", opened_at__isnull=False, closed_at__isnull=False, codebook__isnull=False),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class RoundRater(models.Model):
+    """Someone who rates, or once rated, in a round. The counts spare the labelling page from counting."""
+
+    round = models.ForeignKey(Round, on_delete=models.CASCADE, related_name="raters")
+    member = models.ForeignKey(Member, on_delete=models.PROTECT, related_name="round_places")
+    assigned_count = models.PositiveIntegerField(default=0)
+    submitted_count = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(name="round_rater_is_unique", fields=["round", "member"])]
+
+
+class Assignment(models.Model):
+    round = models.ForeignKey(Round, on_delete=models.PROTECT, related_name="assignments", db_index=False)
+    candidate = models.ForeignKey(Candidate, on_delete=models.PROTECT, related_name="assignments")
+    rater = models.ForeignKey(Member, on_delete=models.PROTECT, related_name="assignments")
+    position = models.PositiveIntegerField()
+    # In a round that asks only some dimensions: the decision whose bugs it asks about.
+    base_decision = models.ForeignKey("Decision", null=True, blank=True, on_delete=models.PROTECT, related_name="+")
+    # The latest revision. Empty where there is none, or it was a retraction.
+    annotation = models.OneToOneField("Annotation", null=True, blank=True, on_delete=models.PROTECT, related_name="+")
+    draft = models.JSONField(null=True, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="assignment_is_unique", fields=["round", "candidate", "rater"])]
+        indexes = [
+            models.Index(name="assignment_queue", fields=["round", "rater", "position"], condition=Q(annotation=None))
+        ]
+
+
+class Annotation(AppendOnly):
+    assignment = models.ForeignKey(Assignment, on_delete=models.PROTECT, related_name="revisions", db_index=False)
+    revision = models.PositiveIntegerField()
+    # Empty for a retraction, which only undoing an import makes.
+    verdict = models.ForeignKey(Verdict, null=True, blank=True, on_delete=models.PROTECT, related_name="annotations")
+    note = models.TextField(blank=True)
+    # Pinned quotes and diff lines: [{"quote": ..., "where": ...}].
+    support = models.JSONField(default=list, blank=True)
+    is_flagged = models.BooleanField(default=False, help_text="The rater wants to discuss it after the close.")
+    seconds = models.PositiveIntegerField(null=True, blank=True)
+    source_import = models.ForeignKey(
+        Import, null=True, blank=True, on_delete=models.PROTECT, related_name="annotations"
+    )
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(name="annotation_revision_is_unique", fields=["assignment", "revision"]),
+            models.CheckConstraint(
+                name="annotation_is_retracted_only_by_an_import",
+                condition=Q(verdict__isnull=False) | Q(source_import__isnull=False),
+            ),
+        ]

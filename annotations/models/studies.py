@@ -1,0 +1,114 @@
+from django.conf import settings
+from django.db import models
+from django.db.models import F, Q
+from django.urls import reverse
+from django.utils import timezone
+
+from scrapers.models import Item, Repository
+
+
+class Study(models.Model):
+    slug = models.SlugField(max_length=80, unique=True)
+    name = models.CharField(max_length=200)
+    description = models.TextField(blank=True)
+    credit = models.TextField(blank=True, help_text="Who labelled the data, where that was not this team.")
+    # Invented items with labels made by a model. Every page and output says so.
+    is_synthetic = models.BooleanField(default=False)
+    preset = models.CharField(max_length=80, blank=True)
+    inclusion_question = models.CharField(max_length=300, default="Does it fix a bug?")
+    selection = models.JSONField(default=dict, blank=True)
+    kappa_threshold = models.FloatField(default=0.8)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("study", args=[self.slug])
+
+    @property
+    def job_scope(self) -> str:
+        return f"study:{self.id}"
+
+
+class Project(models.Model):
+    study = models.ForeignKey(Study, on_delete=models.PROTECT, related_name="projects")
+    name = models.CharField(max_length=200)
+    repositories = models.ManyToManyField(Repository, blank=True, related_name="projects")
+    since = models.DateField(null=True, blank=True)
+    until = models.DateField(null=True, blank=True)
+    # Empty until the selection rule has run on scraped items. Until then the number of candidates is unknown.
+    selected_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(name="project_name_is_unique", fields=["study", "name"]),
+            models.CheckConstraint(
+                name="project_window_runs_forward",
+                condition=Q(since=None) | Q(until=None) | Q(since__lte=F("until")),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Member(models.Model):
+    """Someone in a study. A member with no other role is a viewer. Imported raters have no account."""
+
+    study = models.ForeignKey(Study, on_delete=models.PROTECT, related_name="members")
+    user = models.ForeignKey(
+        settings.AUTH_USER_MODEL, null=True, blank=True, on_delete=models.PROTECT, related_name="memberships"
+    )
+    name = models.CharField(max_length=200)
+    is_lead = models.BooleanField(default=False)
+    is_rater = models.BooleanField(default=False)
+    is_adjudicator = models.BooleanField(default=False)
+    # A model, not a person: what it labels is reported as model-labelled.
+    is_model = models.BooleanField(default=False)
+    # Someone who leaves loses access. Their labels stay.
+    has_left = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(name="member_account_is_unique", fields=["study", "user"]),
+            models.UniqueConstraint(name="member_name_is_unique", fields=["study", "name"]),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class CandidateQuerySet(models.QuerySet["Candidate"]):
+    def decided(self) -> "CandidateQuerySet":
+        """What the findings are made of: selected items whose current decision is not a retraction."""
+        return self.filter(is_selected=True, decision__verdict__isnull=False)
+
+
+class Candidate(models.Model):
+    """An item's place in a study. Assignments and decisions hang on this, not on the item."""
+
+    class Origin(models.TextChoices):
+        RULE = "rule", "Selection rule"
+        HAND = "hand", "Added by hand"
+        IMPORT = "import", "Imported"
+        RECALL = "recall", "Drawn to estimate recall"
+
+    study = models.ForeignKey(Study, on_delete=models.PROTECT, related_name="candidates")
+    item = models.ForeignKey(Item, on_delete=models.PROTECT, related_name="candidates")
+    project = models.ForeignKey(Project, on_delete=models.PROTECT, related_name="candidates")
+    origin = models.CharField(max_length=6, choices=Origin)
+    # Why the selection rule takes the item. Null where it does not.
+    matched = models.JSONField(null=True, blank=True)
+    # False for an item that was removed, or drawn only to estimate recall. Such items stay out of the findings.
+    is_selected = models.BooleanField(default=True)
+    reason = models.TextField(blank=True, help_text="Why it was added or removed by hand.")
+    # The latest revision.
+    decision = models.OneToOneField("Decision", null=True, blank=True, on_delete=models.PROTECT, related_name="+")
+
+    objects = CandidateQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="candidate_is_unique", fields=["study", "item"])]

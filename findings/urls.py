@@ -1,0 +1,3 @@
+from django.urls import URLResolver
+
+urlpatterns: list[URLResolver] = []
