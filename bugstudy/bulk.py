@@ -1,8 +1,13 @@
 """Work on many rows at once."""
 
-from collections.abc import Iterable, Iterator
+import gc
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from django.db import connection
+from django.db.models import Model
 
 Value = TypeVar("Value")
 
@@ -12,3 +17,67 @@ def batches(values: Iterable[Value], size: int = 5000) -> Iterator[list[Value]]:
     remaining = iter(values)
     while batch := list(islice(remaining, size)):
         yield batch
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For work that builds many lasting objects, which Python's cycle collector would scan again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def rows_insert(
+    model: type[Model],
+    fields: Sequence[str],
+    rows: Iterable[tuple[Any, ...]],
+    *,
+    skip_existing: bool = False,
+    **common: Any,
+) -> list[int]:
+    """`bulk_create` without the instances, which cost ten times what the database does. The caller holds a transaction.
+
+    Rows hold numbers, text, booleans and None. Other fields take their value in `common`, or else their default.
+    Returns the new ids in order, or none with `skip_existing`.
+    """
+    by_name = {field.attname: field for field in model._meta.concrete_fields if not field.primary_key}
+    others = [field for name, field in by_name.items() if name not in fields]
+    tail = tuple(field.get_db_prep_save(common.get(field.attname, field.get_default()), connection) for field in others)
+    quote = connection.ops.quote_name
+    columns = ", ".join(quote(str(field.column)) for field in (*(by_name[name] for name in fields), *others))
+    insert = f"INSERT INTO {quote(model._meta.db_table)} ({columns}) VALUES "
+    places = f"({', '.join(['%s'] * len(by_name))})"
+    conflict = " ON CONFLICT DO NOTHING" if skip_existing else ""
+    ids: list[int] = []
+    with connection.cursor() as cursor:
+        for batch in batches((row + tail for row in rows), 1000):
+            if connection.vendor == "sqlite":
+                # The transaction holds the only write lock, so the new ids are consecutive.
+                cursor.executemany(insert + places + conflict, batch)
+                cursor.execute("SELECT last_insert_rowid()")
+                (last,) = cursor.fetchone()
+                ids.extend(range(last - len(batch) + 1, last + 1))
+            else:
+                values = [value for row in batch for value in row]
+                cursor.execute(f"{insert}{', '.join([places] * len(batch))}{conflict} RETURNING id", values)
+                ids.extend(row_id for (row_id,) in cursor.fetchall())
+    return [] if skip_existing else ids
+
+
+def rows_update(model: type[Model], field: str, values_by_id: Iterable[tuple[int, Any]]) -> None:
+    """Give each row its own number or text in one field: `bulk_update` without its quadratic CASE."""
+    table, column = map(connection.ops.quote_name, (model._meta.db_table, field))
+    with connection.cursor() as cursor:
+        for batch in batches(values_by_id, 1000):
+            if connection.vendor == "sqlite":
+                cursor.executemany(f"UPDATE {table} SET {column} = %s WHERE id = %s", [row[::-1] for row in batch])
+            else:
+                given = f"(VALUES {', '.join(['(%s, %s)'] * len(batch))}) AS given (id, value)"
+                cursor.execute(
+                    f"UPDATE {table} SET {column} = given.value FROM {given} WHERE {table}.id = given.id",
+                    [value for row in batch for value in row],
+                )
