@@ -1,8 +1,10 @@
 from annotations.models.codebook import Code, CodebookChange, Dimension, ExclusionReason
 from annotations.models.decisions import Decision, Dispute, Snapshot, SnapshotEntry
 from annotations.models.imports import Import
+from annotations.models.proposals import HeldProposal
 from annotations.models.rounds import Annotation, Assignment, Round, RoundRater
 from annotations.models.studies import Candidate, Member, Project, Study
+from annotations.models.teams import Invitation, PasswordReset, TeamEvent
 from annotations.models.verdicts import Bug, Label, Verdict
 
 __all__ = [
@@ -16,14 +18,18 @@ __all__ = [
     "Dimension",
     "Dispute",
     "ExclusionReason",
+    "HeldProposal",
     "Import",
+    "Invitation",
     "Label",
     "Member",
+    "PasswordReset",
     "Project",
     "Round",
     "RoundRater",
     "Snapshot",
     "SnapshotEntry",
     "Study",
+    "TeamEvent",
     "Verdict",
 ]

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from annotations.adjudication.decisions import decisions_append, disputes_open
 from annotations.answers import Answer
+from annotations.codebooks.changes import proposals_release
 from annotations.codebooks.current import codebook_of
 from annotations.models import Candidate, Decision, Dispute, Member, Round
 from annotations.verdicts import answers_read, verdicts_create
@@ -27,6 +28,7 @@ def round_close(*, round: Round, member: Member | None, allow_unfinished: bool =
     round.state, round.closed_at, round.closed_by = Round.State.CLOSED, timezone.now(), member
     round.codebook = codebook_of(round.study_id).to_json()
     round.save(update_fields=["state", "closed_at", "closed_by", "codebook"])
+    proposals_release(study=round.study)
     round_settle(round=round, candidate_ids=set(round.assignments.values_list("candidate_id", flat=True)))
 
 

@@ -1,0 +1,237 @@
+"""Open coding: what raters and the lead do to codes mid-study. No change touches a label, and each is logged.
+
+No refusal here depends on how a code has been used, for that would tell a lead who rates about hidden labels.
+"""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+
+from annotations.access import blinding_rounds, require_role
+from annotations.answers import text_check
+from annotations.codebooks.additions import DEEPEST_CODE, code_add, name_checked
+from annotations.codebooks.current import codebook_of
+from annotations.models import Code, Dimension, HeldProposal, Member, Study
+from bugstudy.analysis.codebook import name_key
+from bugstudy.errors import Conflict, Refusal
+
+MOST_WAITING_PROPOSALS = 500
+
+
+def codebook_lock(member: Member) -> None:
+    """Changes take turns, or two moves at once could tie the tree in a loop."""
+    Study.objects.select_for_update(no_key=True).get(id=member.study_id)
+
+
+def change_log(member: Member, action: str, summary: str) -> None:
+    member.study.codebook_changes.create(member=member, action=action, summary=summary)
+
+
+def _current(member: Member, code: Code) -> Code:
+    found = Code.objects.filter(id=code.id, dimension__study=member.study_id).first()
+    if found is None:
+        raise Refusal("That code is not in this study's codebook.")
+    if found.merged_into:
+        raise Conflict(f"{found.name} has been merged into {found.merged_into.name}. Use that code.")
+    return found
+
+
+def _begin(member: Member, code: Code) -> Code:
+    require_role(member, "lead")
+    codebook_lock(member)
+    return _current(member, code)
+
+
+def _place(member: Member, dimension: Dimension, code: Code | None) -> Code | None:
+    """A code under or into which others may go, or None for the top level."""
+    if dimension.study_id != member.study_id:
+        raise Refusal("That dimension is not in this study's codebook.")
+    if code is None:
+        return None
+    code = _current(member, code)
+    if code.dimension_id != dimension.id:
+        raise Refusal(f"{code.name} is not a code of {dimension.name}.")
+    for above in _lineage(code):
+        if above.state != Code.State.ACTIVE:
+            raise Refusal(f"{above.name} is {above.state}. Choose a code that is in use.")
+    return code
+
+
+def _lineage(code: Code) -> list[Code]:
+    return [*(_lineage(code.parent) if code.parent else []), code]
+
+
+def _title(code: Code) -> str:
+    return "“" + " > ".join(above.name for above in _lineage(code)) + "”"
+
+
+def _namesake(dimension: Dimension, parent: Code | None, name: str) -> Code | None:
+    return dimension.codes.filter(parent=parent, name_key=name_key(name), merged_into=None).first()
+
+
+def _depth_check(dimension: Dimension) -> None:
+    tree = codebook_of(dimension.study_id).by_id[dimension.id]
+    if any(len(tree.path(code.id)) > DEEPEST_CODE for code in tree.codes):
+        raise Refusal(f"That would put codes more than {DEEPEST_CODE} levels deep.")
+
+
+@transaction.atomic
+def code_propose(
+    *, member: Member, dimension: Dimension, name: str, parent: Code | None = None, definition: str = ""
+) -> Code:
+    """Return a code that can be chosen at once. Where the name is already there, that is the existing code.
+
+    Colleagues see its name. While the proposer rates in an open round, its author and definition are held back.
+    """
+    if not (member.is_lead or member.is_adjudicator):
+        require_role(member, "rater")
+    codebook_lock(member)
+    parent, name = _place(member, dimension, parent), name_checked(name, "A code's name")
+    text_check(definition, "A definition")
+    code = _namesake(dimension, parent, name)
+    if code and code.state == Code.State.RETIRED:
+        raise Refusal(f"{code.name} has been retired. Ask a lead to restore it, or choose another name.")
+    if code is None:
+        if dimension.codes.filter(state=Code.State.PROPOSED).count() >= MOST_WAITING_PROPOSALS:
+            raise Refusal(f"{MOST_WAITING_PROPOSALS} proposals are waiting. Ask a lead to go through them first.")
+        code = code_add(dimension=dimension, parent=parent, name=name, state=Code.State.PROPOSED)
+    if code.state == Code.State.PROPOSED:
+        HeldProposal.objects.get_or_create(code=code, member=member, defaults={"definition": definition.strip()})
+        proposals_release(study=member.study)
+        code.refresh_from_db()
+    return code
+
+
+def proposals_release(*, study: Study) -> None:
+    """Put on record the proposals of those who no longer rate in an open round."""
+    for member in study.members.filter(held_proposals__isnull=False).distinct():
+        if blinding_rounds(member).exists():
+            continue
+        for held in member.held_proposals.select_related("code").order_by("code__name_key"):
+            codes = Code.objects.filter(id=held.code_id)
+            codes.filter(proposed_by=None).update(proposed_by=member)
+            codes.filter(definition="").update(definition=held.definition)
+            words = f": {held.definition}" if held.definition else "."
+            change_log(member, "propose", f"Proposed {_title(held.code)} in {held.code.dimension}{words}")
+            held.delete()
+
+
+@transaction.atomic
+def code_create(
+    *,
+    member: Member,
+    dimension: Dimension,
+    name: str,
+    parent: Code | None = None,
+    definition: str = "",
+    example: str = "",
+) -> Code:
+    require_role(member, "lead")
+    codebook_lock(member)
+    parent = _place(member, dimension, parent)
+    code = code_add(dimension=dimension, parent=parent, name=name, definition=definition, example=example)
+    change_log(member, "add", f"Added {_title(code)} to {dimension}.")
+    return code
+
+
+@transaction.atomic
+def code_edit(*, member: Member, code: Code, name: str, definition: str, example: str) -> None:
+    code, name = _begin(member, code), name_checked(name, "A code's name")
+    text_check(definition + example, "A definition with its example")
+    if _namesake(code.dimension, code.parent, name) not in (None, code):
+        raise Refusal(f"{code.parent or code.dimension} already has a code named {name!r}. Merge the two instead.")
+    if (name, definition, example) == (code.name, code.definition, code.example):
+        raise Refusal("Nothing was changed.")
+    if name != code.name:
+        change_log(member, "rename", f"Renamed {_title(code)} in {code.dimension} to “{name}”.")
+    code.name = name
+    for part, old, new in (("definition", code.definition, definition), ("example", code.example, example)):
+        if old != new:
+            change_log(member, "define", f"Changed the {part} of {_title(code)} from “{old}” to “{new}”.")
+    code.definition, code.example = definition, example
+    code.save()
+
+
+@transaction.atomic
+def code_move(*, member: Member, code: Code, parent: Code | None) -> None:
+    code = _begin(member, code)
+    parent = _place(member, code.dimension, parent)
+    if parent == code.parent:
+        raise Refusal(f"{code.name} is already there.")
+    if parent and code in _lineage(parent):
+        raise Refusal(f"{code.name} cannot go under itself.")
+    if _namesake(code.dimension, parent, code.name):
+        raise Refusal(f"{parent or code.dimension} already has a code named {code.name!r}. Merge the two instead.")
+    where = f"under {_title(parent)}" if parent else "to the top level"
+    change_log(member, "move", f"Moved {_title(code)} in {code.dimension} {where}.")
+    code.parent = parent
+    code.save()
+    _depth_check(code.dimension)
+
+
+@transaction.atomic
+def code_merge(*, member: Member, code: Code, into: Code) -> None:
+    """Its labels count under the other code from now on. The codes under it go along, and join their namesakes."""
+    code = _begin(member, code)
+    target = _place(member, code.dimension, into)
+    if target is None or code in _lineage(target):
+        raise Refusal(f"{code.name} cannot be merged into itself or into a code under it.")
+    change_log(member, "merge", f"Merged {_title(code)} into {_title(target)} in {code.dimension}.")
+    _absorb(code, target)
+    _depth_check(code.dimension)
+
+
+def _absorb(code: Code, target: Code) -> None:
+    if code.state == Code.State.ACTIVE and target.state != Code.State.ACTIVE:
+        target.state = Code.State.ACTIVE
+        target.save()
+    code.state, code.merged_into = Code.State.MERGED, target
+    code.save()
+    for child in code.children.filter(merged_into=None):
+        if namesake := _namesake(code.dimension, target, child.name):
+            _absorb(child, namesake)
+        else:
+            child.parent = target
+            child.save()
+
+
+@transaction.atomic
+def code_split(*, member: Member, code: Code, names: Sequence[str], keep_as_parent: bool = True) -> list[Code]:
+    """New codes go under the old one, or beside it as it retires. Its bugs stay with it until they are relabelled."""
+    code = _begin(member, code)
+    _place(member, code.dimension, code)
+    if not 2 <= len(names) <= 50:
+        raise Refusal("Name the 2 to 50 codes to split it into, one a line.")
+    parent = code if keep_as_parent else code.parent
+    parts = [code_add(dimension=code.dimension, parent=parent, name=name) for name in names]
+    if not keep_as_parent:
+        code.state = Code.State.RETIRED
+        code.save()
+    listed, fate = ", ".join(f"“{part}”" for part in parts), "stays above them" if keep_as_parent else "is retired"
+    change_log(member, "split", f"Split {_title(code)} in {code.dimension} into {listed}. It {fate}.")
+    return parts
+
+
+@transaction.atomic
+def code_retire(*, member: Member, code: Code) -> None:
+    """Nobody can choose it, or a code under it, any more. Its labels still count. This also declines a proposal."""
+    code = _begin(member, code)
+    if code.state == Code.State.RETIRED:
+        raise Conflict(f"{code.name} is already retired.")
+    verb = "Declined" if code.state == Code.State.PROPOSED else "Retired"
+    change_log(member, "retire", f"{verb} {_title(code)} in {code.dimension}.")
+    code.state = Code.State.RETIRED
+    code.save()
+
+
+@transaction.atomic
+def code_activate(*, member: Member, code: Code) -> None:
+    """Accept a proposal, or restore a retired code."""
+    code = _begin(member, code)
+    if code.state == Code.State.ACTIVE:
+        raise Conflict(f"{code.name} is already in use.")
+    _place(member, code.dimension, code.parent)
+    action, verb = ("accept", "Accepted") if code.state == Code.State.PROPOSED else ("restore", "Restored")
+    change_log(member, action, f"{verb} {_title(code)} in {code.dimension}.")
+    code.state = Code.State.ACTIVE
+    code.save()
