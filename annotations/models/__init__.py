@@ -1,5 +1,6 @@
 from annotations.models.codebook import Code, CodebookChange, Dimension, ExclusionReason
 from annotations.models.decisions import Decision, Dispute, Snapshot, SnapshotEntry
+from annotations.models.discussions import Remark
 from annotations.models.imports import Import
 from annotations.models.proposals import HeldProposal
 from annotations.models.rounds import Annotation, Assignment, Round, RoundRater
@@ -25,6 +26,7 @@ __all__ = [
     "Member",
     "PasswordReset",
     "Project",
+    "Remark",
     "Round",
     "RoundRater",
     "Snapshot",
