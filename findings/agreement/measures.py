@@ -1,0 +1,258 @@
+"""Agreement on one dimension at one level, in one scope."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations
+from typing import Literal
+
+from annotations.answers import Answer, BugLabels
+from annotations.models import Member
+from bugstudy.analysis.agreement import Estimate, RatedItems, cautions, cohen_kappa
+from bugstudy.analysis.codebook import Codebook, Dimension
+from findings.agreement.ratings import BUG_COUNT, INCLUSION, RatedItem, RaterPair, Ratings, Scope
+
+Level = Literal["top", "leaf"]
+# The ids of a label's codes; none where the rater chose "none applies". For an item: whether it has bugs, or how many.
+Category = tuple[int, ...]
+
+# Why an answer has no category. Where two raters' reasons differ, the earlier one here is counted.
+EXCLUDED, SEVERAL_BUGS, UNLABELLED = LEFT_OUT_REASONS = "excluded", "with several bugs", "without this label"
+
+
+def _bug_category(bug: BugLabels, dimension: Dimension, level: Level) -> Category | None:
+    label = bug.get(dimension.key)
+    if not isinstance(label, tuple):
+        return None
+    return tuple(sorted({dimension.path(code_id)[0 if level == "top" else -1].id for code_id in label}))
+
+
+class Measure:
+    def __init__(self, ratings: Ratings, scope: Scope, key: str, level: Level = "top") -> None:
+        self.ratings, self.scope, self.key, self.level = ratings, scope, key, level
+        # The dimension as each codebook has it, oldest first. Inclusion and the number of bugs have none.
+        self.versions = [codebook.by_key[key] for codebook in ratings.codebooks_in(scope) if key in codebook.by_key]
+        self.dimension = self.versions[-1] if self.versions else None
+        self.name = self.dimension.name if self.dimension else "Inclusion" if key == INCLUSION else "Number of bugs"
+
+    @property
+    def has_leaf_level(self) -> bool:
+        return any(code.parent_id for version in self.versions for code in version.walk())
+
+    @cached_property
+    def at_leaf_level(self) -> "Measure | None":
+        return Measure(self.ratings, self.scope, self.key, "leaf") if self.has_leaf_level else None
+
+    @cached_property
+    def readings(self) -> list[tuple[RatedItem, dict[int, Category | str]]]:
+        """Each item with each rater's category, or the reason for having none."""
+        return [
+            (item, {rater: self._read(answer, item.codebook) for rater, answer in item.answers.items()})
+            for item in self.ratings.items(self.scope, self.key)
+            if len(item.answers) > 1
+        ]
+
+    def _read(self, answer: Answer, codebook: Codebook) -> Category | str:
+        if self.key == INCLUSION:
+            return (int(bool(answer.bugs)),)
+        if not answer.bugs:
+            return EXCLUDED
+        if self.key == BUG_COUNT:
+            return (len(answer.bugs),)
+        if len(answer.bugs) > 1:
+            return SEVERAL_BUGS
+        category = _bug_category(answer.bugs[0], codebook.by_key[self.key], self.level)
+        return UNLABELLED if category is None else category
+
+    @cached_property
+    def comparisons(self) -> dict[RaterPair, "Comparison"]:
+        members = self.ratings.members
+        found = {(a, b): Comparison(self, (members[a], members[b])) for a, b in self.ratings.rater_pairs(self.scope)}
+        for item, readings in self.readings:
+            for (a, first), (b, second) in combinations(readings.items(), 2):
+                found[a, b].add(item, first, second)
+        return found
+
+    @cached_property
+    def _shared_labels(self) -> list[list[Category]]:
+        items = ([label for label in readings.values() if isinstance(label, tuple)] for _, readings in self.readings)
+        return [labels for labels in items if len(labels) > 1]
+
+    @cached_property
+    def pooled(self) -> RatedItems:
+        """All raters together, over the items that at least two of them labelled."""
+        return RatedItems(self._shared_labels)
+
+    @cached_property
+    def alpha(self) -> Estimate:
+        return self.pooled.krippendorff_alpha()
+
+    @property
+    def is_pooled(self) -> bool:
+        return len(self.comparisons) != 1
+
+    @cached_property
+    def headline(self) -> Estimate:
+        """Cohen's kappa for two raters, and Krippendorff's alpha for more."""
+        return self.alpha if self.is_pooled else next(iter(self.comparisons.values())).kappa
+
+    @property
+    def headline_name(self) -> str:
+        return "Krippendorff's alpha" if self.is_pooled else "Cohen's kappa"
+
+    @property
+    def meets_threshold(self) -> bool:
+        # 0.8 on paper can be 0.7999999999999999 in floating point.
+        return self.headline.value is not None and round(self.headline.value, 9) >= self.ratings.study.kappa_threshold
+
+    @cached_property
+    def label_counts(self) -> Counter[Category]:
+        return Counter(label for labels in self._shared_labels for label in labels)
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether this is inclusion or the number of bugs, in a scope where every answer is simply one bug."""
+        return self.dimension is None and self.label_counts.keys() <= {(1,)}
+
+    @property
+    def scale_size(self) -> int:
+        """How many categories the raters could choose from, which Gwet's AC1 depends on."""
+        offered: set[Category] = {(0,), (1,)} if self.key == INCLUSION else set()
+        for version in self.versions:
+            paths = (version.path(code.id) for code in version.walk() if version.can_be_chosen(code.id))
+            offered |= {(path[0 if self.level == "top" else -1].id,) for path in paths}
+            offered |= {()} if version.none_name else set()
+        return len(offered | self.label_counts.keys())
+
+    @cached_property
+    def _code_names(self) -> dict[int, str]:
+        """In the newest codebook's order and words. Codes merged since an earlier round keep their last name."""
+        names: dict[int, str] = {}
+        for version in reversed(self.versions):
+            for code in version.walk():
+                names.setdefault(code.id, version.path_name(code.id))
+        return names
+
+    def category_name(self, category: Category) -> str:
+        if self.dimension:
+            return "; ".join(self._code_names[code_id] for code_id in category) or self.dimension.none_name or "None"
+        if self.key == INCLUSION:
+            return "Included" if category[0] else "Excluded"
+        return "1 bug" if category[0] == 1 else f"{category[0]} bugs"
+
+    def in_order(self, categories: set[Category]) -> list[Category]:
+        places = {code_id: place for place, code_id in enumerate(self._code_names)}
+        return sorted(categories, key=lambda category: (not category, [places.get(c, c) for c in category]))
+
+    def confusions(self) -> list[tuple[Category, Category, int]]:
+        """The pairs of categories that raters gave to one item, with the number of such items, commonest first."""
+        counts = Counter(pair for labels in self._shared_labels for pair in combinations(sorted(set(labels)), 2))
+        return [(first, second, count) for (first, second), count in counts.most_common()]
+
+    @cached_property
+    def notes(self) -> list[str]:
+        names = {self.category_name(category): count for category, count in self.label_counts.items()}
+        notes = cautions(self.headline, names)
+        if later := sum(len(item.rounds) > 1 for item, _ in self.readings):
+            notes.append(
+                f"On {later:,} item(s) the second rater came in a later round than the first. They were blind while "
+                "they rated, but could have looked at the first rater's labels between the rounds."
+            )
+        if self.dimension and self.dimension.only_under_id:
+            notes.append("It is asked only under one code, so this is agreement among raters who both chose that code.")
+        if self.dimension and self.dimension.allows_many:
+            notes.append("A bug can have several of these codes. This figure counts only identical sets as agreeing.")
+        if len({_shape(version) for version in self.versions}) > 1:
+            notes.append("Its codes changed between rounds. Each label is read under the codebook of its own round.")
+        if self.level == "leaf" and (count := self._inner_label_count()):
+            notes.append(
+                f"{count:,} label(s) stop at a code with codes under it, which counts as a category of its own."
+            )
+        return notes
+
+    def _inner_label_count(self) -> int:
+        return sum(
+            any(child.state == "active" for code in label for child in item.codebook.by_key[self.key].children(code))
+            for item, readings in self.readings
+            for label in readings.values()
+            if isinstance(label, tuple)
+        )
+
+
+def _shape(dimension: Dimension) -> frozenset[tuple[int, int | None]]:
+    return frozenset((code.id, code.parent_id) for code in dimension.walk())
+
+
+@dataclass
+class Comparison:
+    """Two raters on one measure."""
+
+    measure: Measure
+    raters: tuple[Member, Member]
+    # By candidate id.
+    pairs: dict[int, tuple[Category, Category]] = field(default_factory=dict)
+    left_out: Counter[str] = field(default_factory=Counter)
+    _with_several_bugs: list[RatedItem] = field(default_factory=list)
+
+    def add(self, item: RatedItem, first: Category | str, second: Category | str) -> None:
+        if isinstance(first, tuple) and isinstance(second, tuple):
+            self.pairs[item.candidate_id] = first, second
+            return
+        reason = next(reason for reason in LEFT_OUT_REASONS if reason in (first, second))
+        self.left_out[reason] += 1
+        if reason == SEVERAL_BUGS:
+            self._with_several_bugs.append(item)
+
+    @cached_property
+    def kappa(self) -> Estimate:
+        return cohen_kappa(self.pairs.values())
+
+    @property
+    def left_out_text(self) -> str:
+        return ", ".join(f"{self.left_out[reason]:,} {reason}" for reason in LEFT_OUT_REASONS if self.left_out[reason])
+
+    def per_code(self) -> list[tuple[Category, Estimate]]:
+        """For each code in use, kappa on whether the raters gave it."""
+        pairs = [(_parts(first), _parts(second)) for first, second in self.pairs.values()]
+        codes = self.measure.in_order({code for first, second in pairs for code in first | second})
+        return [(code, cohen_kappa((code in first, code in second) for first, second in pairs)) for code in codes]
+
+    def best_match_kappa(self) -> Estimate | None:
+        """A sensitivity figure that also takes in items with several bugs. Pairing them by likeness flatters it."""
+        if not self._with_several_bugs:
+            return None
+        matched = [pair for item in self._with_several_bugs for pair in self._matched_categories(item)]
+        return cohen_kappa([*self.pairs.values(), *matched])
+
+    def _matched_categories(self, item: RatedItem) -> Iterator[tuple[Category, Category]]:
+        first, second = (item.answers[rater.id].resolved(item.codebook).bugs for rater in self.raters)
+        # Where the bugs were given, both raters saw them in the same order.
+        is_aligned = len(item.rounds) == 1 and item.rounds[0].only_dimensions
+        dimension = item.codebook.by_key[self.measure.key]
+        for bugs in zip(first, second, strict=True) if is_aligned else _best_matches(first, second, item.codebook):
+            a, b = (_bug_category(bug, dimension, self.measure.level) for bug in bugs)
+            if a is not None and b is not None:
+                yield a, b
+
+
+def _parts(category: Category) -> set[Category]:
+    return {(code_id,) for code_id in category} or {()}
+
+
+def _best_matches(
+    first: tuple[BugLabels, ...], second: tuple[BugLabels, ...], codebook: Codebook
+) -> list[tuple[BugLabels, BugLabels]]:
+    """Pair the bugs so that they share as many labels as can be, over all dimensions. Spare bugs are left over."""
+    from scipy.optimize import linear_sum_assignment
+
+    def likeness(a: BugLabels, b: BugLabels) -> int:
+        shared = [codebook.by_key[key] for key in a.keys() & b.keys() if isinstance(a[key], tuple)]
+        return sum(
+            (a[dimension.key] == b[dimension.key])
+            + (_bug_category(a, dimension, "top") == _bug_category(b, dimension, "top"))
+            for dimension in shared
+        )
+
+    rows, columns = linear_sum_assignment([[likeness(a, b) for b in second] for a in first], maximize=True)
+    return [(first[row], second[column]) for row, column in zip(rows, columns, strict=True)]

@@ -1,0 +1,42 @@
+"""Agreement from round to round."""
+
+from typing import TYPE_CHECKING
+
+from annotations.models import Round, Study
+from bugstudy.analysis.agreement import Estimate
+from bugstudy.analysis.agreement_plot import rounds_figure
+from findings.agreement.measures import Measure
+from findings.agreement.ratings import Ratings, Scope
+from findings.agreement.selectors import agreement_notices, measures_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def measures_by_round(ratings: Ratings) -> tuple[dict[str, str], dict[Round, dict[str, Measure]]]:
+    """The names by key of what has a figure in some round, and the measures of each round with two or more raters."""
+    rounds = {
+        round: {measure.key: measure for measure in measures_of(ratings, Scope(round))}
+        for round in ratings.rounds
+        if ratings.rater_pairs(Scope(round))
+    }
+    measures = (measure for by_key in rounds.values() for measure in by_key.values())
+    return {measure.key: measure.name for measure in measures if measure.headline.value is not None}, rounds
+
+
+def agreement_figure(study: Study) -> "Figure":
+    names, rounds = measures_by_round(Ratings(study))
+    series: dict[str, dict[int, Estimate]] = {key: {} for key in names}
+    coefficients = set()
+    for place, measures in enumerate(rounds.values()):
+        for key, measure in measures.items():
+            if measure.headline.value is not None:
+                series[key][place] = measure.headline
+                coefficients.add(measure.headline_name)
+    return rounds_figure(
+        [Scope(round).title for round in rounds],
+        [(names[key], estimates) for key, estimates in series.items()],
+        study.kappa_threshold,
+        "Kappa, or alpha for more than two raters" if len(coefficients) > 1 else next(iter(coefficients), "Kappa"),
+        " ".join(["Bars are 95% intervals.", *agreement_notices(study)]),
+    )

@@ -1,0 +1,138 @@
+"""Which ratings an agreement figure is made of."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+from annotations.answers import Answer
+from annotations.codebooks.current import codebook_of
+from annotations.models import Assignment, Round, Study
+from annotations.verdicts import answers_read
+from bugstudy.analysis.codebook import Codebook
+
+# What is measured besides the dimensions. A dimension's key cannot hold a colon.
+INCLUSION = "item:inclusion"
+BUG_COUNT = "item:bug_count"
+
+RaterPair = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Scope:
+    """One closed round, or all of them."""
+
+    round: Round | None = None
+    without_training: bool = False
+    # Under today's codebook, with its merges and moves, in place of the one that each round closed with.
+    after_the_fact: bool = False
+
+    @property
+    def title(self) -> str:
+        if self.round:
+            name = f"{self.round.name} (training)" if self.round.is_training else self.round.name
+        else:
+            name = "All rounds without training" if self.without_training else "All rounds"
+        return f"{name}, after the fact" if self.after_the_fact else name
+
+
+@dataclass(frozen=True)
+class RatedItem:
+    candidate_id: int
+    answers: dict[int, Answer]
+    # More than one where a second rater came to the item in a later round.
+    rounds: tuple[Round, ...]
+    codebook: Codebook
+
+
+class Ratings:
+    """The submissions of a study's closed rounds, as they stood at each close. Read once for any number of figures."""
+
+    def __init__(self, study: Study, only: Round | None = None) -> None:
+        self.study = study
+        closed = study.rounds.filter(state=Round.State.CLOSED).order_by("opened_at", "id")
+        self.rounds = list(closed.filter(id=only.id) if only else closed)
+        self.codebooks = {round.id: Codebook.from_json(round.codebook or []) for round in self.rounds}
+        self.members = {member.id: member for member in study.members.all()}
+        submitted = Assignment.objects.filter(round__in=self.rounds, annotation__verdict__isnull=False)
+        rows = list(
+            submitted.order_by("candidate_id", "rater_id").values_list(
+                "round_id", "candidate_id", "rater_id", "annotation__verdict_id"
+            )
+        )
+        answers = answers_read(row[-1] for row in rows)
+        self.answers: dict[int, dict[int, dict[int, Answer]]] = {round.id: {} for round in self.rounds}
+        for round_id, candidate_id, rater_id, verdict_id in rows:
+            self.answers[round_id].setdefault(candidate_id, {})[rater_id] = answers[verdict_id]
+        self.asked = {round.id: self._asked_in(round) for round in self.rounds}
+
+    def _asked_in(self, round: Round) -> set[str]:
+        answers = [answer for item in self.answers[round.id].values() for answer in item.values()]
+        given = {key for answer in answers for bug in answer.bugs for key in bug}
+        if round.only_dimensions:
+            return set(round.only_dimensions)
+        if round.is_imported:
+            # A file that lists only bugs says nothing on whether its raters would agree about inclusion.
+            return given | {BUG_COUNT} | ({INCLUSION} if any(not answer.bugs for answer in answers) else set())
+        in_use = {dimension.key for dimension in self.codebooks[round.id].dimensions if not dimension.is_retired}
+        return given | in_use | {INCLUSION, BUG_COUNT}
+
+    @cached_property
+    def codebook_today(self) -> Codebook:
+        return codebook_of(self.study)
+
+    def rounds_in(self, scope: Scope) -> list[Round]:
+        return [scope.round] if scope.round else self.rounds
+
+    def codebooks_in(self, scope: Scope) -> list[Codebook]:
+        """Oldest first."""
+        rounds = sorted(self.rounds_in(scope), key=_closing_order)
+        return [self.codebook_today] if scope.after_the_fact else [self.codebooks[round.id] for round in rounds]
+
+    def rater_pairs(self, scope: Scope) -> list[RaterPair]:
+        """Those who rated an item in common. Where nobody did, every pair, so that the figure can say so."""
+        raters_by_item: dict[int, set[int]] = defaultdict(set)
+        for round in self.rounds_in(scope):
+            for candidate_id, answers in self.answers[round.id].items():
+                raters_by_item[candidate_id].update(answers)
+        teams = {tuple(sorted(raters)) for raters in raters_by_item.values()}
+        pairs = {pair for team in teams for pair in combinations(team, 2)}
+        return sorted(pairs or combinations(sorted({rater for team in teams for rater in team}), 2))
+
+    def items(self, scope: Scope, key: str) -> Iterator[RatedItem]:
+        """The items that count towards one dimension, each once."""
+        rounds_by_item = defaultdict(list)
+        for round in self.rounds_in(scope):
+            if key in self.asked[round.id]:
+                for candidate_id in self.answers[round.id]:
+                    rounds_by_item[candidate_id].append(round)
+        for candidate_id, rounds in rounds_by_item.items():
+            answers, first_rounds = self._first_ratings(candidate_id, rounds, key)
+            # Chosen first and dropped second: an item's repeat never stands in for a first rating that is left out.
+            if not scope.round and any(
+                round.shows_suggestions or (round.is_training and scope.without_training) for round in first_rounds
+            ):
+                continue
+            last_closed = max(first_rounds, key=_closing_order)
+            codebook = self.codebook_today if scope.after_the_fact else self.codebooks[last_closed.id]
+            yield RatedItem(candidate_id, answers, tuple(first_rounds), codebook)
+
+    def _first_ratings(self, candidate_id: int, rounds: list[Round], key: str) -> tuple[dict[int, Answer], list[Round]]:
+        """Each rater's first answer, from the first round that labelled the dimension until two have answered."""
+
+        def was_labelled(round: Round) -> bool:
+            return any(key in bug for answer in self.answers[round.id][candidate_id].values() for bug in answer.bugs)
+
+        start = next((place for place, round in enumerate(rounds) if was_labelled(round)), 0)
+        answers: dict[int, Answer] = {}
+        first_rounds = []
+        for round in rounds[start:]:
+            if len(answers) < 2 and (given := self.answers[round.id][candidate_id]).keys() - answers.keys():
+                answers = given | answers
+                first_rounds.append(round)
+        return dict(sorted(answers.items())), first_rounds
+
+
+def _closing_order(round: Round) -> tuple[float, int]:
+    return round.closed_at.timestamp() if round.closed_at else 0, round.id

@@ -1,0 +1,114 @@
+"""Agreement as commands, notebooks and the API give it. The caller checks blindness with `require_figures`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from annotations.models import Round, Study
+from bugstudy.analysis.agreement import Estimate
+from findings.agreement.measures import Comparison, Measure
+from findings.agreement.ratings import BUG_COUNT, INCLUSION, Ratings, Scope
+
+ALL_ROUNDS = "all"
+
+
+def measures_of(ratings: Ratings, scope: Scope) -> list[Measure]:
+    """At the top level: each dimension of codes that was asked, then inclusion and the number of bugs."""
+    asked = {key for round in ratings.rounds_in(scope) for key in ratings.asked[round.id]}
+    dimensions = (dimension for codebook in ratings.codebooks_in(scope) for dimension in codebook.dimensions)
+    keys = dict.fromkeys(
+        [*(dimension.key for dimension in dimensions if dimension.kind == "codes"), INCLUSION, BUG_COUNT]
+    )
+    return [Measure(ratings, scope, key) for key in keys if key in asked]
+
+
+def round_name(round: Round | None) -> str:
+    """A round that is itself named "all" must not pass for all rounds."""
+    if round is None:
+        return ALL_ROUNDS
+    return f"{round.name} (one round)" if round.name == ALL_ROUNDS else round.name
+
+
+def study_measures(study: Study, *, without_training: bool = False, after_the_fact: bool = False) -> Iterator[Measure]:
+    """Every measure at each of its levels: over all rounds, then for each closed round."""
+    ratings = Ratings(study)
+    rounds = [round for round in ratings.rounds if not (without_training and round.is_training)]
+    for round in (None, *rounds):
+        for measure in measures_of(ratings, Scope(round, without_training, after_the_fact)):
+            if not measure.is_constant:
+                yield from filter(None, (measure, measure.at_leaf_level))
+
+
+def agreement_rows(
+    study: Study, *, without_training: bool = False, after_the_fact: bool = False, with_left_out: bool = False
+) -> list[dict[str, Any]]:
+    """Cohen's kappa for each dimension, level, round and pair of raters. Only an undefined one has a `reason`.
+
+    A dimension that takes several codes also has a row for each code, named `KEY:CODE`.
+    """
+    rows = []
+    for measure in study_measures(study, without_training=without_training, after_the_fact=after_the_fact):
+        for comparison in measure.comparisons.values():
+            left_out = {"left_out": comparison.left_out.total()} if with_left_out else {}
+            rows += [_row(comparison, name, kappa) | left_out for name, kappa in kappas_of(comparison)]
+    return rows
+
+
+def kappas_of(comparison: Comparison) -> list[tuple[str, Estimate]]:
+    measure = comparison.measure
+    per_code = comparison.per_code() if measure.dimension and measure.dimension.allows_many else []
+    return [
+        (measure.key, comparison.kappa),
+        *((f"{measure.key}:{measure.category_name(code)}", kappa) for code, kappa in per_code),
+    ]
+
+
+def _row(comparison: Comparison, dimension: str, kappa: Estimate) -> dict[str, Any]:
+    return {
+        "dimension": dimension,
+        "level": comparison.measure.level,
+        "round": round_name(comparison.measure.scope.round),
+        "raters": [rater.name for rater in comparison.raters],
+        "n": kappa.n,
+        "observed": kappa.observed,
+        "kappa": kappa.value,
+        "se": kappa.se,
+        "ci_low": kappa.ci_low,
+        "ci_high": kappa.ci_high,
+    } | ({"reason": kappa.reason} if kappa.value is None else {})
+
+
+def coefficients_of(measure: Measure) -> dict[str, Estimate]:
+    return {
+        "krippendorff_alpha": measure.alpha,
+        "fleiss_kappa": measure.pooled.fleiss_kappa(),
+        "gwet_ac1": measure.pooled.gwet_ac1(measure.scale_size),
+    }
+
+
+def pooled_rows(study: Study, *, without_training: bool = False, after_the_fact: bool = False) -> list[dict[str, Any]]:
+    """Krippendorff's alpha, Fleiss' kappa and Gwet's AC1 of all raters together, by dimension, level and round."""
+    return [
+        {"dimension": measure.key, "level": measure.level, "round": round_name(measure.scope.round)}
+        | {"coefficient": name}
+        | {field: getattr(estimate, field) for field in ("n", "observed", "value", "se", "ci_low", "ci_high", "reason")}
+        for measure in study_measures(study, without_training=without_training, after_the_fact=after_the_fact)
+        for name, estimate in coefficients_of(measure).items()
+    ]
+
+
+def agreement_notices(study: Study, round: Round | None = None) -> list[str]:
+    """What a reader of the figures must be told about where the labels came from."""
+    closed = study.rounds.filter(state=Round.State.CLOSED)
+    rounds = [round] if round else list(closed)
+    models = study.members.filter(is_model=True, round_places__round__in=rounds).distinct()
+    notices = ["The items of this study are synthetic."] if study.is_synthetic else []
+    notices += [f"{member.name} is a model: its labels are model-labelled." for member in models]
+    notices += [study.credit] if study.credit else []
+    if any(round.is_imported for round in rounds):
+        notices.append("BugStudy cannot tell whether the imported labels were made independently.")
+    notices += [
+        f"Raters could see suggestions in {round.name}, so it stays out of the figures over all rounds."
+        for round in rounds
+        if round.shows_suggestions
+    ]
+    return notices
