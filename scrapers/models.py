@@ -2,10 +2,13 @@
 
 from django.db import models
 from django.db.models import Q
+from django.utils import timezone
 
 
 class Repository(models.Model):
     name = models.CharField(max_length=200, help_text="OWNER/NAME, as it is spelled today")
+    # Tells a renamed repository from a new one that has taken its old name.
+    github_id = models.BigIntegerField(null=True, blank=True)
 
     def __str__(self) -> str:
         return self.name
@@ -48,6 +51,13 @@ class Item(models.Model):
     scraped_at = models.DateTimeField(null=True, blank=True)
     # Sentences for the rater on what the source did not give.
     withheld = models.JSONField(default=list, blank=True)
+    # GitHub has the last word on text and state, and git on files.
+    is_from_github = models.BooleanField(default=False)
+    is_from_git = models.BooleanField(default=False)
+    # GitHub listed the item as new or changed, and its discussion and files have yet to be read.
+    details_are_due = models.BooleanField(default=False)
+    # The tip of a pull request's branch. Patches stay good for as long as it stays the same.
+    head_commit = models.CharField(max_length=64, blank=True)
 
     class Meta:
         constraints = [
@@ -139,3 +149,34 @@ class ItemLink(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(name="item_link_is_unique", fields=["source", "target"])]
+
+
+class Landing(models.Model):
+    """The first commit on the default branch that names a pull request. It shows what a bot landed."""
+
+    repository = models.ForeignKey(Repository, on_delete=models.CASCADE, related_name="landings", db_index=False)
+    number = models.PositiveIntegerField()
+    commit = models.CharField(max_length=64)
+    landed_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="landing_is_unique", fields=["repository", "number"])]
+
+
+class Scrape(models.Model):
+    """A scrape that ran to its end: what it covered, and where an update goes on from."""
+
+    class Source(models.TextChoices):
+        GITHUB = "github", "GitHub"
+        GIT = "git", "git history"
+
+    repository = models.ForeignKey(Repository, on_delete=models.CASCADE, related_name="scrapes")
+    source = models.CharField(max_length=6, choices=Source)
+    since = models.DateField(null=True, blank=True)
+    until = models.DateField(null=True, blank=True)
+    # Whether pull requests that were only opened inside the window were taken too.
+    any_date = models.BooleanField(default=False)
+    # The time, by GitHub's clock, up to which every change is stored.
+    changes_until = models.DateTimeField(null=True, blank=True)
+    newest_commit = models.CharField(max_length=64, blank=True)
+    finished_at = models.DateTimeField(default=timezone.now)

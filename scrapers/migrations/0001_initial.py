@@ -1,4 +1,5 @@
 import django.db.models.deletion
+import django.utils.timezone
 from django.db import migrations, models
 
 
@@ -13,6 +14,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.CharField(help_text="OWNER/NAME, as it is spelled today", max_length=200)),
+                ("github_id", models.BigIntegerField(blank=True, null=True)),
             ],
         ),
         migrations.CreateModel(
@@ -51,6 +53,10 @@ class Migration(migrations.Migration):
                 ("landed_at", models.DateTimeField(blank=True, null=True)),
                 ("scraped_at", models.DateTimeField(blank=True, null=True)),
                 ("withheld", models.JSONField(blank=True, default=list)),
+                ("is_from_github", models.BooleanField(default=False)),
+                ("is_from_git", models.BooleanField(default=False)),
+                ("details_are_due", models.BooleanField(default=False)),
+                ("head_commit", models.CharField(blank=True, max_length=64)),
                 (
                     "repository",
                     models.ForeignKey(
@@ -72,6 +78,25 @@ class Migration(migrations.Migration):
                     "repository",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE, related_name="names", to="scrapers.repository"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Scrape",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("source", models.CharField(choices=[("github", "GitHub"), ("git", "git history")], max_length=6)),
+                ("since", models.DateField(blank=True, null=True)),
+                ("until", models.DateField(blank=True, null=True)),
+                ("any_date", models.BooleanField(default=False)),
+                ("changes_until", models.DateTimeField(blank=True, null=True)),
+                ("newest_commit", models.CharField(blank=True, max_length=64)),
+                ("finished_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "repository",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="scrapes", to="scrapers.repository"
                     ),
                 ),
             ],
@@ -155,6 +180,27 @@ class Migration(migrations.Migration):
             ],
             options={
                 "constraints": [models.UniqueConstraint(fields=("source", "target"), name="item_link_is_unique")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Landing",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("number", models.PositiveIntegerField()),
+                ("commit", models.CharField(max_length=64)),
+                ("landed_at", models.DateTimeField()),
+                (
+                    "repository",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="landings",
+                        to="scrapers.repository",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("repository", "number"), name="landing_is_unique")],
             },
         ),
         migrations.AddConstraint(
