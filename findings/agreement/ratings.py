@@ -12,9 +12,9 @@ from annotations.models import Assignment, Round, Study
 from annotations.verdicts import answers_read
 from bugstudy.analysis.codebook import Codebook
 
-# What is measured besides the dimensions. A dimension's key cannot hold a colon.
-INCLUSION = "item:inclusion"
-BUG_COUNT = "item:bug_count"
+# What is measured besides the dimensions. No dimension can take these keys.
+INCLUSION = "inclusion"
+BUG_COUNT = "bug_count"
 
 RaterPair = tuple[int, int]
 

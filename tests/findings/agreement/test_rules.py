@@ -138,8 +138,8 @@ def test_the_headline_takes_single_bugs_and_counts_the_rest(team):
     comparison = only_comparison(Measure(Ratings(team.study), Scope(), "symptom"))
     assert (comparison.kappa.n, comparison.left_out_text) == (2, "2 excluded, 2 with several bugs")
     assert comparison.best_match_kappa().value == pytest.approx(cohen_kappa_score(list("chchh"), list("ccchh")))
-    assert row(team, "item:inclusion")["kappa"] == pytest.approx(cohen_kappa_score([1] * 5 + [0], [1] * 4 + [0, 0]))
-    assert row(team, "item:bug_count")["kappa"] == pytest.approx(cohen_kappa_score([1, 1, 2, 2], [1, 1, 2, 1]))
+    assert row(team, "inclusion")["kappa"] == pytest.approx(cohen_kappa_score([1] * 5 + [0], [1] * 4 + [0, 0]))
+    assert row(team, "bug_count")["kappa"] == pytest.approx(cohen_kappa_score([1, 1, 2, 2], [1, 1, 2, 1]))
 
 
 def test_top_and_leaf_levels_and_no_stage(team):
