@@ -6,6 +6,7 @@ from typing import Any
 import environ
 from platformdirs import user_data_path
 
+from bugstudy.api.settings import SPECTACULAR, rest_framework_settings
 from bugstudy.home import prepare_home
 
 env = environ.Env()
@@ -39,10 +40,11 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "axes",
     "django_htmx",
-    "rest_framework",
+    "drf_spectacular_sidecar",
 ]
 
 MIDDLEWARE = [
+    "bugstudy.api.middleware.ApiMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -60,6 +62,10 @@ MIDDLEWARE = [
 
 ROOT_URLCONF = "bugstudy.urls"
 WSGI_APPLICATION = "bugstudy.wsgi.application"
+
+API_URLCONF = "findings.api.urls"
+REST_FRAMEWORK = rest_framework_settings(env.str("BUGSTUDY_API_RATE", "") or "1000/second")
+SPECTACULAR_SETTINGS = SPECTACULAR
 
 TEMPLATES = [
     {

@@ -1,0 +1,71 @@
+"""The bases of the routes under one study."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import Http404
+from rest_framework.mixins import ListModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotations.access import member_or_404
+from annotations.api.answers import Vocabulary
+from annotations.models import Member, Study
+from annotations.verdicts import answers_read
+from bugstudy.api.views import ApiView
+
+
+def study_notices(study: Study) -> list[str]:
+    notices = ["Synthetic study: its items are invented."] if study.is_synthetic else []
+    models = study.members.filter(is_model=True)
+    notices += [f"{member.name} is a model: its labels are model-labelled." for member in models]
+    return [*notices, study.credit] if study.credit else notices
+
+
+class StudyView(ApiView):
+    member: Member
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        self.member = member_or_404(self.user, kwargs["slug"])
+
+    @property
+    def study(self) -> Study:
+        return self.member.study
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.study)
+
+    def get_queryset(self) -> QuerySet[Any]:
+        if getattr(self, "swagger_fake_view", False):
+            # The schema is made with no study at hand.
+            return (self.filterset_class._meta.model if self.filterset_class else Study).objects.none()
+        return self.visible_rows()
+
+    def visible_rows(self) -> QuerySet[Any]:
+        """All that the member may see of this route. Filters only narrow it, so they cannot tell of the rest."""
+        raise NotImplementedError
+
+    def row_or_404(self, id: int, what: str) -> Any:
+        if row := self.visible_rows().filter(id=id).first():
+            return row
+        raise Http404(f"There is no such {what} in this study, or you may not see it.")
+
+    def verdict_context(self, rows: Sequence[Any]) -> dict[str, Any]:
+        """What a VerdictSerializer needs for these annotations or decisions, read for all of them at once."""
+        answers = answers_read(row.verdict_id for row in rows)
+        # The codebook comes second: codes are never deleted, so it then has all that the answers use.
+        return {"answers": answers, "vocabulary": Vocabulary(self.study)}
+
+
+class StudyListView(ListModelMixin, StudyView):
+    def notices(self) -> list[str]:
+        return study_notices(self.study)
+
+    def get_paginated_response(self, data: Any) -> Response:
+        response = super().get_paginated_response(data)
+        response.data["notices"] = self.notices()
+        return response

@@ -1,0 +1,57 @@
+"""Items' final bugs."""
+
+from django.db.models import Case, F, QuerySet, When
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotations.access import visible_decisions
+from annotations.api.verdicts import VerdictFilters, VerdictListView, VerdictSerializer
+from annotations.models import Decision
+from bugstudy.api.requests import IdFilter
+
+
+class DecisionSerializer(VerdictSerializer):
+    item = serializers.IntegerField(source="candidate_id")
+    reference = serializers.CharField(source="candidate.item")
+    url = serializers.CharField(source="candidate.item.link")
+    project = serializers.CharField(source="candidate.project")
+    is_selected = serializers.BooleanField(source="candidate.is_selected", help_text="False: not in the findings.")
+    origin = serializers.ChoiceField(Decision.Origin.values)
+    round = serializers.IntegerField(source="round_id", allow_null=True)
+    decided_by = serializers.CharField(source="member", allow_null=True)
+    reason = serializers.CharField()
+
+
+class DecisionFilters(VerdictFilters):
+    round = IdFilter("round_id")
+    item = IdFilter("candidate_id")
+    project = filters.CharFilter("candidate__project__name")
+    origin = filters.ChoiceFilter(choices=Decision.Origin.choices)
+
+    class Meta:
+        model = Decision
+        fields: list[str] = []
+
+
+class DecisionList(VerdictListView):
+    topic = "Results"
+    serializer_class = DecisionSerializer
+    filterset_class = DecisionFilters
+
+    def visible_rows(self) -> QuerySet[Decision]:
+        decisions = (
+            visible_decisions(self.member)
+            .select_related("member", "candidate__project", "candidate__item__repository")
+            .defer("candidate__item__body")
+            .annotate(is_current=Case(When(candidate__decision=F("id"), then=True), default=False))
+        )
+        if self.query["history"]:
+            return decisions
+        return decisions.filter(candidate__decision=F("id"), candidate__is_selected=True, verdict__isnull=False)
+
+    @extend_schema(operation_id="list_decisions", summary="The decisions of which the findings are made")
+    def get(self, request: Request, slug: str) -> Response:
+        return self.list(request)

@@ -1,0 +1,144 @@
+"""A study's items and their evidence. Nothing here tells of a label, so blindness hides none of it."""
+
+from typing import Any
+
+from django.db.models import F, Q, QuerySet
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotations.api.base import StudyListView, StudyView
+from annotations.models import Candidate, Study
+from bugstudy.api.requests import FlagFilter, IdFilter
+from scrapers.models import ChangedFile, Comment, Item, ItemLink
+
+RELATIONS = {"closes": ("closes", "closed_by"), "mentions": ("mentions", "mentioned_in")}
+
+
+class CommentSerializer(serializers.ModelSerializer[Comment]):
+    class Meta:
+        model = Comment
+        fields = read_only_fields = [
+            *("kind", "author", "body", "created_at", "review_state"),
+            *("path", "line", "is_on_old_side", "diff_hunk"),
+        ]
+
+
+class FileSerializer(serializers.ModelSerializer[ChangedFile]):
+    class Meta:
+        model = ChangedFile
+        fields = read_only_fields = [
+            *("filename", "previous_filename", "status", "additions", "deletions"),
+            *("patch", "patch_note"),
+        ]
+
+
+class LinkedItemSerializer(serializers.Serializer[Any]):
+    relation = serializers.ChoiceField([name for names in RELATIONS.values() for name in names])
+    reference = serializers.CharField()
+    url = serializers.CharField()
+    title = serializers.CharField()
+    body = serializers.CharField()
+
+
+class ItemSerializer(serializers.Serializer[Any]):
+    id = serializers.IntegerField(help_text="The item's id in this study.")
+    reference = serializers.CharField(source="item", help_text="Such as apache/tvm#4321.")
+    project = serializers.CharField()
+    kind = serializers.ChoiceField(Item.Kind.values, source="item.kind")
+    repository = serializers.CharField(source="item.repository_name", allow_null=True)
+    number = serializers.IntegerField(source="item.number", allow_null=True)
+    commit = serializers.CharField(source="item.commit")
+    url = serializers.CharField(source="item.link")
+    title = serializers.CharField(source="item.title")
+    author = serializers.CharField(source="item.author")
+    state = serializers.CharField(source="item.state")
+    labels = serializers.ListField(child=serializers.CharField(), source="item.labels", help_text="The tracker's own.")
+    created_at = serializers.DateTimeField(source="item.created_at", allow_null=True)
+    closed_at = serializers.DateTimeField(source="item.closed_at", allow_null=True)
+    landed_at = serializers.DateTimeField(source="item.landed_at", allow_null=True)
+    scraped_at = serializers.DateTimeField(
+        source="item.scraped_at", allow_null=True, help_text="Null: no evidence yet."
+    )
+    origin = serializers.ChoiceField(Candidate.Origin.values)
+    matched = serializers.ListField(child=serializers.CharField(), allow_null=True, help_text="Why the rule takes it.")
+    is_selected = serializers.BooleanField()
+    reason = serializers.CharField(help_text="Why it was added or removed by hand.")
+
+
+class EvidenceSerializer(ItemSerializer):
+    body = serializers.CharField(source="item.body")
+    withheld = serializers.ListField(
+        child=serializers.CharField(), source="item.withheld", help_text="What the source did not give."
+    )
+    comments = serializers.SerializerMethodField()
+    files = serializers.SerializerMethodField()
+    links = serializers.SerializerMethodField()
+
+    @extend_schema_field(CommentSerializer(many=True))
+    def get_comments(self, candidate: Candidate) -> Any:
+        comments = candidate.item.comments.order_by(F("created_at").asc(nulls_last=True), "id")
+        return CommentSerializer(comments, many=True).data
+
+    @extend_schema_field(FileSerializer(many=True))
+    def get_files(self, candidate: Candidate) -> Any:
+        return FileSerializer(candidate.item.files.order_by("id"), many=True).data
+
+    @extend_schema_field(LinkedItemSerializer(many=True))
+    def get_links(self, candidate: Candidate) -> Any:
+        links = ItemLink.objects.filter(Q(source=candidate.item_id) | Q(target=candidate.item_id)).order_by("id")
+        linked = []
+        for link in links.select_related("source__repository", "target__repository"):
+            is_incoming = link.target_id == candidate.item_id
+            other = link.source if is_incoming else link.target
+            about = {"reference": str(other), "url": other.link, "title": other.title, "body": other.body}
+            linked.append({"relation": RELATIONS[link.kind][is_incoming]} | about)
+        return linked
+
+
+def candidates_of(study: Study) -> QuerySet[Candidate]:
+    return study.candidates.select_related("project", "item__repository")
+
+
+class ItemFilters(filters.FilterSet):
+    project = filters.CharFilter("project__name")
+    repository = filters.CharFilter(method="by_repository", help_text="OWNER/NAME, today's or a former one.")
+    number = IdFilter("item__number")
+    kind = filters.ChoiceFilter("item__kind", choices=Item.Kind.choices)
+    origin = filters.ChoiceFilter(choices=Candidate.Origin.choices)
+    is_selected = FlagFilter()
+    search = filters.CharFilter("item__title", "icontains", max_length=500, help_text="Text in the title.")
+
+    class Meta:
+        model = Candidate
+        fields: list[str] = []
+
+    def by_repository(self, candidates: QuerySet[Candidate], field: str, name: str) -> QuerySet[Candidate]:
+        return candidates.filter(item__repository__names__key=name.lower())
+
+
+class ItemList(StudyListView):
+    topic = "Items"
+    serializer_class = ItemSerializer
+    filterset_class = ItemFilters
+
+    def visible_rows(self) -> QuerySet[Candidate]:
+        return candidates_of(self.study).defer("item__body")
+
+    @extend_schema(operation_id="list_items", summary="The study's items, removed ones too, without their evidence")
+    def get(self, request: Request, slug: str) -> Response:
+        return self.list(request)
+
+
+class ItemDetail(StudyView):
+    topic = "Items"
+    serializer_class = EvidenceSerializer
+
+    def visible_rows(self) -> QuerySet[Candidate]:
+        return candidates_of(self.study)
+
+    @extend_schema(operation_id="get_item", summary="An item with its discussion, patches and linked items")
+    def get(self, request: Request, slug: str, id: int) -> Response:
+        return Response(EvidenceSerializer(self.row_or_404(id, "item")).data)

@@ -1,0 +1,23 @@
+from django.urls import include, path
+
+from annotations.api import annotations, assignments, decisions, items, studies
+
+study_routes = [
+    path("", studies.StudyDetail.as_view()),
+    path("codebook/", studies.CodebookDetail.as_view()),
+    path("items/", items.ItemList.as_view()),
+    path("items/<int:id>/", items.ItemDetail.as_view()),
+    path("rounds/", studies.RoundList.as_view()),
+    path("rounds/<int:id>/", studies.RoundDetail.as_view()),
+    path("assignments/", assignments.AssignmentList.as_view()),
+    path("assignments/next/", assignments.NextAssignment.as_view()),
+    path("assignments/<int:id>/", assignments.AssignmentDetail.as_view()),
+    path("annotations/", annotations.AnnotationList.as_view()),
+    path("annotations/<int:id>/", annotations.AnnotationDetail.as_view()),
+    path("decisions/", decisions.DecisionList.as_view()),
+]
+
+urlpatterns = [
+    path("studies/", studies.StudyList.as_view()),
+    path("studies/<slug:slug>/", include(study_routes)),
+]

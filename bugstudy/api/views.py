@@ -1,0 +1,38 @@
+"""The base of every API route."""
+
+from typing import Any, cast
+
+from django.utils.cache import add_never_cache_headers
+from rest_framework.generics import GenericAPIView
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from bugstudy.accounts.models import User
+from bugstudy.api.requests import Input, parameters_check
+
+
+class ApiView(GenericAPIView[Any]):
+    # The name under which the documentation groups the route.
+    topic = ""
+    # The query parameters of a GET: filters for a list, or else options, which arrive in `self.query`.
+    filterset_class: Any = None
+    query_class: type[Input] = Input
+
+    @property
+    def user(self) -> User:
+        return cast(User, self.request.user)
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        known = []
+        if request.method in ("GET", "HEAD"):
+            known += self.query_class().fields
+            known += self.filterset_class.base_filters if self.filterset_class else []
+            known += ["cursor", "page_size"] if hasattr(self, "list") else []
+        parameters_check(request, known)
+        options = self.query_class().fields
+        self.query = self.query_class.read({name: text for name, text in request.GET.items() if name in options})
+
+    def finalize_response(self, request: Request, response: Response, *args: Any, **kwargs: Any) -> Response:
+        add_never_cache_headers(response)
+        return super().finalize_response(request, response, *args, **kwargs)

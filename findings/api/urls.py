@@ -1,0 +1,26 @@
+"""The URL configuration of everything under /api/. bugstudy.api.middleware picks it."""
+
+from django.conf import settings
+from django.urls import include, path
+
+from bugstudy.api import errors
+from bugstudy.api.documentation import documentation
+from findings.api import agreement
+
+version_1 = [
+    path("", documentation, {"part": "index"}),
+    path("docs/", documentation, {"part": "page"}),
+    path("schema/", documentation, {"part": "schema"}, name="api-schema"),
+    path("", include("annotations.api.urls")),
+    path("studies/<slug:slug>/agreement/", agreement.Agreement.as_view()),
+]
+
+urlpatterns = [
+    path("api/v1/", include(version_1)),
+    # No request here matches the pages' routes, but shared code may reverse them.
+    path("", include(settings.ROOT_URLCONF)),
+]
+
+handler400 = errors.bad_request
+handler404 = errors.not_found
+handler500 = errors.server_error
