@@ -1,0 +1,5 @@
+import sys
+
+from tvmfuzz.cli import main
+
+sys.exit(main())

@@ -1,0 +1,140 @@
+"""Runs inside a TVM environment, so it imports only the standard library, NumPy and TVM.
+
+It imports TVM once, then forks a child that serves requests until it dies; the next request gets a new fork.
+Requests and replies are lines of JSON on stdin and stdout.
+"""
+
+import contextlib
+import faulthandler
+import json
+import multiprocessing
+import os
+import resource
+import signal
+import sys
+import tempfile
+import time
+import traceback
+from multiprocessing.connection import Connection
+from typing import Any
+
+CASES_PER_CHILD = 200  # bounds leaks, and the reach of a stray write
+WALL_FACTOR = 10  # the limit is on CPU time, which a busy machine does not stretch; this catches a deadlock
+LOG_BYTES = 20_000
+
+
+def run_case(request: dict[str, Any], stage: Any) -> dict[str, Any]:
+    import tvm  # type: ignore[import-not-found]
+
+    scope: dict[str, Any] = {"__name__": "__main__"}
+    exec(compile(request["source"], "reproducer.py", "exec"), scope)
+    if request["mode"] == "script":
+        return {}
+    module = scope["build"]()
+    stage("transform")
+    module = scope["transform"](module)
+    stage("compile")
+    target = tvm.target.Target({"kind": "llvm", "opt-level": 0} if request["mode"] == "unoptimised" else "llvm")
+    # Kernels' checks of their own arguments are most of what LLVM has to compile.
+    with tvm.transform.PassContext(config={"tirx.disable_assert": request["mode"] == "quick"}):
+        executable = tvm.compile(module, target=target)
+    if not request["run"]:
+        return {}
+    stage("run")
+    machine = tvm.relax.VirtualMachine(executable, tvm.cpu())
+    outputs = [output.numpy() for output in machine["main"](*map(tvm.runtime.tensor, scope["inputs"]))]
+    return {"outputs": [[output.dtype.name, output.shape, output.tobytes().hex()] for output in outputs]}
+
+
+def serve(pipe: Connection, memory: int) -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with contextlib.suppress(ValueError, OSError):  # macOS has no such limit
+        resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
+    faulthandler.enable()
+    while True:
+        request = pipe.recv()
+        signal.setitimer(signal.ITIMER_PROF, request["seconds"])  # its signal ends the process
+        try:
+            reply = {"status": "ok", **run_case(request, pipe.send)}
+        except Exception as error:
+            log = traceback.format_exc()[-LOG_BYTES:]
+            reply = {"status": "error", "error": type(error).__name__, "message": str(error)[:LOG_BYTES], "log": log}
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        faulthandler.cancel_dump_traceback_later()
+        pipe.send(reply)
+
+
+class Child:
+    def __init__(self, memory: int) -> None:
+        self.cases = 0
+        self.pipe, far_end = multiprocessing.Pipe()
+        self.pid = os.fork()
+        if not self.pid:
+            try:
+                self.pipe.close()
+                serve(far_end, memory)
+            finally:
+                os._exit(1)
+        far_end.close()
+
+    def ask(self, request: dict[str, Any]) -> dict[str, Any]:
+        self.cases += 1
+        stage, deadline = "build", time.monotonic() + request["seconds"] * WALL_FACTOR
+        try:
+            self.pipe.send(request)
+            while self.pipe.poll(max(deadline - time.monotonic(), 0)):
+                reply = self.pipe.recv()
+                if isinstance(reply, dict):
+                    return {**reply, "stage": stage}
+                stage = reply
+        except (EOFError, OSError):
+            code = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+            self.pid = 0
+            if code != -signal.SIGPROF:
+                cause = signal.Signals(-code).name if code < 0 else f"exit status {code}"
+                return {"status": "crash", "stage": stage, "message": cause}
+        self.end()
+        return {"status": "hang", "stage": stage, "message": f"no result after {request['seconds']:g} s of CPU time"}
+
+    def end(self) -> None:
+        if self.pid:
+            os.kill(self.pid, signal.SIGKILL)
+            os.waitpid(self.pid, 0)
+            self.pid = 0
+
+
+def main() -> None:
+    replies = os.fdopen(os.dup(1), "w", buffering=1)
+    with tempfile.TemporaryFile("a+b", buffering=0) as log:
+        os.dup2(log.fileno(), 1)
+        os.dup2(log.fileno(), 2)
+        settings = json.loads(sys.stdin.readline())
+        try:
+            import tvm
+
+            # Whatever TVM sets up on first use is then inherited by every child.
+            run_case(settings["warm_up"], lambda _stage: None)
+            exec(compile(settings["prelude"], "prelude.py", "exec"), {"__name__": "prelude"})
+        except Exception:
+            print(json.dumps({"failure": traceback.format_exc(limit=-1)}), file=replies)
+            return
+        print(json.dumps({"version": tvm.__version__}), file=replies)
+        child = Child(settings["memory"])
+        for line in sys.stdin:
+            request = json.loads(line)
+            if not child.pid or child.cases >= CASES_PER_CHILD or (request["fresh"] and child.cases):
+                child.end()
+                child = Child(settings["memory"])
+            log.truncate(0)
+            reply = child.ask(request)
+            if reply["status"] == "crash":
+                log.seek(0)
+                reply["log"] = log.read(LOG_BYTES).decode(errors="replace")
+            if request["mode"] == "script":
+                child.end()  # a script may have patched TVM
+            print(json.dumps(reply), file=replies)
+        child.end()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,102 @@
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from tvmfuzz.draw import MAX_ELEMENTS, Draw, Invalid, require
+
+Array = np.ndarray
+Drawn = tuple[Sequence[Array], dict[str, Any]]
+Sampler = Callable[[Draw, Array], Drawn]
+
+NUMBERS = "fiu"
+INTEGERS = "iu"
+
+
+def alone(_draw: Draw, x: Array) -> Drawn:
+    return [x], {}
+
+
+def resized(shape: Sequence[int], axis: int, length: int) -> list[int]:
+    lengths = list(shape)
+    lengths[axis] = length
+    return lengths
+
+
+def along(vector: Array, axis: int, rank: int) -> Array:
+    """Shape a vector so that it broadcasts along one axis."""
+    require(vector.ndim == 1)
+    return vector.reshape(resized([1] * rank, axis, vector.size))
+
+
+@dataclass(frozen=True)
+class Operator:
+    name: str  # under `relax.op`
+    signature: str  # parameters in order: `@` marks a tensor and `*` a list of tensors
+    model: Callable[..., Any]  # gets floats as float64, and raises where the result is not defined
+    sample: Sampler = alone
+    kinds: str = "fiub"  # NumPy's kinds of type that the main operand may have
+    ranks: tuple[int, int] = (0, 5)
+    main: int = 0  # the operand whose type the result takes
+    own_type: tuple[int, ...] = ()  # operands whose type is free of the main one's
+    result: str | Callable[[str, dict[str, Any]], str] | None = None  # the result's type, if not the usual
+    # The elements for which the result is beyond dispute. Sums of extreme values depend on their order.
+    values: Literal["any", "ordered", "moderate"] = "any"
+    arithmetic: bool = False  # integers are computed without limit, and an overflow is not defined
+    exact: bool = True  # the result has no rounding error of its own
+    modelled: bool = True  # False: the model gives the shape alone
+    last: bool = False  # the result's shape is known only at run time, so few operators can take it
+    family: str = ""  # operators that TVM implements together
+
+    @property
+    def parameters(self) -> list[str]:
+        return self.signature.split()
+
+    def accepts(self, x: Array) -> bool:
+        return x.dtype.kind in self.kinds and self.ranks[0] <= x.ndim <= self.ranks[1]
+
+    def apply(self, operands: Sequence[Array], arguments: dict[str, Any]) -> Array:
+        """The result that TVM ought to give."""
+        try:
+            with np.errstate(all="ignore"):
+                return self._apply(operands, arguments)
+        except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+            raise Invalid from error
+
+    def _apply(self, operands: Sequence[Array], arguments: dict[str, Any]) -> Array:
+        dtype = operands[self.main].dtype.name if operands else "float32"
+        require(not operands or self.accepts(operands[self.main]))
+        require(all(x.dtype == dtype for place, x in enumerate(operands) if place not in self.own_type))
+        result = np.asarray(self.model(*map(self._widen, operands), **arguments))
+        require(result.size <= MAX_ELEMENTS and result.ndim <= 6)
+        if callable(self.result):
+            dtype = self.result(dtype, arguments)
+        else:
+            dtype = self.result or arguments.get("dtype") or arguments.get("out_dtype") or dtype
+        require(np.dtype(dtype).kind in "fiub")
+        if np.dtype(dtype).kind in INTEGERS and result.dtype.kind in "fO" and result.size:
+            limits = np.iinfo(dtype)
+            require(all(limits.min <= value <= limits.max for value in result.ravel().tolist()))
+        return result.astype(dtype)
+
+    def _widen(self, x: Array) -> Array:
+        wide = x.astype("float64")
+        if self.values == "ordered":
+            require(not np.isnan(wide).any())
+        if self.values == "moderate":
+            require((np.abs(wide) <= (16 if x.dtype == "float16" else 1000)).all())
+        if x.dtype.kind == "f":
+            return wide
+        return x.astype(object) if self.arithmetic and x.dtype.kind in INTEGERS else x
+
+
+OPERATORS: dict[str, Operator] = {}
+
+
+def define(name: str, signature: str, model: Callable[..., Any], sample: Sampler = alone, **traits: Any) -> None:
+    OPERATORS[name] = Operator(name, signature, model, sample, **traits)
+
+
+# Traits of an operator that adds up floats.
+ACCUMULATES: dict[str, Any] = {"values": "moderate", "exact": False}

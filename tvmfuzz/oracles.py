@@ -1,0 +1,100 @@
+"""Decide whether TVM handled a program rightly."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from tvmfuzz import messages
+from tvmfuzz.program import Program
+from tvmfuzz.reference import Expected, expectations, stable
+from tvmfuzz.worker import Mode, Outcome, Worker
+
+FAULTS = ("wrong-result", "crash", "hang", "internal-error", "regression")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    kind: str  # one of FAULTS, or "passed", "rejected", "unsupported" or "unstable"
+    symptom: str = ""  # equal for two programs that fail in the same way
+    message: str = ""
+    oracle: str = "monitor"  # or "numpy", "optimisation", "versions"
+    stage: str = "run"
+    expected: list[Expected] = field(default_factory=list)
+
+    @property
+    def is_fault(self) -> bool:
+        return self.kind in FAULTS
+
+    @property
+    def names_its_cause(self) -> bool:
+        """An error says where it arose. Other symptoms, and lack of memory, are shared by many causes."""
+        return self.kind in ("internal-error", "regression") and "alloc" not in self.symptom
+
+    def matches(self, other: "Verdict") -> bool:
+        return (self.kind, self.symptom) == (other.kind, other.symptom)
+
+
+def judge(
+    program: Program, worker: Worker, older: Sequence[Worker] = (), mode: Mode = "quick", *, fresh: bool = False
+) -> Verdict:
+    """Run the program on one version. An `older` version is asked where NumPy cannot decide."""
+    outcome = worker.run(program, mode, fresh=fresh)
+    if outcome.status != "ok":
+        verdict = failure(outcome, valid=program.valid)
+        if program.valid and not verdict.is_fault and older and judge(program, older[0]).kind == "passed":
+            message = f"Runs on {older[0].version}, but now: {verdict.message}"
+            return replace(verdict, kind="regression", message=message, oracle="versions")
+        return verdict
+    if not program.valid:
+        return Verdict("passed")
+    expected = expectations(program)
+    verdict = _compare(program, outcome, expected, "numpy", "NumPy")
+    if verdict.kind != "passed" or all(wanted.known for wanted in expected):
+        return verdict
+    twins = [("optimisation", "the unoptimised build", worker.run(unoptimised(program), "unoptimised"))]
+    twins += [("versions", f"TVM {peer.version}", peer.run(program)) for peer in older[:1]]
+    for oracle, name, twin in twins:
+        if twin.status == "ok" and _compare(program, twin, expected, oracle, name).kind == "passed":
+            theirs = [
+                replace(wanted, data=data, known=True) for wanted, data in zip(expected, twin.outputs, strict=True)
+            ]
+            if (verdict := _compare(program, outcome, theirs, oracle, name)).kind != "passed":
+                break
+    return verdict
+
+
+def unoptimised(program: Program) -> Program:
+    return replace(program, passes=())
+
+
+def failure(outcome: Outcome, *, valid: bool) -> Verdict:
+    if outcome.status != "error":
+        # Which signal a stray write ends in is chance.
+        symptom = "SIGFPE" if outcome.message == "SIGFPE" else ""
+        return Verdict(outcome.status, symptom, outcome.message, stage=outcome.stage)
+    if messages.is_unsupported(outcome.error, outcome.message) and valid:
+        kind = "unsupported"
+    elif not valid or (outcome.stage == "build" and messages.is_explained(outcome.error, outcome.message)):
+        kind = "rejected"
+    else:
+        kind = "internal-error"
+    symptom = messages.signature(outcome.error, outcome.message, outcome.log)
+    return Verdict(kind, symptom, f"{outcome.error}: {messages.headline(outcome.message)}", stage=outcome.stage)
+
+
+def _compare(program: Program, outcome: Outcome, expected: list[Expected], oracle: str, judge_name: str) -> Verdict:
+    for wanted, actual in zip(expected, outcome.outputs, strict=True):
+        match wanted.difference(actual):
+            case None:
+                continue
+            case "values" if not stable(program):
+                return Verdict("unstable")
+            case "values" as symptom:
+                wrong = ~wanted.close(actual)
+                detail = f"{actual[wrong][0]} where {judge_name} gives {wanted.data[wrong][0]}"
+                detail += f" ({wrong.sum()} of {wrong.size} elements)"
+            case "shape" as symptom:
+                detail = f"{actual.shape} where {judge_name} gives {wanted.data.shape}"
+            case symptom:
+                detail = f"{actual.dtype} where {judge_name} gives {wanted.data.dtype}"
+        return Verdict("wrong-result", symptom, f"Wrong {symptom}: {detail}", oracle, expected=expected)
+    return Verdict("passed")

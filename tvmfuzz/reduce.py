@@ -1,0 +1,167 @@
+"""Shrink a failing program while it still fails in the same way."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from tvmfuzz.draw import DTYPES, Invalid
+from tvmfuzz.operators import OPERATORS
+from tvmfuzz.program import Call, Program, Tensor
+from tvmfuzz.reference import evaluate
+from tvmfuzz.script import definitions
+
+Step = Callable[[Program], Iterator[Program]]
+
+
+def reduce(program: Program, still_fails: Callable[[Program], bool]) -> Program:
+    """Apply each step until it no longer helps. The caller bounds the work, by answering False from then on."""
+    tried = {definitions(program)}
+    for step in STEPS:
+        progress = True
+        while progress:
+            progress = False
+            for candidate in step(program):
+                if _is_as_valid(candidate) and (text := definitions(candidate)) not in tried:
+                    tried.add(text)
+                    if still_fails(candidate):
+                        program, progress = candidate, True
+                        break
+    return program
+
+
+def _is_as_valid(program: Program) -> bool:
+    try:
+        evaluate(program)
+    except Invalid:
+        return not program.valid
+    return program.valid
+
+
+def _values(program: Program) -> dict[str, np.ndarray]:
+    """In a program that is broken on purpose, only the last call has no value."""
+    return evaluate(program if program.valid else replace(program, calls=program.calls[:-1]))
+
+
+def _cut(program: Program, calls: list[Call]) -> Program:
+    """Replace calls by inputs that hold their results."""
+    values = _values(program)
+    tensors = (*program.tensors, *(Tensor(call.name, values[call.name]) for call in calls if call.name in values))
+    kept = tuple(call for call in program.calls if call not in calls)
+    outputs = tuple(call.name for call in kept if call.name in program.outputs) or (kept[-1].name,)
+    return replace(program, tensors=tensors, calls=kept, outputs=outputs).pruned()
+
+
+def _plain(program: Program) -> Program:
+    tensors = tuple(replace(tensor, constant=False) for tensor in program.tensors)
+    return replace(program, tensors=tensors, passes=(), hints={}, symbolic=None)
+
+
+def single_calls(program: Program) -> Iterator[Program]:
+    """Each call alone, on the values that it ought to get, with no passes."""
+    for call in program.calls if program.valid else program.calls[-1:]:
+        yield _plain(_cut(program, [other for other in program.calls if other is not call]))
+
+
+def fewer_passes(program: Program) -> Iterator[Program]:
+    yield replace(program, passes=())
+    if len(program.passes) > 2:
+        yield replace(program, passes=program.passes[: len(program.passes) // 2])
+    for place in reversed(range(len(program.passes))):
+        yield replace(program, passes=program.passes[:place] + program.passes[place + 1 :])
+
+
+def fewer_calls(program: Program) -> Iterator[Program]:
+    if program.valid:
+        for call in program.calls:
+            yield replace(program, outputs=(call.name,)).pruned()
+    for call in program.calls[:-1]:
+        yield _cut(program, [call])
+
+
+def fewer_oddities(program: Program) -> Iterator[Program]:
+    yield replace(program, hints={})
+    yield replace(program, symbolic=None)
+    yield replace(program, tensors=tuple(replace(tensor, constant=False) for tensor in program.tensors))
+
+
+def fewer_arguments(program: Program) -> Iterator[Program]:
+    for call in program.calls if program.valid else ():
+        for name in call.arguments:
+            simpler = replace(call, arguments={key: value for key, value in call.arguments.items() if key != name})
+            yield replace(program, calls=tuple(simpler if other is call else other for other in program.calls))
+
+
+def _with_data(program: Program, change: Callable[[np.ndarray], np.ndarray]) -> Program:
+    with np.errstate(all="ignore"):
+        return replace(program, tensors=tuple(replace(t, data=np.asarray(change(t.data))) for t in program.tensors))
+
+
+def usual_type(operator: str) -> str:
+    return DTYPES[OPERATORS[operator].kinds[0]][0]
+
+
+def usual_types(program: Program) -> Iterator[Program]:
+    for odd in dict.fromkeys(tensor.data.dtype for tensor in program.tensors):
+        for usual in dict.fromkeys([usual_type(program.calls[0].operator), DTYPES[odd.kind][0]]):
+            if odd != usual_type(program.calls[0].operator):
+                yield _with_data(program, lambda x, odd=odd, usual=usual: x.astype(usual) if x.dtype == odd else x)  # type: ignore[misc]
+
+
+def is_extreme(x: np.ndarray) -> np.ndarray:
+    return ~(np.abs(x.astype("float64")) <= 16)
+
+
+def usual_values(program: Program) -> Iterator[Program]:
+    yield _with_data(program, lambda x: np.where(is_extreme(x), np.ones_like(x), x))
+
+
+def _resized(x: np.ndarray, old: int, new: int, side: int) -> np.ndarray:
+    if not old:
+        return np.ones([length or new for length in x.shape], x.dtype) if not x.size else x
+    kept = slice(new) if side == 0 else slice(-new, None)
+    return x[tuple(kept if length == old else slice(None) for length in x.shape)]
+
+
+def smaller_tensors(program: Program) -> Iterator[Program]:
+    """Change every axis of one length together, which keeps most operands fitting each other."""
+    for old in sorted({length for tensor in program.tensors for length in tensor.data.shape}, reverse=True):
+        for new, side in ((1, 0), (2, 0), (-(-old // 2), 1)) if old else ((2, 0),):
+            if new < old or not old:
+                smaller = _with_data(program, lambda x, change=(old, new, side): _resized(x, *change))  # type: ignore[misc]
+                yield replace(smaller, symbolic=new if program.symbolic == old else program.symbolic)
+
+
+STEPS: tuple[Step, ...] = (
+    fewer_passes,
+    fewer_calls,
+    fewer_oddities,
+    fewer_arguments,
+    usual_values,
+    usual_types,
+    smaller_tensors,
+)
+
+
+def traits(program: Program) -> frozenset[str]:
+    """What a program holds that could matter to a fault. What is left after reduction does matter."""
+    values = _values(program)
+    found = {step.name for step in program.passes}
+    flags = {"symbolic": program.symbolic, "odd names": program.hints, "invalid": not program.valid}
+    found |= {name for name, present in flags.items() if present}
+    for call in program.calls:
+        operator = OPERATORS[call.operator]
+        operands = [values[name] for name in call.operands]
+        details = [
+            f"{key}={value}" if isinstance(value, bool | str) and "dtype" not in key else key
+            for key, value in call.arguments.items()
+        ]
+        if operands and (dtype := operands[operator.main].dtype) != usual_type(call.operator):
+            details.append(dtype.name if dtype.kind in "fb" else dtype.name.rstrip("0123456789"))
+        if any(not x.size for x in (*operands, values.get(call.name, np.ones(1)))):
+            details.append("empty")
+        if any(is_extreme(x).any() for x in operands):
+            details.append("extreme values")
+        family = operator.family or operator.name
+        found |= {family, *(f"{family}: {detail}" for detail in details)}
+    return frozenset(found)

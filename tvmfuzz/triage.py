@@ -1,0 +1,87 @@
+"""Turn a failing program into a finding: confirm it, reduce it, and see which versions have the fault."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tvmfuzz.findings import Finding
+from tvmfuzz.oracles import Verdict, judge, unoptimised
+from tvmfuzz.program import Program
+from tvmfuzz.reduce import reduce, single_calls, traits
+from tvmfuzz.script import definitions, reproducer
+from tvmfuzz.worker import Mode, Worker
+
+REDUCTION_BUDGET = 60  # builds
+HANG_COST = 10  # a build that hangs again takes the whole time limit, so it counts as this many
+
+
+def isolate(program: Program, verdict: Verdict, workers: Sequence[Worker], place: int) -> tuple[Program, Verdict]:
+    """Blame the first call that is faulty by itself, if any: what later calls make of its result is no new fault."""
+    for single in single_calls(program):
+        if definitions(single) != definitions(program):
+            alone = judge(single, workers[place], workers[:place])
+            if alone.is_fault:
+                return single, alone
+    return program, verdict
+
+
+def investigate(
+    program: Program, first: Verdict, workers: Sequence[Worker], place: int, origin: dict[str, Any]
+) -> Finding | None:
+    """None, if the fault does not come back in a new process with TVM's stock settings."""
+    worker, older = workers[place], workers[:place]
+    verdict = judge(program, worker, older, "stock", fresh=True)
+    if not verdict.is_fault:
+        return None
+    reduced = _reduced(program, verdict, worker, older, "quick" if verdict.matches(first) else "stock")
+    for candidate, said in (reduced, (program, verdict)):
+        patience = 6 * worker.limits.seconds if said.kind == "hang" else 0
+        script = reproducer(candidate, expected=said.expected, prelude=worker.prelude, give_up_after=patience)
+        outcome = worker.run_script(script)
+        if outcome.status != "ok":
+            break
+    else:
+        return None
+    verdicts = {
+        peer: said if peer is worker else judge(candidate, peer, workers[:n], "stock") for n, peer in enumerate(workers)
+    }
+    affected = [
+        peer
+        for peer in workers
+        if peer is worker or (verdicts[peer].is_fault and peer.run_script(script).status != "ok")
+    ]
+    unaffected = [peer.version for peer in workers if verdicts[peer].kind == "passed"]
+    oracles = {said.oracle, *(["versions"] if unaffected else [])}
+    if (
+        candidate.valid
+        and said.kind != "hang"
+        and judge(unoptimised(candidate), worker, mode="unoptimised").kind == "passed"
+    ):
+        oracles.add("optimisation")
+    symptoms = {(seen.kind, seen.symptom) for seen in (verdict, *(verdicts[peer] for peer in affected))}
+    if first.names_its_cause:
+        symptoms.add((first.kind, first.symptom))
+    output = f"{outcome.log}\n{'' if outcome.status == 'error' else outcome.message}".strip() + "\n"
+    versions = [peer.version for peer in affected]
+    return Finding(
+        candidate, said, traits(candidate), script, output, versions, unaffected, sorted(oracles), origin, symptoms
+    )
+
+
+def _reduced(
+    program: Program, verdict: Verdict, worker: Worker, older: Sequence[Worker], mode: Mode
+) -> tuple[Program, Verdict]:
+    budget, latest = REDUCTION_BUDGET, verdict
+
+    def still_fails(candidate: Program) -> bool:
+        nonlocal budget, latest
+        if budget <= 0:
+            return False
+        # What happens at run time may have damaged the process, and with it the next verdict.
+        again = judge(candidate, worker, older, mode, fresh=verdict.kind == "crash")
+        budget -= HANG_COST if again.kind == "hang" else 1
+        if again.matches(verdict):
+            latest = again
+        return again.matches(verdict)
+
+    smallest = reduce(program, still_fails)
+    return smallest, latest
