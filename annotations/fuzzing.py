@@ -1,0 +1,58 @@
+"""The two links between a study and the fuzzer: its shares go out as weights, and findings come back as candidates."""
+
+from collections import Counter
+
+from django.db import transaction
+
+from annotations.codebooks.current import codebook_of
+from annotations.models import Candidate, ExclusionReason, Study
+from annotations.selection.services import study_lock
+from annotations.studies.services import PAPER_PRESET, preset_folder, project_add, study_create
+from bugstudy.accounts.services import owner_get_or_create
+from bugstudy.errors import Refusal
+from scrapers.fuzzer_findings import Finding, findings_store
+
+WEIGHTED_DIMENSIONS = ("root_cause", "stage")
+PROJECT = "TVMfuzz"
+# The preset asks about pull requests.
+QUESTION = "Is it a bug in TVM?"
+REASONS = ("The program is at fault", "Not supported, and refused clearly", "Too little evidence to tell")
+
+
+def study_shares(study: Study) -> dict[str, float]:
+    """Each top-level root cause's and stage's share of the decided bugs that have one."""
+    codebook, shares = codebook_of(study), {}
+    labels = "decision__verdict__bugs__labels__"
+    for key in WEIGHTED_DIMENSIONS:
+        if dimension := codebook.by_key.get(key):
+            rows = study.candidates.decided().filter(**{f"{labels}code__dimension": dimension.id})
+            counts = Counter(dimension.path(code)[0].name for code in rows.values_list(f"{labels}code", flat=True))
+            shares |= {name: count / counts.total() for name, count in counts.items()}
+    if not shares:
+        raise Refusal(f"The study {study.slug!r} has no decided bug with a root_cause or a stage to weight by.")
+    return shares
+
+
+@transaction.atomic
+def findings_import(*, findings: list[Finding], slug: str, project_name: str = PROJECT) -> tuple[Study, int]:
+    """Make findings candidates of a study, which is created if missing. Returns it, and how many are new to it."""
+    study = study_lock(Study.objects.filter(slug=slug).first() or _study_create(slug))
+    known = set(study.candidates.filter(item__kind="finding").values_list("item_id", flat=True))
+    new = [item_id for item_id in findings_store(findings=findings) if item_id not in known]
+    if new:
+        project = study.projects.filter(name=project_name.strip()).first()
+        project = project or project_add(study=study, name=project_name)
+        Candidate.objects.bulk_create(
+            Candidate(study=study, item_id=item_id, project=project, origin=Candidate.Origin.IMPORT) for item_id in new
+        )
+    return study, len(new)
+
+
+def _study_create(slug: str) -> Study:
+    codebook_file = (preset_folder(PAPER_PRESET) / "codebook.yaml").read_bytes()
+    study = study_create(slug=slug, name=slug, lead=owner_get_or_create(), codebook_file=codebook_file)
+    study.inclusion_question = QUESTION
+    study.save(update_fields=["inclusion_question"])
+    study.exclusion_reasons.all().delete()
+    ExclusionReason.objects.bulk_create(ExclusionReason(study=study, name=name) for name in REASONS)
+    return study
