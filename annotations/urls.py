@@ -1,5 +1,6 @@
 from django.urls import include, path
 
 urlpatterns = [
+    path("", include("annotations.practice.urls")),
     path("", include("annotations.studies.urls")),
 ]

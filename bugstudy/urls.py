@@ -1,9 +1,12 @@
 from django.urls import include, path
 
-from bugstudy.health import healthz
+from bugstudy.health import healthz, status
+
+handler500 = "bugstudy.failures.server_error"
 
 urlpatterns = [
     path("healthz", healthz, name="healthz"),
+    path("status/", status, name="status"),
     path("accounts/", include("bugstudy.accounts.urls")),
     path("", include("annotations.urls")),
     path("", include("findings.urls")),

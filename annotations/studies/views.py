@@ -3,13 +3,24 @@ from django.shortcuts import render
 
 from annotations.access import memberships, study_view
 from annotations.models import Member
+from annotations.practice.services import practice_round
+from annotations.studies.progress import progress_of
 from bugstudy.accounts.views import signed_in_user
 
 
 def home(request: HttpRequest) -> HttpResponse:
-    return render(request, "studies/home.html", {"memberships": memberships(signed_in_user(request))})
+    members = memberships(signed_in_user(request)).order_by("-study__created_at")
+    return render(request, "studies/home.html", {"members": members})
 
 
 @study_view()
 def overview(request: HttpRequest, member: Member) -> HttpResponse:
-    return render(request, "studies/overview.html")
+    study = member.study
+    context = {
+        "study": study,
+        "member": member,
+        "progress": progress_of(member),
+        "practice_round": practice_round(study),
+        "projects": study.projects.prefetch_related("repositories"),
+    }
+    return render(request, "studies/overview.html", context)

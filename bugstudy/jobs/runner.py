@@ -9,12 +9,13 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError, connection
+from django.db import connection
 from django.db.models import F
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from bugstudy.errors import Refusal
+from bugstudy.failures import DATABASE_OUTAGE
 from bugstudy.jobs.models import Job
 from bugstudy.jobs.services import HANDLERS
 
@@ -22,7 +23,6 @@ logger = logging.getLogger(__name__)
 
 # A job that kills its worker every time must not hold the queue for ever.
 MOST_CLAIMS_WITHOUT_PROGRESS = 100
-DATABASE_OUTAGE = (OperationalError, InterfaceError)
 
 
 class Postpone(Exception):

@@ -12,8 +12,9 @@ from django.db import connection
 from django.utils import timezone
 
 from bugstudy.celery import app
+from bugstudy.failures import DATABASE_OUTAGE
 from bugstudy.jobs.models import Job, Worker
-from bugstudy.jobs.runner import DATABASE_OUTAGE, job_run
+from bugstudy.jobs.runner import job_run
 from bugstudy.jobs.services import job_announce
 
 logger = logging.getLogger(__name__)

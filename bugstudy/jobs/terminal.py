@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from bugstudy.errors import Refusal
+from bugstudy.failures import DATABASE_OUTAGE
 from bugstudy.jobs.models import Job
-from bugstudy.jobs.runner import DATABASE_OUTAGE
 
 
 def job_follow(job: Job) -> Job:
