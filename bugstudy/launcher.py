@@ -6,12 +6,12 @@ import sys
 import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands
-from django.db import OperationalError
+from django.db import DatabaseError, OperationalError
 
 from bugstudy.errors import Refusal
 
 # These must work on a database that is absent, out of date or broken.
-COMMANDS_WITHOUT_MIGRATION = {"check", "makemigrations", "migrate", "restore", "showmigrations", "sqlmigrate"}
+COMMANDS_WITHOUT_MIGRATION = {"check", "makemigrations", "restore", "showmigrations", "sqlmigrate"}
 
 
 def set_up_django() -> None:
@@ -27,12 +27,16 @@ def main() -> None:
         if arguments[0] in get_commands().keys() - COMMANDS_WITHOUT_MIGRATION and not wants_help:
             from bugstudy.database import prepare_database
 
-            prepare_database()
+            prepare_database(arguments[0])
         execute_from_command_line(["bugstudy", *arguments])
     except (Refusal, ImproperlyConfigured) as refusal:
         sys.exit(str(refusal))
-    except OperationalError as error:
-        sys.exit(f"The database cannot be used: {str(error).strip()}\nCheck DATABASE_URL, BUGSTUDY_HOME and the disk.")
+    except DatabaseError as error:
+        # The bare class is what SQLite raises for a corrupt file. Its other subclasses are faults of ours.
+        if type(error) not in (DatabaseError, OperationalError):
+            raise
+        reason = " ".join(str(error).split())
+        sys.exit(f"The database cannot be used: {reason}. Check DATABASE_URL and the disk, or restore a backup.")
     except KeyboardInterrupt:
         sys.exit(130)
     except BrokenPipeError:

@@ -1,9 +1,13 @@
 """Settings, all from the environment. docs/configuration.md lists the variables."""
 
+import re
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
+from django.http.request import split_domain_port
 from platformdirs import user_data_path
 
 from bugstudy.api.settings import SPECTACULAR, rest_framework_settings
@@ -19,6 +23,20 @@ BUGSTUDY_HOME = Path(env.str("BUGSTUDY_HOME", "") or user_data_path("bugstudy", 
 SECRET_KEY = prepare_home(BUGSTUDY_HOME)
 DEBUG = False
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
+
+# Where a team reaches the installation. With https, a proxy in front ends TLS and sets X-Forwarded-Proto.
+PUBLIC_URL = env.str("BUGSTUDY_URL", "").rstrip("/")
+if PUBLIC_URL:
+    if not re.fullmatch(r"https?://[^/\s]+", PUBLIC_URL):
+        raise ImproperlyConfigured("BUGSTUDY_URL must be an address with no path, such as https://bugs.example.org.")
+    ALLOWED_HOSTS.append(split_domain_port(urlsplit(PUBLIC_URL).netloc)[0])
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+if PUBLIC_URL.startswith("https://"):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 GITHUB_TOKEN = env.str("GITHUB_TOKEN", "").strip()
 GITHUB_API_URL = env.str("GITHUB_API_URL", "").rstrip("/") or "https://api.github.com"
@@ -108,9 +126,8 @@ LOGOUT_REDIRECT_URL = "sign-in"
 # Browsers share cookies between ports, so Django's usual names would collide with other local apps.
 SESSION_COOKIE_NAME = "bugstudy_session"
 
-# By name, not by address: a lab shares one address, and behind a proxy everyone does.
-AXES_LOCKOUT_PARAMETERS = ["username"]
-SILENCED_SYSTEM_CHECKS = ["axes.W006"]
+# By name and address together: a lab shares one address, and behind a proxy everyone does.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_FAILURE_LIMIT = 10
 AXES_COOLOFF_TIME = 0.25
 AXES_RESET_ON_SUCCESS = True
@@ -142,7 +159,8 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "filters": {"readable": {"()": "bugstudy.failures.ReadableLog"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["readable"]}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {"django.request": {"level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
 }

@@ -1,6 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import BaseCommand
 from django.urls import reverse
 
@@ -14,7 +15,8 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("username", nargs="?", help="default: the owner")
-        parser.add_argument("--url", default="http://127.0.0.1:8000", help="where BugStudy runs (default: %(default)s)")
+        usual_url = settings.PUBLIC_URL or "http://127.0.0.1:8000"
+        parser.add_argument("--url", default=usual_url, help="where BugStudy runs (default: %(default)s)")
 
     def handle(self, *, username: str | None, url: str, **options: Any) -> None:
         user = User.objects.filter(username=username).first() if username else owner_get_or_create()

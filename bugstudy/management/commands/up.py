@@ -35,9 +35,10 @@ class Command(BaseCommand):
         settings.ALLOWED_HOSTS.append(shown_host)
         if host in EVERY_INTERFACE:
             settings.ALLOWED_HOSTS.append(socket.gethostname())
-        address = f"http://{shown_host}:{listener.getsockname()[1]}"
+        address = settings.PUBLIC_URL or f"http://{shown_host}:{listener.getsockname()[1]}"
         link = address + reverse("sign-in-link", args=[sign_in_link_create(user=owner_get_or_create())])
-        server = create_server(application, sockets=[listener], threads=8, ident="BugStudy", connection_limit=500)
+        scheme = address.partition(":")[0]
+        server = create_server(application, sockets=[listener], threads=8, connection_limit=500, url_scheme=scheme)
 
         self.stdout.write(f"BugStudy is running at {address}, with its data in {settings.BUGSTUDY_HOME}")
         self.stdout.write(f"Sign in with this link, which works once:\n\n    {link}\n\nPress Ctrl-C to stop.")

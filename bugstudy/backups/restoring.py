@@ -1,0 +1,165 @@
+"""Restore a backup. It is loaded and checked in full before it takes the place of anything."""
+
+import json
+import sqlite3
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile, ZipFile
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.management import call_command
+from django.core.management.color import no_style
+from django.db import DatabaseError, DataError, IntegrityError, OperationalError, connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+from django.db.models import Model
+from django.utils import timezone
+
+from bugstudy.backups.archive import APPS, FORMAT, MANIFEST, columns, stored_models, table_file
+from bugstudy.backups.writing import backup_keep
+from bugstudy.bulk import batches
+from bugstudy.database import migration_lock, refuse_newer
+from bugstudy.errors import Refusal
+
+TABLE_PREFIXES = tuple(f"{app}_" for app in (*APPS, "auth", "axes", "django"))
+# Anything in one of these is someone's work.
+WORK_TABLES = ("annotations_study", "scrapers_item")
+DAMAGE = (BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, ValidationError, IntegrityError, DataError)
+
+
+def backup_restore(*, path: Path, replace: bool) -> Path | None:
+    """Return where the database that it replaced was put, if that held any work."""
+    try:
+        with ZipFile(path) as archive, migration_lock():
+            manifest = _manifest(archive)
+            holds_work = _holds_work()
+            if holds_work and not replace:
+                raise Refusal("This installation has data. Add --replace to restore over it; a copy of it is kept.")
+            restore = _restore_sqlite if connection.vendor == "sqlite" else _restore_postgresql
+            return restore(archive, manifest, holds_work)
+    except DAMAGE as error:
+        raise Refusal(f"{path} is damaged, or is not a BugStudy backup ({error}). Nothing was changed.") from error
+    except OSError as error:
+        raise Refusal(f"Cannot restore {path}: {error.strerror}. Nothing was changed.") from error
+
+
+def _manifest(archive: ZipFile) -> dict[str, Any]:
+    manifest = json.loads(archive.read(MANIFEST))
+    if manifest["bugstudy_backup"] != FORMAT:
+        raise Refusal("The backup is from a newer release of BugStudy. Upgrade BugStudy to restore it.")
+    manifest["migrations"] = [(app, name) for app, name in manifest["migrations"]]
+    refuse_newer(MigrationLoader(None), manifest["migrations"], "The backup")
+    return manifest
+
+
+def _holds_work() -> bool:
+    try:
+        with connection.cursor() as cursor:
+            for table in set(WORK_TABLES) & set(connection.introspection.table_names(cursor)):
+                cursor.execute(f"SELECT 1 FROM {table} LIMIT 1")
+                if cursor.fetchone():
+                    return True
+            return False
+    except OperationalError:
+        raise
+    except DatabaseError:
+        # A corrupt file may still hold work that someone can recover.
+        return True
+
+
+def _restore_postgresql(archive: ZipFile, manifest: dict[str, Any], holds_work: bool) -> Path | None:
+    loader = MigrationLoader(connection)
+    if set(loader.applied_migrations) - loader.disk_migrations.keys():
+        raise Refusal("This database is from a newer release, so it cannot be copied first. Restore into an empty one.")
+    with transaction.atomic(), connection.cursor() as cursor:
+        names = [name for name in connection.introspection.table_names(cursor) if name.startswith(TABLE_PREFIXES)]
+        for name in names:
+            # No label may arrive between the copy and the drop.
+            cursor.execute(f"LOCK TABLE {connection.ops.quote_name(name)}")
+        kept = backup_keep("before-restore") if holds_work else None
+        for name in names:
+            cursor.execute(f"DROP TABLE {connection.ops.quote_name(name)} CASCADE")
+        _rebuild(archive, manifest)
+    return kept
+
+
+def _restore_sqlite(archive: ZipFile, manifest: dict[str, Any], holds_work: bool) -> Path | None:
+    live = Path(connection.settings_dict["NAME"])
+    kept = settings.BUGSTUDY_HOME / "backups" / f"{timezone.now():%Y-%m-%dT%H%M%S.%f}-before-restore.sqlite3"
+    kept.parent.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=live.parent, prefix=".restore-") as folder:
+        rebuilt = Path(folder) / live.name
+        with _database_file(rebuilt):
+            _rebuild(archive, manifest)
+        try:
+            if holds_work:
+                _sqlite_copy(live, kept)
+        except sqlite3.OperationalError as error:
+            raise Refusal(f"Cannot keep a copy of the present database: {error}. Nothing was changed.") from error
+        except sqlite3.DatabaseError:
+            for part in live.parent.glob(f"{live.name}*"):
+                part.replace(f"{kept}{part.name.removeprefix(live.name)}")
+        _sqlite_copy(rebuilt, live)
+    return kept if holds_work else None
+
+
+@contextmanager
+def _database_file(path: Path) -> Iterator[None]:
+    usual = connection.settings_dict["NAME"]
+    connection.close()
+    connection.settings_dict["NAME"] = path
+    try:
+        yield
+    finally:
+        connection.close()
+        connection.settings_dict["NAME"] = usual
+
+
+def _sqlite_copy(source: Path, target: Path) -> None:
+    # SQLite's own copy is one transaction, so a running server sees the old data or the new, never a mix.
+    with closing(sqlite3.connect(source)) as original, closing(sqlite3.connect(target, timeout=60)) as copy:
+        original.backup(copy)
+
+
+def _rebuild(archive: ZipFile, manifest: dict[str, Any]) -> None:
+    """In an empty database: make the backup's schema, fill it, and migrate on to this release."""
+    executor = MigrationExecutor(connection)
+    graph, applied = executor.loader.graph, set(manifest["migrations"])
+    latest = [key for key in applied if not applied & {child.key for child in graph.node_map[key].children}]
+    models = stored_models(executor.migrate(sorted(latest)).apps)
+    if models.keys() != manifest["tables"].keys():
+        raise ValueError("its tables do not match its migrations")
+    with transaction.atomic(), connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            # Making a foreign key sets it to IMMEDIATE for the rest of the transaction, and tables refer to each other.
+            cursor.execute("SET CONSTRAINTS ALL DEFERRED")
+        for table, model in models.items():
+            _table_load(archive, table, model, manifest["tables"][table])
+        connection.check_constraints()
+        for statement in connection.ops.sequence_reset_sql(no_style(), list(models.values())):
+            cursor.execute(statement)
+    call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def _table_load(archive: ZipFile, table: str, model: type[Model], expected: dict[str, Any]) -> None:
+    fields = [columns(model)[name] for name in expected["columns"]]
+    quote, count = connection.ops.quote_name, 0
+    insert = f"INSERT INTO {quote(table)} ({', '.join(quote(str(field.column)) for field in fields)}) VALUES "
+    one_row = f"({', '.join(['%s'] * len(fields))})"
+    # Plain SQL, since saving a model would stamp its creation time anew. The zip's checksums are checked on reading.
+    with archive.open(table_file(table)) as lines, connection.cursor() as cursor:
+        for rows in batches(map(json.loads, lines), 200):
+            values = [
+                field.get_db_prep_save(field.to_python(value), cursor.db)
+                for row in rows
+                for field, value in zip(fields, row, strict=True)
+            ]
+            cursor.execute(insert + ", ".join([one_row] * len(rows)), values)
+            count += len(rows)
+    if count != expected["rows"]:
+        raise ValueError(f"{table} has {count} rows of {expected['rows']}")

@@ -1,0 +1,62 @@
+"""Write a backup."""
+
+import json
+import os
+import tempfile
+from pathlib import Path
+from typing import IO
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from django.conf import settings
+from django.db import connection
+from django.db.migrations.loader import MigrationLoader
+from django.utils import timezone
+
+from bugstudy.backups.archive import FORMAT, MANIFEST, as_text, columns, stored_models, table_file
+from bugstudy.bulk import batches
+from bugstudy.errors import Refusal
+from bugstudy.transactions import consistent_read
+
+
+def backup_keep(occasion: str) -> Path:
+    """Write a backup into the data folder."""
+    folder = settings.BUGSTUDY_HOME / "backups"
+    folder.mkdir(exist_ok=True)
+    path = folder / f"{timezone.now():%Y-%m-%dT%H%M%S.%f}-{occasion}.zip"
+    backup_write(path)
+    return path
+
+
+def backup_write(path: Path) -> None:
+    """The file appears whole or not at all, readable by its owner only."""
+    if path.exists():
+        raise Refusal(f"{path} already exists. Give the backup another name.")
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".backup-") as folder:
+            partial = Path(folder) / path.name
+            partial.touch(mode=0o600)
+            with partial.open("wb") as file:
+                _write(file)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.rename(path)
+    except OSError as error:
+        raise Refusal(f"Cannot write the backup {path}: {error.strerror}.") from error
+
+
+def _write(file: IO[bytes]) -> None:
+    encode = json.JSONEncoder(default=as_text, separators=(",", ":")).encode
+    with consistent_read(), ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        loader = MigrationLoader(connection)
+        migrations = sorted(loader.applied_migrations)
+        tables = {}
+        # The models as the database has them, which before a migration is not as this release has them.
+        for table, model in stored_models(loader.project_state(migrations).apps).items():
+            names, count = list(columns(model)), 0
+            with archive.open(table_file(table), "w", force_zip64=True) as lines:
+                for rows in batches(model._base_manager.order_by("pk").values_list(*names).iterator(500), 500):
+                    lines.write("".join(f"{encode(row)}\n" for row in rows).encode())
+                    count += len(rows)
+            tables[table] = {"columns": names, "rows": count}
+        manifest = {"bugstudy_backup": FORMAT, "made_at": timezone.now(), "migrations": migrations, "tables": tables}
+        archive.writestr(MANIFEST, json.dumps(manifest, default=as_text, indent=1))
