@@ -7,6 +7,16 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 
 
+def pytest_collection_modifyitems(config, items):
+    def uses_the_database(item):
+        return item.get_closest_marker("django_db") or {"db", "transactional_db", "live_server"} & {*item.fixturenames}
+
+    # The others would only repeat what they did in the run on SQLite.
+    if os.environ.get("TEST_DATABASE_URL"):
+        config.hook.pytest_deselected(items=[item for item in items if not uses_the_database(item)])
+        items[:] = filter(uses_the_database, items)
+
+
 def pytest_configure():
     # Playwright's synchronous API keeps an event loop in the test's thread, which Django takes for async code.
     os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
@@ -72,3 +82,23 @@ def open_page(chromium, live_server):
     for context in contexts:
         context.close()
     assert faults == []
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    from tests.servers import PostgreSQL, postgresql_program
+
+    if not postgresql_program("initdb"):
+        missing("needs PostgreSQL's server programs")
+    with PostgreSQL("fsync=off") as server:
+        yield server
+
+
+@pytest.fixture
+def redis_server():
+    from tests.servers import Redis
+
+    if not shutil.which("redis-server"):
+        missing("needs redis-server on PATH")
+    with Redis() as server:
+        yield server

@@ -32,6 +32,6 @@ class Installation:
         with self.start("up", "--port", port, "--no-browser", stdout=subprocess.PIPE, **options) as process:
             try:
                 link = next(line.strip() for line in process.stdout if "/sign-in/" in line)
-                yield SimpleNamespace(process=process, link=link, url=re.match(r"http://[^/]+", link)[0])
+                yield SimpleNamespace(process=process, link=link, url=re.match(r"https?://[^/]+", link)[0])
             finally:
                 process.terminate()

@@ -1,0 +1,76 @@
+import socket
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import pytest
+import requests
+
+from tests.processes import Installation
+from tests.servers import free_port, wait_until
+
+
+@pytest.fixture
+def installation(tmp_path):
+    return Installation(tmp_path / "home")
+
+
+def refusal(done):
+    assert done.returncode != 0
+    assert len(done.stderr.strip().splitlines()) == 1, done.stderr
+    return done.stderr
+
+
+def test_up_serves_signs_the_owner_in_and_runs_a_worker_that_ends_with_it(installation):
+    with installation.up(stderr=subprocess.PIPE) as server, requests.Session() as browser:
+        assert server.url.startswith("http://127.0.0.1:")
+        assert browser.get(f"{server.url}/healthz").status_code == 200
+        assert "Load the paper's 603 bugs" in browser.get(server.link).text
+        assert "Traceback" not in browser.get(f"{server.url}/nowhere/").text
+        assert browser.get(server.url, headers={"Host": "elsewhere.invalid"}).status_code == 400
+        wait_until(lambda: "Alive" in browser.get(f"{server.url}/status/").text)
+
+        server.process.kill()
+        # The worker holds the server's pipes too, so they end only when it has.
+        server.process.communicate(timeout=60)
+
+
+def test_a_busy_port_is_one_clear_message(installation):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "--port" in refusal(
+            installation.run("up", "--no-browser", "--port", taken.getsockname()[1], check=False)
+        )
+
+
+def test_a_database_that_does_not_answer_is_one_clear_message(tmp_path):
+    installation = Installation(tmp_path, DATABASE_URL=f"postgres://nobody@127.0.0.1:{free_port()}/none")
+    assert "Check DATABASE_URL" in refusal(installation.run("sign_in_link", check=False))
+
+
+def test_a_data_folder_that_cannot_be_made_is_one_clear_message(tmp_path):
+    (tmp_path / "file").touch()
+    assert "Set BUGSTUDY_HOME" in refusal(Installation(tmp_path / "file" / "home").run("sign_in_link", check=False))
+
+
+def test_a_database_from_a_newer_release_is_refused(installation):
+    installation.run("sign_in_link")
+    with closing(sqlite3.connect(installation.home / "bugstudy.sqlite3")) as database, database:
+        database.execute(
+            "INSERT INTO django_migrations (app, name, applied) VALUES ('jobs', '9999_next', '2030-01-01')"
+        )
+
+    for command in ("sign_in_link", "migrate"):
+        assert "newer release" in refusal(installation.run(command, check=False))
+
+
+def test_behind_tls_the_deployment_checks_pass_and_cookies_are_secure(tmp_path):
+    port = free_port()
+    installation = Installation(tmp_path, BUGSTUDY_URL="https://bugs.invalid")
+    assert "no issues (0 silenced)" in installation.run("check", "--deploy", "--fail-level=WARNING").stdout
+
+    with installation.up(port) as server:
+        link = server.link.replace("https://bugs.invalid", f"http://127.0.0.1:{port}")
+        answer = requests.get(link, headers={"Host": "bugs.invalid"}, allow_redirects=False)
+
+    assert {cookie.name: cookie.secure for cookie in answer.cookies} == {"bugstudy_session": True, "csrftoken": True}
+    assert "max-age" in answer.headers["Strict-Transport-Security"]
