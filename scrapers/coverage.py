@@ -1,0 +1,52 @@
+"""What has been scraped, so that an empty selection is not taken for an empty repository."""
+
+from datetime import date, timedelta
+
+from scrapers.models import Repository, Scrape
+from scrapers.windows import Window
+
+
+def window_of(scrape: Scrape) -> Window:
+    return Window(scrape.since, scrape.until, scrape.any_date)
+
+
+def scrapes_of(repository: Repository) -> list[Scrape]:
+    """Newest first. Each has its `source`, `since`, `until` and `finished_at`."""
+    return list(repository.scrapes.order_by("-finished_at"))
+
+
+def is_scraped(
+    repository: Repository,
+    since: date | None = None,
+    until: date | None = None,
+    *,
+    by: str = "landed",
+    needs_github: bool = False,
+) -> bool:
+    """Whether finished scrapes, alone or end to end, cover the window by the date "landed", "closed" or "created".
+
+    git history knows only what landed, and when. Pass `needs_github` where issues, labels or open items matter.
+    """
+    wanted = Window(since, until)
+    windows = [
+        window_of(scrape)
+        for scrape in repository.scrapes.all()
+        if scrape.source == Scrape.Source.GITHUB or (by == "landed" and not needs_github)
+    ]
+    reached = wanted.start
+    for window in sorted(windows, key=lambda window: window.start):
+        if window.start <= reached and window.covers(Window(window.since, window.until, any_date=by == "created")):
+            reached = max(reached, window.end + timedelta(microseconds=1))
+    return reached > wanted.end
+
+
+def scrape_to_update(repository: Repository, window: Window) -> Scrape | None:
+    """The latest scrape from GitHub that took all of the window."""
+    scrapes = repository.scrapes.filter(source=Scrape.Source.GITHUB).exclude(changes_until=None)
+    return next((scrape for scrape in scrapes.order_by("-changes_until") if window_of(scrape).covers(window)), None)
+
+
+def scrape_record(*, repository: Repository, source: str, window: Window, **progress: object) -> None:
+    same = {"source": source, "since": window.since, "until": window.until, "any_date": window.any_date}
+    repository.scrapes.filter(**same).delete()
+    repository.scrapes.create(**same, **progress)

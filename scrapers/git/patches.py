@@ -1,0 +1,164 @@
+"""Read what commits changed against their first parents, many commits to a process."""
+
+import codecs
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import IO, NamedTuple
+
+from scrapers.git.commands import Git, GitFailed
+from scrapers.git.history import Commit
+from scrapers.records import LONGEST_PATCH, PATCH_TOO_LONG, FileRecord
+
+LARGEST_BLOB = 8_000_000
+# Each is named on git's command line.
+MOST_UNREADABLE_FILES = 1000
+DIFF = ("diff-tree", "--stdin", "-r", "--root", "--always", "--raw", "--no-abbrev", "--no-ext-diff", "--no-textconv")
+STATUSES = {"A": "added", "D": "removed", "M": "modified", "R": "renamed", "C": "copied", "T": "changed"}
+SUBMODULE_MODE = b"160000"
+BINARY = b"binary"
+HUNK_SIGNS = frozenset(b"+- \\@\n")
+
+
+class Change(NamedTuple):
+    status: str
+    paths: list[bytes]
+    blobs: list[str]
+
+    @classmethod
+    def parsed(cls, line: bytes) -> "Change":
+        facts, *paths = line.rstrip(b"\n").split(b"\t")
+        old_mode, new_mode, old, new, status = facts[1:].split()
+        sides = ((old_mode, old), (new_mode, new))
+        blobs = [blob.decode() for mode, blob in sides if mode != SUBMODULE_MODE and blob.strip(b"0")]
+        paths = [codecs.escape_decode(path[1:-1])[0] if path.startswith(b'"') else path for path in paths]
+        return cls(STATUSES.get(chr(status[0]), "changed"), paths, blobs)
+
+    def file(self, note: str = "") -> FileRecord:
+        *previous, filename = (path.decode(errors="backslashreplace") for path in self.paths)
+        return FileRecord(filename, self.status, "".join(previous), patch_note=note)
+
+
+def files_of(git: Git, commits: Sequence[Commit]) -> Iterator[tuple[Commit, list[FileRecord] | None]]:
+    """Each commit with its files, or with None where even its tree cannot be read. The order may differ."""
+    try:
+        unreadable = _unreadable(git, commits)
+    except GitFailed:
+        for commit in commits:
+            yield from files_of(git, [commit]) if len(commits) > 1 else [(commit, None)]
+        return
+    waiting = {commit.hash: commit for commit in commits if commit.hash not in unreadable}
+    try:
+        for hash, files in _patches(git, list(waiting.values())):
+            yield waiting.pop(hash), files
+    except GitFailed:
+        # A damaged object. Taken one at a time, only its own commit suffers.
+        pass
+    for commit in commits:
+        if commit.hash in unreadable or commit.hash in waiting:
+            yield commit, _without(git, commit, unreadable.get(commit.hash, []))
+
+
+def _pairs(commits: Sequence[Commit]) -> list[str]:
+    return [f"{commit.hash} {commit.first_parent}".strip() for commit in commits]
+
+
+def _changes(git: Git, commits: Sequence[Commit]) -> list[tuple[str, Change]]:
+    """This needs only the trees."""
+    changes, hash = [], ""
+    with git.stream(*DIFF, "--no-renames", lines=_pairs(commits)) as output:
+        for line in output:
+            if line.startswith(b":"):
+                changes.append((hash, Change.parsed(line)))
+            else:
+                hash = line.decode().strip()
+    return changes
+
+
+def _unreadable(git: Git, commits: Sequence[Commit]) -> dict[str, list[tuple[Change, str]]]:
+    """The files at which git would stop, or choke, with a note for each."""
+    changes, notes = _changes(git, commits), {}
+    blobs = {blob for _, change in changes for blob in change.blobs}
+    for line in git.run("cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)", lines=blobs).splitlines():
+        blob, size = line.split()
+        if not size.isdecimal():
+            notes[blob] = "The clone lacks this file's content."
+        elif int(size) > LARGEST_BLOB:
+            notes[blob] = "The file is larger than 8 MB."
+    unreadable = defaultdict(list)
+    for hash, change in changes:
+        if note := next((notes[blob] for blob in change.blobs if blob in notes), ""):
+            unreadable[hash].append((change, note))
+    return unreadable
+
+
+def _without(git: Git, commit: Commit, unreadable: list[tuple[Change, str]]) -> list[FileRecord]:
+    notes = {change.paths[0]: note for change, note in unreadable}
+    changes = [change for _, change in _changes(git, [commit])]
+    read: list[FileRecord] = []
+    if len(notes) < len(changes) and len(notes) <= MOST_UNREADABLE_FILES:
+        try:
+            [(_, read)] = _patches(git, [commit], *(b":(top,exclude,literal)" + path for path in notes))
+        except GitFailed:
+            read = []
+    seen = {name for file in read for name in (file.filename, file.previous_filename)}
+    unread = [change.file(notes.get(change.paths[0], "git could not make this patch.")) for change in changes]
+    return sorted(read + [file for file in unread if file.filename not in seen], key=lambda file: file.filename)
+
+
+def _patches(git: Git, commits: Sequence[Commit], *pathspecs: bytes) -> Iterator[tuple[str, list[FileRecord]]]:
+    with git.stream(*DIFF, "--patch", "--find-renames", "--", *pathspecs, lines=_pairs(commits)) as output:
+        last = None
+        for entry in _parsed(output):
+            if last:
+                yield last
+            last = entry
+    # Only git's exit status tells whether the last one is whole.
+    if last:
+        yield last
+
+
+def _parsed(output: IO[bytes]) -> Iterator[tuple[str, list[FileRecord]]]:
+    """A commit's hash, a line for each of its files, then their patches in the same order."""
+    hash, header, size, is_in_hunks = "", b"", 0, False
+    changes: list[Change] = []
+    sections: list[list[bytes]] = []
+    for line in output:
+        if line[0] in HUNK_SIGNS:
+            is_in_hunks = is_in_hunks or line.startswith(b"@@")
+            if is_in_hunks and size <= LONGEST_PATCH:
+                sections[-1].append(line)
+                size += len(line)
+        elif line.startswith(b"diff --git "):
+            # A file that became a link has two sections under the same header.
+            if line != header:
+                sections.append([])
+                header, size = line, 0
+            is_in_hunks = False
+        elif line.startswith(b":"):
+            changes.append(Change.parsed(line))
+        elif line.startswith(b"Binary files "):
+            sections[-1].append(BINARY)
+        elif b" " not in line:
+            if hash:
+                yield hash, _files(changes, sections)
+            hash, header, is_in_hunks, changes, sections = line.decode().strip(), b"", False, [], []
+    if hash:
+        yield hash, _files(changes, sections)
+
+
+def _files(changes: list[Change], sections: list[list[bytes]]) -> list[FileRecord]:
+    if len(changes) != len(sections):
+        raise GitFailed("git's list of files and its patches differ.")
+    return [_file(change, lines) for change, lines in zip(changes, sections, strict=True)]
+
+
+def _file(change: Change, lines: list[bytes]) -> FileRecord:
+    patch = b"".join(lines)
+    if BINARY in lines[:1] + lines[-1:]:
+        return change.file("The file is binary.")
+    if len(patch) > LONGEST_PATCH:
+        return change.file(PATCH_TOO_LONG)
+    file = change.file()
+    file.additions, file.deletions = patch.count(b"\n+"), patch.count(b"\n-")
+    file.patch = patch.removesuffix(b"\n").decode(errors="replace").replace("\0", "\ufffd")
+    return file

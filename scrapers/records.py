@@ -1,0 +1,77 @@
+"""Evidence as a source hands it to the store."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+# A patch of this size is generated text, which no rater reads.
+LONGEST_PATCH = 1_000_000
+PATCH_TOO_LONG = "The patch is longer than 1 MB."
+
+
+def storable(text: str | None) -> str:
+    """PostgreSQL takes no NUL, and no database takes half of a surrogate pair."""
+    return (text or "").replace("\0", "\ufffd").encode(errors="replace").decode()
+
+
+def moment(text: str | None) -> datetime | None:
+    return datetime.fromisoformat(text) if text else None
+
+
+@dataclass(slots=True)
+class CommentRecord:
+    kind: str
+    source_id: str
+    author: str
+    body: str
+    created_at: datetime | None
+    review_state: str = ""
+    path: str = ""
+    line: int | None = None
+    is_on_old_side: bool = False
+    diff_hunk: str = ""
+
+
+@dataclass(slots=True)
+class FileRecord:
+    filename: str
+    status: str
+    previous_filename: str = ""
+    additions: int | None = None
+    deletions: int | None = None
+    patch: str | None = None
+    patch_note: str = ""
+
+
+@dataclass(slots=True)
+class ItemRecord:
+    """`comments` and `files` are None where they were not read, which is not the same as there being none."""
+
+    kind: str
+    number: int | None = None
+    commit: str = ""
+    url: str = ""
+    title: str = ""
+    body: str = ""
+    author: str = ""
+    state: str = ""
+    labels: list[str] = field(default_factory=list)
+    created_at: datetime | None = None
+    updated_at: datetime | None = None
+    closed_at: datetime | None = None
+    landed_at: datetime | None = None
+    head_commit: str = ""
+    comments: list[CommentRecord] | None = None
+    files: list[FileRecord] | None = None
+    # Repository and number of the issues that GitHub says a pull request closes.
+    closes: list[tuple[str, int]] = field(default_factory=list)
+    withheld: list[str] = field(default_factory=list)
+    # Something was withheld that a later try may get.
+    is_partial: bool = False
+
+
+@dataclass(slots=True)
+class Absent:
+    """An item that its source would not give at all."""
+
+    note: str
+    may_return: bool = False

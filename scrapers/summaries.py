@@ -1,0 +1,28 @@
+"""What a finished scrape says."""
+
+from typing import Any
+
+from django.db.models import Count, Q
+
+from bugstudy.jobs.runner import Run
+from scrapers.models import Repository
+from scrapers.windows import Window
+
+
+def scrape_summary(run: Run, repository: Repository, window: Window) -> dict[str, Any]:
+    counts = (
+        repository.items.exclude(scraped_at=None)
+        .filter(window.touches())
+        .aggregate(
+            pull_requests=Count("id", filter=Q(kind="pull_request")),
+            landed=Count("id", filter=Q(kind="pull_request", landed_at__isnull=False)),
+            issues=Count("id", filter=Q(kind="issue")),
+            commits=Count("id", filter=Q(kind="commit")),
+            incomplete=Count("id", filter=Q(details_are_due=True)),
+        )
+    )
+    message = "{name}: {pull_requests:,} pull requests ({landed:,} landed), {issues:,} issues, {commits:,} commits."
+    if counts["incomplete"]:
+        message += " {incomplete:,} lack some details, and are marked so. Scrape GitHub again to complete them."
+    run.report(message=message.format(name=repository.name, **counts))
+    return {"repository": repository.name, **counts}
