@@ -23,3 +23,9 @@ def web_url() -> str:
     """Where that host keeps its pages and its git repositories."""
     parts = urlsplit(api_url())
     return f"{parts.scheme}://{parts.netloc if parts.path else parts.netloc.removeprefix('api.')}"
+
+
+def as_on_github(address: str) -> str:
+    """Spell a page of the configured host as github.com would, which is how references are read."""
+    address, host = address.strip(), f"{web_url()}/"
+    return f"https://github.com/{address[len(host) :]}" if address.lower().startswith(host.lower()) else address

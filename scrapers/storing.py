@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, fields
 from datetime import datetime, timedelta
 
-from django.db import connection
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
+from bugstudy.bulk import rows_insert
 from scrapers.landings import commit_in_comment, message_read
 from scrapers.links import links_store
 from scrapers.models import ChangedFile, Comment, Item, ItemLink, Landing, Repository
@@ -28,6 +28,10 @@ Stored = list[tuple[Item, ItemRecord]]
 
 def names_of(repository: Repository) -> set[str]:
     return set(repository.names.values_list("key", flat=True))
+
+
+def lacks_patches() -> Q:
+    return Q(Exists(ChangedFile.objects.filter(item=OuterRef("id"), patch=None, patch_note="")))
 
 
 def listing_store(repository: Repository, records: Sequence[ItemRecord], window: Window, *, again: bool) -> int:
@@ -102,10 +106,7 @@ def files_replace(files_by_item: dict[int, list[FileRecord]]) -> None:
         for item_id, files in files_by_item.items()
         for file in {file.filename: file for file in files}.values()
     ]
-    # Files outnumber everything else, and making a model of each would take longer than git takes to diff them.
-    with connection.cursor() as cursor:
-        table = ChangedFile._meta.db_table
-        cursor.executemany(f"INSERT INTO {table} (item_id, {', '.join(columns)}) VALUES (%s{', %s' * len(columns)})", rows)
+    rows_insert(ChangedFile, ["item_id", *columns], rows)
 
 
 def _with_items(repository: Repository, records: Sequence[ItemRecord]) -> Stored:

@@ -6,10 +6,11 @@ from django.db.models import Count, Q
 
 from bugstudy.jobs.runner import Run
 from scrapers.models import Repository
+from scrapers.storing import lacks_patches
 from scrapers.windows import Window
 
 
-def scrape_summary(run: Run, repository: Repository, window: Window) -> dict[str, Any]:
+def scrape_summary(run: Run, repository: Repository, window: Window, warning: str = "") -> dict[str, Any]:
     counts = (
         repository.items.exclude(scraped_at=None)
         .filter(window.touches())
@@ -24,5 +25,7 @@ def scrape_summary(run: Run, repository: Repository, window: Window) -> dict[str
     message = "{name}: {pull_requests:,} pull requests ({landed:,} landed), {issues:,} issues, {commits:,} commits."
     if counts["incomplete"]:
         message += " {incomplete:,} lack some details, and are marked so. Scrape GitHub again to complete them."
-    run.report(message=message.format(name=repository.name, **counts))
+    if repository.items.filter(lacks_patches(), window.touches()).exists():
+        message += " Patches are fetched for what a study selects, or for all with --patches."
+    run.report(message=f"{message.format(name=repository.name, **counts)} {warning}".strip())
     return {"repository": repository.name, **counts}

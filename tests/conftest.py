@@ -46,6 +46,16 @@ def team(db):
     return Team()
 
 
+@pytest.fixture
+def github(settings):
+    """A stand-in GitHub on loopback, which the settings point at. See tests/github_standin."""
+    from tests.github_standin import StandIn
+
+    with StandIn() as github:
+        settings.GITHUB_API_URL, settings.GITHUB_TOKEN = github.url, github.token
+        yield github
+
+
 @pytest.fixture(scope="session")
 def chromium():
     from playwright.sync_api import sync_playwright

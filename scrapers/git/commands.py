@@ -43,7 +43,9 @@ class Git:
             given.writelines(f"{line}\n".encode() for line in lines)
             given.seek(0)
             call = ["git", "-C", str(self.folder), *arguments]
-            with subprocess.Popen(call, stdin=given, stdout=subprocess.PIPE, stderr=errors, env=self.environment) as git:
+            with subprocess.Popen(
+                call, stdin=given, stdout=subprocess.PIPE, stderr=errors, env=self.environment
+            ) as git:
                 assert git.stdout
                 try:
                     yield git.stdout

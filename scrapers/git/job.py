@@ -62,10 +62,9 @@ def scrape(run: Run) -> dict[str, Any]:
             scrape_record(repository=repository, source=Scrape.Source.GIT, window=window, newest_commit=head)
         run.report()
     scrape_finished.send(Repository, repository=repository, job=run.job)
-    summary = scrape_summary(run, repository, window)
-    if oldest and oldest >= window.start:
-        summary["warning"] = f"The clone is shallow: it has nothing before {oldest:%Y-%m-%d}. Run git fetch --unshallow."
-    return summary
+    is_short = oldest and oldest >= window.start
+    warning = f"The clone is shallow, with nothing before {oldest:%Y-%m-%d}: deepen it." if is_short else ""
+    return scrape_summary(run, repository, window, warning)
 
 
 def _landed(git: Git, head: str, repository: Repository, window: Window) -> Iterator[Wanted]:

@@ -56,9 +56,13 @@ class GitLocation:
                     unfinished.rename(folder)
                 elif fetch:
                     git = self._online(folder)
-                    git.run("fetch", "--quiet", "--no-tags", "--", self.address, f"+HEAD:{git.run('symbolic-ref', 'HEAD')}")
+                    git.run(
+                        "fetch", "--quiet", "--no-tags", "--", self.address, f"+HEAD:{git.run('symbolic-ref', 'HEAD')}"
+                    )
             except GitFailed as failure:
-                raise Refusal(f"{self.address} cannot be cloned. Check the address and the network. {failure}") from None
+                raise Refusal(
+                    f"{self.address} cannot be cloned. Check the address and the network. {failure}"
+                ) from None
         return Git(folder)
 
     def _online(self, folder: Path) -> Git:
@@ -77,7 +81,9 @@ def head_of(git: Git) -> str:
     try:
         answers = git.run("cat-file", "--batch-check", lines=["HEAD", "refs/heads/main", "refs/heads/master"])
     except GitFailed as failure:
-        raise Refusal(f"{git.folder} cannot be read as a git repository. Give a clone's top folder. {failure}") from None
+        raise Refusal(
+            f"{git.folder} cannot be read as a git repository. Give a clone's top folder. {failure}"
+        ) from None
     if tip := re.search(r"^([0-9a-f]+) commit ", answers, re.MULTILINE):
         return tip[1]
     raise Refusal(f"{git.folder} has no commits on its current branch. Check out the branch to be read.")

@@ -12,14 +12,13 @@ from django.db.models import QuerySet
 from bugstudy.jobs.runner import Run
 from scrapers.coverage import scrape_record, scrape_to_update
 from scrapers.github.estimates import Estimate, estimate_read
-from scrapers.github.session import Session, lacks_patches
-from scrapers.landings import message_read
+from scrapers.github.session import Session
 from scrapers.merging import repository_identify
 from scrapers.models import Item, Repository, Scrape
 from scrapers.records import moment
 from scrapers.repositories import repository_find, repository_get_or_create
 from scrapers.signals import scrape_finished
-from scrapers.storing import LANDING_SLACK, landings_store, listing_store, names_of
+from scrapers.storing import LANDING_SLACK, lacks_patches, landings_store, listing_store
 from scrapers.summaries import scrape_summary
 from scrapers.windows import Window
 
@@ -96,9 +95,13 @@ class Crawl(Session):
         name = self.reader.lists[self.state["lists_done"]]
         page = self.reader.listing(name, self.state["cursor"], since, is_update=bool(changes_since))
         opened = [record.created_at for record in page.records if record.created_at]
-        is_past_the_window = not changes_since and opened and opened[-1] > max(opened[0], self.window.end + LANDING_SLACK)
+        is_past_the_window = (
+            not changes_since and opened and opened[-1] > max(opened[0], self.window.end + LANDING_SLACK)
+        )
         with self.saving(done=self.state["news"], total=0):
-            self.state["news"] += listing_store(self.repository, page.records, self.window, again=self.state["reads_all"])
+            self.state["news"] += listing_store(
+                self.repository, page.records, self.window, again=self.state["reads_all"]
+            )
             self.state["cursor"] = page.cursor
             if is_past_the_window or not page.cursor:
                 lists_done = self.state["lists_done"] + 1

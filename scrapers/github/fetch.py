@@ -9,12 +9,11 @@ from bugstudy.bulk import batches
 from bugstudy.errors import Refusal
 from bugstudy.jobs.runner import Run
 from scrapers.github.pages import UnknownRepository
-from scrapers.github.session import Session, lacks_patches
-from scrapers.landings import message_read
+from scrapers.github.session import Session
 from scrapers.merging import repository_identify
-from scrapers.models import Item, ItemLink, Repository
+from scrapers.models import Item, ItemLink
 from scrapers.records import Absent, ItemRecord
-from scrapers.storing import absence_store, landings_store, names_of
+from scrapers.storing import absence_store, lacks_patches, landings_store
 
 UNREAD = Q(scraped_at=None) | Q(details_are_due=True)
 # How far around a pull request's closing to look for the commit of a bot.

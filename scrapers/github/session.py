@@ -6,7 +6,6 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from bugstudy.errors import Refusal
@@ -18,16 +17,12 @@ from scrapers.github.pages import MOST_FILES, Overview
 from scrapers.github.rest import RestReader
 from scrapers.hosts import api_url
 from scrapers.merging import commit_identify
-from scrapers.models import ChangedFile, Item, Repository
+from scrapers.models import Item, Repository
 from scrapers.records import Absent, ItemRecord
 from scrapers.storing import absence_store, details_store, files_replace
 
 SECONDS_AFTER_OUTAGES = (5, 20, 60, 300, 900)
 SECONDS_AFTER_A_SECONDARY_LIMIT = 60
-
-
-def lacks_patches() -> Q:
-    return Q(Exists(ChangedFile.objects.filter(item=OuterRef("id"), patch=None, patch_note="")))
 
 
 class Session:
@@ -76,7 +71,9 @@ class Session:
         except (Unavailable, NoGraphQL) as fault:
             outages = self.state.get("outages", 0)
             if isinstance(fault, Unreachable) and not self.state.get("has_begun"):
-                raise Refusal(f"{api_url()} cannot be reached ({fault}). Check the network and GITHUB_API_URL.") from None
+                raise Refusal(
+                    f"{api_url()} cannot be reached ({fault}). Check the network and GITHUB_API_URL."
+                ) from None
             if outages == len(SECONDS_AFTER_OUTAGES):
                 self.state["outages"] = 0
                 self.run.report()

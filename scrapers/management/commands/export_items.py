@@ -1,0 +1,27 @@
+import json
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandParser
+
+from bugstudy.errors import Refusal
+from scrapers.exports import items_exported
+from scrapers.hosts import as_on_github
+from scrapers.references import repository_in
+from scrapers.repositories import repository_find, repository_name_checked
+
+
+class Command(BaseCommand):
+    help = "Print a repository's scraped pull requests, issues and commits, one JSON object a line."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("name", metavar="OWNER/NAME", help="the repository, by its present or a former name")
+        parser.add_argument("--format", choices=["jsonl"], default="jsonl")
+
+    def handle(self, *, name: str, **options: Any) -> None:
+        name = repository_name_checked(repository_in(as_on_github(name)) or name)
+        repository = repository_find(name)
+        if not repository or not (repository.scrapes.exists() or repository.items.exclude(scraped_at=None).exists()):
+            raise Refusal(f"{name} has not been scraped. Run `bugstudy scrape {name}` first.")
+        for item in items_exported(repository):
+            self.stdout.write(json.dumps(item))

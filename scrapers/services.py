@@ -1,0 +1,97 @@
+"""Start scrapes. Pages, the API and commands all come through here."""
+
+from collections.abc import Iterable
+from datetime import date
+
+from django.conf import settings
+
+from bugstudy.accounts.models import User
+from bugstudy.bulk import batches
+from bugstudy.errors import Refusal
+from bugstudy.jobs.models import Job
+from bugstudy.jobs.services import job_start
+from scrapers.git.locations import GitLocation
+from scrapers.github.client import Client, NotServed, RateLimited, Unavailable
+from scrapers.github.estimates import ADVICE, Estimate, estimate_read
+from scrapers.github.fetch import incomplete
+from scrapers.github.rest import RestReader
+from scrapers.hosts import api_url, as_on_github
+from scrapers.models import Item
+from scrapers.references import reference_parse, repository_in
+from scrapers.repositories import repository_name_checked
+from scrapers.windows import Window
+
+
+def _name_in(text: str) -> str:
+    return repository_name_checked(repository_in(as_on_github(text)) or text)
+
+
+def scrape_start(
+    *,
+    name: str,
+    since: date | None = None,
+    until: date | None = None,
+    git: GitLocation | bool | None = None,
+    user: User | None = None,
+    scope: str = "",
+    any_date: bool = True,
+    patches: bool = False,
+    again: bool = False,
+) -> Job:
+    """Queue a scrape of a repository, or an update where one has covered the window.
+
+    `git=True` reads the history of the repository as the configured GitHub host serves it. That is all that a page
+    may ask for: text is refused, and only the command line makes a `GitLocation` of a path or URL.
+    `any_date` is explained at `Window`. `patches` fetches every patch, and `again` reads unchanged items too.
+    """
+    name = _name_in(name)
+    api_url()
+    if git is True:
+        git = GitLocation.on_github(name)
+    if git and not isinstance(git, GitLocation):
+        raise Refusal("git history can be read from a path or URL only by the `scrape` command.")
+    arguments = {"name": name, "again": again, **Window(since, until, any_date and not git).to_json()}
+    if git:
+        kind, title, arguments = "scrape_git", f"Read the git history of {name}", arguments | {"git": git.address}
+    else:
+        kind, title, arguments = "scrape_github", f"Scrape {name}", arguments | {"patches": patches}
+    return job_start(kind=kind, title=title, arguments=arguments, user=user, scope=scope)
+
+
+def item_scrape_start(*, address: str, user: User | None = None, scope: str = "") -> Job:
+    """Queue the reading of one pull request, issue or commit. The job's result has its `item_id`."""
+    reference = reference_parse(as_on_github(address))
+    if not reference.repository:
+        raise Refusal("That is no pull request, issue or commit on GitHub. For GitHub Enterprise, set GITHUB_API_URL.")
+    key = {"kind": str(reference.kind), "number": reference.number, "commit": reference.commit}
+    arguments = {"name": reference.repository, "key": key}
+    return job_start(kind="scrape_item", title=f"Scrape {reference}", arguments=arguments, user=user, scope=scope)
+
+
+def items_incomplete(item_ids: Iterable[int]) -> list[int]:
+    """Those of the items that are stubs, or whose discussion or patches have yet to be fetched."""
+    groups = (incomplete(Item.objects.filter(id__in=ids)).values_list("id", flat=True) for ids in batches(item_ids))
+    return sorted({item_id for group in groups for item_id in group})
+
+
+def items_fetch_start(*, item_ids: Iterable[int], user: User | None = None, scope: str = "") -> Job:
+    """Queue the completion of items from GitHub. Those that are complete, as git leaves them, cost no request."""
+    arguments = {"item_ids": (ids := items_incomplete(item_ids))}
+    title = f"Fetch the evidence of {len(ids):,} item{'' if len(ids) == 1 else 's'}"
+    return job_start(kind="fetch_items", title=title, arguments=arguments, user=user, scope=scope)
+
+
+def scrape_estimate(*, name: str, since: date | None = None, until: date | None = None) -> Estimate | None:
+    """How long a first scrape from GitHub would take without a token, as a sentence by `str`. None with a token.
+
+    It asks GitHub twice, so call it when a user asks, not whenever a page loads.
+    """
+    name, window = _name_in(name), Window(since, until)
+    if settings.GITHUB_TOKEN:
+        return None
+    try:
+        return estimate_read(RestReader(Client(), name), window)
+    except RateLimited:
+        raise Refusal(f"This hour's requests to GitHub are used up. {ADVICE}") from None
+    except (Unavailable, NotServed) as fault:
+        raise Refusal(f"{api_url()} gave no answer ({fault}). Check the network and GITHUB_API_URL.") from None

@@ -1,0 +1,139 @@
+"""The world as GraphQL objects: dicts whose costly or paged fields are functions of (info, **arguments)."""
+
+from graphql import GraphQLError
+
+from tests.github_standin.rest_api import MOST_FILES
+from tests.github_standin.world import page_after
+
+
+def not_found(what):
+    return GraphQLError(f"Could not resolve to {what}.", extensions={"type": "NOT_FOUND"})
+
+
+def too_heavy():
+    return GraphQLError("Resource limits for this query exceeded.", extensions={"type": "RESOURCE_LIMITS_EXCEEDED"})
+
+
+def connection(values, cursor, total):
+    return {"nodes": values, "totalCount": total, "pageInfo": {"hasNextPage": bool(cursor), "endCursor": cursor}}
+
+
+def listed(values, shown):
+    def page(info, first, after=None, **_):
+        end = int(after or 0) + first
+        return connection([shown(v) for v in values[end - first : end]], str(end) * (end < len(values)), len(values))
+
+    return page
+
+
+def actor(login):
+    return login and {"__typename": "User", "login": login}
+
+
+def remark(remark):
+    return {
+        "fullDatabaseId": str(remark.id),
+        "author": actor(remark.author),
+        "body": remark.body or "",
+        "createdAt": remark.created_at,
+        "submittedAt": remark.created_at,
+        "state": remark.state or "SUBMITTED",
+        "path": remark.path,
+        "line": remark.line,
+        "diffHunk": remark.diff_hunk,
+    }
+
+
+def file(file):
+    change = "DELETED" if file.status == "removed" else file.status.upper()
+    return {"path": file.filename, "additions": file.additions, "deletions": file.deletions, "changeType": change}
+
+
+def commit(commit):
+    return {"oid": commit.sha, "message": commit.message, "committedDate": commit.date}
+
+
+class Objects:
+    def __init__(self, github):
+        self.github = github
+        self.root = {"repository": self.repository, "node": self.node}
+
+    def node(self, info, id):
+        repository_id, number, *thread = map(int, id.split(":"))
+        repository = next(each for each in self.github.repositories if each.id == repository_id)
+        if number not in repository.entries:
+            raise not_found(f"a node with the global id of '{id}'")
+        entry = repository.entries[number]
+        return self.thread(repository, entry, *thread) if thread else self.entry(repository, entry)
+
+    def repository(self, info, owner, name, **_):
+        if not (repository := self.github.find(f"{owner}/{name}")):
+            raise not_found(f"a Repository with the name '{owner}/{name}'")
+
+        def entries(is_pull):
+            def page(info, first, orderBy, after=None, filterBy=None, **_):
+                since, descending = (filterBy or {}).get("since") or "", orderBy["direction"] == "DESC"
+                rows = repository.ordered(orderBy["field"].removesuffix("_AT").lower())
+                rows = [row for row in rows if row[1].is_pull == is_pull and row[1].updated_at >= since]
+                found, cursor = page_after(rows[::-1] if descending else rows, after, first, descending=descending)
+                return connection([self.entry(repository, entry) for entry in found], cursor, len(rows))
+
+            return page
+
+        def history(info, first, after=None, since=None, until=None):
+            found, cursor = page_after(rows := repository.history(since, until), after, first, descending=True)
+            return connection([commit(each) for each in found], cursor, len(rows))
+
+        def numbered(info, number):
+            if number not in repository.entries:
+                raise not_found(f"an issue or pull request with the number of {number}")
+            return self.entry(repository, repository.entries[number])
+
+        branch = {"target": {"__typename": "Commit", "history": history}}
+        return {
+            "nameWithOwner": repository.name,
+            "databaseId": repository.id,
+            "issues": entries(is_pull=False),
+            "pullRequests": entries(is_pull=True),
+            "issueOrPullRequest": numbered,
+            "defaultBranchRef": branch if repository.commits else None,
+        }
+
+    def thread(self, repository, entry, place):
+        return {
+            "__typename": "PullRequestReviewThread",
+            "id": f"{repository.id}:{entry.number}:{place}",
+            "diffSide": entry.threads[place][0].side,
+            "comments": listed(entry.threads[place], remark),
+        }
+
+    def entry(self, repository, entry):
+        if self.github.withholds(entry, ""):
+            return too_heavy()
+        home = {"nameWithOwner": repository.name}
+        parts = {
+            "labels": listed(entry.labels, lambda label: {"name": label}),
+            "comments": listed(entry.comments, remark),
+            "reviews": listed(entry.reviews, remark),
+            "reviewThreads": listed(range(len(entry.threads)), lambda place: self.thread(repository, entry, place)),
+            "files": listed(entry.files[:MOST_FILES], file),
+            "closingIssuesReferences": listed(entry.closes, lambda number: {"number": number, "repository": home}),
+        }
+        return {
+            "__typename": "PullRequest" if entry.is_pull else "Issue",
+            "id": f"{repository.id}:{entry.number}",
+            "number": entry.number,
+            "url": f"https://github.com/{repository.name}/{'pull' if entry.is_pull else 'issues'}/{entry.number}",
+            "title": entry.title,
+            "body": entry.body or "",
+            "author": actor(entry.author),
+            "state": "MERGED" if entry.merged_at else "CLOSED" if entry.closed_at else "OPEN",
+            "createdAt": entry.created_at,
+            "updatedAt": entry.updated_at,
+            "closedAt": entry.closed_at,
+            "mergedAt": entry.merged_at,
+            "mergeCommit": entry.merged_at and {"oid": entry.commit},
+            "headRefOid": entry.head,
+            "changedFiles": len(entry.files),
+            **{name: too_heavy() if self.github.withholds(entry, name) else part for name, part in parts.items()},
+        }

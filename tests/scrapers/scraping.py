@@ -1,0 +1,40 @@
+"""Run scrapes in the test's own thread, and read what they stored."""
+
+from django.conf import settings
+from django.utils import timezone
+
+from bugstudy.jobs.models import Job
+from bugstudy.jobs.runner import job_run
+from scrapers.exports import items_exported
+from scrapers.repositories import repository_find
+from scrapers.services import scrape_start
+from tests.github_standin.comparison import assert_stored_equals_served
+
+
+def finish(job, *, expect="done", while_waiting=lambda job: None):
+    """Run the job to its end, skipping each wait. `job.waits` has them, in seconds."""
+    job.waits = []
+    for _ in range(500):
+        job_run(job.id)
+        job.refresh_from_db()
+        if job.is_finished:
+            break
+        job.waits.append((job.run_after - timezone.now()).total_seconds())
+        while_waiting(job)
+        Job.objects.filter(id=job.id).update(run_after=timezone.now())
+    assert job.state == expect, job.message
+    return job
+
+
+def scrape(name="acme/widget", **options):
+    return finish(scrape_start(name=name, **options))
+
+
+def exported(name="acme/widget"):
+    return {item["number"] or item["commit"]: item for item in items_exported(repository_find(name))}
+
+
+def assert_complete(repository, *, patches=None):
+    has_token = bool(settings.GITHUB_TOKEN)
+    items = items_exported(repository_find(repository.name))
+    assert_stored_equals_served(items, repository, patches=not has_token if patches is None else patches)
