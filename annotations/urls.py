@@ -3,4 +3,6 @@ from django.urls import include, path
 urlpatterns = [
     path("", include("annotations.practice.urls")),
     path("", include("annotations.studies.urls")),
+    path("", include("annotations.studies.editing_urls")),
+    path("studies/<slug:slug>/rounds/", include("annotations.rounds.urls")),
 ]

@@ -16,6 +16,8 @@ from annotations.verdicts import answers_read, verdicts_create
 from bugstudy.bulk import batches
 from bugstudy.errors import Conflict, Refusal
 
+RATERS_DIFFER = "The raters differ."
+
 
 @transaction.atomic
 def round_close(*, round: Round, member: Member | None, allow_unfinished: bool = False) -> None:
@@ -24,7 +26,9 @@ def round_close(*, round: Round, member: Member | None, allow_unfinished: bool =
     # Locking every assignment waits for the submissions under way, and makes later ones see the close.
     annotation_ids = list(round.assignments.select_for_update(no_key=True).values_list("annotation_id", flat=True))
     if (unfinished := sum(not given for given in annotation_ids)) and not allow_unfinished:
-        raise Refusal(f"{unfinished:,} of {len(annotation_ids):,} ratings are missing. Wait, reassign or close anyway.")
+        # The count of ratings would measure a hidden share.
+        some = "Some" if round.sampling.get("twice_percent") else f"{unfinished:,} of {len(annotation_ids):,}"
+        raise Refusal(f"{some} ratings are missing. Wait, reassign or close anyway.")
     round.state, round.closed_at, round.closed_by = Round.State.CLOSED, timezone.now(), member
     round.codebook = codebook_of(round.study_id).to_json()
     round.save(update_fields=["state", "closed_at", "closed_by", "codebook"])
@@ -106,7 +110,7 @@ class _Settlement:
         """Why the raters' answers decide nothing by themselves."""
         in_order = bool(self.round.only_dimensions)
         if not all(given[0].agrees_with(other, self.codebook, in_order=in_order) for other in given[1:]):
-            return "The raters differ."
+            return RATERS_DIFFER
         if any(rating.is_flagged for rating in ratings):
             return "A rater flagged it for discussion."
         if len(given) == 1 and len(ratings) > 1 and not self.round.is_imported:

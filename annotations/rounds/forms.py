@@ -1,0 +1,110 @@
+from itertools import count
+from typing import Any
+
+from django import forms
+
+from annotations.codebooks.choices import ANY_STATE, codebook_choices
+from annotations.codebooks.current import codebook_of
+from annotations.models import Member, Round, Study
+from annotations.rounds.plans import METHODS, SOURCES, STRATA, Plan
+from annotations.rounds.reassigning import possible_takers
+from annotations.rounds.services import LONGEST_NAME, possible_raters
+
+
+def choices_set(form: forms.BaseForm, **choices: Any) -> None:
+    for name, options in choices.items():
+        form.fields[name].choices = options  # type: ignore[attr-defined]
+
+
+class PlanForm(forms.Form):
+    name = forms.CharField(max_length=LONGEST_NAME)
+    source = forms.ChoiceField(label="Draw from", choices=SOURCES, widget=forms.RadioSelect, initial="new")
+    repeat_round_id = forms.TypedChoiceField(
+        label="Include again the items of",
+        coerce=int,
+        empty_value=None,
+        required=False,
+        help_text="They count towards the size.",
+    )
+    code_ids = forms.TypedMultipleChoiceField(
+        label="Only items with a bug under",
+        coerce=int,
+        required=False,
+        widget=forms.SelectMultiple(attrs={"size": 8}),
+        help_text="Choose none to draw from all decided items.",
+    )
+    only_dimensions = forms.MultipleChoiceField(label="Ask only", required=False, widget=forms.CheckboxSelectMultiple)
+    method = forms.ChoiceField(label="Size", choices=METHODS, widget=forms.RadioSelect, initial="percent")
+    percent = forms.FloatField(required=False, initial=10)
+    count = forms.IntegerField(label="Items", required=False, initial=100)
+    confidence = forms.FloatField(label="Confidence, %", required=False, initial=95)
+    margin = forms.FloatField(label="Margin of error, %", required=False, initial=5)
+    strata = forms.ChoiceField(choices=STRATA, required=False, initial="project")
+    seed = forms.IntegerField(required=False, help_text="The same seed draws the same sample. Empty for a random one.")
+    rater_ids = forms.TypedMultipleChoiceField(
+        label="Raters",
+        coerce=int,
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="Choose none for everyone who is a rater when the round opens. Each gets an equal share.",
+    )
+    raters_per_item = forms.IntegerField(
+        label="Raters an item", initial=2, max_value=100, help_text="Go down to one only once agreement is reached."
+    )
+    twice_percent = forms.FloatField(
+        label="Hidden share rated twice, %",
+        required=False,
+        help_text="With one rater an item, this catches drift. Nobody sees which items until the close.",
+    )
+    is_training = forms.BooleanField(
+        label="Training round", required=False, help_text="A later round's agreement replaces its decisions."
+    )
+    shows_suggestions = forms.BooleanField(
+        label="Show the classifier's suggestions", required=False, help_text="The overall kappa then leaves it out."
+    )
+
+    def __init__(self, data: Any, *, study: Study, round: Round | None, initial: dict[str, Any]) -> None:
+        rounds, codebook = list(study.rounds.all()), codebook_of(study)
+        if round:
+            own = ("name", "seed", "is_training", "shows_suggestions", "only_dimensions")
+            initial = {key: value for key, value in round.sampling.items() if value is not None}
+            initial |= {key: getattr(round, key) for key in own}
+        else:
+            names = {other.name.casefold() for other in rounds}
+            initial = {"name": next(f"Round {n}" for n in count(1) if f"round {n}" not in names)} | initial
+        super().__init__(data, initial=initial, label_suffix="")
+        choices_set(
+            self,
+            repeat_round_id=[("", "No earlier round"), *((other.id, other.name) for other in rounds if other != round)],
+            code_ids=codebook_choices(codebook, ANY_STATE),
+            only_dimensions=[(each.key, each.name) for each in codebook.dimensions if not each.is_retired],
+            rater_ids=list(possible_raters(study).values_list("id", "name")),
+        )
+
+    def arguments(self) -> dict[str, Any]:
+        """For `round_plan`. Fields that the chosen source and method hide are dropped."""
+        data = self.cleaned_data
+        source, method = data["source"], data["method"]
+        sizes = {"margin": ["confidence", "margin"], "all": []}.get(method, [method])
+        plan = Plan(
+            rater_ids=tuple(data["rater_ids"]),
+            repeat_round_id=data["repeat_round_id"] if source == "new" else None,
+            code_ids=tuple(data["code_ids"]) if source == "decided" else (),
+            twice_percent=data["twice_percent"] or 0,
+            **{key: data[key] for key in ("source", "method", "strata", "raters_per_item", *sizes)},
+        )
+        own = {key: data[key] for key in ("name", "seed", "is_training", "shows_suggestions")}
+        return own | {"plan": plan, "only_dimensions": data["only_dimensions"] if source == "dimension" else []}
+
+
+class ReassignForm(forms.Form):
+    leaver = forms.ModelChoiceField(Member.objects.none(), label="The unfinished items of", empty_label=None)
+    takers = forms.ModelMultipleChoiceField(Member.objects.none(), label="go to", widget=forms.CheckboxSelectMultiple)
+
+    def __init__(self, data: Any, *, round: Round) -> None:
+        super().__init__(data, label_suffix="")
+        members = round.study.members
+        takers = members.filter(id__in=[taker.id for taker in possible_takers(round)])
+        # A barred taker who is posted anyway gets the service's reason, not "choose a valid choice".
+        self.fields["takers"].queryset = members.all() if self.is_bound else takers  # type: ignore[attr-defined]
+        self.fields["leaver"].queryset = members.filter(round_places__round=round)  # type: ignore[attr-defined]

@@ -1,0 +1,184 @@
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Count, Sum
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_GET, require_POST
+
+from annotations.access import require_figures, study_view, visible_disputes
+from annotations.models import Member, Round, RoundRater
+from annotations.refusals import refusal_shown
+from annotations.rounds import services
+from annotations.rounds.forms import PlanForm, ReassignForm
+from annotations.rounds.plans import Plan
+from annotations.rounds.pools import candidates_eligible, candidates_repeated, population_size
+from annotations.rounds.reassigning import round_reassign
+from annotations.rounds.recall import recall_estimate
+from annotations.rounds.wording import counted, plan_summary, sampling_paragraph
+from bugstudy.errors import Refusal
+
+
+def _round(member: Member, round_id: int) -> Round:
+    return get_object_or_404(member.study.rounds, id=round_id)
+
+
+def _to_round(member: Member, round: Round) -> HttpResponse:
+    return redirect("round", member.study.slug, round.id)
+
+
+def _progress(round: Round, submitted: int | None, assigned: int | None) -> dict[str, Any]:
+    """In an open round with one rater an item, counts of ratings would give the hidden share away."""
+    percent = 100 * (submitted or 0) // assigned if assigned else 100
+    is_hidden = round.state == Round.State.OPEN and Plan.of(round).raters_per_item == 1
+    return {"percent": percent, "text": f"{percent}%" if is_hidden else f"{submitted or 0:,} of {assigned or 0:,}"}
+
+
+@require_GET
+@study_view()
+def rounds(request: HttpRequest, member: Member) -> HttpResponse:
+    found = member.study.rounds.defer("codebook").order_by("id")
+    rows = [
+        {"round": round, "summary": plan_summary(round), "progress": _progress(round, round.submitted, round.assigned)}
+        for round in found.annotate(submitted=Sum("raters__submitted_count"), assigned=Sum("raters__assigned_count"))
+    ]
+    context = {
+        "rows": rows,
+        "next": next((row["round"] for row in rows if row["round"].state == Round.State.PLANNED), None),
+        "has_schedule": any(row["round"].name == services.TRAINING_NAME for row in rows),
+        "candidate_count": member.study.candidates.filter(is_selected=True).count(),
+    }
+    return render(request, "rounds/list.html", context)
+
+
+@study_view("lead")
+def plan(request: HttpRequest, member: Member, round_id: int | None = None) -> HttpResponse:
+    round = None if round_id is None else _round(member, round_id)
+    if round and round.state != Round.State.PLANNED:
+        messages.error(request, f"{round.name} has been opened, so its plan can no longer change.")
+        return _to_round(member, round)
+    initial: dict[str, Any] = {key: request.GET[key] for key in ("name", "source", "method") if key in request.GET}
+    initial |= {key: request.GET.getlist(key) for key in ("code_ids", "only_dimensions")}
+    form = PlanForm(request.POST or None, study=member.study, round=round, initial=initial)
+    if form.is_valid():
+        with refusal_shown(form):
+            return _to_round(member, services.round_plan(member=member, round=round, **form.arguments()))
+    return render(request, "rounds/plan.html", {"form": form, "round": round})
+
+
+@require_GET
+@study_view()
+def detail(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
+    round = _round(member, round_id)
+    context = {"round": round, "summary": plan_summary(round), "paragraph": sampling_paragraph(round)}
+    if round.state == Round.State.PLANNED:
+        return render(request, "rounds/planned.html", context | _forecast(round))
+    places = list(round.raters.select_related("member"))
+    context |= {
+        "raters": [_rater_row(round, place) for place in places],
+        "rates_here": any(place.member == member for place in places),
+        "is_unfinished": any(place.submitted_count < place.assigned_count for place in places),
+        "is_untouched": not any(place.submitted_count for place in places),
+    }
+    if round.state == Round.State.OPEN:
+        context["reassign_form"] = ReassignForm(None, round=round) if member.is_lead else None
+    else:
+        disputes = visible_disputes(member).filter(round=round)
+        context["disputes"] = disputes.aggregate(all=Count("id"), settled=Count("closed_at"))
+        try:
+            require_figures(member)
+            context["recall"] = recall_estimate(round) if round.sampling.get("source") == "missed" else None
+        except Refusal as refusal:
+            context["no_figures"] = str(refusal)
+    return render(request, "rounds/detail.html", context)
+
+
+def _rater_row(round: Round, place: RoundRater) -> dict[str, Any]:
+    can_rate = place.member.is_rater and not place.member.has_left
+    is_stuck = round.state == Round.State.OPEN and not can_rate and place.submitted_count < place.assigned_count
+    return {"member": place.member, "is_stuck": is_stuck} | _progress(
+        round, place.submitted_count, place.assigned_count
+    )
+
+
+def _forecast(round: Round) -> dict[str, Any]:
+    """What opening the round now would draw."""
+    plan, rounds = services.plan_to_run(round), round.study.rounds.defer("codebook")
+    earlier = rounds.filter(id=plan.repeat_round_id).first() if plan.repeat_round_id else None
+    rated_twice = rounds.filter(state=Round.State.CLOSED).annotate(Count("raters")).filter(raters__count__gt=1)
+    forecast: dict[str, Any] = {
+        "raters": round.study.members.filter(id__in=plan.rater_ids),
+        "is_single": plan.raters_per_item == 1,
+        "last_rated_twice": rated_twice.order_by("closed_at").last(),
+        "waits_for": earlier if earlier and earlier.state != Round.State.CLOSED else None,
+    }
+    if plan.source != "missed" and not forecast["waits_for"]:
+        pool, repeated = candidates_eligible(round, plan).count(), candidates_repeated(round, plan).count()
+        asked = plan.size(population_size(round, plan, pool + repeated))
+        forecast["size"] = {"pool": pool, "repeated": repeated, "total": max(repeated, min(asked, pool + repeated))}
+    return forecast
+
+
+@require_POST
+@study_view("lead")
+def schedule(request: HttpRequest, member: Member) -> HttpResponse:
+    with refusal_shown(request):
+        planned = services.schedule_plan(member=member)
+        messages.success(request, f"{len(planned)} rounds are planned. Each draws its sample when you open it.")
+    return redirect("rounds", member.study.slug)
+
+
+@require_POST
+@study_view("lead")
+def start(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
+    round = _round(member, round_id)
+    with refusal_shown(request):
+        items = services.round_start(member=member, round=round).sampling["drawn"]["items"]
+        messages.success(request, f"{round.name} is open, with {counted(items, 'item')}.")
+    return _to_round(member, round)
+
+
+@require_POST
+@study_view("lead")
+def close(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
+    round = _round(member, round_id)
+    with refusal_shown(request):
+        services.round_finish(member=member, round=round, allow_unfinished="allow_unfinished" in request.POST)
+        messages.success(request, f"{round.name} is closed. Agreements are decided, and differences are queued.")
+        if round.sampling.get("source") != "missed":
+            return redirect("round-agreement", member.study.slug, round.id)
+    return _to_round(member, round)
+
+
+@require_POST
+@study_view("lead")
+def withdraw(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
+    round = _round(member, round_id)
+    with refusal_shown(request):
+        services.round_withdraw(member=member, round=round)
+    return _to_round(member, round)
+
+
+@require_POST
+@study_view("lead")
+def delete(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
+    round = _round(member, round_id)
+    with refusal_shown(request):
+        services.round_delete(member=member, round=round)
+        return redirect("rounds", member.study.slug)
+    return _to_round(member, round)
+
+
+@require_POST
+@study_view("lead")
+def reassign(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
+    round = _round(member, round_id)
+    form = ReassignForm(request.POST, round=round)
+    with refusal_shown(request):
+        if not form.is_valid():
+            raise Refusal("Choose whose items to pass on, and one or more raters to take them.")
+        _, stuck = round_reassign(member=member, round=round, **form.cleaned_data)
+        # No counts: they would measure a hidden share.
+        rest = " Those that the takers already have stayed: nobody rates an item twice." * bool(stuck)
+        messages.success(request, f"The unfinished items of {form.cleaned_data['leaver']} were passed on.{rest}")
+    return _to_round(member, round)

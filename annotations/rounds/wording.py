@@ -1,0 +1,92 @@
+"""A round's sampling in words, for its page and for a methods paragraph."""
+
+from typing import Any
+
+from django.template.defaultfilters import pluralize
+from django.utils.text import get_text_list
+
+from annotations.models import Round
+from annotations.rounds.plans import STRATA, Plan
+
+NOUNS = {
+    "new": "undecided candidates",
+    "decided": "decided items",
+    "dimension": "decided items whose bugs lack an answer",
+    "missed": "items that the keywords missed",
+}
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{pluralize(number)}"
+
+
+def sampling_shown(round: Round) -> dict[str, Any]:
+    """`Round.sampling` without what raters may not know before the close."""
+    hidden = () if round.state == Round.State.CLOSED else ("twice_percent", "code_ids", "reassigned")
+    return {key: value for key, value in round.sampling.items() if key not in hidden}
+
+
+def plan_summary(round: Round) -> str:
+    """One line, fit for anyone at any time."""
+    if "source" not in round.sampling:
+        return "Labels from imported files" if round.is_imported else ""
+    plan = Plan.of(round)
+    noun = NOUNS[plan.source] + " under chosen codes" * bool(plan.code_ids)
+    match plan.method:
+        case "percent":
+            size = f"{plan.percent:g}% of the {'candidates' if plan.source == 'new' else noun}"
+        case "count":
+            size = f"{plan.count:,} of the {noun}"
+        case "margin":
+            size = f"Enough {noun} for ±{plan.margin:g}% at {plan.confidence:g}% confidence"
+        case _:
+            size = f"All {noun}"
+    parts = [
+        size,
+        "with an earlier round's items again" * bool(plan.repeat_round_id),
+        STRATA[plan.strata].lower() * bool(plan.strata and plan.method != "all"),
+        f"{counted(plan.raters_per_item, 'rater')} an item",
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def sampling_paragraph(round: Round) -> str:
+    """What was really done. Until the close, it leaves out what raters may not know."""
+    sampling = sampling_shown(round)
+    if not (drawn := sampling.get("drawn")):
+        return ""
+    plan = Plan.of(round)
+    fresh, noun = drawn["items"] - drawn["repeated"], NOUNS[plan.source] + " under chosen codes" * bool(plan.code_ids)
+    sentences = [f"{round.name} held {counted(drawn['items'], 'item')}."]
+    if plan.method == "percent":
+        sentences.append(f"The target was {plan.percent:g}% of {drawn['population']:,}, or {drawn['asked']:,}.")
+    elif plan.method == "margin":
+        sentences.append(
+            f"A margin of {plan.margin:g}% at {plan.confidence:g}% confidence over {drawn['population']:,} items "
+            f"needs {drawn['asked']:,} (Cochran's formula, corrected for a finite population)."
+        )
+    if drawn["repeated"]:
+        sentences.append(f"It repeated {counted(drawn['repeated'], 'item')} of {drawn['repeated_from']}.")
+    if fresh and fresh == drawn["pool"]:
+        sentences.append(f"It took all {fresh:,} {noun}.")
+    elif fresh:
+        strata = f", stratified proportionally {STRATA[plan.strata].lower()}" * bool(plan.strata)
+        sentences.append(f"It drew {fresh:,} at random from the {drawn['pool']:,} {noun}{strata} (seed {round.seed}).")
+    if round.only_dimensions:
+        sentences.append(f"It asked only for {get_text_list(round.only_dimensions, 'and')}.")
+    how = f"{plan.raters_per_item} raters, who worked independently" if plan.raters_per_item > 1 else "one rater"
+    sentences.append(f"Each item went to {how}; the raters were {get_text_list(drawn['raters'], 'and')}.")
+    if sampling.get("twice_percent"):
+        sentences.append(f"A hidden {plan.twice_percent:g}% went to a second rater too.")
+    for move in sampling.get("reassigned", []):
+        takers = get_text_list(move["to"], "and")
+        sentences.append(f"{counted(move['items'], 'unfinished item')} of {move['from']} passed to {takers}.")
+    if closed := sampling.get("closed"):
+        outcome = [
+            f"{counted(items, 'item')} had {counted(int(ratings), 'rating')}"
+            for ratings, items in sorted(closed["items_by_ratings"].items(), key=lambda pair: -int(pair[0]))
+        ]
+        sentences.append(f"At the close, {get_text_list(list(outcome), 'and')}.")
+    if round.shows_suggestions:
+        sentences.append("Raters could see a classifier's suggestions.")
+    return " ".join(sentences)

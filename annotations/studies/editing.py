@@ -1,0 +1,48 @@
+"""Start a study from a page, and change its settings."""
+
+from django.db import transaction
+
+from annotations.access import require_role
+from annotations.answers import text_check
+from annotations.codebooks.additions import name_checked
+from annotations.codebooks.changes import change_log
+from annotations.models import Member, Study
+from annotations.selection.services import study_lock
+from annotations.studies.services import free_slug, study_create, study_create_from_preset
+from bugstudy.accounts.models import User
+from bugstudy.errors import Refusal
+
+
+def study_start(*, lead: User, name: str, start: str, codebook_file: bytes | None = None) -> Study:
+    """`start` is "preset", "file" or "nothing"."""
+    if start == "preset":
+        return study_create_from_preset(slug=free_slug(name), name=name, lead=lead)
+    if start == "file" and codebook_file is None:
+        raise Refusal("Choose the codebook file, or another way to start.")
+    content = codebook_file if start == "file" else None
+    return study_create(slug=free_slug(name), name=name, lead=lead, codebook_file=content)
+
+
+@transaction.atomic
+def study_edit(
+    *, member: Member, name: str, description: str, credit: str, inclusion_question: str, kappa_threshold: float
+) -> None:
+    require_role(member, "lead")
+    study = study_lock(member.study)
+    text_check(description + credit, "The description with the credit")
+    if not 0 < kappa_threshold <= 1:
+        raise Refusal("The kappa threshold lies above 0 and up to 1, such as 0.8.")
+    question = name_checked(inclusion_question, "The inclusion question")
+    if question != study.inclusion_question:
+        change_log(member, "question", f"Changed the question “{study.inclusion_question}” to “{question}”.")
+    if kappa_threshold != study.kappa_threshold:
+        change_log(
+            member, "threshold", f"Changed the kappa threshold from {study.kappa_threshold} to {kappa_threshold}."
+        )
+    Study.objects.filter(id=study.id).update(
+        name=name_checked(name, "A study's name"),
+        description=description,
+        credit=credit,
+        inclusion_question=question,
+        kappa_threshold=kappa_threshold,
+    )

@@ -1,0 +1,8 @@
+from django.urls import path
+
+from annotations.studies import editing_views
+
+urlpatterns = [
+    path("new-study/", editing_views.new, name="study-new"),
+    path("studies/<slug:slug>/settings/", editing_views.settings, name="study-settings"),
+]
