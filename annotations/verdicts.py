@@ -6,29 +6,30 @@ from collections.abc import Iterable, Sequence
 from annotations.answers import Answer, BugLabels
 from annotations.models import Bug, Candidate, ExclusionReason, Label, Verdict
 from bugstudy.analysis.codebook import Codebook
-from bugstudy.bulk import batches
+from bugstudy.bulk import batches, rows_insert
 from bugstudy.errors import Refusal
 
 
 def verdicts_create(answers: Sequence[Answer], codebook: Codebook) -> list[int]:
     """Return the new verdicts' ids, in order. The caller has checked the answers and holds a transaction."""
-    verdicts = Verdict.objects.bulk_create(
-        Verdict(exclusion_id=answer.exclusion_id, duplicate_of_id=answer.duplicate_of_id, bug_count=len(answer.bugs))
-        for answer in answers
-    )
-    bugs = Bug.objects.bulk_create(
-        Bug(verdict_id=verdict.id, position=position) for verdict in verdicts for position in range(verdict.bug_count)
-    )
-    labels = []
-    for bug, bug_labels in zip(bugs, (bug for answer in answers for bug in answer.bugs), strict=True):
-        for key, label in bug_labels.items():
-            place = {"bug_id": bug.id, "dimension_id": codebook.by_key[key].id}
-            if isinstance(label, str):
-                labels.append(Label(**place, value=label))
+    verdicts = [(answer.exclusion_id, answer.duplicate_of_id, len(answer.bugs)) for answer in answers]
+    verdict_ids = rows_insert(Verdict, ["exclusion_id", "duplicate_of_id", "bug_count"], verdicts)
+    places = [
+        (verdict_id, position)
+        for verdict_id, answer in zip(verdict_ids, answers, strict=True)
+        for position in range(len(answer.bugs))
+    ]
+    bug_ids = rows_insert(Bug, ["verdict_id", "position"], places)
+    labels: list[tuple[int, int, int | None, str]] = []
+    for bug_id, bug in zip(bug_ids, (bug for answer in answers for bug in answer.bugs), strict=True):
+        for key, label in bug.items():
+            dimension_id = codebook.by_key[key].id
+            if isinstance(label, str) or not label:
+                labels.append((bug_id, dimension_id, None, label or ""))
             else:
-                labels.extend(Label(**place, code_id=code_id) for code_id in label or [None])
-    Label.objects.bulk_create(labels)
-    return [verdict.id for verdict in verdicts]
+                labels += [(bug_id, dimension_id, code_id, "") for code_id in label]
+    rows_insert(Label, ["bug_id", "dimension_id", "code_id", "value"], labels)
+    return verdict_ids
 
 
 def answers_read(verdict_ids: Iterable[int | None]) -> dict[int, Answer]:

@@ -1,12 +1,15 @@
 """The only writers of decisions and disputes. The caller holds a transaction."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
 from annotations.models import Candidate, Decision, Dispute
-from bugstudy.bulk import batches
+from bugstudy.bulk import batches, rows_insert, rows_update
+
+FIELDS = [field.attname for field in Decision._meta.concrete_fields if field.name not in ("id", "created_at")]
 
 
 def decisions_append(decisions: Sequence[Decision]) -> None:
@@ -19,8 +22,10 @@ def decisions_append(decisions: Sequence[Decision]) -> None:
         revisions = dict(current.values_list("candidate_id", "revision"))
         for decision in batch:
             decision.revision = revisions.get(decision.candidate_id, 0) + 1
-        Decision.objects.bulk_create(batch)
-        candidates.update(decision=_latest_decision("id"))
+        ids = rows_insert(Decision, FIELDS, map(attrgetter(*FIELDS), batch), created_at=batch[0].created_at)
+        for decision, decision_id in zip(batch, ids, strict=True):
+            decision.id, decision.created_at, decision._state.adding = decision_id, batch[0].created_at, False
+        rows_update(Candidate, "decision_id", zip(candidate_ids, ids, strict=True))
         Dispute.objects.filter(candidate__in=candidate_ids, closed_at=None).update(
             closed_at=timezone.now(), decision=_latest_decision("candidate_id")
         )

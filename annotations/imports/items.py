@@ -1,0 +1,111 @@
+"""Find the item that a row names."""
+
+import re
+
+from annotations.imports.headers import Table, loose_key, tidy
+from annotations.imports.mapping import Mapping
+from annotations.imports.plans import Plan
+from annotations.imports.proposals import column_named, number_twin
+from annotations.imports.reports import Place
+from annotations.imports.sheets import Uncomputed
+from bugstudy.errors import Refusal
+from scrapers.references import LONGEST_LINK, Reference, reference_find, repository_in
+
+LINK_FORMULA = re.compile(r'=HYPERLINK\("([^"]+)".*', re.I)
+REPOSITORY_PAGE = re.compile(r"https?://(www\.)?github\.com/[^/]+/[^/]+($|/(blob|tree|issues|pulls?)\b)")
+
+
+class NoItem(Exception):
+    """The row is left out. The message says why."""
+
+
+class ItemReader:
+    def __init__(self, table: Table, mapping: Mapping, plan: Plan) -> None:
+        self.plan = plan
+        self.column = table.column(mapping.item)
+        is_column = bool(mapping.repository and table.matches(mapping.repository))
+        self.repository_index = table.column(mapping.repository).index if is_column else None
+        self.repository = None if is_column else repository_in(mapping.repository)
+        self.twin = None if plan.draft.is_export else number_twin(table, self.column)
+        kind = column_named(table, "kind") if plan.draft.is_export else ""
+        self.kind_index = table.column(kind).index if kind else None
+        given = self.column.index, self.repository_index, self.kind_index
+        self.indexes = {index for index in given if index is not None}
+        self.names_issues = "issue" in self.column.heading.lower()
+
+    def read(self, cells: list[str], place: Place) -> tuple[Reference, bool]:
+        """The item, and whether the row gives no more than its number."""
+        cell = cells[self.column.index]
+        if self.kind_index is not None and cells[self.kind_index] in ("link", "finding"):
+            if 0 < len(cell.encode()) <= LONGEST_LINK:
+                return Reference(cells[self.kind_index], url=cell), False
+        reference = self._named(cell, place)
+        if reference is None:
+            if type(cell) is Uncomputed:
+                raise NoItem(f"{self.column.name} is a formula with no saved result. Open and save the workbook.")
+            if not cell.strip():
+                raise NoItem(f"no item in {self.column.name!r}.")
+            raise NoItem(f"{tidy(cell)[:100]!r} is not one link, number or hash.")
+        if reference.url and REPOSITORY_PAGE.match(reference.url):
+            self.plan.warnings.add("the link is to GitHub, but to no pull request, issue or commit.", place)
+        if self.twin and self.twin.index < len(cells):
+            twin = reference_find(cells[self.twin.index])
+            if twin and twin.number and reference.number and twin.number != reference.number:
+                message = f"{self.twin.name} is {twin.number}, but the link is to {reference}. The link is used."
+                self.plan.warnings.add(message, place)
+        if reference.repository or reference.url:
+            return reference, False
+        if self.names_issues and reference.number:
+            reference = reference._replace(kind="issue")
+        return self._placed(reference, cells, place), bool(reference.number)
+
+    def _named(self, cell: str, place: Place) -> Reference | None:
+        if cell[:1] == "=" and (formula := LINK_FORMULA.fullmatch(cell)):
+            return reference_find(formula[1])
+        shown = reference_find(cell if cell.isascii() else tidy(cell))
+        hidden = reference_find(cell.link) if hasattr(cell, "link") else None
+        if not (shown and hidden):
+            return shown or hidden
+        if not (shown.repository or shown.url):
+            return self._with_link(shown, hidden, place)
+        if str(shown).lower() != str(hidden).lower():
+            self.plan.warnings.add(f"the cell shows {shown}, but links to {hidden}. What it shows is used.", place)
+        return shown
+
+    def _with_link(self, bare: Reference, link: Reference, place: Place) -> Reference:
+        """A number or hash with a link beside or behind it. Copying a row keeps its link, so the number wins."""
+        if link.url:
+            repository = repository_in(link.url)
+            return bare._replace(repository=repository) if repository else link
+        if (bare.number and bare.number == link.number) or (bare.commit and link.commit.startswith(bare.commit)):
+            return link
+        named = bare._replace(repository=link.repository, kind=link.kind if bare.number and link.number else bare.kind)
+        if bare.number or link.commit:
+            self.plan.warnings.add(f"the row names {named}, but its link is to {link}. {named} is used.", place)
+        return named
+
+    def _placed(self, bare: Reference, cells: list[str], place: Place) -> Reference:
+        if self.repository_index is None:
+            if self.repository:
+                return bare._replace(repository=self.repository)
+            raise NoItem("a number or hash with no repository. Give --repo OWNER/NAME, or the column that has it.")
+        cell = cells[self.repository_index]
+        text = tidy(getattr(cell, "link", cell) if not repository_in(cell) else cell)
+        if (link := reference_find(text)) and (link.repository or link.url):
+            if link.url and not repository_in(link.url) and str(bare.number or bare.commit) not in link.url:
+                raise NoItem(f"{text[:100]!r} is neither on GitHub nor the page of this item. Give the item's link.")
+            return self._with_link(bare, link, place)
+        if repository := repository_in(text) or self.plan.short_names.get(loose_key(text)):
+            return bare._replace(repository=repository)
+        raise NoItem(f"{text[:100]!r} is not a repository. Write it as OWNER/NAME." if text else "no repository.")
+
+    def original(self, cell: str, duplicate: Reference) -> Reference | None:
+        """The item that this row's duplicates."""
+        if not cell.strip():
+            return None
+        original = reference_find(getattr(cell, "link", cell), duplicate.repository)
+        if self.plan.draft.is_export and len(cell.encode()) <= LONGEST_LINK and (not original or original.url):
+            return Reference("link" if original else "finding", url=cell)
+        if not original or not (original.repository or original.url):
+            raise Refusal(f"{cell[:100]!r} does not name the item that this one duplicates. Give its link.")
+        return original

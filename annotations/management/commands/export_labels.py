@@ -1,0 +1,70 @@
+import sys
+from argparse import ArgumentParser
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand
+
+from annotations.exports.services import LAYOUTS, export_pieces
+from annotations.exports.writers import FORMATS
+from annotations.models import Dispute, Round
+from annotations.studies.services import study_get
+from bugstudy.errors import Refusal
+
+
+class Command(BaseCommand):
+    help = "Export a study's decisions, or its raters' own labels: one row for each bug. Open rounds are left out."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--study", required=True, metavar="SLUG")
+        parser.add_argument("--annotations", action="store_true", help="each rater's labels, not the decisions")
+        parser.add_argument("--format", choices=FORMATS, help="default: the extension of --output, or csv")
+        parser.add_argument("--with-text", action="store_true", help="add each item's description")
+        parser.add_argument("--layout", choices=LAYOUTS, default=LAYOUTS[0], help="paper: as Shen et al.'s workbook")
+        parser.add_argument("--output", type=Path, metavar="FILE", help="default: standard output")
+
+    def handle(self, *, format: str | None, output: Path | None, annotations: bool, **options: Any) -> None:
+        study = study_get(options["study"])
+        extension = output.suffix[1:].lower() if output else ""
+        format = format or (extension if extension in FORMATS else "csv")
+        pieces = export_pieces(
+            study=study,
+            format=format,
+            annotations=annotations,
+            with_text=options["with_text"],
+            layout=options["layout"],
+        )
+        if output and str(output) != "-":
+            file_replace(output, pieces)
+        elif format in ("xlsx", "parquet") and sys.stdout.isatty():
+            raise Refusal(f"A terminal cannot show {format}. Give --output FILE.")
+        elif hasattr(self.stdout, "buffer"):
+            self.stdout.buffer.writelines(pieces)
+            self.stdout.buffer.flush()
+        else:
+            for piece in pieces:
+                self.stdout.write(piece.decode(), ending="")
+        for round in study.rounds.filter(state=Round.State.OPEN):
+            self.stderr.write(f"{round.name} is open, so its labels are left out.", style_func=str)
+        undecided = Dispute.objects.filter(candidate__study=study, closed_at=None, candidate__decision__verdict=None)
+        if not annotations and (count := undecided.count()):
+            self.stderr.write(f"Items left out until they are adjudicated: {count:,}.", style_func=str)
+
+
+def file_replace(path: Path, pieces: Iterable[bytes]) -> None:
+    """An export that fails leaves no half of a file, and an earlier file as it was."""
+    is_device = path.exists() and not path.is_file()
+    target = path.resolve()
+    partial = path if is_device else target.with_name(f"{target.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.writelines(pieces)
+        if not is_device:
+            partial.replace(target)
+    except OSError as error:
+        raise Refusal(f"Cannot write {path}: {error.strerror}.") from error
+    finally:
+        if not is_device and partial.is_file():
+            partial.unlink()

@@ -1,0 +1,133 @@
+from argparse import ArgumentParser, ArgumentTypeError
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand
+
+from annotations.imports.evidence import evidence_fetch_start
+from annotations.imports.mapping import USUAL_SEPARATORS, LabelColumn, Mapping
+from annotations.imports.reports import counted
+from annotations.imports.services import labels_import
+from annotations.models import Dimension, Study
+from annotations.studies.services import PAPER_PRESET, study_create, study_create_from_preset
+from bugstudy.accounts.services import owner_get_or_create
+from bugstudy.errors import Refusal
+from bugstudy.jobs.terminal import job_follow
+
+PLAIN_KINDS = [kind for kind in Dimension.Kind.values if kind != Dimension.Kind.CODES]
+
+
+def pair(text: str) -> tuple[str, str]:
+    name, sign, value = text.partition("=")
+    if not (name.strip() and sign):
+        raise ArgumentTypeError(f"{text!r} needs a name, then '=', then a value")
+    return name.strip(), value
+
+
+def label(text: str) -> tuple[str, str, str]:
+    """The dimension, the rater and the column. A bare name is both the dimension and the column."""
+    target, column = pair(text) if "=" in text else (text, text.partition("@")[0])
+    dimension, sign, rater = (part.strip() for part in target.partition("@"))
+    if not dimension or not column.strip() or (sign and not rater):
+        raise ArgumentTypeError(f"{text!r} must be DIMENSION=COLUMN or DIMENSION@RATER=COLUMN")
+    return dimension, rater, column
+
+
+class Command(BaseCommand):
+    help = "Import labels from a CSV, TSV, XLSX, JSON Lines or Parquet file: all of it, or nothing."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        def several(flag: str, metavar: str, help: str, type: Any = str) -> None:
+            parser.add_argument(flag, metavar=metavar, help=help, type=type, action="append", default=[])
+
+        def column(flag: str, help: str, metavar: str = "COLUMN") -> None:
+            parser.add_argument(flag, metavar=metavar, help=help, default="")
+
+        parser.add_argument("file", type=Path)
+        parser.add_argument("--study", required=True, metavar="SLUG", help="made if it is missing")
+        several("--sheet", "NAME", "a sheet to read; may be repeated")
+        column("--item", "holds a link, or a number or hash")
+        column("--repo", "the repository of numbers and hashes; a column may hold links", "OWNER/NAME|COLUMN")
+        column("--project", "default: the project that holds the item's repository")
+        several("--label", "DIMENSION[@RATER]=COLUMN", "a second column of one dimension is the child code", label)
+        column("--rater", "holds the rater's name")
+        several("--sheet-rater", "SHEET=RATER", "read this sheet as one rater's labels", pair)
+        several("--only", "COLUMN=VALUE", "read only the rows with this value", pair)
+        several("--split", "DIMENSION[=SIGNS]", "its cells hold several codes, parted by , ; | or a line break")
+        several("--field", "NAME[:KIND][@RATER]=COLUMN", f"keep as a plain field: {', '.join(PLAIN_KINDS)}", label)
+        column("--path-separator", "what parts a new code from its child (default: ' > ')", "TEXT")
+        column("--title", "default: the column 'title'")
+        column("--body", "the evidence text (default: the column 'body' or 'text')")
+        column("--note", "the rater's note, or the reason for a decision")
+        column("--exclusion", "the reason why an item is no bug")
+        column("--duplicate-of", "the item that a row's item duplicates")
+        column("--encoding", "such as cp1252 or utf-16 (default: UTF-8)", "NAME")
+        parser.add_argument("--new-codes", action="store_true", help="add unknown dimensions and codes")
+        parser.add_argument("--preset", choices=[PAPER_PRESET], help="start a missing study from this codebook")
+        conflicts = parser.add_mutually_exclusive_group()
+        for choice, verb in (("keep", "leave"), ("overwrite", "replace")):
+            help = f"{verb} work done in the app where the file differs"
+            conflicts.add_argument(f"--{choice}", dest="on_conflict", action="store_const", const=choice, help=help)
+        parser.add_argument("--fetch", action="store_true", help="then fetch the items' evidence from GitHub")
+        parser.add_argument("--dry-run", action="store_true", help="report, and change nothing")
+
+    def handle(self, *, file: Path, study: str, preset: str | None, dry_run: bool, **options: Any) -> None:
+        owner = owner_get_or_create()
+
+        def study_make() -> Study:
+            if preset:
+                return study_create_from_preset(slug=study, name=study, lead=owner, preset=preset)
+            return study_create(slug=study, name=study, lead=owner)
+
+        record, report = labels_import(
+            study=Study.objects.filter(slug=study).first() or study_make,
+            path=file,
+            mapping=mapping_of(options),
+            user=owner,
+            encoding=options["encoding"],
+            on_conflict=options["on_conflict"] or "refuse",
+            dry_run=dry_run,
+        )
+        for remark in report.remarks():
+            self.stderr.write(remark, style_func=str)
+        self.stdout.write("\n".join([*report.mapping, *report.summary()]))
+        if record:
+            self.stdout.write(f"Imported into {study}. To take it back: bugstudy undo_import --study {study}")
+        else:
+            self.stdout.write("A dry run: nothing was changed." if dry_run else "Nothing changed.")
+        if dry_run or not report.without_evidence:
+            return
+        if options["fetch"]:
+            job_follow(evidence_fetch_start(study=Study.objects.get(slug=study), user=owner))
+        else:
+            lacking = counted(report.without_evidence, "item")
+            self.stderr.write(f"To fetch the evidence for {lacking} from GitHub, repeat with --fetch.", style_func=str)
+
+
+def mapping_of(options: dict[str, Any]) -> Mapping:
+    splits = {
+        name.strip().casefold(): signs or USUAL_SEPARATORS
+        for name, _, signs in (text.partition("=") for text in options["split"])
+    }
+    labels = [
+        LabelColumn(name, column, rater, split=splits.get(name.casefold()) or splits.get(column.casefold(), ""))
+        for name, rater, column in options["label"]
+    ]
+    if unused := splits.keys() - {text.casefold() for given in labels for text in (given.dimension, given.column)}:
+        raise Refusal(f"--split {min(unused)} names no dimension that is given with --label.")
+    for target, rater, column in options["field"]:
+        name, _, kind = target.partition(":")
+        if kind and kind not in PLAIN_KINDS:
+            raise Refusal(f"The kind of a field is one of {', '.join(PLAIN_KINDS)}, not {kind!r}.")
+        labels.append(LabelColumn(name, name if column == target else column, rater, kind=kind or "text"))
+    names = "item", "project", "rater", "title", "body", "note", "exclusion", "duplicate_of", "path_separator"
+    return Mapping(
+        sheets=tuple(options["sheet"]),
+        repository=options["repo"],
+        labels=tuple(labels),
+        sheet_raters=dict(options["sheet_rater"]),
+        only=tuple(options["only"]),
+        new_codes=options["new_codes"],
+        **{name: options[name] for name in names},
+    )
