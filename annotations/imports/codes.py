@@ -108,9 +108,9 @@ class DraftDimension:
     def _paths(self, cell: str, split: str) -> list[Path]:
         if not tidy(cell) and not self.draft.is_export:
             return []
-        if self.key(cell) not in self.root.children or self.draft.is_export:
-            if (paths := _json_paths(cell.strip())) is not None:
-                return paths
+        is_name = self.key(cell) in self.root.children and not self.draft.is_export
+        if not is_name and (given := _json_paths(cell.strip())) is not None:
+            return given
         if self.draft.is_export:
             return [tuple(part.split(PATH_SEPARATOR)) for part in cell.split(";") if part.strip()]
         if not (split := split or (USUAL_SEPARATORS if self.dimension.allows_many else "")):

@@ -36,9 +36,9 @@ class ItemReader:
     def read(self, cells: list[str], place: Place) -> tuple[Reference, bool]:
         """The item, and whether the row gives no more than its number."""
         cell = cells[self.column.index]
-        if self.kind_index is not None and cells[self.kind_index] in ("link", "finding"):
-            if 0 < len(cell.encode()) <= LONGEST_LINK:
-                return Reference(cells[self.kind_index], url=cell), False
+        kind = "" if self.kind_index is None else cells[self.kind_index]
+        if kind in ("link", "finding") and 0 < len(cell.encode()) <= LONGEST_LINK:
+            return Reference(kind, url=cell), False
         reference = self._named(cell, place)
         if reference is None:
             if type(cell) is Uncomputed:

@@ -49,7 +49,7 @@ class Plan:
     spooled: int = 0
     entries: list[Entry] = field(default_factory=list)
     items: dict[Reference, ItemFacts] = field(default_factory=dict)
-    # By rater, then by item. `finish` fills it.
+    # By rater, then by item. `gather` fills it.
     verdicts: dict[str, dict[Reference, list[Entry]]] = field(default_factory=dict)
     # In lower case, a project's or repository's short name with the repository that it stands for.
     short_names: dict[str, str] = field(default_factory=dict)
@@ -84,11 +84,8 @@ class Plan:
         self.spool.seek(offset)
         return self.spool.read(title_length).decode(), self.spool.read(body_length).decode()
 
-    def finish(self, *, expects_several_bugs: bool) -> None:
+    def gather(self, *, expects_several_bugs: bool) -> None:
         """Gather the rows of each item, under whichever of its names they gave it."""
-        if not self.entries:
-            reasons = "\n".join(line[-300:] for line in self.left_out.lines()[:8])
-            raise Refusal(f"The file holds no labels to import: every row was left out.\n{reasons}")
         for entry in self.entries:
             if entry.duplicate_of:
                 self.item_add(entry.duplicate_of, entry.place, "", None, "", "")
@@ -120,9 +117,6 @@ class Plan:
             else:
                 self.report.bugs_by_rater[rater] = bugs
         self.report.items = len({entry.reference for entry in self.entries})
-        for dimension in self.draft.dimensions.values():
-            for doubt in dimension.doubts():
-                self.warnings.add(doubt)
 
     def _several_check(self, group: list[Entry], is_expected: bool) -> None:
         first, places = group[0], [entry.place for entry in group]

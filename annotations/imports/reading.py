@@ -13,6 +13,7 @@ from annotations.imports.headers import Table, listed, loose_key, nearest, table
 from annotations.imports.mapping import LabelColumn, Mapping
 from annotations.imports.plans import Plan
 from annotations.imports.proposals import column_named, mapping_completed
+from annotations.imports.reports import places_named
 from annotations.imports.rows import RowReader
 from annotations.imports.sheets import Sheet
 from annotations.models import Dimension
@@ -35,7 +36,13 @@ def plan_read(sheets: list[Sheet], mapping: Mapping, plan: Plan) -> None:
         complete = mapping_completed(complete, table, plan.draft)
         _mapping_check(complete, table, plan.draft)
         RowReader(table, complete, plan, sheet_raters.get(table.sheet.name, ""), shapes).read()
-    plan.finish(expects_several_bugs=mapping.expects_several_bugs)
+    if not plan.entries:
+        reasons = sorted(plan.left_out.places.items(), key=lambda entry: -len(entry[1]))[:5]
+        lines = [f"  {places_named(places[:20])}: {reason}" for reason, places in reasons if places]
+        raise Refusal("\n".join(["The file holds no labels to import: every row was left out.", *lines]))
+    for dimension in plan.draft.dimensions.values():
+        for doubt in dimension.doubts():
+            plan.warnings.add(doubt)
 
 
 def _subject(table: Table) -> str:

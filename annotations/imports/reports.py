@@ -82,7 +82,7 @@ class Report:
 
     def summary(self) -> list[str]:
         made = [counted(self.bugs, "bug")] if self.bugs or not self.bugs_by_rater else []
-        made += [f"{counted(count, 'bug')} by {rater}" for rater, count in self.bugs_by_rater.items()]
+        made += [f"{counted(count, 'bug')} by {rater!r}" for rater, count in self.bugs_by_rater.items()]
         excluded = f", {self.excluded:,} of them excluded or duplicates" if self.excluded else ""
         lines = [
             f"Read {counted(self.rows_read, 'row')}, of which {self.rows_read - self.rows_used:,} left out.",

@@ -141,9 +141,8 @@ class RowReader:
         if cells[at["in_study"]].lower() == "false":
             raise NoItem("the item was not among the selected ones of the study that it was exported from.")
         reference, is_bare_number = self.items.read(cells, place)
-        if is_bare_number and TOTAL.fullmatch(next(cell for cell in cells if cell.strip())):
-            if not any(TOTAL.fullmatch(cells[index]) for index in self.used):
-                raise NoItem("a row of totals.")
+        if is_bare_number and self._is_total(cells):
+            raise NoItem("a row of totals.")
         if given_width != self.table.header_width and self.table.sheet.is_delimited:
             self._width_check(cells, given_width, place)
         entries = self._entries(reference, cells, place)
@@ -161,6 +160,12 @@ class RowReader:
         landed_at = self._moment(cells[at["landed_at"]], place) if cells[at["landed_at"]] else None
         title, body = cells[at["title"]], cells[at["body"]]
         plan.item_add(reference, place, project, landed_at, title if self.is_export else title.strip(), body)
+
+    def _is_total(self, cells: list[str]) -> bool:
+        """Its count may stand in the column of items' numbers. A label, too, may be named Count or Total."""
+        index = next(index for index, cell in enumerate(cells) if cell.strip())
+        labels = (source.indexes for sources in self.sources.values() for source in sources.values())
+        return bool(TOTAL.fullmatch(cells[index])) and not any(index in indexes for indexes in labels)
 
     def _width_check(self, cells: list[str], width: int, place: Place) -> None:
         header_width = self.table.header_width

@@ -73,11 +73,13 @@ def labels_import(
         plan = Plan(draft, spool, short_names=short_names)
         with sheets_open(path, filename=filename, encoding=encoding) as sheets:
             plan_read(sheets, mapping, plan)
-        review(plan)
         with path.open("rb") as file:
             checksum = hashlib.file_digest(file, "sha256").hexdigest()
         with transaction.atomic():
             locked = _study_locked(study, plan)
+            # Only now: a new study may bring the former names of its repositories.
+            plan.gather(expects_several_bugs=mapping.expects_several_bugs)
+            review(plan)
             member = locked.members.filter(user=user).first()
             record = locked.imports.create(member=member, filename=filename, checksum=checksum)
             Saver(record, plan, on_conflict, with_text=not dry_run).save()
