@@ -40,6 +40,8 @@ if PUBLIC_URL.startswith("https://"):
 
 GITHUB_TOKEN = env.str("GITHUB_TOKEN", "").strip()
 GITHUB_API_URL = env.str("GITHUB_API_URL", "").rstrip("/") or "https://api.github.com"
+# A mirror of the paper's workbook. Whatever it serves must have the pinned checksum.
+PAPER_URL = env.str("BUGSTUDY_PAPER_URL", "")
 REDIS_URL = env.str("REDIS_URL", "")
 JOB_LEASE_SECONDS = env.float("BUGSTUDY_JOB_LEASE_SECONDS", 30)
 

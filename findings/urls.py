@@ -2,4 +2,6 @@ from django.urls import include, path
 
 urlpatterns = [
     path("studies/<slug:slug>/agreement/", include("findings.agreement.urls")),
+    path("", include("findings.tables.urls")),
+    path("", include("findings.paper.urls")),
 ]

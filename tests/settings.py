@@ -13,6 +13,7 @@ os.environ["BUGSTUDY_HOME"] = _home
 os.environ["DATABASE_URL"] = os.environ.get("TEST_DATABASE_URL", "")
 # A test that forgets its stand-in meets a name that cannot exist, never GitHub.
 os.environ["GITHUB_API_URL"] = "http://github.invalid"
+os.environ["BUGSTUDY_PAPER_URL"] = "unset:tests-serve-the-workbook-themselves"
 
 from bugstudy.settings import *  # noqa: E402, F403
 from bugstudy.settings import DATABASES  # noqa: E402

@@ -1,0 +1,108 @@
+"""The rows and columns of tables: names, each with the condition that its bugs meet."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bugstudy.analysis.codebook import PATH_SEPARATOR, Code, Dimension
+from bugstudy.analysis.dataset import Dataset, counted
+from bugstudy.analysis.table import TOTAL
+
+Axis = dict[str, str]
+
+
+def distinct(named: Iterable[tuple[str, str]], what: str) -> Axis:
+    """No name may hide another, or be taken for the total."""
+    axis: Axis = {}
+    for name, condition in named:
+        while name == TOTAL or name in axis:
+            name += f" ({what})"
+        axis[name] = condition
+    return axis
+
+
+def project_axis(dataset: Dataset) -> Axis:
+    return distinct(((project.name, f"project:{project.id}") for project in dataset.projects), "project")
+
+
+def shown_children(dataset: Dataset, dimension: Dimension, parent: Code | None = None) -> list[Code]:
+    """Unused codes show as zeros, unless they are retired or only proposed."""
+    return [
+        code
+        for code in dimension.children(parent.id if parent else None)
+        if all(step.state == "active" for step in dimension.path(code.id)) or dataset.count(f"code:{code.id}")
+    ]
+
+
+def top_axis(dataset: Dataset, dimension: Dimension) -> Axis:
+    return distinct(((code.name, f"code:{code.id}") for code in shown_children(dataset, dimension)), "code")
+
+
+def leaf_axis(dataset: Dataset, dimension: Dimension, top: Code) -> Axis:
+    """The leaves under a code. Bugs labelled with an inner code get a row of their own, so that none is lost."""
+
+    def rows(code: Code) -> list[tuple[Code, str]]:
+        children = shown_children(dataset, dimension, code)
+        if not children:
+            return [(code, "")]
+        own = [(code, " (unspecified)")] if dataset.count(f"only:{code.id}") else []
+        return [row for child in children for row in rows(child)] + own
+
+    found = rows(top)
+    uses = Counter(code.name for code, _ in found)
+
+    def name(code: Code) -> str:
+        path = dimension.path(code.id)[1:] if uses[code.name] > 1 else []
+        return PATH_SEPARATOR.join(step.name for step in path) or code.name
+
+    return distinct(((name(code) + mark, f"{'only' if mark else 'code'}:{code.id}") for code, mark in found), "code")
+
+
+def top_slugs(dimension: Dimension) -> dict[int, str]:
+    """By code id. Where names give one slug, as "C" and "C++" do, the later ones are numbered."""
+    slugs: dict[int, str] = {}
+    for code in dimension.children():
+        stem = re.sub(r"\W+", "-", code.name.casefold()).strip("-") or "code"
+        slug, number = stem, 1
+        while slug in slugs.values():
+            number += 1
+            slug = f"{stem}-{number}"
+        slugs[code.id] = slug
+    return slugs
+
+
+def crossed(dataset: Dataset, rows: Axis, columns: Axis) -> NDArray[np.int64]:
+    counts = [dataset.count(row, column) for row in rows.values() for column in columns.values()]
+    return np.array(counts, dtype=np.int64).reshape(len(rows), len(columns))
+
+
+def overlaps(dataset: Dataset, axis: Axis) -> bool:
+    """Whether some bug counts under two names."""
+    masks = [dataset.mask(condition) for condition in axis.values()]
+    return bool(masks) and bool((np.sum(masks, axis=0) > 1).any())
+
+
+def overlap_notes(dataset: Dataset, axis: Axis) -> list[str]:
+    note = "A bug with several codes counts under each of them, but once in a total and in the base of a share."
+    return [note] if overlaps(dataset, axis) else []
+
+
+def left_out_notes(dataset: Dataset, dimension: Dimension) -> list[str]:
+    """How many bugs have no code of the dimension, and why."""
+    uncoded = ~dataset.mask(f"coded:{dimension.id}")
+    if not uncoded.any():
+        return []
+    none = np.array([bug.labels.get(dimension.id) == () for bug in dataset.bugs]) & uncoded
+    blank = uncoded & ~none
+    reasons = {f'labelled "{dimension.none_name or "None"}"': none}
+    if under := dimension.only_under_id:
+        asked = dataset.mask(f"code:{under}")
+        reasons[f"outside {dataset.codebook.dimension_of(under).resolve(under).name}"] = blank & ~asked
+        blank = blank & asked
+    reasons["left blank or not asked"] = blank
+    parts = ", ".join(f"{mask.sum():,} {reason}" for reason, mask in reasons.items() if mask.any())
+    left_out = f"{uncoded.sum():,} of {counted(len(dataset.bugs), 'bug')}"
+    return [f"Left out for having no code for {dimension.name}: {left_out} ({parts})."]

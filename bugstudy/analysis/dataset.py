@@ -1,0 +1,189 @@
+"""A study's decided bugs as plain values, and the conditions that pick some of them.
+
+Every count is the number of bugs that meet some conditions, and the list behind a cell is made from the same ones:
+
+    code:7,9     one of these codes, or a code below or merged into one
+    only:7       this code itself, and none below it
+    coded:2      any code of this dimension
+    project:1,3  one of these projects
+    period:2020  dated in this year, or in a quarter such as 2020-Q1
+    sized        the size of its fix is known
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bugstudy.analysis.codebook import Codebook, Dimension
+from bugstudy.errors import Refusal
+
+Mask = NDArray[np.bool_]
+
+
+class Bug(NamedTuple):
+    candidate_id: int
+    position: int
+    item_id: int
+    project_id: int
+    # Code ids by dimension id, as they were given. No ids is "none applies"; no key is "not asked" or "left blank".
+    labels: dict[int, tuple[int, ...]]
+    day: date | None = None
+    changed_lines: int | None = None
+
+
+@dataclass(frozen=True)
+class Project:
+    id: int
+    name: str
+    since: date | None = None
+    until: date | None = None
+    # How many items the selection rule matches. Unknown until it has run on a scrape.
+    candidates: int | None = None
+    undecided: int = 0
+
+
+def quarter(day: date) -> str:
+    return f"{day.year}-Q{(day.month + 2) // 3}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+@dataclass(frozen=True)
+class Dataset:
+    codebook: Codebook
+    projects: tuple[Project, ...]
+    bugs: tuple[Bug, ...]
+    # What the selection rule collects, such as "pull requests".
+    candidate_noun: str = "candidates"
+    # A few words that must go wherever a figure goes, such as "synthetic, model-labelled".
+    caveat: str = ""
+    # Sentences on whose labels these are, and on the snapshot or filter that was applied.
+    provenance: tuple[str, ...] = ()
+    is_cut_by_date: bool = False
+
+    @property
+    def dimensions(self) -> list[Dimension]:
+        """Those that have tables: dimensions of codes, but for retired ones that no bug uses."""
+        return [
+            dimension
+            for dimension in self.codebook.dimensions
+            if dimension.kind == "codes" and (not dimension.is_retired or self.count(f"coded:{dimension.id}"))
+        ]
+
+    def filtered(
+        self, *, projects: Collection[str] = (), since: date | None = None, until: date | None = None
+    ) -> "Dataset":
+        """The bugs of some projects, by name, and of some UTC days, both included."""
+        names = [project.name for project in self.projects]
+        if unknown := set(projects) - set(names):
+            raise Refusal(f"There is no project {min(unknown)[:80]!r}. The projects are: {', '.join(names)}.")
+        if since and until and since > until:
+            raise Refusal(f"The period ends on {until}, before it begins on {since}.")
+        kept = {project.id: project for project in self.projects if not projects or project.name in projects}
+        bugs = [bug for bug in self.bugs if bug.project_id in kept]
+        provenance = list(self.provenance)
+        if len(kept) < len(names):
+            provenance.append(f"Only {', '.join(project.name for project in kept.values())}.")
+        if since or until:
+            period = " ".join(f"{word} {day}" for word, day in (("from", since), ("up to", until)) if day)
+            provenance.append(f"Only bugs dated {period}.")
+            if undated := sum(bug.day is None for bug in bugs):
+                provenance.append(f"Left out for lack of a date, which a scrape gives: {counted(undated, 'bug')}.")
+            bugs = [bug for bug in bugs if bug.day and (since or date.min) <= bug.day <= (until or date.max)]
+        return replace(
+            self,
+            projects=tuple(kept.values()),
+            bugs=tuple(bugs),
+            provenance=tuple(provenance),
+            is_cut_by_date=self.is_cut_by_date or bool(since or until),
+        )
+
+    def mask(self, *conditions: str) -> Mask:
+        """For each bug, whether it meets all the conditions."""
+        mask = np.ones(len(self.bugs), dtype=bool)
+        for condition in conditions:
+            if condition not in self._masks:
+                self._masks[condition] = self._meets(condition)
+            mask &= self._masks[condition]
+        return mask
+
+    def count(self, *conditions: str) -> int:
+        return int(np.count_nonzero(self.mask(*conditions)))
+
+    def matching(self, *conditions: str) -> list[Bug]:
+        return [self.bugs[index] for index in np.flatnonzero(self.mask(*conditions))]
+
+    def describe(self, condition: str) -> str:
+        """A condition in words. Refuses one that names nothing in this dataset."""
+        kind, _, argument = condition.partition(":")
+        try:
+            match kind:
+                case "code" | "only":
+                    ids = [int(part) for part in argument.split(",")]
+                    dimension = self.codebook.dimension_of(ids[0])
+                    names = " or ".join(map(dimension.path_name, ids))
+                    return f"{dimension.name}: {names}{' (unspecified)' if kind == 'only' else ''}"
+                case "coded":
+                    return f"{self.codebook.by_id[int(argument)].name}: any code"
+                case "project":
+                    projects = {project.id: project.name for project in self.projects}
+                    return "Project: " + " or ".join(projects[int(part)] for part in argument.split(","))
+                case "period":
+                    return f"Period: {argument[:20]}"
+                case "sized":
+                    return "Fix of known size"
+        except (KeyError, StopIteration, ValueError):
+            pass
+        raise Refusal(f"{condition[:80]!r} names no code or project here. Open the cell from its table again.")
+
+    def _meets(self, condition: str) -> Mask:
+        kind, _, argument = condition.partition(":")
+        mask = np.zeros(len(self.bugs), dtype=bool)
+        for part in argument.split(","):
+            for key in self._keys(kind, part):
+                mask[self._positions.get(key, [])] = True
+        return mask
+
+    def _keys(self, kind: str, argument: str) -> Iterable[tuple[str, object]]:
+        if kind in ("period", "sized"):
+            return [(kind, argument)]
+        if kind == "project":
+            return [(kind, int(argument))]
+        if kind == "coded":
+            codes = self.codebook.by_id[int(argument)].walk()
+        else:
+            dimension = self.codebook.dimension_of(int(argument))
+            code = dimension.resolve(int(argument))
+            codes = [code, *(dimension.walk(code.id) if kind == "code" else ())]
+        return [("code", code.id) for code in codes]
+
+    @cached_property
+    def _masks(self) -> dict[str, Mask]:
+        return {}
+
+    @cached_property
+    def _positions(self) -> dict[tuple[str, object], list[int]]:
+        """Where in `bugs` each code, project and period occurs. Merged codes count under their target."""
+        targets = {
+            code.id: dimension.resolve(code.id).id for dimension in self.codebook.dimensions for code in dimension.codes
+        }
+        positions: dict[tuple[str, object], list[int]] = defaultdict(list)
+        for index, bug in enumerate(self.bugs):
+            positions["project", bug.project_id].append(index)
+            for code_ids in bug.labels.values():
+                for code_id in code_ids:
+                    positions["code", targets[code_id]].append(index)
+            if bug.day:
+                positions["period", str(bug.day.year)].append(index)
+                positions["period", quarter(bug.day)].append(index)
+            if bug.changed_lines is not None:
+                positions["sized", ""].append(index)
+        return dict(positions)

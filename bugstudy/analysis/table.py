@@ -1,0 +1,77 @@
+"""A finished table: what every page, file format and figure is made from."""
+
+from dataclasses import dataclass, field
+from decimal import ROUND_HALF_UP, Decimal
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TOTAL = "Total"
+
+Value = int | float | str | None
+Kind = Literal["plain", "counts", "shares", "cross", "correlation", "intervals", "trend", "sizes"]
+
+
+def rounded(value: float, decimals: int) -> float:
+    """Halves go up, as in print: 3.125 is 3.13, where `round` gives 3.12."""
+    return float(Decimal(repr(float(value))).quantize(Decimal(10) ** -decimals, ROUND_HALF_UP)) + 0.0
+
+
+def fixed(value: float, decimals: int = 2) -> str:
+    return f"{rounded(value, decimals):.{decimals}f}"
+
+
+@dataclass(frozen=True)
+class Table:
+    id: str
+    title: str
+    # The heading above the names of the rows.
+    corner: str
+    columns: list[str]
+    # Unrounded. None is a figure that is unknown or undefined, and the notes say why.
+    rows: dict[str, list[Value]]
+    # Which figure shows it. "plain" has none.
+    kind: Kind = "plain"
+    # For each cell, the conditions that its bugs meet (see `dataset`), or None where it stands for no bugs.
+    conditions: dict[str, list[tuple[str, ...] | None]] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    caveat: str = ""
+    provenance: tuple[str, ...] = ()
+    # By column. The others have two.
+    decimals: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def all_notes(self) -> tuple[str, ...]:
+        return self.notes + self.provenance
+
+    def cell(self, row: str, column: str) -> Value:
+        return self.rows[row][self.columns.index(column)]
+
+    def values(self, row: str) -> list[Value]:
+        """A row, rounded as it is printed."""
+        return [
+            rounded(value, self.decimals.get(column, 2)) if isinstance(value, float) else value
+            for column, value in zip(self.columns, self.rows[row], strict=True)
+        ]
+
+    def texts(self, row: str, missing: str = "–") -> list[str]:
+        return [
+            fixed(value, self.decimals.get(column, 2))
+            if isinstance(value, float)
+            else (missing if value is None else str(value))
+            for column, value in zip(self.columns, self.rows[row], strict=True)
+        ]
+
+    def to_json(self) -> dict[str, Any]:
+        rows = {row: self.values(row) for row in self.rows}
+        return {"title": self.title, "columns": self.columns, "rows": rows, "notes": list(self.all_notes)}
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Unrounded, with the title and the notes in `attrs`."""
+        import pandas as pd
+
+        index = pd.Index(list(self.rows), name=self.corner)
+        frame = pd.DataFrame(list(self.rows.values()), index=index, columns=self.columns)
+        frame.attrs = {"title": self.title, "notes": list(self.all_notes)}
+        return frame

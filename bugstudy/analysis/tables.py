@@ -1,0 +1,55 @@
+"""Every table of a dataset, by id."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from difflib import get_close_matches
+from functools import partial
+
+from bugstudy.analysis import count_tables, statistic_tables
+from bugstudy.analysis.axes import shown_children, top_slugs
+from bugstudy.analysis.dataset import Dataset
+from bugstudy.analysis.table import Table
+from bugstudy.errors import Refusal
+
+
+def _builders(dataset: Dataset, extended: bool) -> dict[str, Callable[[Dataset, str], Table]]:
+    builders: dict[str, Callable[[Dataset, str], Table]] = {"collection": count_tables.collection}
+    dimensions = dataset.dimensions
+    for dimension in dimensions:
+        key, slugs = dimension.key, top_slugs(dimension)
+        builders[key] = partial(count_tables.counts, dimension=dimension)
+        builders[f"{key}-percent"] = partial(count_tables.shares, dimension=dimension)
+        for code in shown_children(dataset, dimension):
+            if shown_children(dataset, dimension, code):
+                builders[f"{key}.{slugs[code.id]}"] = partial(count_tables.leaves, dimension=dimension, top=code)
+        for other in dimensions:
+            if other is not dimension:
+                builders[f"{key}-by-{other.key}"] = partial(count_tables.cross, dimension=dimension, other=other)
+        builders[f"{key}-spearman"] = partial(statistic_tables.correlations, dimension=dimension)
+        if extended:
+            builders[f"{key}-intervals"] = partial(statistic_tables.intervals, dimension=dimension)
+            builders[f"{key}-association"] = partial(statistic_tables.associations, dimension=dimension)
+            builders[f"{key}-over-time"] = partial(count_tables.over_time, dimension=dimension)
+            builders[f"{key}-fix-size"] = partial(statistic_tables.fix_sizes, dimension=dimension)
+    return builders
+
+
+def _signed(table: Table, dataset: Dataset) -> Table:
+    return replace(table, caveat=dataset.caveat, provenance=dataset.provenance)
+
+
+def table_ids(dataset: Dataset, *, extended: bool = False) -> list[str]:
+    return list(_builders(dataset, extended))
+
+
+def all_tables(dataset: Dataset, *, extended: bool = False) -> dict[str, Table]:
+    """`extended` adds intervals, tests of association, shares over time and fix sizes."""
+    return {id: _signed(build(dataset, id), dataset) for id, build in _builders(dataset, extended).items()}
+
+
+def one_table(dataset: Dataset, id: str) -> Table:
+    builders = _builders(dataset, extended=True)
+    if id not in builders:
+        nearest = get_close_matches(id[:200], builders, n=5, cutoff=0)
+        raise Refusal(f"There is no table {id[:80]!r}. The nearest ids are: {', '.join(nearest)}.")
+    return _signed(builders[id](dataset, id), dataset)

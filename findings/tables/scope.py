@@ -1,0 +1,75 @@
+"""Which bugs a findings page is about. The filter is in the URL, so that every table has an address."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.http import urlencode
+
+from annotations.access import require_figures
+from annotations.models import Member, Study
+from bugstudy.analysis.dataset import Dataset
+from bugstudy.analysis.figures import has_figure
+from bugstudy.analysis.table import TOTAL, Table
+from bugstudy.errors import Refusal
+from findings.tables.selectors import study_dataset
+
+
+class ScopeForm(forms.Form):
+    project = forms.MultipleChoiceField(label="Projects", required=False, widget=forms.CheckboxSelectMultiple)
+    since = forms.DateField(label="From", required=False, widget=forms.DateInput({"type": "date"}))
+    until = forms.DateField(label="To", required=False, widget=forms.DateInput({"type": "date"}))
+    snapshot = forms.ChoiceField(label="Decisions", required=False)
+
+    def __init__(self, study: Study, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, label_suffix="", **kwargs)
+        self.study = study
+        self.snapshots = list(study.snapshots.order_by("id").values_list("name", flat=True))
+        choices = {
+            "project": [(name, name) for name in study.projects.values_list("name", flat=True)],
+            "snapshot": [("", "Current"), *((name, name) for name in self.snapshots)],
+        }
+        for name, field in self.fields.items():
+            if isinstance(field, forms.ChoiceField):
+                field.choices = choices[name]
+
+
+@dataclass(frozen=True)
+class Scope:
+    form: ScopeForm
+    dataset: Dataset
+
+    @classmethod
+    def read(cls, form: ScopeForm) -> "Scope":
+        if not form.is_valid():
+            problems = " ".join(f"{form[name].label}: {errors[0]}" for name, errors in form.errors.items())
+            raise Refusal(f"The filter cannot be used. {problems[:300]}")
+        chosen = dict(form.cleaned_data)
+        return cls(form, study_dataset(form.study, projects=chosen.pop("project"), **chosen))
+
+    @classmethod
+    def of(cls, request: HttpRequest, member: Member) -> "Scope":
+        require_figures(member)
+        return cls.read(ScopeForm(member.study, request.GET))
+
+    @property
+    def query(self) -> str:
+        """The filter, to be appended to a path."""
+        chosen = urlencode({name: value for name, value in self.form.cleaned_data.items() if value}, doseq=True)
+        return chosen and f"?{chosen}"
+
+    def bugs_url(self, conditions: tuple[str, ...]) -> str:
+        query = "&".join(filter(None, [self.query[1:], urlencode({"where": conditions}, doseq=True)]))
+        return reverse("findings-bugs", args=[self.form.study.slug]) + (query and f"?{query}")
+
+    def shown(self, table: Table) -> dict[str, Any]:
+        """A table as the templates want it: each cell's text with the link to its bugs."""
+        rows = []
+        for name in table.rows:
+            conditions = table.conditions.get(name) or [None] * len(table.columns)
+            links = [None if each is None else self.bugs_url(each) for each in conditions]
+            cells = zip(table.texts(name), links, table.rows[name], strict=True)
+            rows.append({"name": name, "is_total": name == TOTAL, "cells": list(cells)})
+        return {"table": table, "rows": rows, "has_figure": has_figure(table)}

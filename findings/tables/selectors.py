@@ -1,0 +1,120 @@
+"""Read a study's decided bugs, in a number of queries that does not grow with them."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import date
+from typing import Any
+
+from django.db.models import Count, F, Q, QuerySet, Sum
+from django.db.models.functions import Coalesce
+
+from annotations.codebooks.current import codebook_of
+from annotations.models import Snapshot, Study
+from bugstudy.analysis.codebook import Codebook
+from bugstudy.analysis.dataset import Bug, Dataset, Project
+from bugstudy.analysis.table import Table
+from bugstudy.analysis.tables import all_tables
+from bugstudy.errors import Refusal
+from scrapers.models import ChangedFile, Item
+
+CANDIDATE_NOUNS = {"pull_request": "pull requests", "issue": "issues", "commit": "commits"}
+DATE_FIELDS = {"landed": "landed_at", "closed": "closed_at", "created": "created_at"}
+
+
+def study_tables(study: Study, *, extended: bool = False, **scope: Any) -> dict[str, Table]:
+    """Every table, by id. `scope` is as for `study_dataset`. A page or route calls `require_figures` first."""
+    return all_tables(study_dataset(study, **scope), extended=extended)
+
+
+def study_dataset(
+    study: Study,
+    *,
+    snapshot: str = "",
+    projects: Collection[str] = (),
+    since: date | None = None,
+    until: date | None = None,
+) -> Dataset:
+    """The current decisions, or those of a named snapshot, for some or all projects and days."""
+    caveat, provenance = study_provenance(study)
+    if snapshot:
+        saved = snapshot_get(study, snapshot)
+        bugs = _bugs(study, saved.entries.all(), "decision__candidate__")
+        codebook, study_projects = Codebook.from_json(saved.codebook), list(map(_saved_project, saved.collection))
+        provenance.append(f'As of the snapshot "{saved.name}" of {saved.created_at:%Y-%m-%d}.')
+    else:
+        # The bugs come first: codes are never deleted, so a codebook read later has all that they use.
+        bugs = _bugs(study, study.candidates.decided(), "")
+        codebook, study_projects = codebook_of(study), projects_of(study)
+    kinds = study.selection.get("kinds") or []
+    noun = CANDIDATE_NOUNS.get(kinds[0], "candidates") if len(kinds) == 1 else "candidates"
+    dataset = Dataset(codebook, tuple(study_projects), bugs, noun, caveat, tuple(provenance))
+    return dataset.filtered(projects=projects, since=since, until=until)
+
+
+def study_provenance(study: Study) -> tuple[str, list[str]]:
+    """The short caveat, and the sentences, that go with every figure of the study."""
+    caveat, sentences = "", []
+    if study.is_synthetic:
+        caveat = "synthetic, model-labelled"
+        sentences.append("Synthetic study: its items are invented, and its prepared labels are model-labelled.")
+    elif study.members.filter(is_model=True).exists():
+        caveat = "model-labelled in part or whole"
+        sentences.append("Model-labelled in part or whole: a model is among this study's raters.")
+    return caveat, [*sentences, study.credit] if study.credit else sentences
+
+
+def snapshot_get(study: Study, name: str) -> Snapshot:
+    snapshots = dict(study.snapshots.order_by("id").values_list("name", "id"))
+    if name not in snapshots:
+        hint = f"The snapshots are: {', '.join(snapshots)}." if snapshots else "This study has none."
+        raise Refusal(f"There is no snapshot {name[:100]!r}. {hint}")
+    return study.snapshots.get(id=snapshots[name])
+
+
+def projects_of(study: Study) -> list[Project]:
+    is_undecided = Q(candidates__is_selected=True, candidates__decision__verdict=None)
+    projects = study.projects.order_by("id").annotate(
+        matches=Count("candidates", filter=Q(candidates__matched__isnull=False)),
+        undecided=Count("candidates", filter=is_undecided),
+    )
+    return [
+        Project(each.id, each.name, each.since, each.until, each.matches if each.selected_at else None, each.undecided)
+        for each in projects
+    ]
+
+
+def _saved_project(fields: dict[str, Any]) -> Project:
+    return Project(**fields | {key: date.fromisoformat(fields[key]) for key in ("since", "until") if fields[key]})
+
+
+def _bugs(study: Study, decided: QuerySet[Any], to_candidate: str) -> tuple[Bug, ...]:
+    """`decided` are candidates or snapshot entries. One query reads all labels, so no write can come between them."""
+    labels: dict[tuple[int, int, int, int], dict[int, tuple[int, ...]]] = defaultdict(dict)
+    to_bug = "decision__verdict__bugs__"
+    for candidate_id, position, item_id, project_id, dimension_id, code_id, value in decided.values_list(
+        f"{to_candidate}id",
+        f"{to_bug}position",
+        f"{to_candidate}item_id",
+        "project_id",
+        *(f"{to_bug}labels__{field}" for field in ("dimension_id", "code_id", "value")),
+    ):
+        if position is not None:
+            bug = labels[candidate_id, position, item_id, project_id]
+            if dimension_id and not value:
+                bug[dimension_id] = (*bug.get(dimension_id, ()), code_id) if code_id else ()
+
+    item_ids = decided.values(f"{to_candidate}item_id")
+    days, sizes = _days(study, item_ids), _changed_lines(item_ids)
+    return tuple(Bug(*key, labels[key], days.get(key[2]), sizes.get(key[2])) for key in sorted(labels))
+
+
+def _days(study: Study, item_ids: QuerySet[Any, Any]) -> dict[int, date]:
+    """An item's day is the one that the selection rule goes by or, failing that, the last that it has."""
+    moment = Coalesce(DATE_FIELDS.get(study.selection.get("date"), "landed_at"), *DATE_FIELDS.values())
+    return {id: at.date() for id, at in Item.objects.filter(id__in=item_ids).values_list("id", moment) if at}
+
+
+def _changed_lines(item_ids: QuerySet[Any, Any]) -> dict[int, int]:
+    """Files with no line counts, as binary ones, add nothing."""
+    files = ChangedFile.objects.filter(item__in=item_ids).exclude(additions=None).exclude(deletions=None)
+    return dict(files.values_list("item_id").annotate(lines=Sum(F("additions") + F("deletions"))))

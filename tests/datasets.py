@@ -1,0 +1,52 @@
+"""Small datasets for the analysis, with no database."""
+
+from datetime import date
+
+from bugstudy.analysis.codebook import Code, Codebook, Dimension
+from bugstudy.analysis.dataset import Bug, Dataset, Project
+
+A, A1, A2, B, C, MERGED, RETIRED, X, Y = 1, 2, 3, 4, 5, 6, 7, 21, 22
+CAUSE = Dimension(
+    1,
+    "cause",
+    "Cause",
+    (
+        Code(A, "A"),
+        Code(A1, "A1", A),
+        Code(A2, "A2", A),
+        Code(B, "B"),
+        Code(C, "C"),
+        Code(MERGED, "Old", state="merged", merged_into_id=A1),
+        Code(RETIRED, "Gone", state="retired"),
+    ),
+    none_name="No cause",
+)
+EFFECT = Dimension(2, "effect", "Effect", (Code(X, "X"), Code(Y, "Y")))
+
+
+def dataset(*rows, dimensions=(CAUSE, EFFECT), projects=("P", "Q"), first_item=1, **fields):
+    """Each row is a bug: its labels by dimension key, and maybe `project`, `item`, `day` and `lines`."""
+    bugs = []
+    for number, row in enumerate(rows, first_item):
+        labels = {each.id: row[each.key] for each in dimensions if each.key in row}
+        labels = {id: codes if isinstance(codes, tuple) else (codes,) for id, codes in labels.items()}
+        item, day = row.get("item", number), row.get("day") and date.fromisoformat(row["day"])
+        project = projects.index(row.get("project", projects[0])) + 1
+        bugs.append(Bug(item, number, item, project, labels, day, row.get("lines")))
+    projects = tuple(Project(id, name) for id, name in enumerate(projects, 1))
+    return Dataset(Codebook(tuple(dimensions)), projects, tuple(bugs), **fields)
+
+
+def bugs(count, **row):
+    return [row] * count
+
+
+def named(*names, **fields):
+    """A dataset with a code for each name, used once, twice and so on, under projects of the same names."""
+    cause = Dimension(1, "cause", names[0], tuple(Code(id, name) for id, name in enumerate(names, 1)))
+    rows = [
+        {"cause": id, "effect": X, "project": name, "day": "2020-01-01", "lines": id}
+        for id, name in enumerate(names, 1)
+        for _ in range(id)
+    ]
+    return dataset(*rows, dimensions=(cause, EFFECT), projects=names, **fields)
