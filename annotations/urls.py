@@ -5,4 +5,5 @@ urlpatterns = [
     path("", include("annotations.studies.urls")),
     path("", include("annotations.studies.editing_urls")),
     path("studies/<slug:slug>/rounds/", include("annotations.rounds.urls")),
+    path("", include("annotations.suggestions.urls")),
 ]

@@ -721,6 +721,79 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="SuggestionSet",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("accuracy", models.JSONField(default=dict)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "study",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="suggestion_set",
+                        to="annotations.study",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Suggestion",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("guesses", models.JSONField(default=dict)),
+                ("similar", models.JSONField(default=list)),
+                ("doubt", models.FloatField(default=0)),
+                ("doubted_dimension", models.CharField(blank=True, max_length=80)),
+                (
+                    "candidate",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="annotations.candidate"
+                    ),
+                ),
+                (
+                    "learnt_from",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="annotations.decision",
+                    ),
+                ),
+                (
+                    "set",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="suggestions",
+                        to="annotations.suggestionset",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SuggestionSighting",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("first_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "member",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="annotations.member"
+                    ),
+                ),
+                (
+                    "round",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="suggestion_sightings",
+                        to="annotations.round",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="TeamEvent",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -1000,6 +1073,14 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="candidate",
             constraint=models.UniqueConstraint(fields=("study", "item"), name="candidate_is_unique"),
+        ),
+        migrations.AddConstraint(
+            model_name="suggestion",
+            constraint=models.UniqueConstraint(fields=("set", "candidate"), name="suggestion_is_unique"),
+        ),
+        migrations.AddConstraint(
+            model_name="suggestionsighting",
+            constraint=models.UniqueConstraint(fields=("round", "member"), name="suggestion_sighting_is_unique"),
         ),
         migrations.AddConstraint(
             model_name="verdict",

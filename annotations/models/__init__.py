@@ -5,6 +5,7 @@ from annotations.models.imports import Import
 from annotations.models.proposals import HeldProposal
 from annotations.models.rounds import Annotation, Assignment, Round, RoundRater
 from annotations.models.studies import Candidate, Member, Project, Study
+from annotations.models.suggestions import Suggestion, SuggestionSet, SuggestionSighting
 from annotations.models.teams import Invitation, PasswordReset, TeamEvent
 from annotations.models.verdicts import Bug, Label, Verdict
 
@@ -32,6 +33,9 @@ __all__ = [
     "Snapshot",
     "SnapshotEntry",
     "Study",
+    "Suggestion",
+    "SuggestionSet",
+    "SuggestionSighting",
     "TeamEvent",
     "Verdict",
 ]

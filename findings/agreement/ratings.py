@@ -9,6 +9,7 @@ from itertools import combinations
 from annotations.answers import Answer
 from annotations.codebooks.current import codebook_of
 from annotations.models import Assignment, Round, Study
+from annotations.suggestions.selectors import rounds_with_suggestions
 from annotations.verdicts import answers_read
 from bugstudy.analysis.codebook import Codebook
 
@@ -53,6 +54,7 @@ class Ratings:
         self.study = study
         closed = study.rounds.filter(state=Round.State.CLOSED).order_by("opened_at", "id")
         self.rounds = list(closed.filter(id=only.id) if only else closed)
+        self.suggested_round_ids = set(rounds_with_suggestions(study).values_list("id", flat=True))
         self.codebooks = {round.id: Codebook.from_json(round.codebook or []) for round in self.rounds}
         self.members = {member.id: member for member in study.members.all()}
         submitted = Assignment.objects.filter(round__in=self.rounds, annotation__verdict__isnull=False)
@@ -111,7 +113,8 @@ class Ratings:
             answers, first_rounds = self._first_ratings(candidate_id, rounds, key)
             # Chosen first and dropped second: an item's repeat never stands in for a first rating that is left out.
             if not scope.round and any(
-                round.shows_suggestions or (round.is_training and scope.without_training) for round in first_rounds
+                round.id in self.suggested_round_ids or (round.is_training and scope.without_training)
+                for round in first_rounds
             ):
                 continue
             last_closed = max(first_rounds, key=_closing_order)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from annotations.models import Round, Study
+from annotations.suggestions.selectors import rounds_with_suggestions
 from bugstudy.analysis.agreement import Estimate
 from findings.agreement.measures import Comparison, Measure
 from findings.agreement.ratings import BUG_COUNT, INCLUSION, Ratings, Scope
@@ -108,7 +109,7 @@ def agreement_notices(study: Study, round: Round | None = None) -> list[str]:
         notices.append("BugStudy cannot tell whether the imported labels were made independently.")
     notices += [
         f"Raters could see suggestions in {round.name}, so it stays out of the figures over all rounds."
-        for round in rounds
-        if round.shows_suggestions
+        for round in rounds_with_suggestions(study)
+        if round in rounds
     ]
     return notices

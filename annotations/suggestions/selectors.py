@@ -1,0 +1,98 @@
+"""Which suggestions a member may see, and how they read under today's codebook."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import F, Q, QuerySet
+
+from annotations.access import blind_candidate_ids, blinding_rounds, unblinded_candidates
+from annotations.answers import Answer, label_text
+from annotations.models import Candidate, Member, Round, Study, Suggestion
+from annotations.verdicts import answers_read
+from bugstudy.analysis.codebook import Codebook, Dimension
+
+SMALLEST_DOUBT = 0.4
+
+
+@dataclass(frozen=True)
+class Guess:
+    name: str
+    score: float
+    reasons: list[str]
+
+
+def rounds_blinding(member: Member, candidate: Candidate) -> list[Round]:
+    """The open rounds that hold this item and in which the member rates."""
+    return list(blinding_rounds(member).filter(assignments__candidate=candidate).distinct())
+
+
+def rounds_with_sightings(study: Study) -> QuerySet[Round]:
+    """The rounds in which a rater really was shown suggestions."""
+    return study.rounds.filter(suggestion_sightings__isnull=False).distinct()
+
+
+def rounds_with_suggestions(study: Study) -> QuerySet[Round]:
+    """The rounds in which raters could see suggestions, even if the setting was turned off afterwards."""
+    return study.rounds.filter(Q(shows_suggestions=True) | Q(suggestion_sightings__isnull=False)).distinct()
+
+
+def suggestions_of(study: Study) -> QuerySet[Suggestion]:
+    return Suggestion.objects.filter(set__study=study)
+
+
+def knows_hidden_decisions(member: Member) -> bool:
+    """Whether the latest training learnt from an item that the member is now rating again."""
+    learnt = suggestions_of(member.study).exclude(learnt_from=None)
+    return learnt.filter(candidate__in=blind_candidate_ids(member)).exists()
+
+
+def labelled_keys(candidate: Candidate) -> set[str]:
+    """The dimensions in which the item already has a label: a decision's, or a rater's in a closed round."""
+    rated = candidate.assignments.filter(round__state=Round.State.CLOSED).values_list("annotation__verdict", flat=True)
+    answers = answers_read([*rated, candidate.decision and candidate.decision.verdict_id])
+    return {key for answer in answers.values() for bug in answer.bugs for key in bug}
+
+
+def guesses_of(suggestion: Suggestion, dimension: Dimension) -> list[Guess]:
+    """Codes merged since the training count once, and retired ones are no longer offered."""
+    guesses: dict[str, Guess] = {}
+    for guess in suggestion.guesses.get(dimension.key, []):
+        label = (guess["code"],) if guess["code"] in dimension.by_id else ()
+        if all(code.state != "retired" for code_id in label for code in dimension.path(code_id)):
+            name = label_text(dimension, label)
+            guesses.setdefault(name, Guess(name, min(max(guess["score"], 0), 1), guess["reasons"]))
+    return list(guesses.values())
+
+
+def accuracy_of(counts: dict[str, int]) -> dict[str, float]:
+    """In percent, but for the number of `bugs`."""
+    return {name: 100 * count / counts["bugs"] for name, count in counts.items()} | {"bugs": counts["bugs"]}
+
+
+def similar_bugs(member: Member, suggestion: Suggestion, codebook: Codebook) -> list[dict[str, Any]]:
+    visible = unblinded_candidates(member).filter(id__in=suggestion.similar, is_selected=True)
+    decided = visible.filter(decision__verdict__bug_count__gt=0).select_related("item__repository", "decision")
+    found = {candidate.id: (candidate, candidate.decision) for candidate in decided}
+    answers = answers_read(decision.verdict_id for _, decision in found.values() if decision)
+    return [
+        {"candidate": candidate, "labels": [_bug_text(bug, codebook) for bug in answers[decision.verdict_id].bugs]}
+        for candidate, decision in (found[id] for id in suggestion.similar if id in found)
+        if decision and decision.verdict_id
+    ]
+
+
+def _bug_text(bug: dict[str, Any], codebook: Codebook) -> str:
+    return " · ".join(label_text(codebook.by_key[key], label) for key, label in bug.items() if isinstance(label, tuple))
+
+
+def second_look(member: Member) -> QuerySet[Suggestion]:
+    """Decisions, unchanged since the training, from which the classifier differs most."""
+    doubted = suggestions_of(member.study).filter(doubt__gte=SMALLEST_DOUBT, candidate__decision=F("learnt_from"))
+    visible = doubted.filter(candidate__in=unblinded_candidates(member).filter(is_selected=True))
+    return visible.select_related("candidate__item__repository", "learnt_from").order_by("-doubt", "id")
+
+
+def decided_text(answer: Answer, dimension: Dimension) -> str:
+    return "; ".join(
+        dict.fromkeys(label_text(dimension, bug[dimension.key]) for bug in answer.bugs if dimension.key in bug)
+    )
