@@ -1,6 +1,7 @@
 from django.urls import include, path
 
 urlpatterns = [
+    path("", include("annotations.selection.urls")),
     path("", include("annotations.practice.urls")),
     path("", include("annotations.studies.urls")),
     path("", include("annotations.studies.editing_urls")),

@@ -28,8 +28,11 @@ class Row(NamedTuple):
     is_stage: bool
 
     @property
-    def total(self) -> int:
-        return sum(self.counts)
+    def texts(self) -> list[str]:
+        """The counts and their total, as they are printed."""
+        return [
+            f"{count:,}" if self.is_stage or not count else f"{count:+,}" for count in (*self.counts, sum(self.counts))
+        ]
 
 
 @dataclass

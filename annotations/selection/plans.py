@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from django.db.models import PROTECT
 
+from annotations.imports.additions import UNDONE
 from annotations.models import Candidate, Study
 from annotations.selection.rules import Outcome, Rule, Step, outcomes
 
@@ -30,6 +31,8 @@ class Plan:
         self.new: list[Outcome] = []
         self.changed: dict[Standing, list[int]] = defaultdict(list)
         self.dropped_ids: list[int] = []
+        # Left behind by an import that was undone, which is nobody's choice against them. They become the rule's.
+        self.revived_ids: list[int] = []
         self.added_count = self.moved_count = 0
         # All by project id. `selected` is as it will be, `selected_now` as it is.
         self.scraped: Counter[int] = Counter()
@@ -50,14 +53,32 @@ class Plan:
             "id", "item_id", "origin", "reason", "project_id", "matched", "is_selected"
         ).iterator(chunk_size=5000):
             now = Standing(project_id, None if matched is None else tuple(matched), is_selected)
-            self._place(candidate_id, now, taken.pop(item_id, None), origin, bool(reason), candidate_id in in_use_ids)
+            found = taken.pop(item_id, None)
+            if found and reason == UNDONE:
+                self.revived_ids.append(candidate_id)
+                origin, reason = Candidate.Origin.RULE, ""
+            self._place(candidate_id, now, found, origin, bool(reason), candidate_id in in_use_ids)
         self.new = list(taken.values())
         self.added_count += len(self.new)
         self.selected.update(outcome.project_id for outcome in self.new)
 
     @property
-    def kept_count(self) -> int:
-        return self.exceptions[KEPT].total()
+    def selected_count(self) -> int:
+        return self.selected.total()
+
+    @property
+    def remarks(self) -> list[str]:
+        remarks = {
+            "No longer taken by the rule, but kept as they are in a round or decided: {:,}. "
+            "To leave one out of the findings, remove it by hand.": self.exceptions[KEPT].total(),
+            "Moved to another project, with any labels: {:,}.": self.moved_count,
+        }
+        return [text.format(count) for text, count in remarks.items() if count]
+
+    @property
+    def summary(self) -> str:
+        counts = f"{self.selected_count:,} selected: {self.added_count:,} new, {len(self.dropped_ids):,} dropped."
+        return " ".join([counts, *self.remarks])
 
     @property
     def changes_anything(self) -> bool:

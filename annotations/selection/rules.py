@@ -86,6 +86,11 @@ class Rule:
         return [keyword for keyword, pattern in self._patterns if pattern.search(text)]
 
 
+def keywords_in_list(text: str) -> list[str]:
+    """Keywords as people type or paste a list of them. A space is part of a keyword, as in "out of memory"."""
+    return [keyword.strip().strip("\"'“”") for keyword in re.split(r"[,;\r\n]", text)]
+
+
 def _value_checked(key: str, value: Any, default: Any) -> Any:
     if isinstance(default, tuple):
         if not isinstance(value, list | tuple) or not all(isinstance(term, str) for term in value):

@@ -1,19 +1,13 @@
-"""Apply the selection rule, and make exceptions to it by hand."""
+"""Apply the selection rule."""
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from annotations.models import Candidate, Study
 from annotations.selection.plans import Plan
+from annotations.selection.projects import coverage_gaps, study_lock
 from annotations.selection.rules import Rule
 from bugstudy.bulk import batches
-from scrapers.models import Item
-
-
-def study_lock(study: Study) -> Study:
-    """Changes to a study's selection take turns. Returns the study as it now stands."""
-    return Study.objects.select_for_update(no_key=True).get(id=study.id)
 
 
 @transaction.atomic
@@ -24,9 +18,13 @@ def selection_apply(*, study: Study, rule: Rule | None = None) -> Plan:
     """
     stored = study_lock(study).selection
     rule = rule or Rule.from_json(stored)
+    # Before the items are read, so that a scrape that ends meanwhile does not pass for one that was taken in.
+    now, gaps = timezone.now(), coverage_gaps(study, rule)
     plan = Plan(study, rule)
     for ids in batches(plan.dropped_ids):
         Candidate.objects.filter(id__in=ids).delete()
+    for ids in batches(plan.revived_ids):
+        Candidate.objects.filter(id__in=ids).update(origin=Candidate.Origin.RULE, reason="")
     for standing, candidate_ids in plan.changed.items():
         for ids in batches(candidate_ids):
             Candidate.objects.filter(id__in=ids).update(**standing._asdict())
@@ -37,13 +35,7 @@ def selection_apply(*, study: Study, rule: Rule | None = None) -> Plan:
         )
     study.selection = rule.to_json()
     study.save(update_fields=["selection"])
-    study.projects.update(selected_at=None)
-    study.projects.filter(id__in=_scraped_project_ids(study)).update(selected_at=timezone.now())
+    # After part of a scrape, or with evidence only for imported items, the number of candidates would be too low.
+    study.projects.update(selected_at=now)
+    study.projects.filter(id__in=[project.id for project in gaps]).update(selected_at=None)
     return plan
-
-
-def _scraped_project_ids(study: Study) -> list[int]:
-    """Evidence that was fetched only for imported items tells nothing of how many candidates a project has."""
-    given = study.candidates.filter(item=OuterRef("id"), origin__in=["import", "hand"])
-    found = Item.objects.filter(~Exists(given), scraped_at__isnull=False)
-    return [project.id for project in study.projects.all() if found.filter(repository__projects=project).exists()]

@@ -1,0 +1,58 @@
+from argparse import ArgumentParser, BooleanOptionalAction
+from typing import Any
+
+from django.core.management.base import BaseCommand
+
+from annotations.selection.funnel import Funnel, funnel_of_plan
+from annotations.selection.plans import Plan
+from annotations.selection.projects import coverage_warnings
+from annotations.selection.rules import CHOICES, Rule, keywords_in_list
+from annotations.selection.scraping import evidence_fetch_start, incomplete_items
+from annotations.selection.services import selection_apply
+from annotations.studies.services import study_get
+from bugstudy.accounts.services import owner_get_or_create
+from bugstudy.jobs.terminal import job_follow
+
+
+class Command(BaseCommand):
+    help = "Apply a study's selection rule to its scraped items, and print the funnel. Options change the rule."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--study", required=True, metavar="SLUG")
+        parser.add_argument("--kinds", nargs="+", choices=list(CHOICES["kinds"]))
+        parser.add_argument("--state", choices=list(CHOICES["state"]))
+        parser.add_argument("--date", choices=list(CHOICES["date"]), help="the date that the windows go by")
+        parser.add_argument("--keywords", nargs="*", metavar="WORD", help="give none to take every title")
+        parser.add_argument("--match", choices=list(CHOICES["match"]), help="where a keyword counts")
+        parser.add_argument("--required-labels", nargs="*", metavar="LABEL", help="an item needs one of them")
+        parser.add_argument("--excluded-labels", nargs="*", metavar="LABEL")
+        parser.add_argument("--linked-fix", action=BooleanOptionalAction, help="take only items with a linked fix")
+        choice = parser.add_mutually_exclusive_group()
+        choice.add_argument("--dry-run", action="store_true", help="print the counts and change nothing")
+        choice.add_argument("--fetch", action="store_true", help="then fetch the selected items' patches from GitHub")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        study = study_get(options["study"])
+        changes = {key: options[key] for key in Rule().to_json() if options[key] is not None}
+        if "keywords" in changes:
+            changes["keywords"] = keywords_in_list("\n".join(changes["keywords"]))
+        rule = Rule.from_json(study.selection | changes)
+        plan = Plan(study, rule) if options["dry_run"] else selection_apply(study=study, rule=rule)
+        self.stdout.write(_table(funnel_of_plan(study, plan, as_applied=True)))
+        outcome = f"Dry run, so nothing is changed. {plan.summary}" if options["dry_run"] else plan.summary
+        for line in (outcome, *coverage_warnings(study, rule)):
+            self.stderr.write(line, str)
+        if not options["dry_run"] and (count := incomplete_items(study).count()):
+            if options["fetch"]:
+                self.stderr.write(
+                    job_follow(evidence_fetch_start(study=study, user=owner_get_or_create())).message, str
+                )
+            else:
+                self.stderr.write(f"Selected items that lack patches or other evidence: {count:,}. Add --fetch.", str)
+
+
+def _table(funnel: Funnel) -> str:
+    rows = [["", *map(str, funnel.projects), "Total"]]
+    rows += [[row.name if row.is_stage else f"  {row.name}", *row.texts] for row in funnel.rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for name, *cells in rows)

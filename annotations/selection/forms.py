@@ -1,0 +1,106 @@
+from typing import Any
+
+from django import forms
+
+from annotations.models import Project, Study
+from annotations.selection.rules import CHOICES, Rule, keywords_in_list
+
+
+def _lines(rows: int = 3, **attributes: str) -> forms.Textarea:
+    return forms.Textarea({"rows": rows, "spellcheck": "false", **attributes})
+
+
+def _day(label: str, help_text: str = "") -> forms.DateField:
+    # Only this format: 03/04/2020 is March to some and April to others.
+    widget = forms.DateInput({"type": "date"}, format="%Y-%m-%d")
+    return forms.DateField(label=label, help_text=help_text, required=False, input_formats=["%Y-%m-%d"], widget=widget)
+
+
+class PlainForm(forms.Form):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, label_suffix="", **kwargs)
+
+
+class ProjectForm(PlainForm):
+    name = forms.CharField(max_length=200, help_text="It heads the project's column in the tables.")
+    repositories = forms.CharField(
+        required=False, widget=_lines(placeholder="apache/tvm"), help_text="OWNER/NAME or a link, one on each line."
+    )
+    since = _day("First day", "Days are in UTC, and both ends count. Leave one empty for no limit.")
+    until = _day("Last day")
+
+    @staticmethod
+    def initial_of(project: Project) -> dict[str, Any]:
+        repositories = "\n".join(repository.name for repository in project.repositories.order_by("id"))
+        return {"name": project.name, "repositories": repositories, "since": project.since, "until": project.until}
+
+
+class RuleForm(PlainForm):
+    kinds = forms.MultipleChoiceField(choices=CHOICES["kinds"], widget=forms.CheckboxSelectMultiple)
+    state = forms.ChoiceField(choices=CHOICES["state"], help_text="Landed is merged, or put on the main line by a bot.")
+    date = forms.ChoiceField(choices=CHOICES["date"], label="The window goes by the date")
+    keywords = forms.CharField(
+        required=False,
+        widget=_lines(2),
+        help_text="One of them must be in the title or in a label. Part them with commas. Leave empty to take all.",
+    )
+    match = forms.ChoiceField(
+        choices=CHOICES["match"],
+        label="A keyword counts",
+        help_text="Anywhere, “fix” also finds “prefix”. At a word's start, it finds “fixes” but not “hotfix”.",
+    )
+    required_labels = forms.CharField(
+        required=False, widget=_lines(2), help_text="An item needs at least one of them. One on each line."
+    )
+    excluded_labels = forms.CharField(
+        required=False, widget=_lines(2), help_text="An item with any of them is left out. One on each line."
+    )
+    linked_fix = forms.BooleanField(
+        required=False,
+        label="Has a linked fix",
+        help_text="An issue that a landed change closes, or a change that closes an issue.",
+    )
+
+    @staticmethod
+    def initial_of(rule: Rule) -> dict[str, Any]:
+        labels = {key: "\n".join(getattr(rule, key)) for key in ("required_labels", "excluded_labels")}
+        return rule.to_json() | labels | {"keywords": ", ".join(rule.keywords)}
+
+    def rule(self) -> Rule:
+        given = self.cleaned_data
+        # A label's name may hold a comma.
+        labels = {key: given[key].splitlines() for key in ("required_labels", "excluded_labels")}
+        return Rule.from_json(given | labels | {"keywords": keywords_in_list(given["keywords"])})
+
+
+class AdditionForm(PlainForm):
+    links = forms.CharField(
+        label="Items",
+        widget=_lines(placeholder="https://github.com/apache/tvm/pull/4321"),
+        help_text="A link, or OWNER/NAME#NUMBER, on each line.",
+    )
+    project = forms.ModelChoiceField(
+        Project.objects.none(), required=False, empty_label="That of the item's repository"
+    )
+    reason = forms.CharField(max_length=2000, label="Why are they added?")
+
+    def __init__(self, study: Study, *args: Any) -> None:
+        super().__init__(*args)
+        self.fields["project"].queryset = study.projects.all()  # type: ignore[attr-defined]
+
+
+class CandidateFilterForm(PlainForm):
+    SHOWN = {
+        "": "Selected",
+        "added": "Added or put back by hand",
+        "removed": "Removed",
+        "unmatched": "Selected, though the rule does not take them",
+    }
+
+    show = forms.ChoiceField(choices=SHOWN, required=False)
+    project = forms.ModelChoiceField(Project.objects.none(), required=False, empty_label="All")
+    search = forms.CharField(max_length=500, required=False, label="Title or number")
+
+    def __init__(self, study: Study, *args: Any) -> None:
+        super().__init__(*args)
+        self.fields["project"].queryset = study.projects.all()  # type: ignore[attr-defined]

@@ -1,0 +1,103 @@
+"""Change a study's projects, and tell how far they have been scraped."""
+
+import re
+from collections.abc import Iterable
+from datetime import date
+
+from django.db import transaction
+from django.db.models import ProtectedError
+
+from annotations.codebooks.additions import name_checked
+from annotations.models import Candidate, Project, Study
+from annotations.selection.rules import Rule
+from annotations.studies.services import project_add
+from bugstudy.errors import Refusal
+from scrapers.coverage import is_scraped
+from scrapers.models import Repository
+from scrapers.references import repository_in
+from scrapers.repositories import repository_get_or_create
+
+MOST_REPOSITORIES = 500
+
+
+def study_lock(study: Study) -> Study:
+    """Changes to a study's selection take turns. Returns the study as it now stands."""
+    return Study.objects.select_for_update(no_key=True).get(id=study.id)
+
+
+def repository_names(text: str) -> list[str]:
+    """Names or links, apart by spaces, commas or lines."""
+    words = re.findall(r"[^\s,;]+", text)
+    if len(words) > MOST_REPOSITORIES:
+        raise Refusal(f"A project can have at most {MOST_REPOSITORIES} repositories.")
+    return [repository_in(word) or word for word in words]
+
+
+@transaction.atomic
+def project_save(
+    *,
+    study: Study,
+    project: Project | None = None,
+    name: str,
+    repositories: Iterable[str],
+    since: date | None = None,
+    until: date | None = None,
+) -> Project:
+    """Add a project, or change one. Its candidates stay as they are until the rule is applied again."""
+    study_lock(study)
+    found = {repository_get_or_create(name=repository) for repository in repositories}
+    if project is None:
+        return project_add(study=study, name=name, repositories=found, since=since, until=until)
+    project = study.projects.get(id=project.id)
+    name = name_checked(name, "A project's name")
+    if study.projects.filter(name=name).exclude(id=project.id).exists():
+        raise Refusal(f"The study already has a project named {name!r}.")
+    if since and until and since > until:
+        raise Refusal(f"The window of {name} ends on {until}, before it begins on {since}.")
+    if (since, until, found) != (project.since, project.until, set(project.repositories.all())):
+        # The old number of candidates must not be printed beside the new window.
+        project.selected_at = None
+    project.name, project.since, project.until = name, since, until
+    project.save()
+    project.repositories.set(found)
+    return project
+
+
+@transaction.atomic
+def project_delete(*, project: Project) -> None:
+    """Its scraped items stay: they belong to no study."""
+    study_lock(project.study)
+    try:
+        project.candidates.filter(origin=Candidate.Origin.RULE, reason="").delete()
+        project.delete()
+    except ProtectedError:
+        raise Refusal(
+            f"{project.name} has items that were labelled, imported or chosen by hand, so it stays. "
+            "Rename it, or remove its items by hand."
+        ) from None
+
+
+def repository_is_covered(repository: Repository, project: Project, rule: Rule) -> bool:
+    """Whether finished scrapes hold all that the rule could take. Git history has no issues, labels or open items."""
+    needs_github = "issue" in rule.kinds or rule.state != "landed" or bool(rule.required_labels or rule.excluded_labels)
+    return is_scraped(repository, project.since, project.until, by=rule.date, needs_github=needs_github)
+
+
+def coverage_gaps(study: Study, rule: Rule) -> dict[Project, list[Repository]]:
+    """The projects whose number of candidates cannot be known yet, each with the repositories still to be scraped."""
+    gaps = {}
+    for project in study.projects.prefetch_related("repositories__scrapes"):
+        repositories = project.repositories.all()
+        missing = [repository for repository in repositories if not repository_is_covered(repository, project, rule)]
+        if missing or not repositories:
+            gaps[project] = missing
+    return gaps
+
+
+def coverage_warnings(study: Study, rule: Rule) -> list[str]:
+    return [
+        f"{project.name} has no count of candidates in the tables until it is scraped in full. "
+        f"Scrape {', '.join(map(str, missing))} over its window, or edit the project, and then apply the rule."
+        for project, missing in coverage_gaps(study, rule).items()
+        if missing
+    ]

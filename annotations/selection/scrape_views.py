@@ -1,0 +1,151 @@
+"""The Collect tab: projects, their scrapes, and the jobs that do them."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.db.models import Count, F
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from annotations.access import study_view
+from annotations.models import Member, Project, Study
+from annotations.selection.forms import ProjectForm
+from annotations.selection.projects import project_delete, project_save, repository_is_covered, repository_names
+from annotations.selection.rules import Rule
+from annotations.selection.scraping import (
+    evidence_fetch_start,
+    incomplete_items,
+    projects_scrape_start,
+    scrape_estimates,
+    study_jobs,
+)
+from bugstudy.accounts.views import signed_in_user
+from bugstudy.errors import Refusal
+from bugstudy.jobs.services import job_cancel, job_resume
+from scrapers.models import Item
+
+FINISHED_JOBS_SHOWN = 12
+
+
+def _jobs_context(study: Study) -> dict[str, Any]:
+    all_jobs = study_jobs(study).defer("arguments", "checkpoint")
+    # One query, so that a job which ends meanwhile is neither lost nor doubled.
+    latest = all_jobs.order_by(F("finished_at").desc(nulls_first=True), "id")
+    shown = list(latest[: all_jobs.unfinished().count() + FINISHED_JOBS_SHOWN])  # type: ignore[attr-defined]
+    return {"jobs": shown, "is_busy": any(not job.is_finished for job in shown), "now": timezone.now()}
+
+
+def _project_rows(study: Study) -> list[dict[str, Any]]:
+    rule = Rule.from_json(study.selection)
+    study_projects = list(study.projects.prefetch_related("repositories__scrapes"))
+    repositories = {repository for project in study_projects for repository in project.repositories.all()}
+    scraped = Item.objects.filter(repository__in=repositories, scraped_at__isnull=False)
+    counts = dict(scraped.values_list("repository").annotate(Count("id")))
+    selected = dict(study.candidates.filter(is_selected=True).values_list("project").annotate(Count("id")))
+    rows = []
+    for project in study_projects:
+        places: list[dict[str, Any]] = [
+            {
+                "repository": repository,
+                "count": counts.get(repository.id),
+                "latest": max(repository.scrapes.all(), key=lambda scrape: scrape.finished_at, default=None),
+                "is_covered": repository_is_covered(repository, project, rule),
+            }
+            for repository in project.repositories.all()
+        ]
+        is_covered = bool(places) and all(place["is_covered"] for place in places)
+        finishes = [place["latest"].finished_at for place in places if place["latest"]]
+        if project.selected_at:
+            needs_selection = any(finish > project.selected_at for finish in finishes)
+        else:
+            needs_selection = is_covered or bool(finishes and not selected.get(project.id))
+        rows.append(
+            {"project": project, "repositories": places, "selected": selected.get(project.id, 0)}
+            | {"is_covered": is_covered, "needs_selection": needs_selection}
+        )
+    return rows
+
+
+@study_view()
+def projects(request: HttpRequest, member: Member) -> HttpResponse:
+    context, rows = _jobs_context(member.study), _project_rows(member.study)
+    offers_more = member.is_lead and not context["is_busy"]
+    context |= {
+        "section": "projects",
+        "rows": rows,
+        "has_token": bool(settings.GITHUB_TOKEN),
+        "needs_selection": offers_more and any(row["needs_selection"] for row in rows),
+        "incomplete_count": incomplete_items(member.study).count() if offers_more else 0,
+    }
+    return render(request, "selection/projects.html", context)
+
+
+@study_view()
+def jobs(request: HttpRequest, member: Member) -> HttpResponse:
+    """What the page polls. Once the last job ends, the page reloads to show what was scraped."""
+    response = render(request, "selection/jobs.html", context := _jobs_context(member.study))
+    if not context["is_busy"]:
+        response["HX-Refresh"] = "true"
+    return response
+
+
+@study_view("lead")
+def project_edit(request: HttpRequest, member: Member, project_id: int | None = None) -> HttpResponse:
+    project = None if project_id is None else get_object_or_404(member.study.projects, id=project_id)
+    form = ProjectForm(request.POST or None, initial=ProjectForm.initial_of(project) if project else None)
+    if form.is_valid():
+        try:
+            given = form.cleaned_data | {"repositories": repository_names(form.cleaned_data["repositories"])}
+            saved = project_save(study=member.study, project=project, **given)
+        except Refusal as refusal:
+            form.add_error(None, str(refusal))
+        else:
+            is_stale = project and project.selected_at and not saved.selected_at
+            advice = " Its candidates follow once the selection rule is applied again." if is_stale else ""
+            messages.success(request, f"{saved} is saved.{advice}")
+            return redirect("collect", member.study.slug)
+    return render(request, "selection/project.html", {"section": "projects", "form": form, "project": project})
+
+
+@require_POST
+@study_view("lead")
+def project_remove(request: HttpRequest, member: Member, project_id: int) -> HttpResponse:
+    project_delete(project=(project := get_object_or_404(member.study.projects, id=project_id)))
+    messages.success(request, f"{project} is deleted.")
+    return redirect("collect", member.study.slug)
+
+
+def _projects_chosen(study: Study, given: str) -> list[Project]:
+    chosen = [project for project in study.projects.all() if given in ("", str(project.id))]
+    if given and not chosen:
+        raise Refusal("That project is no longer in the study. Load the page again.")
+    return chosen
+
+
+@require_POST
+@study_view("lead")
+def scrape(request: HttpRequest, member: Member) -> HttpResponse:
+    study, source = member.study, request.POST.get("source", "github")
+    chosen = _projects_chosen(study, request.POST.get("project", ""))
+    is_slow = source == "github" and not settings.GITHUB_TOKEN
+    if is_slow and "confirmed" not in request.POST and (estimates := scrape_estimates(study, chosen)):
+        return render(request, "selection/slow.html", {"section": "projects", "estimates": estimates})
+    projects_scrape_start(study=study, projects=chosen, source=source, user=signed_in_user(request))
+    return redirect("collect", study.slug)
+
+
+@require_POST
+@study_view("lead")
+def fetch(request: HttpRequest, member: Member) -> HttpResponse:
+    evidence_fetch_start(study=member.study, user=signed_in_user(request))
+    return redirect("collect", member.study.slug)
+
+
+@require_POST
+@study_view("lead")
+def job_control(request: HttpRequest, member: Member, job_id: int, resumes: bool) -> HttpResponse:
+    (job_resume if resumes else job_cancel)(job=get_object_or_404(study_jobs(member.study), id=job_id))
+    return redirect("collect", member.study.slug)

@@ -1,0 +1,87 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from annotations.selection.rules import Rule, Step, items_missed, outcomes
+from bugstudy.errors import Refusal
+
+EARLY = datetime(2018, 1, 1, tzinfo=UTC)
+ISSUE = {"kind": "issue", "landed_at": None}
+
+
+def outcome_of(team, item, **changes):
+    found = outcomes(team.study, Rule.from_json(team.study.selection | changes))
+    outcome = next(outcome for outcome in found if outcome.item_id == item.id)
+    return outcome.left_out or list(outcome.matched)
+
+
+@pytest.mark.parametrize(
+    ("fields", "changes", "expected"),
+    [
+        ({"title": "BUGFIX"}, {}, ["“fix” in the title", "“bug” in the title"]),
+        ({"title": "Add a prefix"}, {}, ["“fix” in the title"]),
+        ({"title": "Add a prefix"}, {"match": "word_start"}, Step.KEYWORDS),
+        ({"title": "[test_fixes]"}, {"match": "word_start"}, ["“fix” in the title"]),
+        ({"title": "Tidy", "body": "A fix"}, {}, Step.KEYWORDS),
+        ({"title": "Tidy", "labels": ["type: Bug"]}, {}, ["“bug” in the label “type: Bug”"]),
+        ({"title": "Out  of memory"}, {"keywords": ["out of memory"]}, ["“out of memory” in the title"]),
+        ({"title": "cxx"}, {"keywords": ["c.."]}, Step.KEYWORDS),
+        ({"title": "Tidy"}, {"keywords": [" "]}, ["of the chosen kind, state and dates"]),
+        ({"labels": ["P1"]}, {"required_labels": ["p0", "p1"]}, ["“fix” in the title", "has the label “P1”"]),
+        ({"labels": ["P10"]}, {"required_labels": ["P1"]}, Step.REQUIRED_LABEL),
+        ({"labels": ["Docs"]}, {"excluded_labels": ["docs"]}, Step.EXCLUDED_LABEL),
+        ({"landed_at": None}, {}, Step.STATE),
+        ({"landed_at": None}, {"state": "closed", "date": "closed"}, ["“fix” in the title"]),
+        ({"landed_at": None}, {"state": "any"}, Step.NO_DATE),
+        ({}, {"state": "open", "date": "created"}, Step.STATE),
+        ({"created_at": EARLY}, {}, ["“fix” in the title"]),
+        ({"created_at": EARLY}, {"date": "created"}, Step.WINDOW),
+        ({"created_at": None}, {"date": "created"}, Step.NO_DATE),
+        ({"landed_at": "2019-07-29T23:59:59Z"}, {}, Step.WINDOW),
+        ({"landed_at": "2019-07-30T00:00:00Z"}, {}, ["“fix” in the title"]),
+        ({"landed_at": "2020-11-08T23:59:59Z"}, {}, ["“fix” in the title"]),
+        ({"landed_at": "2020-11-08T20:00:00-05:00"}, {}, Step.WINDOW),
+        (ISSUE, {}, Step.KIND),
+        (ISSUE, {"kinds": ["issue"]}, ["“fix” in the title"]),
+        (ISSUE | {"state": "open", "closed_at": None}, {"kinds": ["issue"]}, Step.STATE),
+    ],
+)
+def test_what_the_rule_makes_of_an_item(team, scraped, fields, changes, expected):
+    assert outcome_of(team, scraped(**fields), **changes) == expected
+
+
+def test_a_linked_fix_is_a_landed_change_that_closes_an_issue(team, scraped):
+    fixed, tried, mentioned = (scraped(**ISSUE) for _ in range(3))
+    fix, abandoned, unlinked = scraped(), scraped(landed_at=None), scraped()
+    fix.links_out.create(target=fixed, kind="closes")
+    abandoned.links_out.create(target=tried, kind="closes")
+    unlinked.links_out.create(target=mentioned, kind="mentions")
+    rule = {"kinds": ["issue", "pull_request"], "keywords": [], "linked_fix": True}
+    found = [outcome_of(team, item, **rule) for item in (fixed, fix, tried, mentioned, unlinked)]
+    assert found == [["has a linked fix"]] * 2 + [Step.LINKED_FIX] * 3
+
+
+def test_missed_items_are_those_that_only_the_keywords_keep_out(team, scraped):
+    missed = scraped("Tidy")
+    for fields in ({"title": "Fix"}, {"landed_at": EARLY}, ISSUE, {"scraped_at": None}):
+        scraped(**{"title": "Tidy"} | fields)
+    assert list(items_missed(team.study)) == [missed]
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        ({"keyword": ["fix"]}, "no key 'keyword'"),
+        ({"keywords": "fix"}, "list of text"),
+        ({"keywords": ["a\0"]}, "cannot be stored"),
+        ({"keywords": ["x" * 101]}, "100 characters"),
+        ({"kinds": []}, "at least one kind"),
+        ({"state": "merged"}, "must be among: landed"),
+        ({"linked_fix": "no"}, "true or false"),
+        ({"state": "open"}, "no landed date"),
+        ({"required_labels": ["Bug"], "excluded_labels": ["bug"]}, "both required and excluded"),
+    ],
+)
+def test_a_wrong_rule_is_explained(given, words):
+    with pytest.raises(Refusal, match=words):
+        Rule.from_json(given)
