@@ -13,15 +13,9 @@ from rest_framework.response import Response
 from annotations.access import member_or_404
 from annotations.api.answers import Vocabulary
 from annotations.models import Member, Study
+from annotations.studies.notices import study_notices
 from annotations.verdicts import answers_read
 from bugstudy.api.views import ApiView
-
-
-def study_notices(study: Study) -> list[str]:
-    notices = ["Synthetic study: its items are invented."] if study.is_synthetic else []
-    models = study.members.filter(is_model=True)
-    notices += [f"{member.name} is a model: its labels are model-labelled." for member in models]
-    return [*notices, study.credit] if study.credit else notices
 
 
 class StudyView(ApiView):

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from annotations.api import annotations, assignments, decisions, items, studies
+from annotations.api import annotations, assignments, decisions, exports, items, scrapes, studies
 
 study_routes = [
     path("", studies.StudyDetail.as_view()),
@@ -15,6 +15,12 @@ study_routes = [
     path("annotations/", annotations.AnnotationList.as_view()),
     path("annotations/<int:id>/", annotations.AnnotationDetail.as_view()),
     path("decisions/", decisions.DecisionList.as_view()),
+    path("export/", exports.Export.as_view()),
+    path("scrapes/", scrapes.ScrapeList.as_view()),
+    path("scrapes/<int:id>/", scrapes.ScrapeDetail.as_view()),
+    path("scrapes/<int:id>/cancel/", scrapes.ScrapeCancel.as_view()),
+    path("scrapes/<int:id>/resume/", scrapes.ScrapeResume.as_view()),
+    path("selection/apply/", scrapes.SelectionApply.as_view()),
 ]
 
 urlpatterns = [

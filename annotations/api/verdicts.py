@@ -78,8 +78,9 @@ class VerdictListView(StudyListView):
     query_class = HistoryQuery
 
     def get_serializer(self, *args: Any, **kwargs: Any) -> Any:
-        context = self.verdict_context(args[0]) if args else {}
-        return self.get_serializer_class()(*args, **kwargs, context=context)
+        if args:
+            kwargs["context"] = self.verdict_context(args[0])
+        return super().get_serializer(*args, **kwargs)
 
     def notices(self) -> list[str]:
         blind = "You rate in an open round. Decisions and others' labels of its items are left out until it closes."

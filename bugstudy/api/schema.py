@@ -54,7 +54,7 @@ class Schema(AutoSchema):
         return operation
 
     def get_override_parameters(self) -> list[Any]:
-        return [self.view.query_class] if self.method == "GET" else []
+        return [self.view.query_class] if self.method == "GET" and self.view.query_class().fields else []
 
     def get_tags(self) -> list[str]:
         return [self.view.topic]

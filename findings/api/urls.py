@@ -5,7 +5,7 @@ from django.urls import include, path
 
 from bugstudy.api import errors
 from bugstudy.api.documentation import documentation
-from findings.api import agreement
+from findings.api import agreement, tables
 
 version_1 = [
     path("", documentation, {"part": "index"}),
@@ -13,6 +13,8 @@ version_1 = [
     path("schema/", documentation, {"part": "schema"}, name="api-schema"),
     path("", include("annotations.api.urls")),
     path("studies/<slug:slug>/agreement/", agreement.Agreement.as_view()),
+    path("studies/<slug:slug>/tables/", tables.TableList.as_view()),
+    path("studies/<slug:slug>/tables/<str:id>/", tables.TableDetail.as_view()),
 ]
 
 urlpatterns = [

@@ -9,8 +9,8 @@ from tests.team import Team
 
 LISTS = ["annotations/?", "annotations/?history=true&", "decisions/?", "decisions/?history=true&"]
 FILTERS = ["page_size=1", "has_bugs=true", "has_bugs=false", "code=symptom:Crash", "code=symptom:Hang"]
-FIGURES = ["agreement/"]
-ROUTES = ["", "codebook/", "items/", "rounds/", "assignments/", "annotations/", "decisions/", *FIGURES]
+FIGURES = ["agreement/", "tables/", "tables/symptom/", "export/", "export/?annotations=true&format=csv"]
+ROUTES = ["", "codebook/", "items/", "rounds/", "assignments/", "annotations/", "decisions/", "scrapes/", *FIGURES]
 
 
 def all_that_is_told(script, *more):

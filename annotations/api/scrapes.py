@@ -1,0 +1,134 @@
+"""Start and follow a study's scrapes, and select from what they bring."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotations.access import require_role
+from annotations.api.base import StudyListView, StudyView
+from annotations.selection.projects import coverage_warnings
+from annotations.selection.rules import Rule
+from annotations.selection.scraping import projects_scrape_start, study_jobs
+from annotations.selection.services import selection_apply
+from bugstudy.api.requests import Input
+from bugstudy.errors import Refusal
+from bugstudy.jobs.models import Job
+from bugstudy.jobs.services import job_cancel, job_resume
+from scrapers.models import Scrape
+
+
+class JobSerializer(serializers.Serializer[Any]):
+    id = serializers.IntegerField()
+    kind = serializers.CharField()
+    title = serializers.CharField()
+    state = serializers.ChoiceField(Job.State.values)
+    message = serializers.CharField(help_text="What it is doing, why it waits, or how it ended.")
+    done = serializers.IntegerField()
+    total = serializers.IntegerField(allow_null=True)
+    seconds_left = serializers.FloatField(source="time_left.total_seconds", allow_null=True)
+    run_after = serializers.DateTimeField(help_text="A queued job waits until then, as for a rate limit.")
+    created_at = serializers.DateTimeField()
+    finished_at = serializers.DateTimeField(allow_null=True)
+    result = serializers.DictField()
+
+
+class ScrapeStartSerializer(Input):
+    project = serializers.CharField(required=False, help_text="A project's name. Without it, all are scraped.")
+    source = serializers.ChoiceField(  # type: ignore[assignment]
+        Scrape.Source.values, default="github", help_text="`git` clones from the server's GitHub host."
+    )
+
+
+class StartedSerializer(serializers.Serializer[Any]):
+    results = JobSerializer(many=True)
+
+
+class JobFilters(filters.FilterSet):
+    state = filters.ChoiceFilter(choices=Job.State.choices)
+
+    class Meta:
+        model = Job
+        fields: list[str] = []
+
+
+class ScrapeRoute(StudyView):
+    topic = "Collecting"
+    serializer_class = JobSerializer
+
+    def visible_rows(self) -> QuerySet[Job]:
+        return study_jobs(self.study).defer("arguments", "checkpoint")
+
+    def job_response(self, id: int) -> Response:
+        return Response(JobSerializer(self.row_or_404(id, "scrape")).data)
+
+
+class ScrapeList(ScrapeRoute, StudyListView):
+    filterset_class = JobFilters
+
+    @extend_schema(operation_id="list_scrapes", summary="The study's scrape jobs")
+    def get(self, request: Request, slug: str) -> Response:
+        return self.list(request)
+
+    @extend_schema(
+        operation_id="start_scrapes",
+        summary="Scrape or update projects, with one job for each repository",
+        request=ScrapeStartSerializer,
+        responses={202: StartedSerializer},
+    )
+    def post(self, request: Request, slug: str) -> Response:
+        require_role(self.member, "lead")
+        given, projects = ScrapeStartSerializer.read(request.data), list(self.study.projects.all())
+        chosen = [project for project in projects if given.get("project") in (None, project.name)]
+        if projects and not chosen:
+            raise Refusal(f"There is no such project. The projects are: {', '.join(map(str, projects))}.")
+        jobs = projects_scrape_start(study=self.study, projects=chosen, source=given["source"], user=self.user)
+        return Response(StartedSerializer({"results": jobs}).data, status=202)
+
+
+class ScrapeDetail(ScrapeRoute):
+    @extend_schema(operation_id="get_scrape", summary="A scrape job's progress")
+    def get(self, request: Request, slug: str, id: int) -> Response:
+        return self.job_response(id)
+
+
+class ScrapeCancel(ScrapeRoute):
+    @extend_schema(operation_id="cancel_scrape", summary="Stop a job. What it has stored stays", request=None)
+    def post(self, request: Request, slug: str, id: int) -> Response:
+        require_role(self.member, "lead")
+        job_cancel(job=self.row_or_404(id, "scrape"))
+        return self.job_response(id)
+
+
+class ScrapeResume(ScrapeRoute):
+    @extend_schema(operation_id="resume_scrape", summary="Go on with a cancelled or failed job", request=None)
+    def post(self, request: Request, slug: str, id: int) -> Response:
+        require_role(self.member, "lead")
+        job_resume(job=self.row_or_404(id, "scrape"))
+        return self.job_response(id)
+
+
+class SelectionSerializer(serializers.Serializer[Any]):
+    selected = serializers.IntegerField()
+    added = serializers.IntegerField()
+    dropped = serializers.IntegerField()
+    notices = serializers.ListField(child=serializers.CharField())
+
+
+class SelectionApply(StudyView):
+    topic = "Collecting"
+    serializer_class = SelectionSerializer
+
+    @extend_schema(operation_id="apply_selection", summary="Apply the study's selection rule again", request=None)
+    def post(self, request: Request, slug: str) -> Response:
+        require_role(self.member, "lead")
+        if request.data:
+            raise Refusal("This takes no body. Change the rule on the study's Collect tab.")
+        plan = selection_apply(study=self.study)
+        counts = {"selected": plan.selected_count, "added": plan.added_count, "dropped": len(plan.dropped_ids)}
+        warnings = coverage_warnings(self.study, Rule.from_json(self.study.selection))
+        return Response(counts | {"notices": plan.remarks + warnings})
