@@ -7,4 +7,6 @@ urlpatterns = [
     path("", include("annotations.studies.editing_urls")),
     path("studies/<slug:slug>/rounds/", include("annotations.rounds.urls")),
     path("", include("annotations.suggestions.urls")),
+    path("", include("annotations.imports.urls")),
+    path("studies/<slug:slug>/export/", include("annotations.exports.urls")),
 ]

@@ -45,6 +45,8 @@ class Mapping:
     duplicate_of: str = ""
     path_separator: str = ""
     new_codes: bool = False
+    # Where true, the user has seen every column, and nothing is filled in.
+    is_complete: bool = False
     # Where true, rows that name one item are no cause for doubt.
     expects_several_bugs: bool = False
 

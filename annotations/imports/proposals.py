@@ -106,6 +106,8 @@ def label_proposals(table: Table, draft: Draft, taken: set[str], *, bold: bool) 
 
 def mapping_completed(mapping: Mapping, table: Table, draft: Draft, *, bold: bool = False) -> Mapping:
     """Fill in what the user left out. Given their own labels, no project or rater is assumed."""
+    if mapping.is_complete:
+        return mapping
     if not mapping.item:
         item, repository = item_proposal(table)
         mapping = replace(mapping, item=item, repository=mapping.repository or repository)

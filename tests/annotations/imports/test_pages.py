@@ -1,0 +1,154 @@
+import io
+import re
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+
+from annotations.models import Import, Study
+from bugstudy.jobs.models import Job
+from tests.annotations.imports.helpers import PULL, exported, tally, workbook
+from tests.team import Team
+
+TVM = "https://github.com/apache/tvm/pull/"
+
+
+def uploaded(client, url, content, name="labels.csv", **fields):
+    return client.post(url, {"file": SimpleUploadedFile(name, content), **fields}, follow=True)
+
+
+def submitted(client, page, **changes):
+    """Send the mapping form as the page shows it."""
+    return client.post(page.request["PATH_INFO"], page.context["form"].data | changes, follow=True)
+
+
+def imported(client, page, **changes):
+    preview = submitted(client, page, **changes)
+    return submitted(client, preview, confirmed=preview.context["signature"], **changes)
+
+
+@pytest.mark.browser
+def test_from_a_workbook_to_a_study_and_back(transactional_db, open_page, tmp_path):
+    def sheet(symptoms):
+        return [["Pilot"], ["Link", "Symptom"], *([f"{PULL}{n}", name] for n, name in enumerate(symptoms, 1))]
+
+    path = tmp_path / "pilot.xlsx"
+    path.write_bytes(workbook(first=sheet(["Crash", "Hang", "Hang"]), second=sheet(["crash", "Hang", "Crash"])))
+    page = open_page(Team.user("lead"))
+
+    def press(name):
+        assert Axe().run(page).violations_count == 0
+        with page.expect_navigation():
+            page.get_by_role("button", name=name, exact=True).click()
+
+    page.goto(reverse("import-new"))
+    page.get_by_label("File").set_input_files(path)
+    press("Upload")
+    assert page.get_by_label("Role of Link").input_value() == "item"
+    page.get_by_label("Rater of second").fill("rater-b")
+    press("Preview")
+    assert "3 bugs by 'first', 3 bugs by 'rater-b'" in page.inner_text("main")
+    assert not Study.objects.exists()
+    press("Import")
+    assert tally("symptom", "pilot") == {"Crash": 1, "Hang": 1}
+
+    report = page.url
+    page.get_by_role("link", name="Export").click()
+    page.get_by_label("Annotations").check()
+    page.get_by_label("CSV").check()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download").click()
+    assert len(download.value.path().read_text().splitlines()) == 1 + 6
+    page.goto(report)
+    press("Undo this import")
+    assert exported("pilot") == exported("pilot", annotations=True) == []
+
+
+def test_proposes_the_mapping_of_the_authors_workbook(db, shared):
+    client = Team.client(Team.user("lead"))
+    content = (shared / "paper/dataset.xlsx").read_bytes()
+    page = uploaded(client, reverse("import-new"), content, "dataset.xlsx", preset="dl-compilers")
+    assert "row 250" in imported(client, page).text
+    rows = exported("dataset")
+    assert (len(rows), len({row["item"] for row in rows})) == (603, 586)
+    assert tally("root_cause", "dataset")["Type Problem > Tensor Type Problem"] == 62
+    assert tally("framework", "dataset")["PyTorch"] == 34
+
+
+def test_proposes_a_rater_for_each_sheet(db, shared):
+    client = Team.client(Team.user("lead"))
+    content = (shared / "labels/onnx-two-raters.xlsx").read_bytes()
+    imported(client, uploaded(client, reverse("import-new"), content, "onnx.xlsx"))
+    assert tally("rater", "onnx", annotations=True) == {"R1": 60, "R2": 60}
+    assert [dimension.key for dimension in Study.objects.get().dimensions.all()] == ["type", "symptoms"]
+
+
+def test_a_file_without_labels_is_refused(db, shared):
+    client = Team.client(Team.user("lead"))
+    page = uploaded(client, reverse("import-new"), (shared / "labels/quantum-components.csv").read_bytes())
+    assert "holds no labels" in submitted(client, page).context["problem"]
+
+
+def test_a_change_after_the_preview_is_previewed_again(team):
+    client = team.client(team.lead)
+    page = uploaded(client, reverse("import", args=["compilers"]), f"url,symptom\n{TVM}1,Crash\n".encode())
+    signature = submitted(client, page).context["signature"]
+    assert "preview" in submitted(client, page, confirmed=signature, **{"rater-1": "rater-c"}).context
+    assert not Import.objects.exists()
+
+
+def test_asks_before_it_overwrites(team):
+    team.decide(team.answer(symptom="Hang"))
+    client = team.client(team.lead)
+    page = uploaded(client, reverse("import", args=["compilers"]), f"url,symptom\n{TVM}1,Crash\n".encode())
+    assert "differs from work done in the app" in submitted(client, page).text
+    assert imported(client, page).status_code == 400
+    assert tally("symptom", "compilers") == {"Hang": 1}
+    imported(client, page, on_conflict="overwrite")
+    assert tally("symptom", "compilers") == {"Crash": 1}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(b"", "is empty"), (b"%PDF-1.7", "is a PDF"), ("url,état\n1,é".encode("cp1252"), "choose its encoding")],
+)
+def test_a_file_that_cannot_be_read_says_why(team, content, cause):
+    page = uploaded(team.client(team.lead), reverse("import-new"), content)
+    assert page.status_code == 400
+    assert cause in page.context["problem"]
+
+
+def test_messages_name_no_option_of_the_command(team):
+    client = team.client(team.lead)
+    page = uploaded(client, reverse("import", args=["compilers"]), f'url,symptom\n{TVM}1,"Crsh, Hang"\n'.encode())
+    problem = submitted(client, page).context["problem"]
+    assert "Row 2" in problem
+    assert not re.search(r"--\w", problem)
+
+
+def test_offers_to_fetch_the_evidence(team):
+    client = team.client(team.lead)
+    page = uploaded(client, reverse("import", args=["compilers"]), f"url,symptom\n{TVM}1,Crash\n".encode())
+    assert "Fetch the evidence" in imported(client, page).text
+    assert client.post(reverse("import-fetch", args=["compilers"])).status_code == 302
+    assert Job.objects.get().scope == team.study.job_scope
+
+
+def test_only_a_lead_imports_and_only_their_own_upload(team):
+    url = reverse("import", args=["compilers"])
+    page = uploaded(team.client(team.lead), url, f"url,symptom\n{TVM}1,Crash\n".encode())
+    assert team.client(team.rater_a).get(url).status_code == 403
+    assert team.client(team.outsider).get(url).status_code == 404
+    assert team.client(team.member("other", is_lead=True)).get(page.request["PATH_INFO"]).status_code == 400
+
+
+def test_exports_keep_an_open_round_blind(team):
+    [decided] = team.decide(team.answer())
+    round = team.open_round([decided])
+    team.submit(round, team.rater_b, decided, team.answer(symptom="Hang"))
+    url = reverse("export-download", args=["compilers"]) + "?content=annotations&format=csv"
+    assert team.client(team.rater_a).get(url).status_code == 403
+    content = io.BytesIO(team.client(team.viewer).get(url).getvalue()).readlines()
+    assert len(content) == 1 + 2
+    assert b"Hang" not in b"".join(content)
