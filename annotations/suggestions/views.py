@@ -82,6 +82,7 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
         "job": training_jobs(member.study).first(),
         "fewest_items": FEWEST_ITEMS,
         "accuracy": [(d, selectors.accuracy_of(accuracy[d.key])) for d in codebook.dimensions if d.key in accuracy],
+        "unscraped": member.study.candidates.decided().filter(item__scraped_at=None).count(),
         "page": page,
         "doubts": doubts,
         "sighted_rounds": selectors.rounds_with_sightings(member.study),
