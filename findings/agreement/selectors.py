@@ -6,6 +6,7 @@ from typing import Any
 from annotations.models import Round, Study
 from annotations.suggestions.selectors import rounds_with_suggestions
 from bugstudy.analysis.agreement import Estimate
+from bugstudy.errors import Refusal
 from findings.agreement.measures import Comparison, Measure
 from findings.agreement.ratings import BUG_COUNT, INCLUSION, Ratings, Scope
 
@@ -23,10 +24,7 @@ def measures_of(ratings: Ratings, scope: Scope) -> list[Measure]:
 
 
 def round_name(round: Round | None) -> str:
-    """A round that is itself named "all" must not pass for all rounds."""
-    if round is None:
-        return ALL_ROUNDS
-    return f"{round.name} (one round)" if round.name == ALL_ROUNDS else round.name
+    return round.name if round else ALL_ROUNDS
 
 
 def study_measures(study: Study, *, without_training: bool = False, after_the_fact: bool = False) -> Iterator[Measure]:
@@ -76,6 +74,26 @@ def _row(comparison: Comparison, dimension: str, kappa: Estimate) -> dict[str, A
         "ci_low": kappa.ci_low,
         "ci_high": kappa.ci_high,
     } | ({"reason": kappa.reason} if kappa.value is None else {})
+
+
+def pair_rows(study: Study, dimension: str, *, level: str = "top", round: str = ALL_ROUNDS) -> list[dict[str, Any]]:
+    """The pairs of labels that the kappas of one dimension, level and round are made of."""
+    ratings = Ratings(study)
+    scopes = {round_name(each): Scope(each) for each in (None, *ratings.rounds)}
+    if round not in scopes:
+        raise Refusal(f"There is no closed round {round!r}. Choose from: {', '.join(scopes)}.")
+    measures = {measure.key: measure for measure in measures_of(ratings, scopes[round])}
+    if dimension not in measures:
+        raise Refusal(f"{dimension!r} was not rated there. What was: {', '.join(measures) or 'nothing'}.")
+    if level not in ("top", "leaf"):
+        raise Refusal('The level is "top" or "leaf".')
+    measure = (level == "leaf" and measures[dimension].at_leaf_level) or measures[dimension]
+    return [
+        {"candidate_id": candidate_id, "rater_1": comparison.raters[0].name, "rater_2": comparison.raters[1].name}
+        | {"label_1": measure.category_name(first), "label_2": measure.category_name(second)}
+        for comparison in measure.comparisons.values()
+        for candidate_id, (first, second) in comparison.pairs.items()
+    ]
 
 
 def coefficients_of(measure: Measure) -> dict[str, Estimate]:

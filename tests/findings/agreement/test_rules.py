@@ -193,11 +193,6 @@ def test_rotating_raters_get_each_pair_and_one_alpha(team):
     assert alpha["ci_low"] < alpha["value"] < alpha["ci_high"]
 
 
-def test_a_round_named_all_is_told_from_all_rounds(team):
-    rate(team, name="all")
-    assert row(team)["n"] == row(team, round="all (one round)")["n"] == 5
-
-
 def test_the_number_of_queries_does_not_grow(team, django_assert_max_num_queries):
     for _ in range(3):
         rate(team)

@@ -1,0 +1,217 @@
+"""A study as DataFrames, for notebooks and scripts. `bugstudy.load` is the way in."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property, partial, wraps
+from io import BytesIO
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+
+import pandas as pd
+from django.core.exceptions import SynchronousOnlyOperation
+from django.db import connection, connections
+
+from annotations.models import Round, Study
+from annotations.studies.services import PAPER_PRESET, study_get
+from bugstudy.analysis.codebook import Codebook
+from bugstudy.analysis.dataset import Dataset
+from bugstudy.analysis.figures import draw_figure
+from bugstudy.analysis.tables import all_tables, one_table
+from bugstudy.database import prepare_database
+from bugstudy.errors import Refusal
+from findings.agreement.progress import agreement_figure
+from findings.agreement.selectors import ALL_ROUNDS, agreement_notices, agreement_rows, pair_rows, pooled_rows
+from findings.paper.published import published_figures
+from findings.tables.selectors import study_dataset
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+# The two databases, and an empty view, would otherwise give different types.
+INTEGERS = [
+    "candidate_id",
+    "number",
+    "bug_count",
+    "bug_number",
+    "duplicate_of",
+    "code_id",
+    "closed_rounds",
+    "n",
+    "left_out",
+]
+TRUTHS = ["is_synthetic", "has_model_rater", "is_none", "is_training", "shows_suggestions", "is_model"]
+TIMES = ["created_at", "closed_at", "landed_at"]
+ESTIMATES = ["observed", "kappa", "estimate", "se", "ci_low", "ci_high"]
+PLACE = ["dimension", "level", "round"]
+ERRORS = ["se", "ci_low", "ci_high"]
+
+
+def _also_in_a_kernel(read: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Django refuses to query from a thread that runs an event loop, as Jupyter's does. Another thread may."""
+
+    @wraps(read)
+    def anywhere(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        try:
+            connection.ensure_connection()
+        except SynchronousOnlyOperation:
+            pass
+        else:
+            return read(*args, **kwargs)
+        with ThreadPoolExecutor(1) as thread:
+            result = thread.submit(read, *args, **kwargs)
+            thread.submit(connections.close_all)
+        return result.result()
+
+    return anywhere
+
+
+def _typed(frame: pd.DataFrame) -> pd.DataFrame:
+    types = dict.fromkeys(INTEGERS, "Int64") | dict.fromkeys(TRUTHS, "bool") | dict.fromkeys(ESTIMATES, "float")
+    for name in frame.columns:
+        if name in TIMES:
+            frame[name] = pd.to_datetime(frame[name], utc=True, format="ISO8601").dt.as_unit("us")
+        else:
+            frame[name] = frame[name].astype(pd.api.types.pandas_dtype(types.get(name, "str")))
+    return frame
+
+
+def _view(name: str, order: list[str], slug: str | None = None) -> pd.DataFrame:
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT * FROM bugstudy_{name}" + (" WHERE study = %s" if slug else ""), [slug] if slug else [])
+        frame = pd.DataFrame(cursor.fetchall(), columns=[column[0] for column in cursor.description or ()])
+    return _typed(frame).sort_values(order, ignore_index=True).drop(columns=["study"] if slug else [])
+
+
+def _displayable(figure: "Figure") -> "Figure":
+    """Jupyter draws figures only once pyplot has been started, unless they draw themselves."""
+
+    def png() -> bytes:
+        figure.savefig(content := BytesIO(), format="png", dpi=110)
+        return content.getvalue()
+
+    vars(figure)["_repr_png_"] = png
+    return figure
+
+
+@dataclass(repr=False, eq=False)
+class StudyFrames:
+    """What `bugstudy.load` gives. docs/notebooks.md describes each frame."""
+
+    bugs: pd.DataFrame
+    labels: pd.DataFrame
+    items: pd.DataFrame
+    ratings: pd.DataFrame
+    codes: pd.DataFrame
+    notices: list[str]
+    _study: Study
+    _dataset: Dataset
+
+    def __repr__(self) -> str:
+        size = f"{self._study.name}: {len(self.bugs):,} decided bug(s) among {len(self.items):,} item(s)."
+        frames = "Data frames: bugs, labels, items, ratings, codes, tables[id]."
+        return "\n".join([size, *self.notices, frames, "Methods: figure(id), agreement(), pairs(dimension) and more."])
+
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {id: table.to_frame() for id, table in all_tables(self._dataset, extended=True).items()}
+
+    def table(self, id: str) -> pd.DataFrame:
+        return one_table(self._dataset, id).to_frame()
+
+    def figure(self, id: str) -> "Figure":
+        return _displayable(draw_figure(one_table(self._dataset, id)))
+
+    def published(self) -> pd.DataFrame:
+        """Each figure that the compiler study's paper prints, beside this study's."""
+        if self._study.preset != PAPER_PRESET:
+            raise Refusal("Only a study made from the paper's preset has published figures to compare with.")
+        figures = published_figures(all_tables(self._dataset))
+        return pd.DataFrame([vars(figure) | {"matches": figure.matches} for figure in figures])
+
+    @_also_in_a_kernel
+    def agreement(self, *, without_training: bool = False, after_the_fact: bool = False) -> pd.DataFrame:
+        """Cohen's kappa for each dimension, level, round and pair of raters."""
+        rows = agreement_rows(
+            self._study, without_training=without_training, after_the_fact=after_the_fact, with_left_out=True
+        )
+        rows = [row | dict(zip(("rater_1", "rater_2"), row["raters"], strict=True)) for row in rows]
+        return _frame(rows, [*PLACE, "rater_1", "rater_2", "n", "left_out", "observed", "kappa", *ERRORS, "reason"])
+
+    @_also_in_a_kernel
+    def coefficients(self, *, without_training: bool = False, after_the_fact: bool = False) -> pd.DataFrame:
+        """Krippendorff's alpha, Fleiss' kappa and Gwet's AC1 of all raters together."""
+        rows = pooled_rows(self._study, without_training=without_training, after_the_fact=after_the_fact)
+        rows = [row | {"estimate": row["value"], "reason": row["reason"] or None} for row in rows]
+        return _frame(rows, [*PLACE, "coefficient", "n", "observed", "estimate", *ERRORS, "reason"])
+
+    @_also_in_a_kernel
+    def pairs(self, dimension: str, *, level: str = "top", round: str = ALL_ROUNDS) -> pd.DataFrame:
+        """The pairs of labels that a kappa is made of."""
+        rows = pair_rows(self._study, dimension, level=level, round=round)
+        return _frame(rows, ["candidate_id", "rater_1", "rater_2", "label_1", "label_2"])
+
+    @_also_in_a_kernel
+    def agreement_figure(self) -> "Figure":
+        return _displayable(agreement_figure(self._study))
+
+
+def _frame(rows: list[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
+    return _typed(pd.DataFrame(rows, columns=columns))
+
+
+@_also_in_a_kernel
+def studies_frame() -> pd.DataFrame:
+    prepare_database()
+    return _view("studies", ["study"]).set_index("study")
+
+
+@_also_in_a_kernel
+def study_frames(slug: str) -> StudyFrames:
+    prepare_database()
+    try:
+        study = study_get(slug)
+    except Refusal as refusal:
+        where = connection.settings_dict["NAME"]
+        raise Refusal(f"{refusal} The database is {where}; BUGSTUDY_HOME or DATABASE_URL chooses another.") from None
+    view = partial(_view, slug=slug)
+    labels = view("labels", ["candidate_id", "bug_id", "dimension", "path"])
+    bugs = view("bugs", ["candidate_id", "bug_number"])
+    ratings = view("ratings", ["round", "candidate_id", "rater", "bug_number", "dimension", "code_id"])
+    items, codes, dataset = view("items", ["candidate_id"]), view("codes", ["code_id"]), study_dataset(study)
+    bugs, ratings = _with_labels(bugs, labels, dataset.codebook), _as_at_the_close(ratings, study)
+    return StudyFrames(bugs, labels, items, ratings, codes, agreement_notices(study), study, dataset)
+
+
+def _with_labels(bugs: pd.DataFrame, labels: pd.DataFrame, codebook: Codebook) -> pd.DataFrame:
+    for dimension in codebook.dimensions:
+        own = labels[labels["dimension"] == dimension.key]
+        columns = {dimension.key: "top_code" if dimension.kind == "codes" else "value"}
+        if any(code.parent_id for code in dimension.walk()):
+            columns[f"{dimension.key}_path"] = "path"
+        for name, source in columns.items():
+            by_bug: dict[str, dict[str, None]] = {}
+            for bug_id, text in zip(own["bug_id"], own[source].fillna(dimension.none_name or "None"), strict=True):
+                by_bug.setdefault(bug_id, {})[text] = None
+            column = bugs["bug_id"].map({bug_id: "; ".join(texts) for bug_id, texts in by_bug.items()}).astype("str")
+            # A dimension may be named like another column, such as "project".
+            while name in bugs:
+                name += "_label"
+            bugs[name] = column.astype(float) if dimension.kind == "number" else column
+    return bugs
+
+
+def _as_at_the_close(ratings: pd.DataFrame, study: Study) -> pd.DataFrame:
+    """The view names codes as today's codebook does. Kappa goes by each round's own."""
+    columns = ["top_code", "code", "path"]
+    names = [
+        (round.name, code.id, path[0].name, path[-1].name, dimension.path_name(code.id))
+        for round in study.rounds.filter(state=Round.State.CLOSED)
+        for dimension in Codebook.from_json(round.codebook or []).dimensions
+        for code in dimension.codes
+        for path in [dimension.path(code.id)]
+    ]
+    as_they_stood = _typed(pd.DataFrame(names, columns=["round", "code_id", *columns]))
+    return ratings.drop(columns=columns).merge(as_they_stood, how="left", on=["round", "code_id"])[ratings.columns]
