@@ -8,6 +8,7 @@ NUMBER = r"([1-9][0-9]{0,8})(?![0-9])"
 PULL_URL = rf"https?://[^/\s]+/([\w.-]+/[\w.-]+)/pull/{NUMBER}"
 # The trailers of Facebook's and PyTorch's bots, and of Node.js's commit queue.
 TRAILER = re.compile(rf"(?:Pull[ -]Request[ -]resolved|^PR-URL): *{PULL_URL}", re.IGNORECASE | re.MULTILINE)
+CROSS_LINK = re.compile(rf"X-link: {PULL_URL}")
 MERGE_SUBJECT = re.compile(rf"Merge pull request #{NUMBER}")
 SQUASH_SUBJECT = re.compile(rf"\(#{NUMBER}\)$")
 # A quoted line is someone's reply, not the bot's word.
@@ -36,11 +37,11 @@ def message_read(text: str, names: Collection[str]) -> Message:
     """`names` are all the repository's names, in lower case."""
     plain = message_split(text)
     merge, squash = MERGE_SUBJECT.match(plain.title), SQUASH_SUBJECT.search(plain.title)
-    if trailers := TRAILER.findall(text):
+    if trailers := "/pull/" in text and TRAILER.findall(text):
         # One change may land in several repositories, under a subject that has another one's number.
         number = next((number for name, number in trailers if name.lower() in names), None)
     elif named := merge or squash:
-        homes = {name.lower() for name, number in re.findall(PULL_URL, text) if number == named[1]}
+        homes = {name.lower() for name, number in CROSS_LINK.findall(text) if number == named[1]}
         number = None if homes and homes.isdisjoint(names) else named[1]
     else:
         number = None

@@ -2,6 +2,7 @@
 
 from django.db import transaction
 
+from bugstudy.errors import Refusal
 from scrapers.models import Item, ItemLink, Repository, RepositoryName
 from scrapers.repositories import repository_find, repository_get_or_create, repository_name_checked
 from scrapers.signals import items_merging, repositories_merging
@@ -16,7 +17,12 @@ def repository_identify(*, asked_name: str, name: str, github_id: int | None) ->
     for key in {asked_name.lower(), name.lower()}:
         known = repository_find(key)
         is_another = known and known.github_id and github_id and known.github_id != github_id
-        if known and is_another and known.name.lower() != key:
+        if known and is_another:
+            if known.name.lower() == key:
+                raise Refusal(
+                    f"On GitHub, {known.name} is now another repository than the one that was scraped under that name. "
+                    "To keep their evidence apart, scrape it with another BUGSTUDY_HOME."
+                )
             # A new repository has taken a name that the known one gave up.
             RepositoryName.objects.filter(key=key).delete()
     asked, current = repository_find(asked_name), repository_find(name)

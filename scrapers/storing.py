@@ -61,10 +61,9 @@ def git_store(repository: Repository, records: Sequence[ItemRecord]) -> None:
     for item, record in stored:
         if not item.is_from_github:
             _take_text(item, record)
-            item.withheld = [ONLY_GIT] if record.number else []
+            item.withheld = ([ONLY_GIT] if record.number else []) + record.withheld
         if not (item.is_from_github and item.landed_at):
             item.landed_at, item.state = record.landed_at, record.state
-        item.withheld += [note for note in record.withheld if note not in item.withheld]
         item.commit = record.commit
         item.is_from_git = item.is_from_git or record.files is not None
     _items_save([item for item, _ in stored])
@@ -159,9 +158,10 @@ def _take_text(item: Item, record: ItemRecord) -> None:
 def _github_store(repository: Repository, stored: Stored) -> None:
     new_files: list[tuple[Item, list[FileRecord]]] = []
     for item, record in stored:
+        if record.kind == Item.Kind.ISSUE and item.is_from_git:
+            _commit_set_apart(Item.objects.get(id=item.id))
         _take_text(item, record)
         if record.kind == Item.Kind.ISSUE:
-            # A commit's subject may have passed its number off as a pull request's.
             item.commit, item.landed_at, item.is_from_git, record.files = "", None, False, []
         elif not item.is_from_git:
             # A record may lack the evidence of a landing, such as the bot's comment. That does not undo it.
@@ -182,6 +182,20 @@ def _github_store(repository: Repository, stored: Stored) -> None:
     _comments_store(stored, whole)
     ItemLink.objects.filter(source__in=[item for item in whole if not item.is_from_git]).delete()
     links_store(repository, stored)
+
+
+def _commit_set_apart(item: Item) -> None:
+    """A subject ended in an issue's number, and git took it for a pull request's. The commit is an item of its own."""
+    text = {name: getattr(item, name) for name in ("body", "author", "state", "closed_at", "landed_at", "scraped_at")}
+    commit, is_new = Item.objects.get_or_create(
+        repository_id=item.repository_id,
+        kind=Item.Kind.COMMIT,
+        commit=item.commit,
+        defaults={"title": f"{item.title} (#{item.number})", "is_from_git": True, **text},
+    )
+    if is_new:
+        item.files.update(item=commit)
+        ItemLink.objects.create(source=commit, target=item, kind=ItemLink.Kind.MENTIONS)
 
 
 def _items_save(items: Sequence[Item]) -> None:

@@ -1,7 +1,8 @@
 """The job that scrapes a repository from GitHub.
 
 A pass reads the default branch's commit messages, lists the items, and then reads the details of those that are new
-or changed. The first pass takes the whole window. A second takes what changed meanwhile, as an update does.
+or changed. The first pass takes the whole window. A second takes what changed meanwhile, as an update does,
+and tries once more what GitHub failed to give.
 """
 
 from datetime import datetime, timedelta
@@ -16,7 +17,7 @@ from scrapers.github.session import Session
 from scrapers.merging import repository_identify
 from scrapers.models import Item, Repository, Scrape
 from scrapers.records import moment
-from scrapers.repositories import repository_find, repository_get_or_create
+from scrapers.repositories import repository_get_or_create
 from scrapers.signals import scrape_finished
 from scrapers.storing import LANDING_SLACK, lacks_patches, landings_store, listing_store
 from scrapers.summaries import scrape_summary
@@ -54,17 +55,16 @@ class Crawl(Session):
 
     def read_overview(self) -> None:
         asked_name, overview = self.reader.name, self.overview()
-        known = repository_find(overview.name) or repository_find(asked_name)
+        repository = repository_identify(asked_name=asked_name, name=overview.name, github_id=overview.github_id)
         reads_all = self.run.arguments["again"] and not self.state["is_catching_up"]
-        earlier = scrape_to_update(known, self.window) if known and not reads_all else None
+        earlier = None if reads_all else scrape_to_update(repository, self.window)
         message = f"Looking for changes in {overview.name}." if earlier else f"Listing {overview.name}."
         if not earlier and not self.client.has_token:
             message = str(estimate_read(self.rest, self.window))
         with self.saving(message=message):
-            repository_identify(asked_name=asked_name, name=overview.name, github_id=overview.github_id)
             is_unchanged = earlier and earlier.changes_until == overview.last_change
             self.go_to(
-                "patches" if is_unchanged and self.state["is_catching_up"] else "history",
+                "details" if is_unchanged and self.state["is_catching_up"] else "history",
                 name=overview.name,
                 api=self.reader.api,
                 reads_all=reads_all,

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from bugstudy.bulk import batches
 from scrapers.github import queries
-from scrapers.github.client import SECONDS_BEFORE_RETRIES, Client, Json, TooHeavy, Unavailable
+from scrapers.github.client import SECONDS_BEFORE_RETRIES, Client, Json, TooHeavy
 from scrapers.github.pages import FILES_CUT, GONE, History, Listing, Overview, UnknownRepository, login, timestamp
 from scrapers.models import Comment, Item
 from scrapers.records import Absent, CommentRecord, FileRecord, ItemRecord, moment, storable
@@ -114,7 +114,7 @@ class GraphQLReader:
                 if pause is None:
                     # If this fails too, GitHub is down and the item is not to blame.
                     self.client.answers.clear()
-                    self._query(queries.OVERVIEW)
+                    self.overview()
                 result = Absent(f"GitHub failed to give this item ({fault}).", may_return=True)
             if pause is None or not _may_improve(result):
                 break
@@ -144,22 +144,31 @@ class GraphQLReader:
         """Read every nested connection to its end. One that breaks off gets the key "failed"."""
         while unfinished := [pair for node in nodes for pair in _unfinished(node)]:
             for batch in batches(unfinished, CONTINUATIONS_AT_ONCE):
-                variables: Json = {}
-                for n, (owner, name) in enumerate(batch):
-                    left = owner[name]["totalCount"] - len(owner[name]["nodes"])
-                    size = min(max(left, 1), LARGEST_PAGE)
-                    variables |= {f"id{n}": owner["id"], f"size{n}": size, f"cursor{n}": _next_cursor(owner[name])}
-                text = queries.continuations([(owner["__typename"], name) for owner, name in batch])
-                data, errors = self.client.query(text, variables)
-                failed = {(error.get("path") or [None])[0] for error in errors}
-                for n, (owner, name) in enumerate(batch):
-                    page = (data.get(f"c{n}") or {}).get(name)
-                    if not page or failed & {None, f"c{n}"}:
-                        owner[name]["failed"] = True
-                    elif _next_cursor(page) == _next_cursor(owner[name]):
-                        raise Unavailable("a page that leads to itself")
-                    else:
-                        owner[name] = page | {"nodes": owner[name]["nodes"] + page["nodes"]}
+                self._continue(batch, SECONDS_BEFORE_RETRIES)
+
+    def _continue(self, batch: list[tuple[Json, str]], pauses: Sequence[float]) -> None:
+        variables: Json = {}
+        for n, (owner, name) in enumerate(batch):
+            left = owner[name]["totalCount"] - len(owner[name]["nodes"])
+            size = min(max(left, 1), LARGEST_PAGE >> (len(SECONDS_BEFORE_RETRIES) - len(pauses)))
+            variables |= {f"id{n}": owner["id"], f"size{n}": size, f"cursor{n}": _next_cursor(owner[name])}
+        text = queries.continuations([(owner["__typename"], name) for owner, name in batch])
+        try:
+            data, errors = self.client.query(text, variables)
+        except TooHeavy:
+            if not pauses:
+                raise
+            time.sleep(pauses[0])
+            for half in batches(batch, (len(batch) + 1) // 2):
+                self._continue(half, pauses[1:])
+            return
+        failed = {(error.get("path") or [None])[0] for error in errors}
+        for n, (owner, name) in enumerate(batch):
+            page = (data.get(f"c{n}") or {}).get(name)
+            if not page or failed & {None, f"c{n}"} or _next_cursor(page) == _next_cursor(owner[name]):
+                owner[name]["failed"] = True
+            else:
+                owner[name] = page | {"nodes": owner[name]["nodes"] + page["nodes"]}
 
 
 def _may_improve(result: ItemRecord | Absent) -> bool:

@@ -5,7 +5,7 @@ from datetime import datetime
 from urllib.parse import quote
 
 from bugstudy.errors import Refusal
-from scrapers.github.client import Client, Json, NotServed, Page, Unavailable, Unreachable
+from scrapers.github.client import Client, Json, NotServed, Page, Unavailable
 from scrapers.github.pages import (
     FILES_CUT,
     GONE,
@@ -103,6 +103,14 @@ class RestReader:
             if refusal.status in (404, 410, 422):
                 return Absent(GONE)
             return Absent(f"GitHub would not give this item ({refusal}).", may_return=True)
+        except Unavailable as fault:
+            self._require_github()
+            return Absent(f"GitHub failed to give this item ({fault}).", may_return=True)
+
+    def _require_github(self) -> None:
+        """If this fails too, GitHub is down and the item is not to blame."""
+        self.client.answers.clear()
+        self._get("")
 
     def files(self, number: int) -> list[FileRecord]:
         return [_file(row) for row in self._rows(f"/pulls/{number}/files")]
@@ -135,9 +143,9 @@ class RestReader:
             try:
                 # Where GitHub has counted none, a request is saved.
                 rows = [] if row.get(part) == 0 else list(self._rows(path))
-            except Unreachable:
-                raise
             except (NotServed, Unavailable) as fault:
+                if isinstance(fault, Unavailable):
+                    self._require_github()
                 record.withheld.append(f"GitHub did not give the {part.replace('_', ' ')} ({fault}).")
                 record.is_partial |= not isinstance(fault, NotServed) or fault.status == 403
                 continue

@@ -1,0 +1,107 @@
+"""The studies' side of a merge: two items, or two repositories, turned out to be one.
+
+Where a study holds both items, one candidate goes on and the other is set aside with its history, since judgements
+are never rewritten. The findings count the item once, and differing decisions go to the adjudicators.
+"""
+
+from typing import Any
+
+from django.db.models import ProtectedError
+from django.dispatch import receiver
+from django.utils import timezone
+
+from annotations.adjudication.decisions import disputes_open
+from annotations.answers import Answer
+from annotations.codebooks.current import codebook_of
+from annotations.models import Candidate, Dispute, Round
+from annotations.rounds.closing import round_settle
+from annotations.verdicts import answer_read
+from scrapers.models import Item, Repository
+from scrapers.signals import items_merging, repositories_merging
+
+
+@receiver(repositories_merging)
+def projects_follow(*, kept: Repository, absorbed: Repository, **_: Any) -> None:
+    kept.projects.add(*absorbed.projects.all())
+
+
+@receiver(items_merging)
+def candidates_follow(*, kept: Item, absorbed: Item, **_: Any) -> None:
+    candidates = list(Candidate.objects.filter(item__in=[kept, absorbed]).order_by("id").select_for_update())
+    twins = {candidate.study_id: candidate for candidate in candidates if candidate.item_id == kept.id}
+    for candidate in candidates:
+        if candidate.item_id == absorbed.id and (twin := twins.get(candidate.study_id)):
+            _fold(twin, candidate, kept, absorbed)
+    absorbed.candidates.update(item=kept)
+
+
+def _decided(candidate: Candidate, twin: Candidate) -> Answer | None:
+    """The standing decision, unless it says only what the merge says too."""
+    answer = answer_read(candidate.decision.verdict_id) if candidate.decision else None
+    return None if answer and answer.duplicate_of_id == twin.id else answer
+
+
+def _fold(first: Candidate, second: Candidate, kept: Item, absorbed: Item) -> None:
+    answers = {first: _decided(first, second), second: _decided(second, first)}
+
+    def claim(candidate: Candidate) -> tuple[bool, ...]:
+        is_decided = answers[candidate] is not None
+        return is_decided and candidate.is_selected, is_decided, candidate.assignments.exists(), bool(candidate.reason)
+
+    lasting, spare = sorted((first, second), key=claim, reverse=True)
+    was_removed_by_hand = lasting.reason and lasting.origin != Candidate.Origin.RECALL
+    if spare.is_selected and not lasting.is_selected and not was_removed_by_hand:
+        lasting.is_selected, lasting.origin, lasting.reason = True, spare.origin, spare.reason
+    elif spare.is_selected and lasting.origin == Candidate.Origin.RULE and not lasting.reason:
+        # What was imported or added by hand must not be dropped when the rule is next applied.
+        lasting.origin, lasting.reason = spare.origin, spare.reason
+    lasting.matched = spare.matched if lasting.matched is None else lasting.matched
+
+    imported_round = _assignments_move(spare, lasting)
+    waiting = spare.disputes.filter(closed_at=None)
+    if lasting.disputes.filter(closed_at=None).exists():
+        waiting.update(closed_at=timezone.now())
+    else:
+        waiting.update(candidate=lasting)
+    _set_aside(spare, kept, absorbed)
+    lasting.item = kept
+    lasting.save(update_fields=["item", "is_selected", "origin", "reason", "matched"])
+
+    if imported_round:
+        round_settle(round=imported_round, candidate_ids=[lasting.id])
+    ours, theirs = answers[lasting], answers[spare]
+    differ = ours and theirs and not ours.agrees_with(theirs, codebook_of(lasting.study_id))
+    if differ and not lasting.disputes.filter(closed_at=None).exists():
+        reason = f"{absorbed} and {kept} are one item, but were decided differently. The other is item {spare.id}."
+        disputes_open([Dispute(candidate=lasting, reason=reason)])
+
+
+def _assignments_move(spare: Candidate, lasting: Candidate) -> Round | None:
+    """Move the ratings wherever that alters no closed round's kappa. Returns the imported round if it paired anew."""
+    paired_anew = None
+    for round in Round.objects.filter(id__in=list(spare.assignments.values_list("round", flat=True))):
+        moving, there = spare.assignments.filter(round=round), lasting.assignments.filter(round=round)
+        if not there.exists():
+            moving.update(candidate=lasting)
+        elif (round.is_imported or round.state != Round.State.CLOSED) and not moving.filter(
+            rater__in=there.values("rater")
+        ):
+            moving.update(candidate=lasting)
+            paired_anew = round if round.is_imported else paired_anew
+    return paired_anew
+
+
+def _set_aside(spare: Candidate, kept: Item, absorbed: Item) -> None:
+    try:
+        Candidate.objects.filter(id=spare.id).delete()
+    except ProtectedError:
+        note = f"This is the same item as {kept}, and is counted there."
+        # A study holds an item once, so what hangs on this candidate needs a placeholder.
+        placeholder = Item.objects.create(
+            kind=Item.Kind.LINK,
+            url=f"{absorbed.link}#merged-{spare.id}",
+            title=absorbed.title or kept.title,
+            body=absorbed.body or kept.body,
+            withheld=[note],
+        )
+        Candidate.objects.filter(id=spare.id).update(item=placeholder, is_selected=False, matched=None, reason=note)

@@ -1,0 +1,36 @@
+"""Small real git repositories."""
+
+import os
+import subprocess
+
+
+class Clone:
+    def __init__(self, path):
+        self.path, self.hour = path, 0
+        path.mkdir()
+        self.git("init", "--initial-branch=main")
+
+    def git(self, *arguments, at="2020-01-01T00:00:00Z"):
+        people = {
+            f"GIT_{role}_{part}": "contributor-1" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")
+        }
+        dates = {"GIT_AUTHOR_DATE": "2019-01-01T00:00:00Z", "GIT_COMMITTER_DATE": at}
+        environment = os.environ | people | dates | {"GIT_CONFIG_GLOBAL": os.devnull}
+        done = subprocess.run(["git", "-C", self.path, *arguments], env=environment, capture_output=True, check=True)
+        return done.stdout.decode().strip()
+
+    def commit(self, message, files=None, **when):
+        """`files` maps names to text, bytes, or None for a removal."""
+        for name, content in (files or {}).items():
+            path = self.path / name
+            if content is None:
+                path.unlink()
+            else:
+                path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        self.git("add", "--all")
+        self.git("commit", "--allow-empty", "--message", message, **when)
+        return self.git("rev-parse", "HEAD")
+
+    def lose(self, revision):
+        name = self.git("rev-parse", revision)
+        (self.path / ".git" / "objects" / name[:2] / name[2:]).unlink()

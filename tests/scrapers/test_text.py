@@ -1,0 +1,54 @@
+import pytest
+
+from scrapers.landings import commit_in_comment, message_read
+from scrapers.links import mentions
+
+
+@pytest.mark.parametrize(
+    ("message", "number", "title"),
+    [
+        ('Revert "Fix (#1)" (#2)', 2, 'Revert "Fix (#1)"'),
+        ('Revert "Fix (#1)"', None, 'Revert "Fix (#1)"'),
+        ("Fix (#7) \r\n\r\nWhy", 7, "Fix"),
+        ("Fix #7", None, "Fix #7"),
+        ("Fix (#0)", None, "Fix (#0)"),
+        ("Fix (#99999999999)", None, "Fix (#99999999999)"),
+        ("Merge pull request #3 from a/b", 3, "Merge pull request #3 from a/b"),
+        ("Sync (#9)\n\nX-link: https://github.com/other/one/pull/9", None, "Sync (#9)"),
+        ("Port (#9)\n\nSee https://github.com/former/name/pull/9", 9, "Port"),
+        ("fs: fix\n\nPR-URL: https://github.com/acme/widget/pull/5", 5, "fs: fix"),
+        ("Fix\n\nPull Request resolved: https://github.com/acme/widget-2/pull/5", None, "Fix"),
+        ("", None, ""),
+    ],
+)
+def test_which_pull_request_a_commit_landed(message, number, title):
+    read = message_read(message, {"acme/widget"})
+    assert (read.number, read.title) == (number, title)
+
+
+@pytest.mark.parametrize(
+    ("comment", "commit"),
+    [
+        ("@a merged this pull request in abcdef1.", "abcdef1"),
+        ("This pull request has been merged in https://github.com/acme/widget/commit/abcdef1", "abcdef1"),
+        ("@a merged this pull request in other/one@abcdef1.", ""),
+        ("> @a merged this pull request in abcdef1.", ""),
+    ],
+)
+def test_which_commit_a_comment_names(comment, commit):
+    assert commit_in_comment(comment, {"acme/widget"}) == commit
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("Fixes #1, see #2. RESOLVED: a/b#3", [("", 1, True), ("", 2, False), ("a/b", 3, True)]),
+        ("closes https://github.com/a/b/issues/4", [("a/b", 4, True)]),
+        ("fixes https://github.com/a/b/pull/4", [("a/b", 4, False)]),
+        ("prefix #5", [("", 5, False)]),
+        ("<!-- Fixes #1 --> `#2`\n```\n#3\n```\n#4  0x7f in main", []),
+        ("&#39; #12ab34 https://example.org/a/b/issues/1 https://example.org/page#1", []),
+    ],
+)
+def test_mentions(text, found):
+    assert [(name, number, closes) for name, number, _, closes in mentions(text)] == found
