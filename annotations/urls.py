@@ -9,4 +9,7 @@ urlpatterns = [
     path("", include("annotations.suggestions.urls")),
     path("", include("annotations.imports.urls")),
     path("studies/<slug:slug>/export/", include("annotations.exports.urls")),
+    path("studies/<slug:slug>/codebook/", include("annotations.codebooks.urls")),
+    path("", include("annotations.teams.urls")),
+    path("", include("annotations.browse.urls")),
 ]

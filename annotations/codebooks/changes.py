@@ -12,15 +12,11 @@ from annotations.answers import text_check
 from annotations.codebooks.additions import DEEPEST_CODE, code_add, name_checked
 from annotations.codebooks.current import codebook_of
 from annotations.models import Code, Dimension, HeldProposal, Member, Study
+from annotations.selection.services import study_lock
 from bugstudy.analysis.codebook import name_key
 from bugstudy.errors import Conflict, Refusal
 
 MOST_WAITING_PROPOSALS = 500
-
-
-def codebook_lock(member: Member) -> None:
-    """Changes take turns, or two moves at once could tie the tree in a loop."""
-    Study.objects.select_for_update(no_key=True).get(id=member.study_id)
 
 
 def change_log(member: Member, action: str, summary: str) -> None:
@@ -38,7 +34,8 @@ def _current(member: Member, code: Code) -> Code:
 
 def _begin(member: Member, code: Code) -> Code:
     require_role(member, "lead")
-    codebook_lock(member)
+    # Changes take turns, or two moves at once could tie the tree in a loop.
+    study_lock(member.study)
     return _current(member, code)
 
 
@@ -85,7 +82,7 @@ def code_propose(
     """
     if not (member.is_lead or member.is_adjudicator):
         require_role(member, "rater")
-    codebook_lock(member)
+    study_lock(member.study)
     parent, name = _place(member, dimension, parent), name_checked(name, "A code's name")
     text_check(definition, "A definition")
     code = _namesake(dimension, parent, name)
@@ -127,7 +124,7 @@ def code_create(
     example: str = "",
 ) -> Code:
     require_role(member, "lead")
-    codebook_lock(member)
+    study_lock(member.study)
     parent = _place(member, dimension, parent)
     code = code_add(dimension=dimension, parent=parent, name=name, definition=definition, example=example)
     change_log(member, "add", f"Added {_title(code)} to {dimension}.")

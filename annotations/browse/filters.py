@@ -1,0 +1,130 @@
+"""Search and filter a study's items and bugs. Whatever rests on labels sees only `unblinded_candidates`."""
+
+import re
+from typing import Any
+
+from django import forms
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.http import QueryDict
+
+from annotations.access import unblinded_candidates
+from annotations.codebooks.choices import ANY_STATE, code_choices
+from annotations.models import Assignment, Bug, Candidate, Dispute, Label, Member, Round
+from annotations.rounds.closing import RATERS_DIFFER
+from annotations.rounds.forms import choices_set
+from annotations.rounds.pools import codes_under
+from bugstudy.analysis.codebook import Codebook, Dimension
+from scrapers.models import RepositoryName
+
+MOST_WORDS = 20
+STATES = {
+    "": "Any",
+    "undecided": "Not decided",
+    "open": "In an open round",
+    "disputed": "Awaiting adjudication",
+    "bug": "Bug",
+    "excluded": "Excluded",
+    "duplicate": "Duplicate",
+    "unselected": "Not a candidate",
+}
+# A number, alone, after a repository's name, or at the end of a link.
+NUMBER = re.compile(r"(?:(?:\S*/)?([\w.-]+/[\w.-]+)(?:#|/pull/|/issues/)|#)?([0-9]{1,9})(?:[/?#]\S*)?")
+
+
+def label_choices(dimension: Dimension) -> list[tuple[str, str]]:
+    none = [(f"none-{dimension.key}", dimension.none_name)] if dimension.none_name else []
+    return [(str(code_id), name) for code_id, name in code_choices(dimension, ANY_STATE)] + none
+
+
+class Filters(forms.Form):
+    q = forms.CharField(label="Search", required=False, max_length=500, widget=forms.SearchInput)
+    project = forms.ChoiceField(required=False)
+    state = forms.ChoiceField(choices=STATES, required=False)
+    round = forms.ChoiceField(required=False)
+    code = forms.MultipleChoiceField(required=False)
+    differed = forms.BooleanField(required=False)
+    show = forms.ChoiceField(choices={"items": "Items", "bugs": "Bugs"}, required=False)
+
+    def __init__(self, query: QueryDict, *, member: Member, codebook: Codebook) -> None:
+        self.member, self.codebook = member, codebook
+        # A link that was shared before a merge still finds the code's bugs.
+        current = {str(c.id): str(each.resolve(c.id).id) for each in codebook.dimensions for c in each.codes}
+        data = query.copy()
+        data.setlist("code", list(dict.fromkeys(current.get(code, code) for code in query.getlist("code") if code)))
+        super().__init__(data, label_suffix="")
+        rounds = member.study.rounds.exclude(state=Round.State.PLANNED)
+        self.open_round_ids = set(map(str, rounds.filter(state=Round.State.OPEN).values_list("id", flat=True)))
+        choices_set(
+            self,
+            project=[("", "Any"), *member.study.projects.values_list("id", "name")],
+            round=[("", "Any"), *rounds.values_list("id", "name")],
+            code=[choice for dimension in codebook.dimensions for choice in label_choices(dimension)],
+        )
+
+    def clean_q(self) -> list[str]:
+        words = [phrase or word for phrase, word in re.findall(r'"([^"]+)"|(\S+)', self.cleaned_data["q"])]
+        if len(words) > MOST_WORDS:
+            raise forms.ValidationError(f"Search for up to {MOST_WORDS} words, or put a phrase in quotes.")
+        return words
+
+    @property
+    def rests_on_labels(self) -> bool:
+        data = self.cleaned_data
+        by_state = data["state"] not in ("", "open", "unselected")
+        # A closed round may have drawn its items by their decisions.
+        by_round = data["round"] and data["round"] not in self.open_round_ids
+        return bool(by_state or by_round or data["code"] or data["differed"] or data["show"] == "bugs")
+
+    def candidates(self) -> QuerySet[Candidate]:
+        data, study = self.cleaned_data, self.member.study
+        found = unblinded_candidates(self.member) if self.rests_on_labels else study.candidates.all()
+        if data["round"]:
+            found = found.filter(id__in=Assignment.objects.filter(round=data["round"]).values("candidate_id"))
+        # A recall round's items are no candidates, and still belong to it.
+        if not data["round"] or data["state"] == "unselected":
+            found = found.filter(is_selected=data["state"] != "unselected")
+        if data["project"]:
+            found = found.filter(project=data["project"])
+        if data["differed"]:
+            found = found.filter(Exists(Dispute.objects.filter(candidate=OuterRef("id"), reason=RATERS_DIFFER)))
+        if data["code"]:
+            found = found.filter(Exists(self._labelled(Bug.objects.filter(verdict=OuterRef("decision__verdict")))))
+        return found.filter(self._state(data["state"]), *map(_word, data["q"]))
+
+    def bugs(self) -> QuerySet[Bug, Any]:
+        """(candidate id, position) of each decided bug that has all the chosen codes."""
+        bugs = Bug.objects.filter(verdict__decisions__in=self.candidates().values("decision_id"))
+        place = ("verdict__decisions__candidate_id", "position")
+        return self._labelled(bugs).values_list(*place).order_by(*place)
+
+    def _labelled(self, bugs: QuerySet[Bug]) -> QuerySet[Bug]:
+        for choice in self.cleaned_data["code"]:
+            if choice.isdecimal():
+                wanted = Q(code__in=codes_under(self.codebook, int(choice)))
+            else:
+                wanted = Q(dimension=self.codebook.by_key[choice.removeprefix("none-")].id, code=None)
+            bugs = bugs.filter(Exists(Label.objects.filter(wanted, bug=OuterRef("id"))))
+        return bugs
+
+    def _state(self, state: str) -> Q:
+        rating = Assignment.objects.filter(round__study=self.member.study_id, round__state=Round.State.OPEN)
+        return {
+            "undecided": Q(decision__verdict=None),
+            "open": Q(id__in=rating.values("candidate_id")),
+            "disputed": Q(id__in=Dispute.objects.filter(closed_at=None).values("candidate_id")),
+            "bug": Q(decision__verdict__bug_count__gt=0),
+            "excluded": Q(decision__verdict__exclusion__isnull=False),
+            "duplicate": Q(decision__verdict__duplicate_of__isnull=False),
+        }.get(state, Q())
+
+
+def _word(word: str) -> Q:
+    found = Q(item__title__icontains=word) | Q(item__body__icontains=word) | Q(item__url__iexact=word)
+    if re.fullmatch(r"[0-9a-fA-F]{7,64}", word):
+        found |= Q(item__commit__startswith=word.lower())
+    if match := NUMBER.fullmatch(word):
+        repository = Q(
+            item__repository__in=RepositoryName.objects.filter(key=(match[1] or "").lower()).values("repository")
+        )
+        found |= Q(item__number=int(match[2])) & (repository if match[1] else Q())
+    return found

@@ -1,0 +1,79 @@
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_GET
+
+from annotations.access import blinding_rounds, study_view, visible_decisions, visible_disputes
+from annotations.answers import BugLabels, label_text
+from annotations.browse.filters import Filters, label_choices
+from annotations.codebooks.current import codebook_of
+from annotations.models import Assignment, Member, Round
+from annotations.rounds.closing import RATERS_DIFFER
+from annotations.verdicts import answers_read
+from bugstudy.analysis.codebook import Codebook
+
+PAGE_SIZE = 50
+
+
+@require_GET
+@study_view()
+def items(request: HttpRequest, member: Member) -> HttpResponse:
+    codebook = codebook_of(member.study_id)
+    form = Filters(request.GET, member=member, codebook=codebook)
+    lists = [{"dimension": each, "choices": label_choices(each)} for each in codebook.dimensions if each.codes]
+    context: dict[str, Any] = {"form": form, "code_lists": lists, "chosen": form["code"].data}
+    if not form.is_valid():
+        return render(request, "browse/items.html", context, status=400)
+    shows_bugs = form.cleaned_data["show"] == "bugs"
+    found: Any = form.bugs() if shows_bugs else form.candidates().order_by("id").values_list("id")
+    # A search reads every item's text, so it runs once, not once to count and once to page.
+    page = Paginator(list(found) if form.cleaned_data["q"] else found, PAGE_SIZE).get_page(request.GET.get("page"))
+    context |= {
+        "page": page,
+        "rows": _rows(member, codebook, list(page)),
+        "noun": "bug" if shows_bugs else "item",
+        "is_filtered": any(value for name, value in form.cleaned_data.items() if name != "show"),
+        "leaves_out": list(blinding_rounds(member)) if form.rests_on_labels else [],
+    }
+    return render(request, "browse/items.html", context)
+
+
+def _rows(member: Member, codebook: Codebook, places: list[tuple[int, ...]]) -> list[dict[str, Any]]:
+    """`places` are (candidate id) or (candidate id, a bug's position)."""
+    ids = {place[0] for place in places}
+    candidates = member.study.candidates.select_related("item__repository", "project").defer("item__body").in_bulk(ids)
+    current = visible_decisions(member).filter(
+        id__in=[each.decision_id for each in candidates.values() if each.decision_id]
+    )
+    verdict_ids = dict(current.values_list("candidate_id", "verdict_id"))
+    answers = answers_read(verdict_ids.values())
+    disputes = list(
+        visible_disputes(member).filter(candidate__in=ids).values_list("candidate_id", "closed_at", "reason")
+    )
+    waiting = {candidate_id for candidate_id, closed_at, _ in disputes if closed_at is None}
+    differed = {candidate_id for candidate_id, _, reason in disputes if reason == RATERS_DIFFER}
+    rating = Assignment.objects.filter(candidate__in=ids, round__state=Round.State.OPEN)
+    in_open_round = set(rating.values_list("candidate_id", flat=True))
+    reasons = dict(member.study.exclusion_reasons.values_list("id", "name"))
+    rows = []
+    for candidate_id, *position in places:
+        answer = answers.get(verdict_ids.get(candidate_id) or 0)
+        bugs = [bug for n, bug in enumerate(answer.bugs if answer else ()) if position in ([], [n])]
+        rows.append(
+            {
+                "candidate": candidates[candidate_id],
+                "answer": answer,
+                "bugs": [_labels(codebook, bug) for bug in bugs],
+                "exclusion": reasons.get(answer.exclusion_id or 0) if answer else None,
+                "is_waiting": candidate_id in waiting,
+                "differed": candidate_id in differed,
+                "is_open": candidate_id in in_open_round,
+            }
+        )
+    return rows
+
+
+def _labels(codebook: Codebook, bug: BugLabels) -> list[tuple[str, str]]:
+    return [(each.name, label_text(each, bug[each.key])) for each in codebook.dimensions if each.key in bug]

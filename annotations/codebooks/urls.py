@@ -1,0 +1,18 @@
+from django.urls import path
+
+from annotations.codebooks import views
+
+urlpatterns = [
+    path("", views.codebook, name="codebook"),
+    path("download/", views.download, name="codebook-download"),
+    path("log/", views.log, name="codebook-log"),
+    path("dimensions/new/", views.dimension, name="dimension-new"),
+    path("dimensions/<int:dimension_id>/", views.dimension, name="dimension-edit"),
+    path("dimensions/<int:dimension_id>/add/", views.code_new, name="code-new"),
+    path("dimensions/<int:dimension_id>/propose/", views.code_proposal, name="code-proposal"),
+    path("codes/<int:code_id>/", views.code, name="code"),
+    path("codes/<int:code_id>/another-look/", views.code_review, name="code-review"),
+    path("codes/<int:code_id>/<slug:action>/", views.code_change, name="code-change"),
+    path("reasons/new/", views.reason, name="reason-new"),
+    path("reasons/<int:reason_id>/", views.reason, name="reason-edit"),
+]

@@ -1,0 +1,158 @@
+"""How codes are used, and what a change would touch, as far as the member may know."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Count, F, Max, QuerySet
+
+from annotations.access import figures_are_withheld, require_figures, require_role, visible_annotations
+from annotations.adjudication.decisions import disputes_open
+from annotations.answers import text_check
+from annotations.codebooks.changes import change_log
+from annotations.codebooks.current import codebook_of
+from annotations.models import Candidate, Dispute, Label, Member, Round
+from annotations.rounds.pools import codes_under, decided_under
+from annotations.selection.services import study_lock
+from bugstudy.analysis.codebook import Codebook, Dimension
+from bugstudy.errors import Conflict, Refusal
+
+SHOWN_ITEMS = 10
+
+
+def _decided_labels(member: Member) -> QuerySet[Label]:
+    return Label.objects.filter(bug__verdict__in=member.study.candidates.decided().values("decision__verdict"))
+
+
+def bug_counts(member: Member, dimensions: Collection[Dimension]) -> Counter[int] | None:
+    """Decided bugs under each code, with those below it and merged into it. None while figures are withheld."""
+    if figures_are_withheld(member):
+        return None
+    lineage = {code.id: {above.id for above in each.path(code.id)} for each in dimensions for code in each.codes}
+    labels, counts = _decided_labels(member).exclude(code=None), Counter[int]()
+    single = labels.filter(dimension__in=[each.id for each in dimensions if not each.allows_many])
+    for code_id, count in single.values_list("code_id").annotate(Count("id")):
+        counts.update(dict.fromkeys(lineage.get(code_id, ()), count))
+    # A bug with two codes under one parent counts there once.
+    several = labels.filter(dimension__in=[each.id for each in dimensions if each.allows_many])
+    by_bug: dict[int, set[int]] = defaultdict(set)
+    for bug_id, code_id in several.values_list("bug_id", "code_id"):
+        by_bug[bug_id].update(lineage.get(code_id, ()))
+    counts.update(code_id for code_ids in by_bug.values() for code_id in code_ids)
+    return counts
+
+
+@dataclass(frozen=True)
+class Usage:
+    bugs: int
+    items: int
+    # Raters' answers in closed rounds, and the member's own in open ones.
+    ratings: int
+    examples: list[Candidate]
+
+
+def usage_of(member: Member, code_ids: list[int]) -> Usage | None:
+    """None while figures are withheld."""
+    if figures_are_withheld(member):
+        return None
+    items = member.study.candidates.decided().filter(decided_under(code_ids))
+    ratings = visible_annotations(member).filter(
+        assignment__annotation=F("id"), verdict__in=Label.objects.filter(code__in=code_ids).values("bug__verdict")
+    )
+    return Usage(
+        bugs=_decided_labels(member).filter(code__in=code_ids).values("bug_id").distinct().count(),
+        items=items.count(),
+        ratings=ratings.count(),
+        examples=list(items.select_related("item__repository").defer("item__body").order_by("id")[:SHOWN_ITEMS]),
+    )
+
+
+@dataclass(frozen=True)
+class Preview:
+    version: int
+    summaries: list[str]
+    effects: list[str]
+    usage: Usage | None
+    open_rounds: list[Round]
+
+
+def codebook_version(member: Member) -> int:
+    """Every change is logged, so the log's last line names the codebook's state."""
+    return member.study.codebook_changes.aggregate(last=Max("id"))["last"] or 0
+
+
+def change_preview(member: Member, change: Callable[[], Any]) -> Preview:
+    """Make the change, compare and take it back, so that a preview cannot differ from the real thing."""
+    with transaction.atomic():
+        study_lock(member.study)
+        version, before = codebook_version(member), codebook_of(member.study_id)
+        change()
+        after = codebook_of(member.study_id)
+        log = member.study.codebook_changes.filter(id__gt=version).order_by("id")
+        summaries = list(log.values_list("summary", flat=True))
+        transaction.set_rollback(True)
+    effects, touched = _compare(before, after)
+    open_rounds = list(member.study.rounds.filter(state=Round.State.OPEN))
+    return Preview(version, summaries, effects, usage_of(member, touched), open_rounds)
+
+
+@transaction.atomic
+def change_confirm(*, member: Member, change: Callable[[], Any], version: str) -> Any:
+    study_lock(member.study)
+    if version != str(codebook_version(member)):
+        raise Conflict("The codebook has changed since that preview. Nothing was done: preview it again.")
+    return change()
+
+
+def _compare(before: Codebook, after: Codebook) -> tuple[list[str], list[int]]:
+    """What differs for each code, and the codes whose labels that touches."""
+    effects, touched = [], []
+    for old in before.dimensions:
+        new, changed = after.by_id[old.id], set()
+        for code in old.walk():
+            name, now = old.path_name(code.id), new.resolve(code.id)
+            was_choice, is_choice = old.can_be_chosen(code.id), new.can_be_chosen(now.id)
+            if name != new.path_name(code.id):
+                effects.append(f"Labels of “{name}” will count under “{new.path_name(code.id)}”.")
+            elif was_choice and not is_choice:
+                effects.append(f"“{name}” can no longer be chosen. Its labels stay, and still count.")
+            elif is_choice and not was_choice:
+                effects.append(f"“{name}” can be chosen again.")
+            elif code == now:
+                continue
+            changed.add(code.id)
+        touched += [code.id for code in old.codes if old.resolve(code.id).id in changed]
+    for dependent in before.dimensions:
+        if (under := dependent.only_under_id) and (
+            {*codes_under(before, under)} != {*codes_under(after, under)} & before.dimension_of(under).by_id.keys()
+        ):
+            condition = after.dimension_of(under).path_name(under)
+            effects.append(f"{dependent.name} is asked under “{condition}”, so the bugs that it applies to change.")
+    return effects, touched
+
+
+@transaction.atomic
+def decisions_review(*, member: Member, code_ids: Collection[int], reason: str) -> int:
+    """Queue every item with a decided bug under these codes for the adjudicators. The decisions count meanwhile."""
+    require_role(member, "lead")
+    require_figures(member)
+    text_check(reason, "The reason")
+    study_lock(member.study)
+    codebook = codebook_of(member.study_id)
+    known = {code.id for dimension in codebook.dimensions for code in dimension.codes}
+    if not code_ids or not reason.strip() or set(code_ids) - known:
+        raise Refusal("Choose one or more of this study's codes, and give a reason.")
+    under = decided_under([below for code_id in code_ids for below in codes_under(codebook, code_id)])
+    waiting = Dispute.objects.filter(closed_at=None).values("candidate_id")
+    items = member.study.candidates.decided().filter(under).exclude(id__in=waiting)
+    disputes = [
+        Dispute(candidate_id=candidate_id, round_id=round_id, opened_by=member, reason=reason.strip())
+        for candidate_id, round_id in items.values_list("id", "decision__round_id")
+    ]
+    if not disputes:
+        raise Refusal("No decided bug lies under those codes, other than what is already in the queue.")
+    disputes_open(disputes)
+    change_log(member, "review", f"Sent {len(disputes):,} item(s) to the adjudicators for another look: {reason}")
+    return len(disputes)
