@@ -6,6 +6,7 @@ from operator import attrgetter
 from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
+from annotations.adjudication.duplicates import disputes_for_lost_bugs
 from annotations.models import Candidate, Decision, Dispute
 from bugstudy.bulk import batches, rows_insert, rows_update
 
@@ -29,6 +30,8 @@ def decisions_append(decisions: Sequence[Decision]) -> None:
         Dispute.objects.filter(candidate__in=candidate_ids, closed_at=None).update(
             closed_at=timezone.now(), decision=_latest_decision("candidate_id")
         )
+    for batch in batches(decisions):
+        Dispute.objects.bulk_create(disputes_for_lost_bugs(batch))
 
 
 def _latest_decision(candidate_field: str) -> Subquery:

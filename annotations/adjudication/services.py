@@ -2,13 +2,14 @@
 
 from django.db import transaction
 
-from annotations.access import require_role, require_unblinded
+from annotations.access import require_role, require_unblinded, unblinded_candidates
 from annotations.adjudication.decisions import decisions_append, disputes_open
+from annotations.adjudication.duplicates import decided_original, duplicate_check
 from annotations.answers import Answer, answer_check, text_check
 from annotations.codebooks.current import codebook_of
-from annotations.models import Candidate, Decision, Dispute, Label, Member
+from annotations.models import Candidate, Decision, Dispute, Label, Member, Remark
 from annotations.verdicts import answer_references_check, verdicts_create
-from bugstudy.errors import Conflict, Refusal
+from bugstudy.errors import Conflict, Forbidden, Refusal
 
 
 def _reason_checked(reason: str) -> str:
@@ -36,6 +37,13 @@ def dispute_settle(*, dispute: Dispute, member: Member, answer: Answer, reason: 
     # Imported raters leave cells empty, and a dimension may be newer than the round. Taking their answer must work.
     answer_check(answer, codebook, also_allowed=kept, may_leave_blank=True)
     answer_references_check(answer, candidate)
+    if answer.duplicate_of_id:
+        known = unblinded_candidates(member)
+        duplicate_check(
+            candidate_id=candidate.id,
+            original_id=answer.duplicate_of_id,
+            original_of=lambda other_id: decided_original(known, other_id),
+        )
     decision = Decision(
         candidate=candidate,
         origin=Decision.Origin.ADJUDICATION,
@@ -54,10 +62,30 @@ def decision_reopen(*, candidate: Candidate, member: Member, reason: str) -> Dis
     require_role(member, "lead" if member.is_lead else "adjudicator")
     candidate = Candidate.objects.select_for_update(no_key=True).get(id=candidate.id, study=member.study_id)
     require_unblinded(member, candidate)
-    if not candidate.decision or candidate.disputes.filter(closed_at=None).exists():
+    if not (candidate.decision and candidate.decision.verdict_id) or candidate.disputes.filter(closed_at=None).exists():
         raise Conflict("This item has no decision to reopen, or is already waiting for adjudication.")
     dispute = Dispute(
         candidate=candidate, round_id=candidate.decision.round_id, opened_by=member, reason=_reason_checked(reason)
     )
     disputes_open([dispute])
     return dispute
+
+
+def may_remark(member: Member) -> bool:
+    return member.is_rater or member.is_adjudicator or member.is_lead
+
+
+@transaction.atomic
+def remark_add(*, candidate: Candidate, member: Member, text: str) -> Remark:
+    """Add to the item's discussion. Saying again what one has just said adds nothing."""
+    if not may_remark(member):
+        raise Forbidden("A viewer can read the discussion but not add to it. A lead can give you another role.")
+    candidate = Candidate.objects.select_for_update(no_key=True).get(id=candidate.id, study=member.study_id)
+    require_unblinded(member, candidate)
+    text_check(text := text.strip(), "The comment")
+    if not text:
+        raise Refusal("Write something first.")
+    latest = candidate.remarks.order_by("id").last()
+    if latest and (latest.member_id, latest.text) == (member.id, text):
+        return latest
+    return Remark.objects.create(candidate=candidate, member=member, text=text)

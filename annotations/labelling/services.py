@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from django.db import transaction
 from django.db.models import F, QuerySet
 
-from annotations.access import require_role
+from annotations.access import require_role, unblinded_candidates
+from annotations.adjudication.duplicates import decided_original, duplicate_check
 from annotations.answers import Answer, answer_check, text_check
 from annotations.codebooks.current import codebook_of
 from annotations.models import Annotation, Assignment, Member, Round, RoundRater
@@ -16,7 +17,7 @@ MOST_PINS = 50
 LONGEST_COUNTED_SECONDS = 3600
 
 
-def assignments_waiting(*, member: Member, round: Round) -> QuerySet[Assignment]:
+def assignments_waiting(*, member: Member, round: Round | int) -> QuerySet[Assignment]:
     """The rater's queue. An index makes its head as quick at 500,000 items as at 50."""
     return Assignment.objects.filter(round=round, rater=member, annotation=None).order_by("position")
 
@@ -37,29 +38,29 @@ def annotation_submit(
 
     Sending again what is already stored returns that revision, so a retry or a double click is harmless.
     """
-    require_role(member, "rater")
-    assignment = Assignment.objects.select_for_update(no_key=True).filter(id=assignment_id, rater=member).first()
-    if assignment is None:
-        raise Forbidden("This item is not assigned to you, or is no longer.")
+    assignment = _assignment_locked(member, assignment_id)
     pins = _support_checked(support)
     text_check(note, "The note")
     latest = assignment.annotation
     latest_answer = answer_read(latest.verdict_id) if latest else None
     if latest and (latest_answer, latest.note, latest.support, latest.is_flagged) == (answer, note, pins, is_flagged):
         return latest
-    # Read after the lock is held, so that a close that came first is seen.
-    round = assignment.round
-    if round.state != Round.State.OPEN:
-        raise Conflict(f"{round.name} has closed, so its labels can no longer change.")
-    if base_revision != (latest.revision if latest else 0):
-        raise Conflict("You answered this item elsewhere after this page was loaded. Nothing was overwritten.")
+    round = _open_round(assignment)
+    _revision_check(assignment, base_revision)
 
     codebook = codebook_of(member.study_id)
     base = answer_read(assignment.base_decision.verdict_id) if assignment.base_decision else None
     kept = latest_answer.code_ids if latest_answer else set()
+    kept |= latest_answer.resolved(codebook).code_ids if latest_answer else set()
     answer_check(answer, codebook, only=round.only_dimensions, base=base, also_allowed=kept)
     if not answer.bugs:
         answer_references_check(answer, assignment.candidate)
+    if answer.duplicate_of_id:
+        duplicate_check(
+            candidate_id=assignment.candidate_id,
+            original_id=answer.duplicate_of_id,
+            original_of=lambda other_id: _original_as_known(member, round, other_id),
+        )
     annotation = Annotation.objects.create(
         assignment=assignment,
         revision=base_revision + 1,
@@ -75,9 +76,62 @@ def annotation_submit(
     return annotation
 
 
+@transaction.atomic
+def draft_save(*, member: Member, assignment_id: int, base_revision: int, form: str, version: int, replaces: int) -> None:
+    """Keep an unfinished form as the page wrote it, or with "" none. `replaces` is the last version that it knew."""
+    assignment = _assignment_locked(member, assignment_id)
+    _open_round(assignment)
+    _revision_check(assignment, base_revision)
+    text_check(form, "The draft")
+    if assignment.draft and assignment.draft.get("version", 0) > replaces:
+        raise Conflict("Another tab or device holds a newer draft of this item. It was not overwritten.")
+    draft = {"form": form, "version": version, "base_revision": base_revision}
+    Assignment.objects.filter(id=assignment.id).update(draft=draft if form else None)
+
+
+@transaction.atomic
+def assignment_skip(*, member: Member, assignment_id: int) -> Assignment:
+    """Move an item to the end of the rater's queue. It keeps its draft."""
+    assignment = _assignment_locked(member, assignment_id)
+    last = assignments_waiting(member=member, round=_open_round(assignment)).last()
+    if last and last.id != assignment.id and not assignment.annotation_id:
+        Assignment.objects.filter(id=assignment.id).update(position=last.position + 1)
+    return assignment
+
+
+def _assignment_locked(member: Member, assignment_id: int) -> Assignment:
+    require_role(member, "rater")
+    try:
+        return Assignment.objects.select_for_update(no_key=True).get(id=assignment_id, rater=member)
+    except Assignment.DoesNotExist:
+        raise Forbidden("This item is not assigned to you, or is no longer.") from None
+
+
+def _open_round(assignment: Assignment) -> Round:
+    # Read after the lock is held, so that a close that came first is seen.
+    if assignment.round.state != Round.State.OPEN:
+        raise Conflict(f"{assignment.round.name} has closed, so its labels can no longer change.")
+    return assignment.round
+
+
+def _revision_check(assignment: Assignment, base_revision: int) -> None:
+    if base_revision != (assignment.annotation.revision if assignment.annotation else 0):
+        raise Conflict("You answered this item elsewhere after this page was loaded. Nothing was overwritten.")
+
+
+def _original_as_known(member: Member, round: Round, candidate_id: int) -> int | None:
+    """What an item duplicates, by the rater's own answer in this round or else by a decision that they may see."""
+    own = round.assignments.filter(candidate=candidate_id, rater=member)
+    for original_id in own.values_list("annotation__verdict__duplicate_of", flat=True):
+        return original_id
+    return decided_original(unblinded_candidates(member), candidate_id)
+
+
 def _support_checked(support: Sequence[dict[str, str]]) -> list[dict[str, str]]:
     if len(support) > MOST_PINS:
         raise Refusal(f"An answer can pin at most {MOST_PINS} quotes.")
+    if not all(isinstance(pin, dict) for pin in support):
+        raise Refusal('A pinned quote is an object with "quote" and "where".')
     pins = [{"quote": str(pin.get("quote", "")), "where": str(pin.get("where", ""))} for pin in support]
     text_check("".join(pin["quote"] + pin["where"] for pin in pins), "The pinned text")
     return pins

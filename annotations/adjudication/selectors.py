@@ -1,0 +1,118 @@
+"""What a dispute is about, and what has happened to an item."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from django.db.models import F, QuerySet
+from django.utils.crypto import salted_hmac
+
+from annotations.access import visible_annotations, visible_decisions, visible_disputes
+from annotations.adjudication.comparison import AnswerReader, aligned, common_part
+from annotations.answers import Answer
+from annotations.labelling.payloads import answer_json
+from annotations.models import Annotation, Candidate, Decision, Dispute, Member, Round
+
+
+def disputes_waiting(member: Member) -> QuerySet[Dispute]:
+    return visible_disputes(member).filter(closed_at=None).order_by("id")
+
+
+def _shuffle_key(candidate_id: int, rater_id: int) -> str:
+    """Another order for each item, so that "A" is not always the same person, and the same on every visit."""
+    return salted_hmac("adjudication", f"{candidate_id}:{rater_id}").hexdigest()
+
+
+def _letter(index: int) -> str:
+    return chr(ord("A") + index) if index < 26 else str(index + 1)
+
+
+def comparison_of(member: Member, dispute: Dispute) -> dict[str, Any]:
+    """The answers that the adjudicator chooses among: the raters', and the standing decision if there is one."""
+    candidate = dispute.candidate
+    current = visible_annotations(member).filter(
+        assignment__candidate=candidate, assignment__annotation=F("id"), assignment__round__state=Round.State.CLOSED
+    )
+    given = list(current.select_related("assignment__round", "assignment__rater", "assignment__base_decision"))
+    round_id = dispute.round_id or max((each.assignment.round_id for each in given), default=None)
+    given = [each for each in given if each.assignment.round_id == round_id]
+    given.sort(key=lambda each: _shuffle_key(candidate.id, each.assignment.rater_id))
+    standing_id = candidate.decision.verdict_id if candidate.decision else None
+    bases = [each.assignment.base_decision.verdict_id if each.assignment.base_decision else None for each in given]
+    reader = AnswerReader(member.study, [standing_id, *bases, *(each.verdict_id for each in given)])
+
+    sides: list[dict[str, Any]] = []
+    answers: list[Answer] = []
+    for index, (annotation, base_id) in enumerate(zip(given, bases, strict=True)):
+        answer = reader.answers[annotation.verdict_id or 0]
+        if base_id:
+            answer = answer.added_to(reader.answers[base_id])
+        answers.append(answer)
+        letter = _letter(index)
+        sides.append({"name": f"Answer {letter}", "choice": f"Take answer {letter}", "annotation": annotation})
+    if standing_id:
+        answers.append(reader.answers[standing_id])
+        sides.append({"name": "Standing decision", "choice": "Keep the standing decision"})
+    answers = [reader.without_stray_labels(answer) for answer in answers]
+    # Bugs that were given to the raters are already in one order, and there a swap is a difference.
+    shown = answers if any(bases) else aligned(answers)
+    return {
+        "sides": sides,
+        "rows": reader.rows(shown),
+        "has_remarks": any(each.note or each.support or each.is_flagged for each in given),
+        "choices": [
+            {"name": side["choice"], "answer": answer_json(answer)} for side, answer in zip(sides, answers, strict=True)
+        ],
+        "common": answer_json(common_part(shown)),
+    }
+
+
+@dataclass(frozen=True)
+class Event:
+    at: datetime
+    who: str
+    what: str
+    round: Round | None = None
+    lines: list[str] = field(default_factory=list)
+    reason: str = ""
+    annotation: Annotation | None = None
+    is_decision: bool = False
+
+
+DECIDED = {
+    Decision.Origin.AGREEMENT.value: "Decided by the raters' agreement",
+    Decision.Origin.SINGLE_RATER.value: "Decided by its one rater",
+    Decision.Origin.ADJUDICATION.value: "Decided by adjudication",
+    Decision.Origin.IMPORT.value: "Decided by an import",
+}
+
+
+def member_name(member: Member | None) -> str:
+    return "" if member is None else member.name + (" (a model)" if member.is_model else "")
+
+
+def history_of(member: Member, candidate: Candidate, *, shows_names: bool) -> list[Event]:
+    """All that the member may know of, oldest first."""
+    own = visible_annotations(member).filter(assignment__candidate=candidate)
+    annotations = list(own.select_related("assignment__round", "assignment__rater"))
+    decided = visible_decisions(member).filter(candidate=candidate)
+    decisions = list(decided.select_related("round", "member", "source_import").order_by("revision"))
+    disputes = visible_disputes(member).filter(candidate=candidate).select_related("round", "opened_by")
+    reader = AnswerReader(member.study, [each.verdict_id for each in annotations] + [d.verdict_id for d in decisions])
+    events = []
+    for annotation in annotations:
+        rater = annotation.assignment.rater
+        who = member_name(rater) if shows_names or rater.id == member.id else "A rater"
+        what = "Answered" if annotation.revision == 1 else f"Changed the answer (revision {annotation.revision})"
+        lines = reader.lines(annotation.verdict_id)
+        events.append(Event(annotation.created_at, who, what, annotation.assignment.round, lines, "", annotation))
+    for decision in decisions:
+        what = DECIDED[decision.origin] if decision.verdict_id else "Decision retracted"
+        what += f" of {decision.source_import.filename}" if decision.source_import and decision.verdict_id else ""
+        lines = reader.lines(decision.verdict_id) if decision.verdict_id else []
+        who = member_name(decision.member)
+        events.append(Event(decision.created_at, who, what, decision.round, lines, decision.reason, is_decision=True))
+    for dispute in disputes:
+        what = "Reopened" if dispute.opened_by else "Queued for adjudication"
+        events.append(Event(dispute.opened_at, member_name(dispute.opened_by), what, dispute.round, [], dispute.reason))
+    return sorted(events, key=lambda event: event.at)

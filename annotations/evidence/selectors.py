@@ -1,0 +1,58 @@
+"""Read evidence in bounded parts. No query here brings a whole log or a whole large patch into memory."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import Case, F, Q, QuerySet, When
+from django.db.models.functions import Left, Length
+
+from annotations.models import Candidate
+from scrapers.models import ChangedFile, Comment, Item, ItemLink
+
+# Of a longer text, this much is rendered as Markdown and the rest comes as plain text, on request.
+RENDERED_CHARACTERS = 30_000
+LARGEST_INLINE_PATCH = 12_000
+COMMENTS_A_PAGE = 40
+FILES_A_PAGE = 100
+MOST_LINKS = 50
+
+
+def items() -> QuerySet[Item, Any]:
+    """Items with `head`, the start of the body, in place of the body."""
+    return Item.objects.select_related("repository").defer("body").annotate(head=Left("body", RENDERED_CHARACTERS + 1))
+
+
+def item_may_be_read(*, study_id: int, item: Item) -> bool:
+    """Items belong to no study. A study reads its own, those of its repositories, and those linked to its own."""
+    own = Candidate.objects.filter(study=study_id)
+    return (
+        own.filter(item=item).exists()
+        or (item.repository is not None and item.repository.projects.filter(study=study_id).exists())
+        or own.filter(item__links_out__target=item).exists()
+        or own.filter(item__links_in__source=item).exists()
+    )
+
+
+def comments_of(item_id: int) -> QuerySet[Comment, Any]:
+    comments = Comment.objects.filter(item=item_id).defer("body").annotate(head=Left("body", RENDERED_CHARACTERS + 1))
+    return comments.order_by(F("created_at").asc(nulls_last=True), "id")
+
+
+def files_of(item_id: int) -> QuerySet[ChangedFile, Any]:
+    """Files with `size` and, where the patch is small, `small_patch`."""
+    files = ChangedFile.objects.filter(item=item_id).defer("patch").annotate(size=Length("patch"))
+    return files.annotate(small_patch=Case(When(size__lte=LARGEST_INLINE_PATCH, then="patch"))).order_by("id")
+
+
+def links_of(item_id: int) -> Sequence[tuple[str, Any]]:
+    """Linked items, each with how it relates to this one. What it closes or is closed by comes first."""
+    links = ItemLink.objects.filter(Q(source=item_id) | Q(target=item_id)).order_by("kind", "id")
+    relations: dict[int, str] = {}
+    for source_id, target_id, kind in links.values_list("source_id", "target_id", "kind")[:MOST_LINKS]:
+        if source_id == item_id:
+            relations.setdefault(target_id, "Closes" if kind == ItemLink.Kind.CLOSES else "Mentions")
+        else:
+            relations.setdefault(source_id, "Closed by" if kind == ItemLink.Kind.CLOSES else "Mentioned in")
+    relations.pop(item_id, None)
+    linked = items().in_bulk(relations) if relations else {}
+    return [(relation, linked[other_id]) for other_id, relation in relations.items()]

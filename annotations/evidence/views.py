@@ -1,0 +1,85 @@
+"""The parts of the evidence that a page loads on demand."""
+
+from typing import Any
+
+from csp.decorators import csp_update
+from django.db.models import QuerySet
+from django.db.models.functions import Length, Substr
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_GET
+
+from annotations.access import study_view
+from annotations.evidence import selectors
+from annotations.evidence.rendering import Evidence
+from annotations.labelling.requests import query_number, query_text
+from annotations.models import Candidate, Member
+from scrapers.models import ChangedFile, Comment, Item
+
+TEXT_A_PAGE = 100_000
+LAST_OF_A_TEXT = 20_000
+
+# For a page that shows evidence. It holds no image until the reader asks for one.
+allows_remote_images = csp_update({"img-src": ["https:", "http:"]})
+
+
+def evidence_of(member: Member, candidate: Candidate) -> Evidence:
+    return Evidence(member.study.slug, candidate.id, selectors.items().get(id=candidate.item_id))
+
+
+@require_GET
+@study_view()
+def evidence(request: HttpRequest, member: Member, candidate_id: int) -> HttpResponse:
+    """An HTML fragment: the whole evidence, or the `part` asked for, of the candidate or of another `item`."""
+    candidate = get_object_or_404(Candidate, id=candidate_id, study=member.study_id)
+    item = get_object_or_404(selectors.items(), id=query_number(request, "item") or candidate.item_id)
+    if item.id != candidate.item_id and not selectors.item_may_be_read(study_id=member.study_id, item=item):
+        raise Http404("This study has no such item.")
+    shown = Evidence(member.study.slug, candidate.id, item)
+    start = min(query_number(request, "start"), 2**30)
+    context: dict[str, Any] = {"url": shown.url, "item": item}
+    match request.GET.get("part", ""):
+        case "":
+            return HttpResponse(shown.html(is_nested=item.id != candidate.item_id))
+        case "discussion":
+            return render(request, "evidence/discussion.html", context | {"discussion": shown.discussion(start)})
+        case "files":
+            changes = shown.changes(start, search=query_text(request, "search"))
+            return render(request, "evidence/files.html", context | {"changes": changes})
+        case "diff":
+            return render(request, "evidence/diff.html", context | shown.diff(_file(request, item), start))
+        case "patch":
+            return _plain(_file(request, item).patch or "")
+        case "text":
+            return _text(request, shown, start)
+        case "raw":
+            return _plain(get_object_or_404(_text_holder(request, item)).body)
+    raise Http404("The evidence has no such part.")
+
+
+def _plain(text: str) -> HttpResponse:
+    return HttpResponse(text, content_type="text/plain; charset=utf-8")
+
+
+def _file(request: HttpRequest, item: Item) -> ChangedFile:
+    return get_object_or_404(ChangedFile, item=item, id=query_number(request, "file"))
+
+
+def _text_holder(request: HttpRequest, item: Item) -> QuerySet[Any]:
+    if comment_id := query_number(request, "comment"):
+        return Comment.objects.filter(item=item, id=comment_id)
+    return Item.objects.filter(id=item.id)
+
+
+def _text(request: HttpRequest, shown: Evidence, start: int) -> HttpResponse:
+    """A body or a comment as it was typed, from `start` on. With `last`, only its end, where a log says what failed."""
+    holder = _text_holder(request, shown.item)
+    length = get_object_or_404(holder.values_list(Length("body"), flat=True))
+    first = max(start, length - LAST_OF_A_TEXT) if "last" in request.GET else start
+    text = holder.values_list(Substr("body", first + 1, TEXT_A_PAGE), flat=True).get()
+    if first + len(text) < length:
+        text = text[: text.rfind("\n", TEXT_A_PAGE // 2) + 1 or None]
+    end = first + len(text)
+    url = f"{shown.url}&comment={query_number(request, 'comment')}"
+    context = {"url": url, "text": text, "skipped": first - start, "rest_from": end if end < length else None}
+    return render(request, "evidence/plain_text.html", context | {"left": length - end})

@@ -1,0 +1,43 @@
+"""Find the item that another duplicates, or the fix that belongs to an issue."""
+
+from typing import Any
+
+from django.db.models import Q
+
+from annotations.labelling.payloads import candidate_json
+from annotations.models import Candidate
+from scrapers.models import Item, ItemLink
+from scrapers.references import Reference, reference_find
+
+MOST_FOUND = 8
+
+
+def originals_find(candidate: Candidate, text: str) -> list[dict[str, Any]]:
+    """By link, number, hash or title; with no text, the linked items. An item outside the study has no `id`."""
+    study_id, reference = candidate.study_id, reference_find(text)
+    if not text:
+        links = ItemLink.objects.order_by()
+        wanted = Q(id__in=links.filter(source=candidate.item_id).values("target")) | Q(
+            id__in=links.filter(target=candidate.item_id).values("source")
+        )
+    else:
+        wanted = _named_by(reference) if reference else Q(title__icontains=text)
+    items = Item.objects.filter(wanted).exclude(id=candidate.item_id)
+    own = Candidate.objects.filter(study=study_id, item__in=items, is_selected=True).order_by("id")
+    inside = list(own.select_related("item__repository").defer("item__body")[:MOST_FOUND])
+    found = [candidate_json(other) | {"item": other.item_id, "link": other.item.link} for other in inside]
+    if len(found) < MOST_FOUND:
+        near = items.filter(repository__projects__study=study_id).distinct() if text else items
+        outside = near.exclude(id__in=[other.item_id for other in inside]).select_related("repository").defer("body")
+        found += [
+            {"id": None, "reference": str(item), "title": item.title[:200], "item": item.id, "link": item.link}
+            for item in outside.order_by("id")[: MOST_FOUND - len(found)]
+        ]
+    return found
+
+
+def _named_by(reference: Reference) -> Q:
+    if reference.url:
+        return Q(url=reference.url)
+    named = Q(number=reference.number) if reference.number else Q(commit__startswith=reference.commit)
+    return named & Q(repository__names__key=reference.repository.lower()) if reference.repository else named

@@ -1,0 +1,190 @@
+"""The labelling page, and the JSON routes behind it. A refusal is `{"error": {"message": ...}}`."""
+
+from typing import Any
+
+from django.conf import settings
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET, require_POST
+
+from annotations.access import study_view
+from annotations.adjudication.comparison import AnswerReader
+from annotations.answers import Answer
+from annotations.codebooks.changes import code_propose
+from annotations.evidence.views import allows_remote_images
+from annotations.labelling.originals import originals_find
+from annotations.labelling.payloads import form_json, next_json, pace_of, step_json
+from annotations.labelling.requests import field, json_body, query_number, query_text
+from annotations.labelling.services import annotation_submit, assignment_skip, draft_save
+from annotations.models import Assignment, Candidate, Code, Dimension, Member, Round
+
+ANSWERS_A_PAGE = 50
+
+
+def page_data(member: Member) -> dict[str, Any]:
+    """What the scripts of every workbench page need."""
+    return {
+        "study": member.study.get_absolute_url(),
+        "signIn": reverse("sign-in"),
+        "csrfCookie": settings.CSRF_COOKIE_NAME,
+        # Two data folders may be served from one address in turn, and both count their ids from 1.
+        "storagePrefix": f"bugstudy:{member.study.created_at.timestamp()}:{member.id}",
+    }
+
+
+def _own_assignment(member: Member, assignment_id: int) -> Assignment:
+    return get_object_or_404(Assignment.objects.select_related("round", "candidate"), id=assignment_id, rater=member)
+
+
+@require_GET
+@never_cache
+@allows_remote_images
+@study_view("rater")
+def label(request: HttpRequest, member: Member) -> HttpResponse:
+    """The head of the rater's queue, in the oldest round with work left or in `round`; or the assignment `task`."""
+    places = list(member.round_places.filter(round__state=Round.State.OPEN).select_related("round").order_by("round"))
+    if task_id := query_number(request, "task"):
+        assignment = _own_assignment(member, task_id)
+        if assignment.round.state != Round.State.OPEN:
+            return redirect("item", member.study.slug, assignment.candidate_id)
+        step = step_json(member, assignment)
+    elif places:
+        round_id = query_number(request, "round")
+        place = min(places, key=lambda each: (each.round_id != round_id, each.submitted_count >= each.assigned_count))
+        step = next_json(member, place.round)
+    else:
+        return render(request, "labelling/no_round.html")
+    evidence = step["task"] and step["task"].pop("evidence")
+    data = page_data(member) | {"step": step, "form": form_json(member.study), "pace": pace_of(member)}
+    others = [place for place in places if place.round_id != step["round"]["id"]]
+    return render(request, "labelling/label.html", {"data": data, "evidence": evidence, "other_places": others})
+
+
+@require_POST
+@study_view("rater")
+def submit(request: HttpRequest, member: Member) -> HttpResponse:
+    """Store an answer, and return the next item with its evidence.
+
+    POST /studies/SLUG/label/submit/ with the session's cookie, X-CSRFToken, `Accept: application/json` and
+
+        {"task": 17,                     the assignment's id
+         "answer": {"bugs": [{"root_cause": [CODE_ID], ...}]}, or {"exclusion": ID}, or {"duplicate_of": CANDIDATE_ID}
+         "base_revision": 0,             optional, as is all below: the revision that the rater worked from
+         "note": "", "support": [{"quote": "", "where": ""}], "is_flagged": false, "seconds": 41,
+         "loaded": CANDIDATE_ID}         whose evidence the page already has, and need not be sent
+
+    The response is
+
+        {"saved": {"task": 17, "revision": 1},
+         "round": {"id", "name", ...}, "progress": {"submitted": 4, "assigned": 60},
+         "task": {"id": 19, "candidate": 8, "revision": 0, "evidence": HTML, "draft", "upcoming", ...}}
+
+    with "task": null when the queue is empty. GET label/next/?round=ID gives the same without "saved", and
+    GET label/form/ gives the codes' ids. Sending the same answer again changes nothing. The status is 400 for an
+    answer that the codebook does not allow, and 409 for a stale `base_revision` or a closed round.
+    """
+    body = json_body(request)
+    loaded = field(body, "loaded", 0)
+    annotation = annotation_submit(
+        member=member,
+        assignment_id=field(body, "task", 0),
+        answer=Answer.from_json(body.get("answer")),
+        base_revision=field(body, "base_revision", 0),
+        note=field(body, "note", ""),
+        support=field(body, "support", []),
+        is_flagged=field(body, "is_flagged", False),
+        seconds=field(body, "seconds", 0) or None,
+    )
+    step = next_json(member, annotation.assignment.round, loaded=loaded, colours=False)
+    return JsonResponse({"saved": {"task": annotation.assignment_id, "revision": annotation.revision}} | step)
+
+
+@require_GET
+@never_cache
+@study_view("rater")
+def next_step(request: HttpRequest, member: Member) -> HttpResponse:
+    """The head of `round`'s queue; or the assignment `task`; or, with `back`, what was answered before that."""
+    task = _own_assignment(member, task_id) if (task_id := query_number(request, "task")) else None
+    if task and "back" not in request.GET:
+        return JsonResponse(step_json(member, task))
+    rounds = Round.objects.filter(raters__member=member)
+    if round_id := task.round_id if task else query_number(request, "round"):
+        round = get_object_or_404(rounds, id=round_id)
+    else:
+        round = get_object_or_404(rounds.filter(state=Round.State.OPEN)[:1])
+    if "back" not in request.GET:
+        return JsonResponse(next_json(member, round))
+    answered = round.assignments.filter(rater=member, annotation__isnull=False).order_by("-annotation_id")
+    if task and task.annotation_id:
+        answered = answered.filter(annotation__lt=task.annotation_id)
+    earlier = answered.first()
+    return JsonResponse(step_json(member, earlier) if earlier else {"task": None})
+
+
+@require_POST
+@study_view("rater")
+def skip(request: HttpRequest, member: Member) -> HttpResponse:
+    body = json_body(request)
+    loaded = field(body, "loaded", 0)
+    assignment = assignment_skip(member=member, assignment_id=field(body, "task", 0))
+    return JsonResponse(next_json(member, assignment.round, loaded=loaded))
+
+
+@require_POST
+@study_view("rater")
+def draft(request: HttpRequest, member: Member) -> HttpResponse:
+    body = json_body(request)
+    numbers = {name: field(body, name, 0) for name in ("base_revision", "version", "replaces")}
+    draft_save(member=member, assignment_id=field(body, "task", 0), form=field(body, "form", ""), **numbers)
+    return JsonResponse({})
+
+
+@require_GET
+@never_cache
+@study_view()
+def form(request: HttpRequest, member: Member) -> HttpResponse:
+    """The question, reasons for exclusion and codes. Only its `version` where the caller's is still current."""
+    current = form_json(member.study)
+    return JsonResponse({"version": current["version"]} if request.GET.get("version") == current["version"] else current)
+
+
+@require_POST
+@study_view("rater")
+def propose(request: HttpRequest, member: Member) -> HttpResponse:
+    body = json_body(request)
+    dimension = get_object_or_404(Dimension, study=member.study_id, id=field(body, "dimension", 0))
+    parent_id = field(body, "parent", 0)
+    code = code_propose(
+        member=member,
+        dimension=dimension,
+        parent=get_object_or_404(Code, dimension=dimension, id=parent_id) if parent_id else None,
+        name=field(body, "name", ""),
+        definition=field(body, "definition", ""),
+    )
+    return JsonResponse({"code": code.id, "form": form_json(member.study)})
+
+
+@require_GET
+@study_view()
+def originals(request: HttpRequest, member: Member, candidate_id: int) -> HttpResponse:
+    candidate = get_object_or_404(Candidate, id=candidate_id, study=member.study_id)
+    return JsonResponse({"items": originals_find(candidate, query_text(request, "search"))})
+
+
+@require_GET
+@never_cache
+@study_view("rater")
+def answers(request: HttpRequest, member: Member) -> HttpResponse:
+    """The rater's own answers in the open rounds, latest first."""
+    own = Assignment.objects.filter(rater=member, round__state=Round.State.OPEN, annotation__isnull=False)
+    if only_flagged := "flagged" in request.GET:
+        own = own.filter(annotation__is_flagged=True)
+    own = own.select_related("round", "annotation", "candidate__item__repository").defer("candidate__item__body")
+    page = Paginator(own.order_by("-annotation_id"), ANSWERS_A_PAGE).get_page(request.GET.get("page"))
+    annotations = [assignment.annotation for assignment in page if assignment.annotation]
+    reader = AnswerReader(member.study, [annotation.verdict_id for annotation in annotations])
+    rows = [(assignment, reader.lines(each.verdict_id)) for assignment, each in zip(page, annotations, strict=True)]
+    return render(request, "labelling/answers.html", {"page": page, "rows": rows, "only_flagged": only_flagged})

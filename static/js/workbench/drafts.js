@@ -1,0 +1,67 @@
+// An unfinished form is kept twice: in the browser at every change, and on the server soon after.
+import { request, say, stored } from "./page.js";
+
+const PAUSE_MS = 600;
+const RETRY_MS = 3000;
+
+export class Draft {
+  constructor(task, { onFailure, onSaved }) {
+    Object.assign(this, { task, onFailure, onSaved, key: `draft:${task.id}` });
+    const local = stored.get(this.key);
+    const newest = local && local.version > (task.draft?.version ?? 0) ? local : task.draft;
+    this.version = newest?.version ?? 0;
+    this.restored = newest && { values: JSON.parse(newest.form), revision: newest.base_revision };
+    if (newest === local && local?.base_revision === task.revision) this.queue({ ...local, replaces: local.version });
+  }
+
+  save(values, revision) {
+    const replaces = this.version;
+    this.version = Math.max(Date.now(), replaces + 1);
+    const draft = { form: JSON.stringify(values), version: this.version, base_revision: revision };
+    // Where another tab has written since, its draft stays.
+    const isOvertaken = this.isOvertaken || (stored.get(this.key)?.version ?? 0) > replaces;
+    this.isOvertaken = isOvertaken;
+    this.isKeptHere = !isOvertaken && stored.set(this.key, draft);
+    if (isOvertaken) return this.onFailure({ message: "Another tab holds a newer draft of this item. It was not overwritten." });
+    this.queue({ ...draft, replaces: this.unsent?.replaces ?? replaces });
+  }
+
+  queue(draft, pause = PAUSE_MS) {
+    this.unsent = draft;
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.send(), pause);
+  }
+
+  /** Whether closing the tab now would lose something. */
+  get isAtRisk() {
+    return !this.isOver && Boolean(this.isOvertaken || (this.unsent && this.isKeptHere === false));
+  }
+
+  async send() {
+    const draft = this.unsent;
+    if (!draft || this.isOver) return;
+    this.unsent = null;
+    try {
+      await request("label/draft/", { task: this.task.id, ...draft }, { keepalive: draft.form.length < 15_000 });
+      if (this.isOver || this.isLeft) return;
+      say("Draft saved");
+      this.onSaved();
+    } catch (failure) {
+      if (this.isOver || draft.version !== this.version) return;
+      // The server may have stored it and only the reply was lost.
+      if (failure.mayPass) this.queue({ ...draft, replaces: draft.version }, RETRY_MS);
+      if (!this.isLeft) this.onFailure(failure);
+    }
+  }
+
+  leave() {
+    this.isLeft = true;
+    return this.send();
+  }
+
+  /** The answer was stored, or the rater gave this draft up. */
+  end() {
+    this.isOver = true;
+    if ((stored.get(this.key)?.version ?? 0) <= this.version) stored.set(this.key, null);
+  }
+}

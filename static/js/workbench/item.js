@@ -1,0 +1,2 @@
+import "./evidence.js";
+import "./remarks.js";

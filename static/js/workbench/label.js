@@ -1,0 +1,256 @@
+// The labelling page: one item after another, with nothing lost on the way.
+import { AnswerForm, stateOf } from "./answer-form.js";
+import { Draft } from "./drafts.js";
+import { fragment, showAttached, showEvidence } from "./evidence.js";
+import { listen } from "./keys.js";
+import { button, byId, data, element, request, say, signInLink, warn } from "./page.js";
+import { pinning } from "./pins.js";
+import { clock, recordPace, showProgress } from "./progress.js";
+import { propose } from "./proposals.js";
+
+const RETRY_MS = [1000, 2000, 4000];
+const round = data.step.round;
+// `revision` is the one that the rater worked from. `upcoming` is the next item's evidence, loaded ahead.
+let task, draft, revision, support, upcoming, retry, isBusy, isDraftWarning;
+
+const form = new AnswerForm(byId("fields"), {
+  form: data.form,
+  only: round.only_dimensions,
+  onChange: changed,
+  onDone: () => byId("submit").focus(),
+  onOutsider(item) {
+    pin({ quote: `${item.reference} ${item.title}`.trim(), where: "Attached fix" });
+    showAttached(task.candidate, item);
+    form.toggleKind("original");
+    say("The fix is outside the study, so the bug counts here");
+  },
+});
+const returnToForm = () => task && form.focus(form.asked().includes(form.active) ? form.active : undefined);
+const extras = () => ({ note: byId("note").value, support, is_flagged: byId("flag").checked });
+
+function changed() {
+  if (retry) warn("Not saved. You changed the answer, so submit it again when it is ready.");
+  else if (!isDraftWarning) warn();
+  stopRetrying();
+  say("");
+  draft.save({ state: form.state, spentMs: Math.round(clock.spentMs), ...extras() }, revision);
+}
+
+function stopRetrying() {
+  clearTimeout(retry);
+  retry = null;
+}
+
+function pin(quote) {
+  if (!support.some((other) => other.quote === quote.quote && other.where === quote.where)) support.push(quote);
+  showPins();
+  changed();
+  byId("pins").scrollIntoView({ block: "nearest" });
+}
+
+function showPins() {
+  const rows = support.map((each) => {
+    const unpin = button("Unpin", () => {
+      support.splice(support.indexOf(each), 1);
+      showPins();
+      changed();
+    });
+    return element("li", {}, element("q", {}, each.quote), element("span", { class: "muted" }, each.where), unpin);
+  });
+  byId("pins").replaceChildren(...rows);
+}
+
+function fill(values) {
+  byId("note").value = values?.note ?? "";
+  byId("flag").checked = values?.is_flagged ?? false;
+  support = structuredClone(values?.support ?? []);
+  clock.spentMs = values?.spentMs ?? 0;
+  showPins();
+  const state = values?.state ?? stateOf(values?.answer, task.given_bugs?.length);
+  form.show({ state, candidate: task.candidate, givenBugs: task.given_bugs });
+  byId("fields").closest(".panel-body").scrollTop = 0;
+  form.focus();
+}
+
+function show(step) {
+  stopRetrying();
+  warn();
+  showProgress(step.progress);
+  task = step.task;
+  byId("panes").hidden = byId("skip").hidden = !task;
+  byId("finished").hidden = Boolean(task);
+  history.replaceState(null, "", task ? `?task=${task.id}` : `?round=${round.id}`);
+  if (!task) return byId("finished").querySelector("h1").focus();
+  if (task.evidence !== undefined) showEvidence(task.evidence === null ? upcoming.content : fragment(task.evidence));
+  upcoming = null;
+  draft = new Draft(task, { onFailure: draftFailed, onSaved: () => isDraftWarning && ((isDraftWarning = false), warn()) });
+  isDraftWarning = false;
+  // A draft of an earlier revision still has that as its base, so that submitting it meets a conflict.
+  revision = draft.restored?.revision ?? task.revision;
+  fill(draft.restored?.values ?? task.submitted);
+  const isStale = revision !== task.revision;
+  const standing = isStale ? "This draft is older than your saved answer." : draft.restored ? "Your draft, not yet submitted." : "You answered this. Submit to change it.";
+  byId("standing").replaceChildren(standing, draft.restored && task.submitted ? button("Show the saved answer", loadSaved) : "");
+  byId("standing").hidden = !draft.restored && !task.submitted;
+  byId("attach").hidden = Boolean(task.given_bugs);
+  loadAhead(task).catch(() => {}); // Only a convenience: what it misses comes with the next step.
+}
+
+async function loadAhead(shown) {
+  byId("suggestions").hidden = true;
+  if (shown.upcoming) {
+    const content = fragment(await request(`items/${shown.upcoming}/evidence/`));
+    if (task === shown && !isBusy) upcoming = { candidate: shown.upcoming, content };
+  }
+  await refreshCodes();
+  if (!round.shows_suggestions) return;
+  const suggestions = fragment(await request(data.suggestions.replace(/\/0\/([^/]*\/?)$/, `/${shown.candidate}/$1`)));
+  if (task !== shown) return;
+  byId("suggestions").replaceChildren(suggestions);
+  byId("suggestions").hidden = false;
+}
+
+async function refreshCodes() {
+  const current = await request(`label/form/?version=${form.form.version}`);
+  if (!current.dimensions || !task) return;
+  const hadFocus = byId("fields").contains(document.activeElement);
+  form.show({ form: current });
+  if (hadFocus) form.focus();
+  say("The codebook has changed");
+}
+
+function draftFailed(failure) {
+  if (retry || isBusy) return;
+  isDraftWarning = true;
+  const where = failure.mayPass && draft.isKeptHere ? "Your draft is safe in this browser, and goes to the server when it can." : "This tab's draft is not saved.";
+  warn(`${failure.message} ${where}`, signInLink(failure));
+}
+
+/** Run one step at a time: a second press while one is under way does nothing. */
+async function step(work, onFailure = (failure) => warn(failure.message, signInLink(failure))) {
+  if (isBusy) return;
+  isBusy = true;
+  byId("panel").setAttribute("aria-busy", "true");
+  try {
+    await work();
+  } catch (failure) {
+    if (!failure.kind) throw failure;
+    onFailure(failure);
+  } finally {
+    isBusy = false;
+    byId("panel").removeAttribute("aria-busy");
+  }
+}
+
+function submit(attempt = 0) {
+  if (!task || isBusy) return;
+  const complaint = form.complaint();
+  if (complaint) return warn(complaint);
+  stopRetrying();
+  const seconds = Math.max(1, Math.round(clock.spentMs / 1000));
+  const body = { task: task.id, base_revision: revision, answer: form.answer(), seconds, loaded: upcoming?.candidate, ...extras() };
+  const sentVersion = draft.version;
+  const send = async () => {
+    say("Saving…");
+    const next = await request("label/submit/", body);
+    if (draft.version !== sentVersion) {
+      // Edited while a slow server answered: the edit stays, on top of what was just stored.
+      revision = next.saved.revision;
+      showProgress(next.progress);
+      changed();
+      return warn("Saved as it was when you submitted. Submit again to save what you changed since.");
+    }
+    draft.end();
+    if (!revision) recordPace(seconds);
+    show(next);
+    say("Saved");
+  };
+  step(send, (failure) => {
+    say("Not saved");
+    isDraftWarning = false;
+    if (failure.mayPass) {
+      retry = setTimeout(() => submit(attempt + 1), RETRY_MS[attempt] ?? RETRY_MS.at(-1));
+      const kept = draft.isKeptHere === false ? "Keep this tab open." : "Your answer is kept in this browser.";
+      return warn(`Not saved. ${failure.message} ${kept} Trying again…`, signInLink(failure), button("Try now", () => submit()));
+    }
+    warn(`Not saved. ${failure.message}`);
+    (failure.kind === "conflict" ? offerWaysOut(failure) : refreshCodes()).catch(() => {});
+  });
+}
+
+async function offerWaysOut(failure) {
+  const current = await request(`label/next/?task=${task.id}`);
+  if (!current.round.is_open || current.task.id !== task?.id) return;
+  const replace = () => {
+    revision = current.task.revision;
+    submit();
+  };
+  warn(`Not saved. ${failure.message}`, button("Show the saved answer", loadSaved), button("Replace it with this one", replace));
+}
+
+function loadSaved() {
+  step(async () => {
+    const current = await request(`label/next/?task=${task.id}`);
+    draft.end();
+    show({ ...current, task: { ...current.task, draft: null } });
+    draft.version = Math.max(draft.version, current.task.draft?.version ?? 0);
+    if (current.task.draft) await request("label/draft/", { task: task.id, base_revision: revision, replaces: draft.version });
+  });
+}
+
+function skip() {
+  if (!task) return;
+  step(async () => {
+    await draft.send();
+    const next = await request("label/skip/", { task: task.id, loaded: upcoming?.candidate });
+    if (next.task?.id === task.id) return say("This is the last item left");
+    draft.leave();
+    show(next);
+    say("Skipped. It comes again at the end");
+  });
+}
+
+function back() {
+  step(async () => {
+    const earlier = await request(`label/next/?back&${task ? `task=${task.id}` : `round=${round.id}`}`);
+    if (!earlier.task) return say("There is no earlier answer");
+    draft?.leave();
+    show(earlier);
+    say("");
+  });
+}
+
+function proposed(current) {
+  form.show({ form: current });
+  changed();
+  form.focus();
+}
+
+const withItem = (command) => () => task && command();
+listen({
+  form,
+  submit: () => submit(),
+  returnToForm,
+  commands: {
+    "+": withItem(() => form.addBug()),
+    "-": withItem(() => form.toggleKind("exclusion")),
+    "=": withItem(() => form.toggleKind("original")),
+    "@": withItem(() => form.toggleKind("original")),
+    "#": () => byId("note").focus(),
+    "!": withItem(() => byId("flag").click()),
+    '"': withItem(pinning({ onPin: pin, onLeave: returnToForm })),
+    "*": withItem(() => propose(form, proposed)),
+    ">": skip,
+    "<": back,
+  },
+});
+byId("answer").addEventListener("submit", (event) => (event.preventDefault(), submit()));
+byId("submit").addEventListener("keydown", (event) => {
+  if (event.repeat) event.preventDefault();
+  else if (event.key === "Backspace") form.focus(form.asked().at(-1));
+});
+byId("note").addEventListener("input", changed);
+byId("flag").addEventListener("change", changed);
+addEventListener("pagehide", () => draft?.send());
+addEventListener("beforeunload", (event) => task && draft.isAtRisk && event.preventDefault());
+show(data.step);
