@@ -12,4 +12,7 @@ urlpatterns = [
     path("studies/<slug:slug>/codebook/", include("annotations.codebooks.urls")),
     path("", include("annotations.teams.urls")),
     path("", include("annotations.browse.urls")),
+    path("", include("annotations.evidence.urls")),
+    path("", include("annotations.labelling.urls")),
+    path("", include("annotations.adjudication.urls")),
 ]

@@ -110,7 +110,8 @@ def _listing(_: RendererHTML, tokens: Sequence[Token], index: int, options: Any,
         # People begin a log on the fence's own line.
         listing = f'<p class="muted">{escape(token.info)}</p>{listing}'
     if len(lines) > FOLDED_LISTING_LINES:
-        return f'<details class="listing"><summary>{len(lines):,} lines: <code>{escape(lines[0][:80])}</code></summary>{listing}</details>'
+        summary = f"<summary>{len(lines):,} lines: <code>{escape(lines[0][:80])}</code></summary>"
+        return f'<details class="listing">{summary}{listing}</details>'
     return listing
 
 

@@ -32,7 +32,9 @@ Pieces = list[tuple[str, str]]
 def lexer_for_file(filename: str) -> Lexer | None:
     path = PurePosixPath(filename)
     # A ".txt" may be CMakeLists.txt, and a ".h" is as often C++ as C.
-    return _lexer_for_pattern(path.name if path.suffix in ("", ".txt") else "x" + {".h": ".hpp"}.get(path.suffix, path.suffix))
+    return _lexer_for_pattern(
+        path.name if path.suffix in ("", ".txt") else "x" + {".h": ".hpp"}.get(path.suffix, path.suffix)
+    )
 
 
 @lru_cache(maxsize=512)

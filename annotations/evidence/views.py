@@ -5,16 +5,18 @@ from typing import Any
 from csp.decorators import csp_update
 from django.db.models import QuerySet
 from django.db.models.functions import Length, Substr
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
-from django.views.decorators.http import require_GET
+from django.views.decorators.http import require_GET, require_POST
 
-from annotations.access import study_view
+from annotations.access import require_role, study_view
 from annotations.evidence import selectors
 from annotations.evidence.rendering import Evidence
-from annotations.labelling.requests import query_number, query_text
+from annotations.labelling.requests import field, json_body, query_number, query_text
 from annotations.models import Candidate, Member
+from bugstudy.jobs.models import Job
 from scrapers.models import ChangedFile, Comment, Item
+from scrapers.services import items_fetch_start
 
 TEXT_A_PAGE = 100_000
 LAST_OF_A_TEXT = 20_000
@@ -31,10 +33,7 @@ def evidence_of(member: Member, candidate: Candidate) -> Evidence:
 @study_view()
 def evidence(request: HttpRequest, member: Member, candidate_id: int) -> HttpResponse:
     """An HTML fragment: the whole evidence, or the `part` asked for, of the candidate or of another `item`."""
-    candidate = get_object_or_404(Candidate, id=candidate_id, study=member.study_id)
-    item = get_object_or_404(selectors.items(), id=query_number(request, "item") or candidate.item_id)
-    if item.id != candidate.item_id and not selectors.item_may_be_read(study_id=member.study_id, item=item):
-        raise Http404("This study has no such item.")
+    candidate, item = _readable(member, candidate_id, query_number(request, "item"))
     shown = Evidence(member.study.slug, candidate.id, item)
     start = min(query_number(request, "start"), 2**30)
     context: dict[str, Any] = {"url": shown.url, "item": item}
@@ -55,6 +54,37 @@ def evidence(request: HttpRequest, member: Member, candidate_id: int) -> HttpRes
         case "raw":
             return _plain(get_object_or_404(_text_holder(request, item)).body)
     raise Http404("The evidence has no such part.")
+
+
+@require_POST
+@study_view()
+def fetch(request: HttpRequest, member: Member, candidate_id: int) -> HttpResponse:
+    """Start to fetch what is missing of `item` from GitHub."""
+    if not (member.is_lead or member.is_adjudicator):
+        require_role(member, "rater")
+    _, item = _readable(member, candidate_id, field(json_body(request), "item", 0))
+    return _job_json(items_fetch_start(item_ids=[item.id], user=member.user, scope=member.study.job_scope))
+
+
+@require_GET
+@study_view()
+def fetch_progress(request: HttpRequest, member: Member, candidate_id: int, job_id: int) -> HttpResponse:
+    return _job_json(get_object_or_404(Job, id=job_id, kind="fetch_items", scope=member.study.job_scope))
+
+
+def _job_json(job: Job) -> HttpResponse:
+    has_failed = job.is_finished and job.state != Job.State.DONE
+    return JsonResponse(
+        {"id": job.id, "is_running": not job.is_finished, "has_failed": has_failed, "message": job.message}
+    )
+
+
+def _readable(member: Member, candidate_id: int, item_id: int) -> tuple[Candidate, Item]:
+    candidate = get_object_or_404(Candidate, id=candidate_id, study=member.study_id)
+    item = get_object_or_404(selectors.items(), id=item_id or candidate.item_id)
+    if item.id != candidate.item_id and not selectors.item_may_be_read(study_id=member.study_id, item=item):
+        raise Http404("This study has no such item.")
+    return candidate, item
 
 
 def _plain(text: str) -> HttpResponse:

@@ -123,7 +123,7 @@ def _submitted_json(assignment: Assignment) -> dict[str, Any]:
 
 
 def _given_bugs(assignment: Assignment, round: Round) -> list[dict[str, Any]]:
-    """The decided bugs that the round asks about. Their other labels show only where there are several to tell apart."""
+    """The decided bugs that the round asks about. Other labels show only where there are several to tell apart."""
     base = answer_read(assignment.base_decision.verdict_id) if assignment.base_decision else None
     codebook = codebook_of(round.study_id)
     asked = set(round.only_dimensions)
@@ -134,7 +134,9 @@ def _given_bugs(assignment: Assignment, round: Round) -> list[dict[str, Any]]:
         return dimension.only_under_id is not None and follows_asked(codebook.dimension_of(dimension.only_under_id))
 
     def described(bug: BugLabels, shows_labels: bool) -> dict[str, Any]:
-        others = [dimension for dimension in codebook.dimensions if dimension.key in bug and not follows_asked(dimension)]
+        others = [
+            dimension for dimension in codebook.dimensions if dimension.key in bug and not follows_asked(dimension)
+        ]
         settled = [
             dimension
             for dimension in codebook.dimensions

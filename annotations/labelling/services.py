@@ -77,7 +77,9 @@ def annotation_submit(
 
 
 @transaction.atomic
-def draft_save(*, member: Member, assignment_id: int, base_revision: int, form: str, version: int, replaces: int) -> None:
+def draft_save(
+    *, member: Member, assignment_id: int, base_revision: int, form: str, version: int, replaces: int
+) -> None:
     """Keep an unfinished form as the page wrote it, or with "" none. `replaces` is the last version that it knew."""
     assignment = _assignment_locked(member, assignment_id)
     _open_round(assignment)

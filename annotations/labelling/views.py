@@ -148,7 +148,9 @@ def draft(request: HttpRequest, member: Member) -> HttpResponse:
 def form(request: HttpRequest, member: Member) -> HttpResponse:
     """The question, reasons for exclusion and codes. Only its `version` where the caller's is still current."""
     current = form_json(member.study)
-    return JsonResponse({"version": current["version"]} if request.GET.get("version") == current["version"] else current)
+    return JsonResponse(
+        {"version": current["version"]} if request.GET.get("version") == current["version"] else current
+    )
 
 
 @require_POST

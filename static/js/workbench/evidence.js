@@ -99,9 +99,10 @@ const actions = {
       let job = await request(url, { item: Number(item) });
       while (job.is_running && control.isConnected) {
         await new Promise((resolve) => setTimeout(resolve, 1000));
-        job = await request(`${url}?job=${job.id}`);
+        job = await request(`${url}${job.id}/`);
+        status.textContent = job.message || "Fetching…";
       }
-      if (job.error) throw new Error(job.error);
+      if (job.has_failed) throw new Error(job.message || "The fetch was stopped.");
       const shown = control.closest("[data-root]");
       if (control.isConnected) load(`${shown.dataset.root}?item=${item}`, shown, (content) => shown.replaceWith(content));
     } catch (failure) {

@@ -104,10 +104,11 @@ async function loadAhead(shown) {
   }
   await refreshCodes();
   if (!round.shows_suggestions) return;
-  const suggestions = fragment(await request(data.suggestions.replace(/\/0\/([^/]*\/?)$/, `/${shown.candidate}/$1`)));
+  const suggestions = fragment(await request(`items/${shown.candidate}/suggestions/`));
   if (task !== shown) return;
   byId("suggestions").replaceChildren(suggestions);
   byId("suggestions").hidden = false;
+  htmx.process(byId("suggestions"));
 }
 
 async function refreshCodes() {

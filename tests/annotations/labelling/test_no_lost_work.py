@@ -1,0 +1,97 @@
+import pytest
+from django.contrib.sessions.models import Session
+from playwright.sync_api import expect
+
+from annotations.models import Annotation, Assignment
+from annotations.verdicts import answer_read
+from tests.processes import Installation
+
+pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True)]
+LABEL = "/studies/compilers/label/"
+OWNER_HAS_ONE_ITEM = """
+from bugstudy.accounts.services import owner_get_or_create
+from tests.team import Team
+team = Team()
+owner = team.study.members.create(user=owner_get_or_create(), name="owner", is_rater=True)
+team.open_round(team.candidates(1), [owner])
+"""
+
+
+@pytest.fixture
+def page(team, open_page):
+    team.open_round(team.candidates(2))
+    page = open_page(team.rater_a.user)
+    page.goto(LABEL)
+    return page
+
+
+def test_a_draft_survives_a_reload_a_closed_tab_and_a_change_of_browser(team, page, open_page):
+    page.keyboard.type("typo\n#half a thought")
+    page.reload()
+    expect(page.get_by_label("Note")).to_have_value("half a thought")
+    page.keyboard.type("hang\n")
+    context = page.context
+    page.close()
+    (again := context.new_page()).goto(LABEL)
+    expect(again.get_by_role("radio", name="Hang")).to_be_checked()
+    again.keyboard.type("2")
+    expect(again.get_by_role("status")).to_have_text("Draft saved")
+    (elsewhere := open_page(team.rater_a.user)).goto(LABEL)
+    for name in ("Typo", "Hang", "High-Level"):
+        expect(elsewhere.get_by_role("radio", name=name)).to_be_checked()
+    assert not Annotation.objects.exists()
+
+
+def test_a_lost_reply_is_plain_to_see_and_its_retry_makes_one_revision(team, page):
+    page.route("**/submit/", lambda route: (route.fetch(), route.abort()), times=1)
+    page.keyboard.type("typo\n14\n\n")
+    expect(page.get_by_role("alert")).to_contain_text("Not saved. The server does not answer.")
+    expect(page.get_by_role("heading", name="Fix fault 2")).to_be_visible()
+    assert answer_read(Annotation.objects.get().verdict_id) == team.answer(stage=None)
+    assert not Assignment.objects.exclude(draft=None).exists()
+
+
+def test_an_answer_waits_out_an_expired_sign_in(team, page):
+    team.rater_a.user.set_password("a long password")
+    team.rater_a.user.save()
+    Session.objects.all().delete()
+    page.keyboard.type("typo\n14\n")
+    expect(page.get_by_role("alert")).to_contain_text("Not saved. You are signed out.")
+    with page.context.expect_page() as opened:
+        page.get_by_role("link", name="Sign in again").click()
+    opened.value.get_by_label("Username").fill("rater-a")
+    opened.value.get_by_label("Password").fill("a long password")
+    opened.value.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="Fix fault 2")).to_be_visible(timeout=15_000)
+    assert Annotation.objects.count() == 1
+
+
+def test_a_stale_tab_gets_a_conflict_and_overwrites_only_when_told(team, page):
+    (stale := page.context.new_page()).goto(LABEL)
+    page.keyboard.type("typo\n14\n")
+    expect(page.get_by_role("heading", name="Fix fault 2")).to_be_visible()
+    stale.keyboard.type("-1\n")
+    expect(stale.get_by_role("alert")).to_contain_text("Not saved. You answered this item elsewhere")
+    assert Annotation.objects.count() == 1
+    stale.get_by_role("button", name="Replace it with this one").click()
+    expect(stale.get_by_role("heading", name="Fix fault 2")).to_be_visible()
+    given = [answer_read(each.verdict_id) for each in Annotation.objects.order_by("revision")]
+    assert given == [team.answer(stage=None), team.not_a_bug()]
+
+
+def test_an_answer_outlives_a_dead_server_and_a_closed_tab(tmp_path, chromium):
+    installation = Installation(tmp_path)
+    installation.run("shell", "-c", OWNER_HAS_ONE_ITEM)
+    context = chromium.new_context()
+    with installation.up() as server:
+        (page := context.new_page()).goto(server.link)
+        page.goto(server.url + LABEL)
+    page.keyboard.type("typo\n14\n")
+    expect(page.get_by_role("alert")).to_contain_text("Not saved. The server does not answer.")
+    page.close()
+    with installation.up(port=server.url.rpartition(":")[2]):
+        (page := context.new_page()).goto(server.url + LABEL)
+        expect(page.get_by_role("radio", name="Typo")).to_be_checked()
+        page.keyboard.press("Control+Enter")
+        expect(page.get_by_role("heading", name="You have finished")).to_be_visible()
+    context.close()
