@@ -7,9 +7,10 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from bugstudy.analysis.codebook import PATH_SEPARATOR, Code, Dimension
+from bugstudy.analysis.codebook import PATH_SEPARATOR, Code, Dimension, name_key
 from bugstudy.analysis.dataset import Dataset, counted
 from bugstudy.analysis.table import TOTAL
+from bugstudy.errors import Refusal
 
 Axis = dict[str, str]
 
@@ -72,6 +73,31 @@ def top_slugs(dimension: Dimension) -> dict[int, str]:
             slug = f"{stem}-{number}"
         slugs[code.id] = slug
     return slugs
+
+
+def dimension_named(dataset: Dataset, name: str) -> Dimension:
+    """By key or by name."""
+    dimensions = dataset.dimensions
+    found = [each for each in dimensions if each.key == name]
+    if found := found or [each for each in dimensions if name_key(each.name) == name_key(name)]:
+        return found[0]
+    keys = ", ".join(each.key for each in dimensions) or "none"
+    raise Refusal(f"There is no dimension {name[:80]!r} with codes. The codebook has: {keys}.")
+
+
+def code_named(dimension: Dimension, name: str) -> Code:
+    """By its path, as "API Misuse > Wrong API", or by its name where no other code has that."""
+    codes, key = dimension.walk(), name_key(name)
+    found = [code for code in codes if name_key(dimension.path_name(code.id)) == key]
+    found = found or [code for code in codes if name_key(code.name) == key]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        paths = " or ".join(repr(dimension.path_name(code.id)) for code in found)
+        raise Refusal(f"Several codes are named {name!r}. Write {paths}.")
+    if merged := next((code for code in dimension.codes if name_key(code.name) == key), None):
+        raise Refusal(f"{merged.name} has been merged into {dimension.path_name(merged.id)}.")
+    raise Refusal(f"{dimension.name} has no code named {name[:80]!r}.")
 
 
 def crossed(dataset: Dataset, rows: Axis, columns: Axis) -> NDArray[np.int64]:

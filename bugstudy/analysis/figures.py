@@ -6,7 +6,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from textwrap import fill, shorten
+from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -108,10 +108,10 @@ def render_figure(table: Table, format: str) -> bytes:
     return output.getvalue()
 
 
-def _label(name: str, width: int = 36) -> str:
+def _label(name: str, width: int = 36, lines: int = 2) -> str:
+    """A word is broken only where it is far too long."""
     name = printable(name)
-    short = shorten(name, 2 * width - 4, placeholder="…")
-    return fill(name[: width - 1] + "…" if short == "…" else short, width)
+    return fill(name, width, max_lines=lines, placeholder="…", break_long_words=max(map(len, name.split(" "))) > 24)
 
 
 def _grid(table: Table, columns: list[str]) -> tuple[list[str], NDArray[np.float64]]:
@@ -188,9 +188,9 @@ def _heat_map(figure: "Figure", table: Table) -> None:
     is_count = table.kind == "cross"
     # A square root keeps the many small counts apart from zero.
     norm = PowerNorm(0.5, 0, values.max()) if is_count else Normalize(min(0, np.nanmin(values)), 1)
-    headings, labels = [_label(name, 15) for name in table.columns], list(map(_label, names))
+    headings, labels = [_label(name, 12, lines=3) for name in table.columns], list(map(_label, names))
     longest = max(len(line) for heading in headings for line in heading.split("\n"))
-    is_slanted = longest * len(headings) > 72
+    is_slanted = longest * len(headings) > 72 or any(heading.endswith("…") for heading in headings)
     margin = 0.95 + 0.07 * max(len(line) for label in labels for line in label.split("\n"))
     width = margin + len(headings) * (0.42 if is_slanted else max(0.62, longest * 0.072))
     row_height = 0.5 if not is_count else (0.33 if any("\n" in label for label in labels) else 0.27)

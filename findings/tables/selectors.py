@@ -89,23 +89,24 @@ def _saved_project(fields: dict[str, Any]) -> Project:
 
 def _bugs(study: Study, decided: QuerySet[Any], to_candidate: str) -> tuple[Bug, ...]:
     """`decided` are candidates or snapshot entries. One query reads all labels, so no write can come between them."""
-    labels: dict[tuple[int, int, int, int], dict[int, tuple[int, ...]]] = defaultdict(dict)
+    labels: dict[tuple[int, int, int, int, int], dict[int, tuple[int, ...]]] = defaultdict(dict)
     to_bug = "decision__verdict__bugs__"
-    for candidate_id, position, item_id, project_id, dimension_id, code_id, value in decided.values_list(
+    for candidate_id, position, item_id, project_id, decision_id, dimension_id, code_id, value in decided.values_list(
         f"{to_candidate}id",
         f"{to_bug}position",
         f"{to_candidate}item_id",
         "project_id",
+        "decision_id",
         *(f"{to_bug}labels__{field}" for field in ("dimension_id", "code_id", "value")),
     ):
         if position is not None:
-            bug = labels[candidate_id, position, item_id, project_id]
+            bug = labels[candidate_id, position, item_id, project_id, decision_id]
             if dimension_id and not value:
                 bug[dimension_id] = (*bug.get(dimension_id, ()), code_id) if code_id else ()
 
     item_ids = decided.values(f"{to_candidate}item_id")
     days, sizes = _days(study, item_ids), _changed_lines(item_ids)
-    return tuple(Bug(*key, labels[key], days.get(key[2]), sizes.get(key[2])) for key in sorted(labels))
+    return tuple(Bug(*key[:4], labels[key], days.get(key[2]), sizes.get(key[2])) for key in sorted(labels))
 
 
 def _days(study: Study, item_ids: QuerySet[Any, Any]) -> dict[int, date]:

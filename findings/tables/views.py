@@ -95,7 +95,7 @@ def table(request: HttpRequest, member: Member, table_id: str) -> HttpResponse:
     return render(request, "findings/table.html", context)
 
 
-def _file(content: bytes, content_type: str, filename: str) -> HttpResponse:
+def attachment(content: bytes, content_type: str, filename: str) -> HttpResponse:
     disposition = content_disposition_header(True, filename) or "attachment"
     return HttpResponse(content, content_type=content_type, headers={"Content-Disposition": disposition})
 
@@ -108,7 +108,7 @@ def download(request: HttpRequest, member: Member, extension: str, table_id: str
     scope, format = Scope.of(request, member), FORMATS[extension]
     tables = [_table_or_404(scope, table_id)] if table_id else all_tables(scope.dataset).values()
     filename = f"{member.study.slug}-{table_id or 'tables'}.{extension}"
-    return _file(render_tables(tables, format), CONTENT_TYPES[format], filename)
+    return attachment(render_tables(tables, format), CONTENT_TYPES[format], filename)
 
 
 @require_safe
@@ -119,7 +119,7 @@ def figure(request: HttpRequest, member: Member, table_id: str, extension: str) 
     if extension not in FIGURE_TYPES:
         raise Http404("There is no such format.")
     content = render_figure(_table_or_404(Scope.of(request, member), table_id), extension)
-    return _file(content, FIGURE_TYPES[extension], f"{member.study.slug}-{table_id}.{extension}")
+    return attachment(content, FIGURE_TYPES[extension], f"{member.study.slug}-{table_id}.{extension}")
 
 
 @require_safe

@@ -1,0 +1,171 @@
+"""Compare two datasets: two studies, two periods, or a snapshot and today."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from bugstudy.analysis import inference
+from bugstudy.analysis.axes import code_named, distinct, overlaps, shown_children
+from bugstudy.analysis.codebook import Code, Dimension, name_key
+from bugstudy.analysis.dataset import Bug, Dataset, counted
+from bugstudy.analysis.table import TOTAL, Table, Value
+from bugstudy.errors import Refusal
+
+COLUMNS = ["A: bugs", "A: %", "B: bugs", "B: %", "Change", "Low", "High"]
+
+# A row of the comparison: the codes of each side that it stands for. One side may have none.
+Pair = tuple[list[Code], list[Code]]
+
+
+@dataclass(frozen=True)
+class Side:
+    name: str
+    dataset: Dataset
+    dimension: Dimension
+
+    def condition(self, codes: list[Code]) -> str:
+        return "code:" + ",".join(str(code.id) for code in codes)
+
+
+def _codes_named(dimension: Dimension, names: str) -> list[Code]:
+    try:
+        return [code_named(dimension, names)]
+    except Refusal:
+        if " + " not in names:
+            raise
+    return [code_named(dimension, name) for name in names.split(" + ")]
+
+
+def _stated_pairs(first: Side, second: Side, mapping: str) -> list[Pair]:
+    pairs: list[Pair] = []
+    for number, line in enumerate(mapping.splitlines(), 1):
+        if not line.strip():
+            continue
+        left, equals, right = line.partition(" = " if " = " in line else "=")
+        try:
+            if not equals:
+                raise Refusal("Write a code of A, an equals sign, and a code of B.")
+            pairs.append((_codes_named(first.dimension, left), _codes_named(second.dimension, right)))
+        except Refusal as refusal:
+            raise Refusal(f"Line {number} of the mapping: {refusal}") from refusal
+    for index, side in enumerate((first, second)):
+        uses = Counter(code for pair in pairs for code in pair[index])
+        for code in uses:
+            if sum(uses[above] for above in side.dimension.path(code.id)) > 1:
+                raise Refusal(f"The mapping counts {code.name} twice. Join the codes of one row with ' + '.")
+    return pairs
+
+
+def _unmapped(side: Side, mapped: set[Code], parent: Code | None = None) -> list[Code]:
+    """The highest codes that neither are mapped nor have a mapped code below them."""
+    codes = []
+    for code in shown_children(side.dataset, side.dimension, parent):
+        if mapped & set(side.dimension.walk(code.id)):
+            codes += _unmapped(side, mapped, code)
+        elif code not in mapped:
+            codes.append(code)
+    return codes
+
+
+def code_pairs(first: Side, second: Side, mapping: str = "") -> list[Pair]:
+    """The mapping's lines, as "Code + Code = Code". Beyond those, only the same code or the same name is paired."""
+    pairs = _stated_pairs(first, second, mapping)
+    left = _unmapped(first, {code for pair in pairs for code in pair[0]})
+    right = _unmapped(second, {code for pair in pairs for code in pair[1]})
+    partners: dict[Code, Code] = {}
+    for is_by_id in (True, False):
+        for code in left:
+            for other in right:
+                names = {name_key(first.dimension.path_name(code.id)), name_key(second.dimension.path_name(other.id))}
+                if code not in partners and (code.id == other.id if is_by_id else len(names) == 1):
+                    partners[code] = other
+            right = [other for other in right if other not in partners.values()]
+    pairs += [([code], [partners[code]]) for code in left if code in partners]
+    return pairs + [([code], []) for code in left if code not in partners] + [([], [code]) for code in right]
+
+
+def _row_name(pair: Pair) -> str:
+    names = (" + ".join(code.name for code in codes) for codes in pair if codes)
+    return " = ".join(dict.fromkeys(names))
+
+
+def compare(first: Side, second: Side, mapping: str = "") -> Table:
+    """The conditions of the first two columns are for the first dataset, and of the next two for the second."""
+    sides, pairs = (first, second), code_pairs(first, second, mapping)
+    coded = [f"coded:{side.dimension.id}" for side in sides]
+    totals = [side.dataset.count(condition) for side, condition in zip(sides, coded, strict=True)]
+    items = [{bug.item_id for bug in side.dataset.matching(each)} for side, each in zip(sides, coded, strict=True)]
+    shared_items = len(items[0] & items[1])
+    names = list(distinct(((_row_name(pair), "") for pair in pairs), "code"))
+    rows: dict[str, list[Value]] = {}
+    conditions: dict[str, list[tuple[str, ...] | None]] = {}
+    paired_counts = []
+    for name, pair in zip(names, pairs, strict=True):
+        rows[name], conditions[name], counts = [], [], []
+        for side, codes, total in zip(sides, pair, totals, strict=True):
+            counts.append(count := side.dataset.count(side.condition(codes)) if codes else 0)
+            rows[name] += [count, 100 * count / total if total else None] if codes else [None, None]
+            conditions[name] += [(side.condition(codes),) if codes else None] * 2
+        change: list[Value] = [None, None, None]
+        if all(pair) and all(totals):
+            paired_counts.append(counts)
+            change[0] = 100 * counts[1] / totals[1] - 100 * counts[0] / totals[0]
+            if not shared_items:
+                change[1:] = inference.difference_interval((counts[0], totals[0]), (counts[1], totals[1]))
+        rows[name] += change
+        conditions[name] += [None] * 3
+    rows[TOTAL] = [totals[0], None, totals[1], None, None, None, None]
+    conditions[TOTAL] = [(coded[0],), None, (coded[1],), None, None, None, None]
+
+    notes = [
+        f"A is {first.name}; B is {second.name}. Shares are of the bugs that have a code, and change is in points."
+    ]
+    if alone := [name for name, pair in zip(names, pairs, strict=True) if not all(pair)]:
+        notes.append(f"Not compared, for lack of a counterpart: {', '.join(alone)}. A mapping can pair them.")
+    axes = [
+        {str(row): side.condition(pair[index]) for row, pair in enumerate(pairs) if pair[index]}
+        for index, side in enumerate(sides)
+    ]
+    for label, side, axis, condition in zip("AB", sides, axes, coded, strict=True):
+        in_rows = np.any([side.dataset.mask(each) for each in axis.values()], axis=0)
+        if unlisted := int((side.dataset.mask(condition) & ~in_rows).sum()):
+            notes.append(f"In the total of {label} but in no row: {counted(unlisted, 'bug')} of a code that is split.")
+    if shared_items:
+        notes.append(f"The two have {counted(shared_items, 'item')} in common, so no interval or test applies.")
+    elif paired_counts:
+        notes.append("Low and High bound the change, by Newcombe's 95% interval.")
+        if any(overlaps(side.dataset, axis) for side, axis in zip(sides, axes, strict=True)):
+            notes.append("Some bugs count in several rows, so no test applies.")
+        elif not isinstance(test := inference.association(np.array(paired_counts)), str):
+            notes.append(f"Do the paired rows differ as a whole? {str(test)[0].upper()}{str(test)[1:]}.")
+    return Table(
+        "comparison",
+        f"{first.dimension.name}: A against B",
+        first.dimension.name,
+        COLUMNS,
+        rows,
+        conditions=conditions,
+        notes=tuple(notes),
+        caveat="; ".join(dict.fromkeys(side.dataset.caveat for side in sides if side.dataset.caveat)),
+        provenance=tuple(
+            f"{label}: {' '.join(side.dataset.provenance)}"
+            for label, side in zip("AB", sides, strict=True)
+            if side.dataset.provenance
+        ),
+    )
+
+
+def changed_items(first: Dataset, second: Dataset) -> dict[int, tuple[list[Bug], list[Bug]]]:
+    """For two states of one study: by candidate id, the bugs before and after, where codes or project differ."""
+    both: dict[int, tuple[list[Bug], list[Bug]]] = defaultdict(lambda: ([], []))
+    for index, dataset in enumerate((first, second)):
+        for bug in dataset.bugs:
+            both[bug.candidate_id][index].append(bug)
+
+    def content(bugs: list[Bug]) -> Counter[object]:
+        return Counter(
+            (bug.project_id, frozenset((id, frozenset(codes)) for id, codes in bug.labels.items())) for bug in bugs
+        )
+
+    return {id: both[id] for id in sorted(both) if content(both[id][0]) != content(both[id][1])}

@@ -1,0 +1,3 @@
+from findings.models.claims import StatedClaim
+
+__all__ = ["StatedClaim"]

@@ -1,0 +1,110 @@
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods, require_safe
+
+from annotations.access import member_or_404, memberships, require_figures, study_view
+from annotations.answers import label_text
+from annotations.models import Member
+from bugstudy.accounts.views import signed_in_user
+from bugstudy.analysis.comparison import Side, changed_items, compare
+from bugstudy.analysis.dataset import Bug, Dataset
+from bugstudy.analysis.renderers import CONTENT_TYPES, EXTENSIONS, render_tables
+from bugstudy.errors import Refusal
+from findings.snapshots.services import snapshot_take
+from findings.tables.scope import Scope, ScopeForm
+from findings.tables.views import attachment
+from scrapers.models import Item
+
+LONGEST_MAPPING = 2000
+CHANGES_PER_PAGE = 50
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@study_view()
+def snapshots(request: HttpRequest, member: Member) -> HttpResponse:
+    if request.method == "POST":
+        snapshot = snapshot_take(study=member.study, name=request.POST.get("name", ""), member=member)
+        messages.success(request, f"The snapshot “{snapshot.name}” is taken.")
+        return redirect("snapshots", member.study.slug)
+    taken = member.study.snapshots.defer("codebook").select_related("created_by").annotate(items=Count("entries"))
+    return render(request, "findings/snapshots.html", {"snapshots": taken.order_by("-id")})
+
+
+def _bug_lines(dataset: Dataset, bugs: list[Bug]) -> list[str]:
+    projects, dimensions = {project.id: project.name for project in dataset.projects}, dataset.codebook.dimensions
+    return [
+        " · ".join(
+            [projects[bug.project_id], *(label_text(d, bug.labels[d.id]) for d in dimensions if d.id in bug.labels)]
+        )
+        for bug in bugs
+    ]
+
+
+def _changes(request: HttpRequest, first: Dataset, second: Dataset) -> dict[str, Any]:
+    changed = changed_items(first, second)
+    page = Paginator(list(changed), CHANGES_PER_PAGE).get_page(request.GET.get("page"))
+    item_ids = {id: (changed[id][0] or changed[id][1])[0].item_id for id in page}
+    items = Item.objects.select_related("repository").defer("body").in_bulk(item_ids.values())
+    return {
+        "page": page,
+        "added": sum(not before for before, _ in changed.values()),
+        "removed": sum(not after for _, after in changed.values()),
+        "relabelled": sum(all(bugs) for bugs in changed.values()),
+        "rows": [
+            (id, items.get(item_id), _bug_lines(first, changed[id][0]), _bug_lines(second, changed[id][1]))
+            for id, item_id in item_ids.items()
+        ],
+    }
+
+
+def _side(scope: Scope, key: str) -> Side | None:
+    """The dimension with this key or, after a change of study, the first."""
+    dimensions, snapshot = scope.dataset.dimensions, scope.form.cleaned_data["snapshot"]
+    chosen = [dimension for dimension in dimensions if dimension.key == key] or dimensions
+    name = scope.form.study.name + (f" ({snapshot})" if snapshot else "")
+    return Side(name, scope.dataset, chosen[0]) if chosen else None
+
+
+@require_safe
+@study_view()
+def comparison(request: HttpRequest, member: Member) -> HttpResponse:
+    """Side A is always this study. Side B may be any of the user's."""
+    user, query = signed_in_user(request), request.GET
+    other = member_or_404(user, query["with"].replace("\0", "")) if query.get("with") else member
+    require_figures(member)
+    require_figures(other)
+    first_scope = Scope.read(ScopeForm(member.study, query, prefix="a"))
+    second_scope = Scope.read(ScopeForm(other.study, query, prefix="b"))
+    first = _side(first_scope, query.get("a-dimension", ""))
+    second = _side(second_scope, query.get("b-dimension") or (first.dimension.key if first else ""))
+    mapping = query.get("mapping", "")
+    context: dict[str, Any] = {
+        "studies": [each.study for each in memberships(user).order_by("study__name")],
+        "other": other.study,
+        "sides": [("A", first_scope, first), ("B", second_scope, second)],
+        "mapping": mapping,
+        "longest_mapping": LONGEST_MAPPING,
+    }
+    is_same_study = other.study == member.study
+    if not first or not second or (is_same_study and first_scope.query == second_scope.query):
+        return render(request, "findings/comparison.html", context)
+    try:
+        if len(mapping) > LONGEST_MAPPING:
+            raise Refusal(f"A mapping has at most {LONGEST_MAPPING:,} characters.")
+        table = compare(first, second, mapping)
+    except Refusal as refusal:
+        return render(request, "findings/comparison.html", context | {"problem": str(refusal)}, status=refusal.status)
+    if (format := query.get("format", "")) in CONTENT_TYPES:
+        filename = f"{member.study.slug}-comparison.{EXTENSIONS[format]}"
+        return attachment(render_tables([table], format), CONTENT_TYPES[format], filename)
+    context["shown"] = shown = first_scope.shown(table)
+    for row, of_second in zip(shown["rows"], second_scope.shown(table)["rows"], strict=True):
+        row["cells"][2:] = of_second["cells"][2:]
+    if is_same_study and query.get("a-snapshot", "") != query.get("b-snapshot", ""):
+        context["changes"] = _changes(request, first.dataset, second.dataset)
+    return render(request, "findings/comparison.html", context)
