@@ -66,8 +66,9 @@ class Migration(migrations.Migration):
                 ("draft", models.JSONField(blank=True, null=True)),
                 (
                     "annotation",
-                    models.OneToOneField(
+                    models.ForeignKey(
                         blank=True,
+                        db_index=False,
                         null=True,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
@@ -998,6 +999,14 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="assignment",
             constraint=models.UniqueConstraint(fields=("round", "candidate", "rater"), name="assignment_is_unique"),
+        ),
+        migrations.AddConstraint(
+            model_name="assignment",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("annotation__isnull", False)),
+                fields=("annotation",),
+                name="assignment_annotation_is_unique",
+            ),
         ),
         migrations.AddConstraint(
             model_name="roundrater",

@@ -69,11 +69,19 @@ class Assignment(models.Model):
     # In a round that asks only some dimensions: the decision whose bugs it asks about.
     base_decision = models.ForeignKey("Decision", null=True, blank=True, on_delete=models.PROTECT, related_name="+")
     # The latest revision. Empty where there is none, or it was a retraction.
-    annotation = models.OneToOneField("Annotation", null=True, blank=True, on_delete=models.PROTECT, related_name="+")
+    annotation = models.ForeignKey(
+        "Annotation", null=True, blank=True, on_delete=models.PROTECT, related_name="+", db_index=False
+    )
     draft = models.JSONField(null=True, blank=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(name="assignment_is_unique", fields=["round", "candidate", "rater"])]
+        constraints = [
+            models.UniqueConstraint(name="assignment_is_unique", fields=["round", "candidate", "rater"]),
+            # Not a one-to-one field: SQLite would read the queue through that index, and sort all of it every time.
+            models.UniqueConstraint(
+                name="assignment_annotation_is_unique", fields=["annotation"], condition=Q(annotation__isnull=False)
+            ),
+        ]
         indexes = [
             models.Index(name="assignment_queue", fields=["round", "rater", "position"], condition=Q(annotation=None))
         ]
