@@ -14,7 +14,7 @@ from annotations.answers import LONGEST_TEXT, MOST_BUGS
 from annotations.api.base import StudyView
 from annotations.api.verdicts import NAMED_BUGS, VerdictFilters, VerdictListView, VerdictSerializer
 from annotations.labelling.services import MOST_PINS, annotation_submit
-from annotations.models import Annotation, Member
+from annotations.models import Annotation
 from bugstudy.api.requests import FlagFilter, IdField, IdFilter, Input
 
 NAME_OR_ID = {"oneOf": [{"type": "string"}, {"type": "integer"}]}
@@ -82,10 +82,9 @@ class AnnotationFilters(VerdictFilters):
         fields: list[str] = []
 
 
-def annotations_shown(member: Member) -> QuerySet[Annotation]:
+def _with_details(annotations: QuerySet[Annotation]) -> QuerySet[Annotation]:
     return (
-        visible_annotations(member)
-        .select_related(
+        annotations.select_related(
             "assignment__rater", "assignment__candidate__project", "assignment__candidate__item__repository"
         )
         .defer("assignment__draft", "assignment__candidate__item__body")
@@ -99,7 +98,7 @@ class AnnotationList(VerdictListView):
     filterset_class = AnnotationFilters
 
     def visible_rows(self) -> QuerySet[Annotation]:
-        annotations = annotations_shown(self.member)
+        annotations = _with_details(visible_annotations(self.member))
         return annotations if self.query["history"] else annotations.filter(assignment__annotation=F("id"))
 
     @extend_schema(
@@ -126,7 +125,7 @@ class AnnotationList(VerdictListView):
         answer = self.vocabulary.answer(**{key: given.pop(key) for key in ("bugs", "exclusion", "duplicate_of")})
         stored = annotation_submit(member=self.member, assignment_id=given.pop("assignment"), answer=answer, **given)
         context = {"answers": {stored.verdict_id: answer}, "vocabulary": self.vocabulary}
-        annotation = annotations_shown(self.member).get(id=stored.id)
+        annotation = _with_details(Annotation.objects.all()).get(id=stored.id)
         return Response(AnnotationSerializer(annotation, context=context).data, status=201)
 
 
@@ -135,7 +134,7 @@ class AnnotationDetail(StudyView):
     serializer_class = AnnotationSerializer
 
     def visible_rows(self) -> QuerySet[Annotation]:
-        return annotations_shown(self.member)
+        return _with_details(visible_annotations(self.member))
 
     @extend_schema(operation_id="get_annotation", summary="One revision of a rater's answer")
     def get(self, request: Request, slug: str, id: int) -> Response:

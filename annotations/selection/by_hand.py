@@ -8,6 +8,7 @@ from annotations.answers import text_check
 from annotations.models import Candidate, Project, Study
 from annotations.selection.projects import study_lock
 from bugstudy.errors import Refusal
+from scrapers.hosts import as_on_github
 from scrapers.models import Item
 from scrapers.references import items_get_or_create, reference_parse
 
@@ -33,7 +34,7 @@ def candidates_add(
     for link in links:
         text_check(link, "A link")
     own = list(project.repositories.all()) if project else []
-    references = [reference_parse(link, own[0].name if len(own) == 1 else None) for link in links]
+    references = [reference_parse(as_on_github(link), own[0].name if len(own) == 1 else None) for link in links]
     item_ids = list(dict.fromkeys(items_get_or_create(references)))
     known = study.candidates.filter(item__in=item_ids)
     known.update(is_selected=True, reason=reason)

@@ -1,6 +1,5 @@
 """The selection rule, and what it makes of each scraped item."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,9 +9,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from django.db import connection
-from django.db.models import Q, QuerySet
-from django.db.models.expressions import RawSQL
+from django.db.models import Q
 
 from annotations.answers import text_check
 from annotations.models import Project, Study
@@ -195,14 +192,3 @@ def _match(rule: Rule, item: _Evidence) -> Step | tuple[str, ...]:
     if rule.keywords and not found:
         return Step.KEYWORDS
     return (*found, *required, *["has a linked fix"] * rule.linked_fix) or ("of the chosen kind, state and dates",)
-
-
-def items_missed(study: Study) -> QuerySet[Item]:
-    """The scraped items that only the keywords keep out. A sample of them estimates the keywords' recall."""
-    found = outcomes(study, Rule.from_json(study.selection))
-    ids = [outcome.item_id for outcome in found if outcome.left_out == Step.KEYWORDS]
-    # SQLite limits the number of a statement's parameters, so there the ids go as one.
-    is_sqlite = connection.vendor == "sqlite"
-    return Item.objects.filter(
-        id__in=RawSQL("SELECT value FROM json_each(%s)", [json.dumps(ids)]) if is_sqlite else ids
-    )

@@ -25,7 +25,7 @@ from annotations.selection.scraping import (
 from bugstudy.accounts.views import signed_in_user
 from bugstudy.errors import Refusal
 from bugstudy.jobs.services import job_cancel, job_resume
-from scrapers.models import Item
+from scrapers.models import Item, Scrape
 
 FINISHED_JOBS_SHOWN = 12
 
@@ -72,10 +72,12 @@ def _project_rows(study: Study) -> list[dict[str, Any]]:
 @study_view()
 def projects(request: HttpRequest, member: Member) -> HttpResponse:
     context, rows = _jobs_context(member.study), _project_rows(member.study)
+    sources = {place["latest"].source for row in rows for place in row["repositories"] if place["latest"]}
     offers_more = member.is_lead and not context["is_busy"]
     context |= {
         "section": "projects",
         "rows": rows,
+        "uses_git": sources == {Scrape.Source.GIT},
         "has_token": bool(settings.GITHUB_TOKEN),
         "needs_selection": offers_more and any(row["needs_selection"] for row in rows),
         "incomplete_count": incomplete_items(member.study).count() if offers_more else 0,

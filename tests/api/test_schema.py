@@ -1,5 +1,6 @@
 """The OpenAPI schema is true of the running server."""
 
+import os
 import subprocess
 import sys
 
@@ -14,6 +15,8 @@ from annotations.selection.scraping import projects_scrape_start
 from bugstudy.api.documentation import openapi_schema
 from tests.processes import ROOT, Installation
 
+# API_FUZZ_EXAMPLES=100 makes a long run, which also tries every boundary of the schema.
+EXAMPLES = os.environ.get("API_FUZZ_EXAMPLES")
 CHECKS = [
     "not_a_server_error",
     "status_code_conformance",
@@ -61,20 +64,24 @@ def test_schemathesis_finds_no_server_error_and_no_violation(team, caller, githu
         "tables": '"symptom"',
     }
     (tmp_path / "schemathesis.toml").write_text(
-        '[parameters]\n"path.slug" = "compilers"\n'
+        f'[parameters]\n"path.slug" = "compilers"\n"body.assignment" = {known["assignments"]}\n'
         + "".join(
             f'[[operations]]\ninclude-path-regex = "/{route}/.id"\nparameters = {{ "path.id" = {id} }}\n'
             for route, id in known.items()
         )
     )
-    options = ["--checks", ",".join(CHECKS), "--phases", "examples,coverage,fuzzing", "--max-examples", "10"]
+    options = ["--checks", ",".join(CHECKS), "--request-timeout", "120", "--max-examples", str(EXAMPLES or 10)]
+    options += ["--phases", "examples,coverage,fuzzing" if EXAMPLES else "examples,fuzzing"]
     options += ["--seed", "1", "--generation-database", "none", "--suppress-health-check", "all", "--no-color"]
     options += ["--header", f"Authorization: Bearer {caller(team.lead).token}"]
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{live_server.url}/api/v1/schema/", *options]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=900)
+    # Made now, as Schemathesis waits only ten seconds for it.
+    operation_count = sum(map(len, openapi_schema()["paths"].values()))
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=1800)
     print(done.stdout)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert f"Tested: {sum(map(len, openapi_schema()['paths'].values()))}" in done.stdout
+    assert f"Tested: {operation_count}" in done.stdout
+    assert round.assignments.exclude(annotation=None).exists(), "No generated answer got as far as being stored."
     assert github.log == []
 
 

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from annotations.selection.rules import Rule, Step, items_missed, outcomes
+from annotations.selection.rules import Rule, Step, outcomes
 from bugstudy.errors import Refusal
 
 EARLY = datetime(2018, 1, 1, tzinfo=UTC)
@@ -59,13 +59,6 @@ def test_a_linked_fix_is_a_landed_change_that_closes_an_issue(team, scraped):
     rule = {"kinds": ["issue", "pull_request"], "keywords": [], "linked_fix": True}
     found = [outcome_of(team, item, **rule) for item in (fixed, fix, tried, mentioned, unlinked)]
     assert found == [["has a linked fix"]] * 2 + [Step.LINKED_FIX] * 3
-
-
-def test_missed_items_are_those_that_only_the_keywords_keep_out(team, scraped):
-    missed = scraped("Tidy")
-    for fields in ({"title": "Fix"}, {"landed_at": EARLY}, ISSUE, {"scraped_at": None}):
-        scraped(**{"title": "Tidy"} | fields)
-    assert list(items_missed(team.study)) == [missed]
 
 
 @pytest.mark.parametrize(
