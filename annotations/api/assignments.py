@@ -13,6 +13,7 @@ from rest_framework.response import Response
 from annotations.access import blinding_rounds, require_role
 from annotations.api.base import StudyListView, StudyView
 from annotations.api.items import EvidenceSerializer, candidates_of
+from annotations.labelling.payloads import step_json
 from annotations.labelling.services import assignments_waiting
 from annotations.models import Assignment, Round
 from bugstudy.api.requests import FlagFilter, IdField, IdFilter, Input
@@ -29,15 +30,28 @@ class AssignmentSerializer(serializers.Serializer[Any]):
     )
 
 
+class GivenBugSerializer(serializers.Serializer[Any]):
+    summary = serializers.CharField(help_text="Its other labels, where there are several bugs to tell apart.")
+    applies = serializers.DictField(child=serializers.BooleanField(), help_text="Leave out a dimension that is false.")
+
+
 class TaskSerializer(AssignmentSerializer):
     only_dimensions = serializers.ListField(
         child=serializers.CharField(), source="round.only_dimensions", help_text="Where given, answer only these."
     )
+    given_bugs = serializers.SerializerMethodField(help_text="With `only_dimensions`: answer for these, in order.")
     evidence = serializers.SerializerMethodField()
+
+    @extend_schema_field(GivenBugSerializer(many=True))
+    def get_given_bugs(self, assignment: Assignment) -> Any:
+        """Exactly what the labelling page tells of them."""
+        if not assignment.base_decision_id:
+            return []
+        return step_json(self.context["member"], assignment)["task"]["given_bugs"]
 
     @extend_schema_field(EvidenceSerializer)
     def get_evidence(self, assignment: Assignment) -> Any:
-        return EvidenceSerializer(candidates_of(self.context["study"]).get(id=assignment.candidate_id)).data
+        return EvidenceSerializer(candidates_of(self.context["member"].study).get(id=assignment.candidate_id)).data
 
 
 class AssignmentFilters(filters.FilterSet):
@@ -59,7 +73,7 @@ class AssignmentRoute(StudyView):
         return self.member.assignments.select_related("annotation")
 
     def task_response(self, assignment: Assignment) -> Response:
-        return Response(TaskSerializer(assignment, context={"study": self.study}).data)
+        return Response(TaskSerializer(assignment, context={"member": self.member}).data)
 
 
 class AssignmentList(AssignmentRoute, StudyListView):

@@ -48,7 +48,7 @@ def candidates_add(
 
 
 def _project_of(item: Item, projects: list[Project]) -> Project:
-    homes = [project for project in projects if item.repository in project.repositories.all()]
+    homes = [project for project in projects if item.repository in list(project.repositories.all())]
     if len(homes) != 1:
         where = "several of the study's projects" if homes else "none of the study's projects"
         raise Refusal(f"{item} lies in {where}. Choose the project that it counts under.")

@@ -18,7 +18,8 @@ def _day(label: str, help_text: str = "") -> forms.DateField:
 
 class PlainForm(forms.Form):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
 
 
 class ProjectForm(PlainForm):

@@ -99,5 +99,5 @@ def coverage_warnings(study: Study, rule: Rule) -> list[str]:
         f"{project.name} has no count of candidates in the tables until it is scraped in full. "
         f"Scrape {', '.join(map(str, missing))} over its window, or edit the project, and then apply the rule."
         for project, missing in coverage_gaps(study, rule).items()
-        if missing
+        if missing and not study.is_synthetic
     ]

@@ -46,6 +46,8 @@ class TokenScheme(OpenApiAuthenticationExtension):
 
 
 class Schema(AutoSchema):
+    view: Any
+
     def get_operation(self, *args: Any, **kwargs: Any) -> dict[str, Any] | None:
         if operation := super().get_operation(*args, **kwargs):
             content = {"application/json": {"schema": self.resolve_serializer(ErrorSerializer, "response").ref}}

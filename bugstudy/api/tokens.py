@@ -37,4 +37,4 @@ class AccountThrottle(throttling.UserRateThrottle):
     """Counts by account, so more tokens give no more requests. Each web process keeps its own count."""
 
     def get_rate(self) -> str:
-        return str(api_settings.DEFAULT_THROTTLE_RATES["user"])  # type: ignore[index]
+        return str(api_settings.DEFAULT_THROTTLE_RATES["user"])

@@ -24,7 +24,7 @@ class ApiView(GenericAPIView[Any]):
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
-        known = []
+        known: list[str] = []
         if request.method in ("GET", "HEAD"):
             known += self.query_class().fields
             known += self.filterset_class.base_filters if self.filterset_class else []

@@ -1,13 +1,13 @@
 """The URL configuration of everything under /api/. bugstudy.api.middleware picks it."""
 
 from django.conf import settings
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from bugstudy.api import errors
 from bugstudy.api.documentation import documentation
 from findings.api import agreement, tables
 
-version_1 = [
+version_1: list[URLPattern | URLResolver] = [
     path("", documentation, {"part": "index"}),
     path("docs/", documentation, {"part": "page"}),
     path("schema/", documentation, {"part": "schema"}, name="api-schema"),

@@ -1,5 +1,6 @@
 import pytest
 
+from annotations.answers import Answer
 from annotations.models import Annotation
 from annotations.rounds.closing import round_close
 from annotations.verdicts import answer_read
@@ -35,6 +36,17 @@ def test_a_script_works_through_its_queue(team, caller):
     assert [place["submitted_count"] for place in rater.json(f"rounds/{round.id}/")["raters"]] == [2, 0]
     assert [row["revision"] for row in rater.rows("assignments/", is_waiting=False)] == [1, 1]
     assert [row["revision"] for row in caller(team.rater_b).rows("assignments/", is_waiting=True)] == [0, 0]
+
+
+def test_a_round_that_asks_one_dimension_names_the_bugs_but_not_their_old_answers(team, caller):
+    decided = team.decide(Answer((team.bug(symptom="Hang"), team.bug("Node Type Problem", "Hang"))))
+    team.open_round(decided, raters=[team.lead], only_dimensions=["symptom"])
+    lead = caller(team.lead)
+    task = lead.json("assignments/next/")
+    assert task["only_dimensions"] == ["symptom"] and "Hang" not in str(task)
+    assert ["Typo" in bug["summary"] for bug in task["given_bugs"]] == [True, False]
+    bugs = [{"symptom": "Crash"}, {"symptom": "Wrong Code"}]
+    assert lead.post("annotations/", {"assignment": task["id"], "bugs": bugs}).json()["bugs"] == bugs
 
 
 def test_codes_go_by_path_name_or_id(team, caller, assignment):

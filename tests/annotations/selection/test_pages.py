@@ -135,6 +135,15 @@ def test_members_look_and_only_leads_change(team, scraped):
         assert client.post(COLLECT + path, RULE | {"apply": "yes", "reason": "No."}).status_code == 403
 
 
+def test_invented_items_are_never_looked_for_on_github(team, github):
+    team.study.is_synthetic = True
+    team.study.save()
+    team.candidates(1, scraped_at=None)
+    for path in ("scrape/", "fetch/"):
+        assert team.client(team.lead).post(COLLECT + path).status_code == 400
+    assert not Job.objects.exists()
+
+
 def test_the_funnel_hides_decisions_from_those_who_rate_them_again(team):
     team.open_round(team.decide(team.not_a_bug()), raters=[team.lead])
     assert "Excluded: Not a bug fix" in team.client(team.viewer).get(COLLECT + "funnel/").text
