@@ -13,6 +13,7 @@ from rest_framework.response import Response
 from annotations.access import figures_are_withheld, memberships
 from annotations.api.base import StudyListView, StudyView
 from annotations.models import Code, Dimension, ExclusionReason, Member, Project, Round, RoundRater, Study
+from annotations.rounds.plans import counts_are_hidden
 from bugstudy.api.views import ApiView
 
 ROLES = ["lead", "rater", "adjudicator"]
@@ -147,12 +148,21 @@ class CodebookDetail(StudyView):
         return Response(CodebookSerializer(codebook).data)
 
 
+HIDDEN_COUNT = "Null while a round with one rater an item is open: it would measure the share that is rated twice."
+
+
 class RoundRaterSerializer(serializers.ModelSerializer[RoundRater]):
     name = serializers.CharField(source="member.name", read_only=True)
+    assigned_count = serializers.IntegerField(allow_null=True, read_only=True, help_text=HIDDEN_COUNT)
+    submitted_count = serializers.IntegerField(allow_null=True, read_only=True, help_text=HIDDEN_COUNT)
 
     class Meta:
         model = RoundRater
-        fields = read_only_fields = ["name", "assigned_count", "submitted_count"]
+        fields = ["name", "assigned_count", "submitted_count"]
+
+    def to_representation(self, place: RoundRater) -> dict[str, Any]:
+        hidden = ["assigned_count", "submitted_count"] * counts_are_hidden(place.round)
+        return super().to_representation(place) | dict.fromkeys(hidden)
 
 
 class RoundSerializer(serializers.ModelSerializer[Round]):

@@ -14,6 +14,8 @@ from bugstudy.errors import Refusal
 FORMAT = 1
 LARGEST_FILE = 2**20
 MOST_CODES = 5000
+MOST_DIMENSIONS = 100
+MOST_REASONS = 200
 DEEPEST_YAML = 30
 FLAGS = {"true": True, "yes": True, "false": False, "no": False, "": False}
 
@@ -27,6 +29,15 @@ def codebook_load(*, study: Study, content: bytes) -> None:
         raise Refusal(
             f"The codebook has format {document['format'][:20]}, and this release reads {FORMAT}. Upgrade it."
         )
+    if (
+        len(document["dimensions"]) > MOST_DIMENSIONS
+        or len(document["exclusion_reasons"]) > MOST_REASONS
+        or sum(map(_codes_below, document["dimensions"])) > MOST_CODES
+    ):
+        raise Refusal(
+            f"A codebook file may have {MOST_DIMENSIONS} dimensions, {MOST_CODES:,} codes "
+            f"and {MOST_REASONS} reasons for exclusion."
+        )
     if document["inclusion_question"]:
         study.inclusion_question = name_checked(document["inclusion_question"], "The inclusion question")
         study.save(update_fields=["inclusion_question"])
@@ -35,6 +46,11 @@ def codebook_load(*, study: Study, content: bytes) -> None:
         study.exclusion_reasons.get_or_create(name=name_checked(name, "A reason for exclusion"))
     for dimension in document["dimensions"]:
         _dimension_load(study, dimension)
+
+
+def _codes_below(entry: Any) -> int:
+    codes = entry.get("codes") if isinstance(entry, dict) else None
+    return len(codes) + sum(map(_codes_below, codes)) if isinstance(codes, list) else 0
 
 
 def _parse(content: bytes) -> Any:
@@ -119,8 +135,6 @@ def _code_at(study: Study, path: list[Any]) -> Code:
 
 
 def _codes_load(dimension: Dimension, parent: Code | None, entries: list[Any]) -> None:
-    if len(entries) > MOST_CODES:
-        raise Refusal(f"A codebook file may have {MOST_CODES:,} codes.")
     for entry in entries:
         texts = {"name", "definition", "example", "retired"}
         fields = _fields(_named(entry), f"a code of {dimension.name}", texts=texts, lists={"codes"})

@@ -78,3 +78,8 @@ class Plan:
             case "count":
                 return self.count or 0
         return population
+
+
+def counts_are_hidden(round: Round) -> bool:
+    """In an open round with one rater an item, counts of ratings would measure the hidden share."""
+    return round.state == Round.State.OPEN and Plan.of(round).raters_per_item == 1

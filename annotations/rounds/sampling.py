@@ -62,9 +62,11 @@ def assign(
     together: Counter[tuple[int, int]] = Counter()
     for position, key in enumerate(shuffled(keys, seed, "assignment")):
         chosen: list[int] = []
+        # With ties always broken one way, the same two raters would be left over for each other.
+        turn = list(map(int, shuffled(map(str, raters), seed, f"turn {position}")))
         for _ in range(max(per_item, 2) if position < twice else per_item):
             rater = min(
-                (rater for rater in raters if rater not in chosen),
+                (rater for rater in turn if rater not in chosen),
                 key=lambda rater: (len(queues[rater]), sum(together[rater, other] for other in chosen)),
             )
             together.update(pair for other in chosen for pair in ((rater, other), (other, rater)))

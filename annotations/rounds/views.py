@@ -11,7 +11,7 @@ from annotations.models import Member, Round, RoundRater
 from annotations.refusals import refusal_shown
 from annotations.rounds import services
 from annotations.rounds.forms import PlanForm, ReassignForm
-from annotations.rounds.plans import Plan
+from annotations.rounds.plans import counts_are_hidden
 from annotations.rounds.pools import candidates_eligible, candidates_repeated, population_size
 from annotations.rounds.reassigning import round_reassign
 from annotations.rounds.recall import recall_estimate
@@ -28,10 +28,9 @@ def _to_round(member: Member, round: Round) -> HttpResponse:
 
 
 def _progress(round: Round, submitted: int | None, assigned: int | None) -> dict[str, Any]:
-    """In an open round with one rater an item, counts of ratings would give the hidden share away."""
     percent = 100 * (submitted or 0) // assigned if assigned else 100
-    is_hidden = round.state == Round.State.OPEN and Plan.of(round).raters_per_item == 1
-    return {"percent": percent, "text": f"{percent}%" if is_hidden else f"{submitted or 0:,} of {assigned or 0:,}"}
+    text = f"{percent}%" if counts_are_hidden(round) else f"{submitted or 0:,} of {assigned or 0:,}"
+    return {"percent": percent, "text": text}
 
 
 @require_GET

@@ -1,6 +1,8 @@
 import pytest
+from django.test import Client
 
 from annotations.models import Assignment
+from bugstudy.accounts.services import api_token_create
 
 PLAN = {"name": "Pilot", "source": "new", "method": "percent", "percent": 25, "raters_per_item": 2, "seed": 7}
 
@@ -65,6 +67,9 @@ def test_no_page_tells_a_hidden_share_before_the_close(team):
         pages += [team.client(member).get(path) for path in (url, "/studies/compilers/rounds/")]
     for page in pages:
         assert not any(figure in page.text for figure in ("38%", "of 138", "of 69"))
+    bearer = {"Authorization": f"Bearer {api_token_create(user=team.rater_a.user, name='notebook')}"}
+    listed = Client(headers=bearer).get(f"/api/v1{url}").json()
+    assert [place["assigned_count"] for place in listed["raters"]] == [None, None]
     lead.post(url + "close/", {"allow_unfinished": "on"})
     assert all(figure in lead.get(url).text for figure in ("38%", "of 69"))
     assert "of 138" in lead.get("/studies/compilers/rounds/").text

@@ -1,0 +1,182 @@
+"""Random submits, edits, closes, merges and splits, against a ledger that shares no logic with the product."""
+
+import random
+from collections import Counter
+from contextlib import suppress
+
+import pytest
+
+from annotations.adjudication.services import dispute_settle
+from annotations.answers import Answer
+from annotations.codebooks import changes
+from annotations.codebooks.dimensions import dimension_create
+from annotations.labelling.services import annotation_submit
+from annotations.models import Annotation, Code, Dispute, Label
+from annotations.rounds.plans import Plan
+from annotations.rounds.services import round_finish, round_plan, round_start
+from annotations.verdicts import answers_read
+from bugstudy.errors import Refusal
+from findings.agreement.selectors import agreement_rows
+from findings.tables.selectors import study_tables
+
+KEYS = ("root_cause", "symptom", "area")
+
+
+class History:
+    def __init__(self, team, seed):
+        self.team, self.lead, self.chance = team, team.lead, random.Random(seed)
+        self.projects = {each.id: name for name in ("TVM", "Glow", "nGraph") for each in team.candidates(9, name)}
+        team.study.dimensions.exclude(key__in=KEYS).update(is_retired=True)
+        area = dimension_create(member=self.lead, name="Area", allows_many=True)
+        for name in "ABCDEF":
+            changes.code_create(member=self.lead, dimension=area, name=name)
+        codes = list(Code.objects.filter(dimension__key__in=KEYS).select_related("dimension"))
+        self.key_of = {code.id: code.dimension.key for code in codes}
+        self.name_of = {code.id: code.name for code in codes}
+        self.parent_of = {code.id: code.parent_id for code in codes}
+        self.merged, self.revisions, self.latest, self.decided, self.kappas = {}, {}, {}, {}, {}
+        self.round, self.done = None, Counter()
+
+    def resolve(self, code):
+        return self.resolve(self.merged[code]) if code in self.merged else code
+
+    def top(self, code):
+        code = self.resolve(code)
+        return self.top(self.parent_of[code]) if self.parent_of[code] else code
+
+    def meaning(self, answer):
+        bugs = [sorted({self.resolve(code) for codes in bug.values() for code in codes}) for bug in answer.bugs]
+        return sorted(bugs)
+
+    def live(self, key):
+        return [code for code in self.key_of if self.key_of[code] == key and code not in self.merged]
+
+    def leaves(self, key):
+        return [code for code in self.live(key) if code not in self.parent_of.values()] or self.live(key)
+
+    def some_answer(self):
+        def bug():
+            return {key: tuple(sorted({*self.chance.choices(self.leaves(key), k=1 + (key == "area"))})) for key in KEYS}
+
+        count = self.chance.choice([0, 1, 1, 1, 2])
+        return Answer(tuple(bug() for _ in range(count))) if count else self.team.not_a_bug()
+
+    def two_codes(self):
+        """The first is in use where any is, for a change to an unused code proves little."""
+        key = self.chance.choice(KEYS)
+        used = {self.resolve(code) for answer in self.revisions.values() for code in answer.code_ids}
+        first = self.chance.choice([code for code in self.live(key) if code in used] or self.live(key))
+        first = self.chance.choice([first, self.top(first)])
+        return Code.objects.get(id=first), Code.objects.get(id=self.chance.choice(self.live(key)))
+
+    def submit(self):
+        if self.round is None:
+            source = self.chance.choice(["new", "new", "decided"]) if self.decided else "new"
+            plan = Plan((self.team.rater_a.id, self.team.rater_b.id), source, "count", count=4)
+            planned = round_plan(member=self.lead, name=f"R{self.chance.random()}", plan=plan, seed=1)
+            self.round = round_start(member=self.lead, round=planned)
+        assignments = list(self.round.assignments.order_by("candidate_id", "rater_id"))
+        waiting = [each for each in assignments if not each.annotation_id]
+        assignment = waiting[0] if waiting and self.chance.random() < 0.8 else self.chance.choice(assignments)
+        given = self.latest.setdefault(assignment.candidate_id, {})
+        agrees = given and self.chance.random() < 0.6
+        answer = next(iter(given.values())) if agrees else self.some_answer()
+        revision = assignment.annotation.revision if assignment.annotation else 0
+        saved = annotation_submit(
+            member=assignment.rater, assignment_id=assignment.id, answer=answer, base_revision=revision
+        )
+        self.revisions[saved.id] = given[assignment.rater_id] = answer
+        self.done["edit"] += saved.revision > 1
+
+    def close(self):
+        if self.round is None or len(self.latest) < 2:
+            raise Refusal("Too early.")
+        round_finish(member=self.lead, round=self.round, allow_unfinished=True)
+        for candidate_id, given in self.latest.items():
+            answers = list(given.values())
+            if len(answers) == 2 and self.meaning(answers[0]) == self.meaning(answers[1]):
+                self.decided.setdefault(candidate_id, answers[0])
+        self.kappas[self.round.name] = self.kappas_of(self.round.name, agreement_rows(self.team.study))
+        self.round, self.latest = None, {}
+
+    @staticmethod
+    def kappas_of(name, rows):
+        return [row for row in rows if row["round"] == name]
+
+    def adjudicate(self):
+        if not (dispute := Dispute.objects.filter(closed_at=None).order_by("id").first()):
+            raise Refusal("Nothing waits.")
+        answer = self.some_answer()
+        dispute_settle(dispute=dispute, member=self.team.adjudicator, answer=answer, reason="Settled.")
+        self.decided[dispute.candidate_id] = answer
+
+    def merge(self):
+        code, target = self.two_codes()
+        changes.code_merge(member=self.lead, code=code, into=target)
+        self.merged[code.id] = target.id
+        del self.parent_of[code.id]
+        self.parent_of |= {child: target.id for child, parent in self.parent_of.items() if parent == code.id}
+
+    def split(self):
+        (code, _), under = self.two_codes(), self.chance.random() < 0.7
+        names = [f"Part {len(self.key_of) + n}" for n in range(2)]
+        for part in changes.code_split(member=self.lead, code=code, names=names, keep_as_parent=under):
+            self.key_of[part.id], self.name_of[part.id] = self.key_of[code.id], part.name
+            self.parent_of[part.id] = code.id if under else self.parent_of[code.id]
+
+    def move(self):
+        code, parent = self.two_codes()
+        parent = self.chance.choice([parent, None])
+        changes.code_move(member=self.lead, code=code, parent=parent)
+        self.parent_of[code.id] = parent and parent.id
+
+    def rename(self):
+        (code, _), name = self.two_codes(), f"Name {self.chance.random()}"
+        changes.code_edit(member=self.lead, code=code, name=name, definition="", example="")
+        self.name_of[code.id] = name
+
+    def step(self):
+        weights = {"submit": 30, "close": 3, "adjudicate": 4, "merge": 3, "split": 2, "move": 2, "rename": 1}
+        [action] = self.chance.choices(list(weights), list(weights.values()))
+        with suppress(Refusal):
+            getattr(self, action)()
+            self.done[action] += 1
+
+    def check_labels(self):
+        stored = dict(Annotation.objects.values_list("id", "verdict_id"))
+        answers = answers_read(stored.values())
+        assert {id: answers[verdict_id] for id, verdict_id in stored.items()} == self.revisions
+        assert not Label.objects.filter(bug__verdict__annotations=None, bug__verdict__decisions=None).exists()
+        assert not Code.objects.filter(merged_into=None, parent__merged_into__isnull=False).exists()
+
+    def check_tables(self):
+        tables = {id: table.to_json() for id, table in study_tables(self.team.study).items()}
+        bugs = [(self.projects[id], bug) for id, answer in self.decided.items() for bug in answer.bugs]
+
+        def tops(bug, key):
+            return {self.name_of[self.top(code)] for code in bug[key]}
+
+        def cells(id):
+            rows, columns = (tables[id]["rows"], tables[id]["columns"]) if bugs else ({}, [])
+            found = {(row, column): value for row in rows for column, value in zip(columns, rows[row], strict=True)}
+            return {place: value for place, value in found.items() if value and "Total" not in place}
+
+        for key in KEYS:
+            assert cells(key) == Counter((name, project) for project, bug in bugs for name in tops(bug, key))
+        crossed = Counter((*tops(bug, "root_cause"), *tops(bug, "symptom")) for _, bug in bugs)
+        assert cells("root_cause-by-symptom") == crossed
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_label_is_lost_or_orphaned_and_the_tables_equal_a_recount(team, seed):
+    history = History(team, seed)
+    for step in range(1, 161):
+        history.step()
+        if step % 20 == 0:
+            history.check_labels()
+            history.check_tables()
+
+    rows = agreement_rows(team.study)
+    assert {name: history.kappas_of(name, rows) for name in history.kappas} == history.kappas
+    assert all(history.done[action] for action in ("submit", "edit", "close", "adjudicate", "merge", "split"))
+    assert any(code in history.merged for answer in history.decided.values() for code in answer.code_ids)
