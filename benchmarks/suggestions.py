@@ -1,6 +1,6 @@
 """How often the classifier guesses the labels of the paper's 603 bugs.
 
-    python benchmarks/suggestions.py WORKBOOK HISTORY [--seeds 5]
+    python benchmarks/suggestions.py WORKBOOK HISTORY [--seeds 3]
 
 Titles and paths come from the authors' workbook. HISTORY is a folder of .jsonl.gz files with each pull request's
 `repo`, `number` and `body`.
@@ -83,7 +83,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("workbook", type=Path)
     parser.add_argument("history", type=Path)
-    parser.add_argument("--seeds", type=int, default=5, help="how many times to deal the five folds")
+    parser.add_argument("--seeds", type=int, default=3, help="how many times to deal the five folds")
     arguments = parser.parse_args()
     seeds = range(FIRST_SEED, FIRST_SEED + arguments.seeds)
     with tempfile.TemporaryDirectory() as home:

@@ -148,11 +148,12 @@ class Accuracy:
     bugs: int = 0
     first: int = 0
     in_first_three: int = 0
-    # What always guessing the training folds' commonest code gets right.
+    # What always guessing the commonest code of all folds gets right.
     commonest: int = 0
 
     def add(self, classifier: Classifier, examples: Sequence[Example]) -> None:
-        [(commonest, _)] = Counter(code for seen in classifier.examples for code in seen.top_codes).most_common(1)
+        counts = Counter(code for example in (*classifier.examples, *examples) for code in example.top_codes)
+        commonest = max(sorted(counts), key=counts.__getitem__)
         scores = classifier.scores(classifier.features.read([example.document for example in examples]))
         for example, row in zip(examples, scores, strict=True):
             guesses = [classifier.codes[column] for column in np.argsort(-row)[:3]]
