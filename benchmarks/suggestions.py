@@ -31,7 +31,7 @@ def lessons(workbook, history):
     """Each dimension's name, examples and descriptions."""
     from annotations.codebooks.current import codebook_of
     from annotations.imports.paper import paper_import
-    from annotations.suggestions.material import NO_CODE, descriptions_of, examples_of
+    from annotations.suggestions.material import descriptions_of, examples_of
     from annotations.verdicts import answers_read
     from bugstudy.accounts.services import owner_get_or_create
     from bugstudy.database import prepare_database
@@ -59,10 +59,7 @@ def lessons(workbook, history):
     dimensions = codebook_of(study).by_key
     for key in ("root_cause", "stage", "symptom"):
         examples = examples_of(dimensions[key], answers, documents)
-        coded = [example for example in examples if NO_CODE not in example.top_codes]
-        yield key, coded, descriptions_of(dimensions[key], coded)
-        if len(coded) < len(examples):
-            yield f"{key}, with none", examples, descriptions_of(dimensions[key], examples)
+        yield key, examples, descriptions_of(dimensions[key], examples)
 
 
 def plain_accuracy(examples, seed):

@@ -21,6 +21,7 @@ from bugstudy.database import prepare_database
 from bugstudy.errors import Refusal
 from findings.agreement.progress import agreement_figure
 from findings.agreement.selectors import ALL_ROUNDS, agreement_notices, agreement_rows, pair_rows, pooled_rows
+from findings.claims.selectors import study_claims
 from findings.paper.published import published_figures
 from findings.tables.selectors import study_dataset
 
@@ -123,6 +124,18 @@ class StudyFrames:
 
     def figure(self, id: str) -> "Figure":
         return _displayable(draw_figure(one_table(self._dataset, id)))
+
+    @_also_in_a_kernel
+    def claims(self) -> pd.DataFrame:
+        """A row for each check of the preset's claims and of the team's own."""
+        claims = study_claims(self._study, self._dataset)
+        fields = ["subject", "stated", "computed", "outcome", "differs", "remark"]
+        rows = [
+            [claim.text, *(getattr(check, field) for field in fields)]
+            for claim in (*claims.published, *claims.own.values())
+            for check in claim.checks
+        ]
+        return pd.DataFrame(rows, columns=["claim", *fields])
 
     def published(self) -> pd.DataFrame:
         """Each figure that the compiler study's paper prints, beside this study's."""

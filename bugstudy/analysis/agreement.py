@@ -31,6 +31,10 @@ class Estimate:
     # For Cohen's kappa: its error if the raters agreed only by chance, which a test against zero needs.
     se_null: float | None = None
 
+    @property
+    def observed_text(self) -> str:
+        return "" if self.observed is None else f"{self.observed:.1%}"
+
 
 def _with_normal_interval(n: int, observed: float, value: float, variance: float) -> Estimate:
     # Rounding can take a variance of zero just below it.
@@ -151,6 +155,6 @@ def cautions(estimate: Estimate, labels_by_name: Mapping[str, int]) -> list[str]
     if (share := count / sum(labels_by_name.values())) >= SKEWED_SHARE and estimate.observed < 1:
         notes.append(
             f"{share:.0%} of the labels are “{name}”. Chance agreement is then high, and a few differences pull kappa "
-            f"far down. Report the observed agreement ({estimate.observed:.0%}) and Gwet's AC1 beside it."
+            f"far down. Report the observed agreement ({estimate.observed_text}) and Gwet's AC1 beside it."
         )
     return notes

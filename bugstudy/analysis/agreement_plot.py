@@ -6,6 +6,8 @@ from textwrap import fill, shorten
 from typing import TYPE_CHECKING
 
 from bugstudy.analysis.agreement import Estimate
+from bugstudy.analysis.figures import styled
+from bugstudy.analysis.renderers import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -15,6 +17,7 @@ COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#000000", "#E69F00"]
 MARKERS = "osD^vPX"
 
 
+@styled()
 def rounds_figure(
     rounds: Sequence[str], series: Sequence[tuple[str, Mapping[int, Estimate]]], threshold: float, label: str, note: str
 ) -> "Figure":
@@ -32,19 +35,14 @@ def rounds_figure(
         lows, highs = ([getattr(estimate, end) for estimate in estimates.values()] for end in ("ci_low", "ci_high"))
         axes.vlines(places, lows, highs, color=colour, linewidth=0.8, alpha=0.7)
     handles.append(axes.axhline(threshold, color="#555555", linestyle="--", linewidth=0.9))
-    names = [*(fill(name, 24) for name, _ in series), f"Threshold {threshold:g}"]
-    legend = figure.legend(handles, names, loc="outside right upper", frameon=False, fontsize=9)
-    ticks = [shorten(name, 40, placeholder="…") for name in rounds]
+    names = [*(fill(printable(name), 24) for name, _ in series), f"Threshold {threshold:g}"]
+    figure.legend(handles, names, loc="outside right upper")
+    ticks = [shorten(printable(name), 40, placeholder="…") for name in rounds]
     if len(rounds) > 6:
         axes.set_xticks(range(len(rounds)), ticks, fontsize=8, rotation=35, ha="right")
     else:
         axes.set_xticks(range(len(rounds)), [fill(tick, 14) for tick in ticks], fontsize=9)
     axes.set(xlim=(-0.5, max(len(rounds), 1) - 0.5), ylim=(min(axes.get_ylim()[0], 0), 1.02), ylabel=label)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(axis="y", color="#e4e4e4", linewidth=0.6)
-    axes.set_axisbelow(True)
-    footnote = axes.set_xlabel(fill(note, 120), fontsize=7, color="#444444")
-    # A dollar sign in a name is not the start of a formula.
-    for text in (*legend.get_texts(), *axes.get_xticklabels(), footnote):
-        text.set_parse_math(False)
+    axes.grid(axis="y")
+    axes.set_xlabel(fill(printable(note), 120), fontsize=7, color="#444444")
     return figure

@@ -56,7 +56,7 @@ _lock = threading.RLock()
 
 
 @contextmanager
-def _styled() -> Iterator[None]:
+def styled() -> Iterator[None]:
     import matplotlib.style
 
     with _lock, matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
@@ -89,7 +89,7 @@ def draw_figure(table: Table) -> "Figure":
         "sizes": _ranges,
         "trend": _small_multiples,
     }[table.kind]
-    with _styled():
+    with styled():
         figure = Figure(layout="constrained")
         draw(figure, table)
         if footer := " ".join(table.provenance):
@@ -101,9 +101,13 @@ def draw_figure(table: Table) -> "Figure":
 
 def render_figure(table: Table, format: str) -> bytes:
     """`format` is a key of `FIGURE_TYPES`."""
-    figure, output = draw_figure(table), io.BytesIO()
-    with _styled():
-        metadata = UNDATED[format] | {"Title": printable(table.title)}
+    return figure_bytes(draw_figure(table), table.title, format)
+
+
+def figure_bytes(figure: "Figure", title: str, format: str) -> bytes:
+    output = io.BytesIO()
+    with styled():
+        metadata = UNDATED[format] | {"Title": printable(title)}
         figure.savefig(output, format=format, dpi=300, metadata=metadata)
     return output.getvalue()
 

@@ -102,6 +102,11 @@ class Measure:
         return "Krippendorff's alpha" if self.is_pooled else "Cohen's kappa"
 
     @property
+    def has_threshold(self) -> bool:
+        """Nearly every item has one bug, so one difference in their number would fail any round."""
+        return self.key != BUG_COUNT
+
+    @property
     def meets_threshold(self) -> bool:
         # 0.8 on paper can be 0.7999999999999999 in floating point.
         return self.headline.value is not None and round(self.headline.value, 9) >= self.ratings.study.kappa_threshold

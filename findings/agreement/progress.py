@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from annotations.models import Round, Study
 from bugstudy.analysis.agreement import Estimate
 from bugstudy.analysis.agreement_plot import rounds_figure
+from bugstudy.analysis.figures import figure_bytes
 from findings.agreement.measures import Measure
 from findings.agreement.ratings import Ratings, Scope
 from findings.agreement.selectors import agreement_notices, measures_of
@@ -30,13 +31,18 @@ def agreement_figure(study: Study) -> "Figure":
     coefficients = set()
     for place, measures in enumerate(rounds.values()):
         for key, measure in measures.items():
-            if measure.headline.value is not None:
+            if measure.headline.value is not None and measure.has_threshold:
                 series[key][place] = measure.headline
                 coefficients.add(measure.headline_name)
     return rounds_figure(
         [Scope(round).title for round in rounds],
-        [(names[key], estimates) for key, estimates in series.items()],
+        [(names[key], estimates) for key, estimates in series.items() if estimates],
         study.kappa_threshold,
         "Kappa, or alpha for more than two raters" if len(coefficients) > 1 else next(iter(coefficients), "Kappa"),
         " ".join(["Bars are 95% intervals.", *agreement_notices(study)]),
     )
+
+
+def agreement_figure_render(study: Study, format: str) -> bytes:
+    """`format` is a key of `FIGURE_TYPES`. The same ratings give the same bytes."""
+    return figure_bytes(agreement_figure(study), "Agreement from round to round", format)

@@ -1,5 +1,4 @@
 from collections import Counter
-from io import BytesIO
 from typing import Any
 from urllib.parse import urlencode
 
@@ -10,12 +9,12 @@ from django.urls import reverse
 
 from annotations.access import require_figures, study_view, visible_disputes
 from annotations.models import Member, Round
+from bugstudy.analysis.figures import FIGURE_TYPES
 from findings.agreement.measures import Category, Comparison, Measure
-from findings.agreement.progress import agreement_figure, measures_by_round
+from findings.agreement.progress import agreement_figure_render, measures_by_round
 from findings.agreement.ratings import Ratings, Scope
 from findings.agreement.selectors import agreement_notices, agreement_rows, coefficients_of, measures_of
 
-FIGURE_TYPES = {"svg": "image/svg+xml", "png": "image/png", "pdf": "application/pdf"}
 MOST_CONFUSIONS = 5
 MOST_MATRIX_CATEGORIES = 60
 
@@ -78,8 +77,8 @@ def _summary(ratings: Ratings, scope: Scope) -> dict[str, Any]:
         "notices": agreement_notices(ratings.study, scope.round),
         "lines": lines,
         "raters": [ratings.members[id] for id in sorted({id for pair in ratings.rater_pairs(scope) for id in pair})],
-        "defined": defined,
-        "below": [measure.name for measure in defined if not measure.meets_threshold],
+        "judged": (judged := [measure for measure in defined if measure.has_threshold]),
+        "below": [measure.name for measure in judged if not measure.meets_threshold],
         "constant": [measure.name for measure in measures if measure.is_constant],
         "notes": notes,
         "has_confusions": any(line["confusions"] for line in lines),
@@ -229,8 +228,7 @@ def figure(request: HttpRequest, member: Member, format: str) -> HttpResponse:
     require_figures(member)
     if format not in FIGURE_TYPES:
         raise Http404("The figure comes as SVG, PNG or PDF.")
-    agreement_figure(member.study).savefig(content := BytesIO(), format=format, dpi=200)
-    return HttpResponse(content.getvalue(), content_type=FIGURE_TYPES[format])
+    return HttpResponse(agreement_figure_render(member.study, format), content_type=FIGURE_TYPES[format])
 
 
 @study_view()

@@ -73,5 +73,5 @@ def _estimate_text(name: str, estimate: Estimate) -> str:
         return f"{name} undefined ({estimate.reason}), n {estimate.n:,}"
     return (
         f"{name} {estimate.value:.3f} (95% CI {estimate.ci_low:.3f} to {estimate.ci_high:.3f}), "
-        f"n {estimate.n:,}, observed {estimate.observed:.1%}"
+        f"n {estimate.n:,}, observed {estimate.observed_text}"
     )

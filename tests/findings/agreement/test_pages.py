@@ -4,6 +4,7 @@ import re
 from io import StringIO
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from django.core.management import call_command
 from django.urls import reverse
 
@@ -41,7 +42,7 @@ def crawl(client, start):
 
 def test_the_round_page_gives_the_verdict_the_confusions_and_the_way_on(team, round):
     page = team.client(team.lead).get(url(team, "round-agreement", round.id)).text
-    assert "Below the study's threshold of 0.80: Symptom, Inclusion, Number of bugs." in page
+    assert "Below the study's threshold of 0.80: Symptom, Inclusion." in page
     assert "1 excluded, 1 with several bugs" in page
     assert re.search(r"Crash <span[^>]*>or</span> Hang</span> <a [^>]*>3 items", page)
     assert "Adjudicate 5 items" in page
@@ -101,3 +102,15 @@ def test_the_command_prints_text_and_json_and_names_a_model(team, round):
     call_command("agreement", "--study", team.study.slug, "--format", "json", stdout=output, stderr=errors)
     assert json.loads(output.getvalue()) == agreement_rows(team.study)
     assert "rater-b is a model" in errors.getvalue()
+
+
+@pytest.mark.browser
+def test_from_a_round_to_a_cells_items_with_no_accessibility_fault(team, round, open_page):
+    page = open_page(team.lead.user)
+    page.goto(url(team, "round-agreement", round.id))
+    for scheme, link in [("light", "#headline >> text=Symptom"), ("dark", ".confused a >> nth=0")]:
+        page.emulate_media(color_scheme=scheme)
+        assert Axe().run(page).response["violations"] == []
+        page.click(link)
+        page.wait_for_load_state()
+    assert page.inner_text("h1") == "2 items"
