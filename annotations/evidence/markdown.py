@@ -37,9 +37,8 @@ def markdown_html(text: str, *, base_url: str = "", colours: bool = True) -> Saf
 @cache
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("gfm-like", {"html": False})
-    assert parser.linkify
-    # Otherwise setup.py is a site in Paraguay.
-    parser.linkify.set({"fuzzy_link": False, "fuzzy_email": False})
+    # Only what has a scheme is a link, which the inline rule finds. Otherwise setup.py is a site in Paraguay.
+    parser.core.ruler.disable("linkify")
     # Without "newline", a paragraph keeps its line breaks and indentation. A link definition stays in sight.
     parser.disable("newline")
     parser.options["inline_definitions"] = True

@@ -34,7 +34,7 @@ def rendered_length(head: str) -> int:
 
 @dataclass
 class Evidence:
-    """`item` is from `selectors.items()`: the candidate's own, or one that is shown inside it."""
+    """`item` is from `items_read`: the candidate's own, or one that is shown inside it."""
 
     slug: str
     candidate_id: int
@@ -51,8 +51,7 @@ class Evidence:
         return f"{self.root}?item={self.item.id}"
 
     def html(self, *, is_nested: bool = False) -> SafeString:
-        links = [] if is_nested else selectors.links_of(self.item.id)
-        discussion = self.discussion(0)
+        links = selectors.links_of(self.item.id) if self.item.has_links and not is_nested else []
         context = {
             "item": self.item,
             "url": self.url,
@@ -60,8 +59,8 @@ class Evidence:
             "is_nested": is_nested,
             "body": self._text(self.item.head, self.url),
             "links": [self._link(relation, other, index) for index, (relation, other) in enumerate(links)],
-            "discussion": discussion,
-            "changes": self.changes(0, has_comments=bool(discussion["comments"])),
+            "discussion": self.discussion(0) if self.item.has_comments else {"total": 0},
+            "changes": self.changes(0) if self.item.has_files else {"total": 0},
         }
         return render_to_string("evidence/item.html", context)
 
@@ -77,7 +76,7 @@ class Evidence:
         total = Comment.objects.filter(item=self.item.id).count() if len(found) > len(shown) else end
         return {"comments": shown, "total": total, "end": end, "left": total - end}
 
-    def changes(self, start: int, *, search: str = "", has_comments: bool = True) -> dict[str, Any]:
+    def changes(self, start: int, *, search: str = "") -> dict[str, Any]:
         files = selectors.files_of(self.item.id)
         if search:
             files = files.filter(filename__icontains=search)
@@ -94,7 +93,7 @@ class Evidence:
             file.is_large = (file.size or 0) > LARGEST_UNASKED_PATCH
             if file.small_patch and (size := size + file.size) <= INLINE_PATCH_CHARACTERS:
                 inline.append(file)
-        comments = self._comments_at_lines(inline) if has_comments and inline else {}
+        comments = self._comments_at_lines(inline) if self.item.has_comments and inline else {}
         for file in inline:
             lines = patch_lines(file.small_patch)
             file.diff = diff_html(lines, file.filename, colours=self.colours, comments=comments.get(file.filename))

@@ -7,7 +7,7 @@ from django.db.models import Case, F, Q, QuerySet, When
 from django.db.models.functions import Left, Length
 
 from annotations.models import Candidate
-from scrapers.models import ChangedFile, Comment, Item, ItemLink
+from scrapers.models import ChangedFile, Comment, Item, ItemLink, Repository
 
 # Of a longer text, this much is rendered as Markdown and the rest comes as plain text, on request.
 RENDERED_CHARACTERS = 30_000
@@ -17,9 +17,27 @@ FILES_A_PAGE = 100
 MOST_LINKS = 50
 
 
-def items() -> QuerySet[Item, Any]:
-    """Items with `head`, the start of the body, in place of the body."""
-    return Item.objects.select_related("repository").defer("body").annotate(head=Left("body", RENDERED_CHARACTERS + 1))
+# Written out, because a rater waits for it and the ORM takes ten times longer to build it than the database to run it.
+ITEMS = f"""
+    SELECT item.id, kind, repository_id, number, "commit", url, title, author, labels, withheld,
+        created_at, closed_at, landed_at, scraped_at, repository.name AS name_of_repository,
+        SUBSTR(body, 1, {RENDERED_CHARACTERS + 1}) AS head,
+        EXISTS (SELECT 1 FROM scrapers_comment WHERE item_id = item.id) AS has_comments,
+        EXISTS (SELECT 1 FROM scrapers_changedfile WHERE item_id = item.id) AS has_files,
+        EXISTS (SELECT 1 FROM scrapers_itemlink WHERE source_id = item.id OR target_id = item.id) AS has_links
+    FROM scrapers_item item LEFT JOIN scrapers_repository repository ON repository.id = repository_id
+"""
+
+
+def items_read(*item_ids: int) -> dict[int, Any]:
+    """Items by id, with `head`, the start of the body, in place of the body, and with which other parts they have."""
+    found: list[Any] = list(
+        Item.objects.raw(f"{ITEMS} WHERE item.id IN ({', '.join(['%s'] * len(item_ids))})", item_ids)
+    )
+    for item in found:
+        if item.repository_id:
+            item.repository = Repository(id=item.repository_id, name=item.name_of_repository)
+    return {item.id: item for item in found}
 
 
 def item_may_be_read(*, study_id: int, item: Item) -> bool:
@@ -54,5 +72,5 @@ def links_of(item_id: int) -> Sequence[tuple[str, Any]]:
         else:
             relations.setdefault(source_id, "Closed by" if kind == ItemLink.Kind.CLOSES else "Mentioned in")
     relations.pop(item_id, None)
-    linked = items().in_bulk(relations) if relations else {}
+    linked = items_read(*relations) if relations else {}
     return [(relation, linked[other_id]) for other_id, relation in relations.items()]

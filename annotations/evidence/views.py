@@ -26,7 +26,7 @@ allows_remote_images = csp_update({"img-src": ["https:", "http:"]})
 
 
 def evidence_of(member: Member, candidate: Candidate) -> Evidence:
-    return Evidence(member.study.slug, candidate.id, selectors.items().get(id=candidate.item_id))
+    return Evidence(member.study.slug, candidate.id, selectors.items_read(candidate.item_id)[candidate.item_id])
 
 
 @require_GET
@@ -81,8 +81,11 @@ def _job_json(job: Job) -> HttpResponse:
 
 def _readable(member: Member, candidate_id: int, item_id: int) -> tuple[Candidate, Item]:
     candidate = get_object_or_404(Candidate, id=candidate_id, study=member.study_id)
-    item = get_object_or_404(selectors.items(), id=item_id or candidate.item_id)
-    if item.id != candidate.item_id and not selectors.item_may_be_read(study_id=member.study_id, item=item):
+    item_id = item_id or candidate.item_id
+    item = selectors.items_read(item_id).get(item_id)
+    if not item or (
+        item_id != candidate.item_id and not selectors.item_may_be_read(study_id=member.study_id, item=item)
+    ):
         raise Http404("This study has no such item.")
     return candidate, item
 

@@ -5,18 +5,26 @@ from hashlib import sha256
 from statistics import median
 from typing import Any
 
-from django.db.models import F
-
 from annotations.answers import Answer, BugLabels, dimension_applies, label_text
 from annotations.codebooks.current import codebook_of
 from annotations.evidence import selectors
 from annotations.evidence.rendering import Evidence
-from annotations.labelling.services import assignments_waiting
 from annotations.models import Assignment, Candidate, Member, Round, RoundRater, Study
 from annotations.verdicts import answer_read
 from bugstudy.analysis.codebook import Codebook, Dimension
 
 PACE_SAMPLE = 30
+# The first two of `assignments_waiting`, with the rater's progress. Written out, because the rater waits for it.
+QUEUE_HEAD = """
+    SELECT assignment.*, item_id, submitted_count, assigned_count
+    FROM (
+        SELECT * FROM annotations_assignment
+        WHERE round_id = %s AND rater_id = %s AND annotation_id IS NULL ORDER BY position LIMIT 2
+    ) AS assignment
+    JOIN annotations_candidate candidate ON candidate.id = candidate_id
+    JOIN annotations_roundrater place ON place.round_id = assignment.round_id AND place.member_id = rater_id
+    ORDER BY position
+"""
 
 
 def form_json(study: Study) -> dict[str, Any]:
@@ -79,13 +87,13 @@ def step_json(member: Member, assignment: Assignment) -> dict[str, Any]:
 
 
 def _queue_head(member: Member, round: Round) -> list[Any]:
-    return list(assignments_waiting(member=member, round=round).annotate(item_id=F("candidate__item_id"))[:2])
+    return list(Assignment.objects.raw(QUEUE_HEAD, [round.id, member.id]))
 
 
 def _step_json(
     member: Member, round: Round, assignment: Any, queue: list[Any], loaded: int, colours: bool
 ) -> dict[str, Any]:
-    counts = RoundRater.objects.values_list("submitted_count", "assigned_count").get(round=round, member=member)
+    place = queue[0] if queue else RoundRater.objects.get(round=round, member=member)
     step: dict[str, Any] = {
         "round": {
             "id": round.id,
@@ -95,7 +103,7 @@ def _step_json(
             "shows_suggestions": round.shows_suggestions,
             "only_dimensions": round.only_dimensions,
         },
-        "progress": {"submitted": counts[0], "assigned": counts[1]},
+        "progress": {"submitted": place.submitted_count, "assigned": place.assigned_count},
         "task": None,
     }
     if assignment is None:
@@ -109,7 +117,7 @@ def _step_json(
         "evidence": None,
     } | _submitted_json(assignment)
     if loaded != assignment.candidate_id:
-        item = selectors.items().get(id=assignment.item_id)
+        item = selectors.items_read(assignment.item_id)[assignment.item_id]
         step["task"]["evidence"] = Evidence(member.study.slug, assignment.candidate_id, item, colours).html()
     return step
 

@@ -44,6 +44,8 @@ def annotation_submit(
     latest = assignment.annotation
     latest_answer = answer_read(latest.verdict_id) if latest else None
     if latest and (latest_answer, latest.note, latest.support, latest.is_flagged) == (answer, note, pins, is_flagged):
+        if assignment.draft and base_revision == latest.revision:
+            Assignment.objects.filter(id=assignment.id).update(draft=None)
         return latest
     round = _open_round(assignment)
     _revision_check(assignment, base_revision)

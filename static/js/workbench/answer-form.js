@@ -198,7 +198,7 @@ export class AnswerForm {
   focus(field = this.missing() ?? this.asked()[0]) {
     if (!field) return this.onDone();
     field.input.focus({ preventScroll: true });
-    field.element.scrollIntoView({ block: field.element.offsetHeight > innerHeight / 2 ? "start" : "nearest" });
+    field.element.scrollIntoView({ block: "nearest" });
   }
 
   /** Go to the first field that lacks an answer, and say which. */

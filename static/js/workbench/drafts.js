@@ -19,10 +19,10 @@ export class Draft {
     this.version = Math.max(Date.now(), replaces + 1);
     const draft = { form: JSON.stringify(values), version: this.version, base_revision: revision };
     // Where another tab has written since, its draft stays.
-    const isOvertaken = this.isOvertaken || (stored.get(this.key)?.version ?? 0) > replaces;
-    this.isOvertaken = isOvertaken;
-    this.isKeptHere = !isOvertaken && stored.set(this.key, draft);
-    if (isOvertaken) return this.onFailure({ message: "Another tab holds a newer draft of this item. It was not overwritten." });
+    this.isOvertaken ||= (stored.get(this.key)?.version ?? 0) > replaces;
+    this.isKeptHere = !this.isOvertaken && stored.set(this.key, draft);
+    if (this.isOvertaken) return this.onFailure({ message: "Another tab holds a newer draft of this item. It was not overwritten." });
+    if (this.refusal) return this.onFailure(this.refusal);
     this.queue({ ...draft, replaces: this.unsent?.replaces ?? replaces });
   }
 
@@ -48,6 +48,8 @@ export class Draft {
       this.onSaved();
     } catch (failure) {
       if (this.isOver || draft.version !== this.version) return;
+      // Sending a later draft would overwrite what this one was not allowed to.
+      if (failure.kind === "conflict") this.refusal = failure;
       // The server may have stored it and only the reply was lost.
       if (failure.mayPass) this.queue({ ...draft, replaces: draft.version }, RETRY_MS);
       if (!this.isLeft) this.onFailure(failure);

@@ -93,22 +93,26 @@ function show(step) {
   byId("standing").replaceChildren(standing, draft.restored && task.submitted ? button("Show the saved answer", loadSaved) : "");
   byId("standing").hidden = !draft.restored && !task.submitted;
   byId("attach").hidden = Boolean(task.given_bugs);
+  if (round.shows_suggestions) suggest(task);
   loadAhead(task).catch(() => {}); // Only a convenience: what it misses comes with the next step.
 }
 
 async function loadAhead(shown) {
-  byId("suggestions").hidden = true;
   if (shown.upcoming) {
     const content = fragment(await request(`items/${shown.upcoming}/evidence/`));
     if (task === shown && !isBusy) upcoming = { candidate: shown.upcoming, content };
   }
   await refreshCodes();
-  if (!round.shows_suggestions) return;
-  const suggestions = fragment(await request(`items/${shown.candidate}/suggestions/`));
+}
+
+async function suggest(shown) {
+  const place = byId("suggestions");
+  place.hidden = false;
+  place.replaceChildren();
+  const suggestions = await request(`items/${shown.candidate}/suggestions/`).then(fragment, (failure) => failure.message);
   if (task !== shown) return;
-  byId("suggestions").replaceChildren(suggestions);
-  byId("suggestions").hidden = false;
-  htmx.process(byId("suggestions"));
+  place.replaceChildren(suggestions);
+  htmx.process(place);
 }
 
 async function refreshCodes() {
@@ -123,7 +127,7 @@ async function refreshCodes() {
 function draftFailed(failure) {
   if (retry || isBusy) return;
   isDraftWarning = true;
-  const where = failure.mayPass && draft.isKeptHere ? "Your draft is safe in this browser, and goes to the server when it can." : "This tab's draft is not saved.";
+  const where = failure.mayPass && draft.isKeptHere ? "Your draft is safe in this browser, and goes to the server when it can." : "This tab's draft is not saved on the server.";
   warn(`${failure.message} ${where}`, signInLink(failure));
 }
 

@@ -10,7 +10,7 @@ const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCa
 export function define(subject) {
   const name = [...(subject.path ?? []), subject].map((each) => each.name).join(" › ");
   byId("definition").replaceChildren(
-    element("p", {}, element("strong", {}, name), subject.definition && `  ${subject.definition}`),
+    element("p", {}, element("strong", {}, name), subject.definition && `: ${subject.definition}`),
     element("p", { class: "muted" }, subject.example && `Example: ${subject.example}`),
   );
 }
@@ -69,7 +69,7 @@ export class Picker {
         if (code !== above[depth]) place(element("div", { class: "group", onmouseenter: () => define(code) }, code.name), depth);
       });
       place(this.row(option, !isWhole), path.length);
-      branches.at(-1).classList.toggle("long", branches.at(-1).childElementCount > 8);
+      branches.at(-1).classList.toggle("long", branches.at(-1).childElementCount > 6);
       above = path;
     }
     const left = matches.length - this.shown.length;
