@@ -15,7 +15,7 @@ def visible(html):
 
 
 def test_real_threads_keep_every_character_but_markdowns_own_marks(shared):
-    paths = [path for path in (shared / "evidence").glob("*.txt")]
+    paths = list((shared / "evidence").glob("*.txt"))
     assert len(paths) == 4
     for path in paths:
         text = path.read_text()
