@@ -1,12 +1,12 @@
 """Store answers as verdicts, and read them back."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
 
 from annotations.answers import Answer, BugLabels
-from annotations.models import Bug, Candidate, ExclusionReason, Label, Verdict
+from annotations.models import Bug, Candidate, Dimension, ExclusionReason, Label, Verdict
 from bugstudy.analysis.codebook import Codebook
-from bugstudy.bulk import batches, rows_insert
+from bugstudy.bulk import IdList, batches, rows_insert
 from bugstudy.errors import Refusal
 
 
@@ -35,20 +35,25 @@ def verdicts_create(answers: Sequence[Answer], codebook: Codebook) -> list[int]:
 def answers_read(verdict_ids: Iterable[int | None]) -> dict[int, Answer]:
     """The answers by verdict id, with their codes as they were given. Empty ids are passed over."""
     answers = {}
-    for ids in batches({verdict_id for verdict_id in verdict_ids if verdict_id is not None}):
-        bugs: dict[tuple[int, int], BugLabels] = defaultdict(dict)
-        labels = Label.objects.filter(bug__verdict__in=ids).order_by("dimension_id", "code_id")
-        for verdict_id, position, key, code_id, value in labels.values_list(
-            "bug__verdict_id", "bug__position", "dimension__key", "code_id", "value"
-        ):
-            bug = bugs[verdict_id, position]
-            earlier = bug.get(key, ())
-            bug[key] = (*earlier, code_id) if code_id and isinstance(earlier, tuple) else value or ()
+    keys: dict[int, str] = {}
+    for batch in batches(sorted({verdict_id for verdict_id in verdict_ids if verdict_id is not None})):
+        ids = IdList(batch)
         for verdict_id, count, exclusion_id, duplicate_of_id in Verdict.objects.filter(id__in=ids).values_list(
             "id", "bug_count", "exclusion_id", "duplicate_of_id"
         ):
-            answer_bugs = tuple(bugs[verdict_id, position] for position in range(count))
-            answers[verdict_id] = Answer(answer_bugs, exclusion_id, duplicate_of_id)
+            bugs: tuple[BugLabels, ...] = ({},) if count == 1 else tuple({} for _ in range(count))
+            answers[verdict_id] = Answer(bugs, exclusion_id, duplicate_of_id)
+        labels = Label.objects.filter(bug__verdict__in=ids)
+        rows = list(labels.values_list("dimension_id", "bug__verdict_id", "bug__position", "code_id", "value"))
+        rows.sort(key=itemgetter(0))
+        if unknown := set(map(itemgetter(0), rows)) - keys.keys():
+            keys.update(Dimension.objects.filter(id__in=unknown).values_list("id", "key"))
+        for dimension_id, verdict_id, position, code_id, value in rows:
+            bug, key = answers[verdict_id].bugs[position], keys[dimension_id]
+            if not code_id:
+                bug[key] = value or ()
+            else:
+                bug[key] = tuple(sorted([*map(int, bug[key]), code_id])) if key in bug else (code_id,)
     return answers
 
 

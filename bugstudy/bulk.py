@@ -3,11 +3,12 @@
 import gc
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from django.db import connection
 from django.db.models import Model
+from django.db.models.expressions import RawSQL
 
 Value = TypeVar("Value")
 
@@ -17,6 +18,13 @@ def batches(values: Iterable[Value], size: int = 5000) -> Iterator[list[Value]]:
     remaining = iter(values)
     while batch := list(islice(remaining, size)):
         yield batch
+
+
+class IdList(RawSQL):
+    """One or more integers for `__in`. Django prepares each value of a plain list, at twice the cost of the query."""
+
+    def __init__(self, ids: Iterable[int]) -> None:
+        super().__init__(",".join(map(str, map(int, ids))), ())
 
 
 @contextmanager
@@ -54,16 +62,15 @@ def rows_insert(
     conflict = " ON CONFLICT DO NOTHING" if skip_existing else ""
     ids: list[int] = []
     with connection.cursor() as cursor:
-        for batch in batches((row + tail for row in rows), 1000):
+        for batch in batches(rows, 250):
+            statement = insert + ", ".join([places] * len(batch)) + conflict
+            values = list(chain.from_iterable([row + tail for row in batch]))
             if connection.vendor == "sqlite":
+                cursor.execute(statement, values)
                 # The transaction holds the only write lock, so the new ids are consecutive.
-                cursor.executemany(insert + places + conflict, batch)
-                cursor.execute("SELECT last_insert_rowid()")
-                (last,) = cursor.fetchone()
-                ids.extend(range(last - len(batch) + 1, last + 1))
+                ids.extend(range(cursor.lastrowid - len(batch) + 1, cursor.lastrowid + 1))
             else:
-                values = [value for row in batch for value in row]
-                cursor.execute(f"{insert}{', '.join([places] * len(batch))}{conflict} RETURNING id", values)
+                cursor.execute(f"{statement} RETURNING id", values)
                 ids.extend(row_id for (row_id,) in cursor.fetchall())
     return [] if skip_existing else ids
 

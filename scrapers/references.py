@@ -4,11 +4,11 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import transaction
 
-from bugstudy.bulk import batches, rows_insert
+from bugstudy.bulk import IdList, batches, rows_insert
 from bugstudy.errors import Refusal
 from scrapers.models import Item, item_reference
 from scrapers.repositories import REPOSITORY_NAME, repository_find, repository_get_or_create
@@ -136,7 +136,7 @@ def _hash_forms(repository: str, given: set[str]) -> dict[str, str]:
 
 def items_find(references: Iterable[Reference]) -> dict[Reference, int]:
     """The ids of those items that exist. The references have been through `references_unify`."""
-    groups: dict[tuple[str | None, str], dict[object, Reference]] = defaultdict(dict)
+    groups: dict[tuple[str | None, str], dict[Any, Reference]] = defaultdict(dict)
     for reference in references:
         field = "number" if reference.number else "commit" if reference.commit else "url"
         groups[reference.repository, field][reference.number or reference.commit or reference.url] = reference
@@ -147,7 +147,8 @@ def items_find(references: Iterable[Reference]) -> dict[Reference, int]:
             continue
         items = Item.objects.filter(repository=repository, **({"kind": Item.Kind.COMMIT} if field == "commit" else {}))
         for keys in batches(by_key):
-            for key, item_id in items.filter(**{f"{field}__in": keys}).values_list(field, "id"):
+            wanted = IdList(keys) if field == "number" else keys
+            for key, item_id in items.filter(**{f"{field}__in": wanted}).values_list(field, "id"):
                 ids[by_key[key]] = item_id
     return ids
 

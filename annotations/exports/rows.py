@@ -20,7 +20,7 @@ from bugstudy.analysis.codebook import Codebook, Dimension
 from bugstudy.bulk import batches
 from scrapers.models import Repository, item_link
 
-BATCH = 500
+BATCH = 1000
 ITEM_FIELDS = ["kind", "repository_id", "number", "commit", "url", "title", "landed_at"]
 
 # None is an empty cell.

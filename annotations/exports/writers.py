@@ -5,11 +5,11 @@ import json
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import Any
 
 from annotations.exports.layout import INTEGER_COLUMNS, formula_guarded
 from annotations.exports.rows import Export, Row
-from annotations.imports.headers import column_letters
 from bugstudy.bulk import batches
 from bugstudy.errors import Refusal
 
@@ -22,19 +22,19 @@ CUT_MARK = " […cut: a spreadsheet's cell holds no more]"
 EVIDENCE_COLUMNS = {"body", "files"}
 
 
-def _csv_line(row: Iterable[str | int | None]) -> str:
-    # The csv module looks at each character in turn, which takes most of the time of an export with text.
-    cells = (
-        '"' + formula_guarded(cell).replace('"', '""') + '"' if isinstance(cell, str) else "" if cell is None else cell
-        for cell in row
-    )
-    return ",".join(map(str, cells)) + "\r\n"
+def _csv_cell(cell: str | int | None) -> bytes:
+    if isinstance(cell, str):
+        return b'"%b"' % formula_guarded(cell).encode().replace(b'"', b'""')
+    return b"" if cell is None else b"%d" % cell
 
 
 def csv_pieces(export: Export) -> Iterator[bytes]:
+    """The csv module looks at each character in turn, which would be most of the time of an export with text."""
     yield (",".join(export.columns) + "\r\n").encode()
     for batch in batches(export.rows(), PIECE_ROWS):
-        yield b"".join([_csv_line(row).encode() for row in batch])
+        # Most cells repeat from row to row.
+        cell_bytes = cache(_csv_cell)
+        yield b"".join([b",".join(map(cell_bytes, row)) + b"\r\n" for row in batch])
 
 
 def _json_objects(export: Export) -> Iterator[list[bytes]]:
@@ -121,19 +121,18 @@ def _fitted(text: str, column: str) -> str:
     return units[: 2 * (EXCEL_CELL - len(CUT_MARK))].decode("utf-16-le", "ignore") + CUT_MARK
 
 
-def _xml_row(number: int, row: Row, columns: list[tuple[str, str]], style: str = "") -> bytes:
-    if number > EXCEL_ROWS:
+def _xml_cell(cell: str | int | None, column: str = "", style: bytes = b"") -> bytes:
+    if isinstance(cell, str):
+        text = _xml_text(_fitted(cell, column) if len(cell) > EXCEL_CELL // 2 else cell)
+        return b'<c%b t="inlineStr"><is><t xml:space="preserve">%b</t></is></c>' % (style, text.encode())
+    return b"<c/>" if cell is None else b"<c><v>%d</v></c>" % cell
+
+
+def _xml_rows(rows: list[tuple[int, Row]], columns: list[str]) -> bytes:
+    if rows[-1][0] > EXCEL_ROWS:
         raise Refusal(f"An Excel sheet holds {EXCEL_ROWS:,} rows. Use another format.")
-    parts = [f'<row r="{number}">']
-    for (letters, column), cell in zip(columns, row, strict=True):
-        if isinstance(cell, str):
-            text = _xml_text(_fitted(cell, column) if len(cell) > EXCEL_CELL // 2 else cell)
-            parts.append(
-                f'<c r="{letters}{number}"{style} t="inlineStr"><is><t xml:space="preserve">{text}</t></is></c>'
-            )
-        elif cell is not None:
-            parts.append(f'<c r="{letters}{number}"><v>{cell}</v></c>')
-    return "".join([*parts, "</row>"]).encode()
+    cell_bytes = cache(_xml_cell)
+    return b"".join([b'<row r="%d">%b</row>' % (n, b"".join(map(cell_bytes, row, columns))) for n, row in rows])
 
 
 def _relations(targets: Iterable[tuple[str, str]]) -> str:
@@ -173,16 +172,16 @@ def _workbook_parts(export: Export) -> dict[str, str]:
 
 def xlsx_pieces(export: Export) -> Iterator[bytes]:
     """Every text is a string cell, which a spreadsheet never takes for a formula."""
-    columns = [(column_letters(index), name) for index, name in enumerate(export.columns)]
+    header = b"".join(_xml_cell(column, style=b' s="1"') for column in export.columns)
     pipe = _Pipe()
     with zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, content in _workbook_parts(export).items():
             archive.writestr(name, content)
         for sheet_number, rows in enumerate(export.sheets.values(), 1):
             with archive.open(f"xl/worksheets/sheet{sheet_number}.xml", "w") as sheet:
-                sheet.write(_SHEET_START.encode() + _xml_row(1, list(export.columns), columns, ' s="1"'))
+                sheet.write(_SHEET_START.encode() + b'<row r="1">%b</row>' % header)
                 for batch in batches(enumerate(rows(), 2), PIECE_ROWS):
-                    sheet.write(b"".join([_xml_row(number, row, columns) for number, row in batch]))
+                    sheet.write(_xml_rows(batch, export.columns))
                     yield pipe.take()
                 sheet.write(b"</sheetData></worksheet>")
     yield pipe.take()

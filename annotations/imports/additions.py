@@ -1,6 +1,6 @@
 """Give a study the codes, projects, items and raters that a plan needs. The caller holds a transaction."""
 
-from collections.abc import Iterable
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from django.db import connection
@@ -13,7 +13,7 @@ from annotations.imports.plans import DECIDED, Plan
 from annotations.models import Candidate, Code, CodebookChange, Dimension, Import, Member, Project, Study
 from annotations.studies.services import project_add
 from bugstudy.analysis.codebook import name_key
-from bugstudy.bulk import batches, rows_insert, rows_update
+from bugstudy.bulk import IdList, batches, rows_insert, rows_update
 from scrapers.models import Item
 from scrapers.references import Reference, items_find, items_get_or_create
 from scrapers.repositories import repository_find
@@ -67,13 +67,13 @@ def items_save(plan: Plan, *, with_text: bool) -> dict[Reference, int]:
     stubs = Item.objects.filter(scraped_at=None)
     plan.report.without_evidence = sum(bool(reference.repository) for reference in new)
     for batch in batches(known_ids):
-        plan.report.without_evidence += stubs.filter(id__in=batch, repository__isnull=False).count()
+        plan.report.without_evidence += stubs.filter(id__in=IdList(batch), repository__isnull=False).count()
         for part, name in enumerate(("title", "body") if with_text else ()):
-            empty = list(stubs.filter(id__in=batch, **{name: ""}).values_list("id", flat=True))
+            empty = list(stubs.filter(id__in=IdList(batch), **{name: ""}).values_list("id", flat=True))
             rows_update(Item, name, ((i, text) for i in empty if (text := plan.text_of(known_ids[i])[part])))
     dates = {ids[reference]: facts.landed_at for reference, facts in plan.items.items() if facts.landed_at}
     for batch in batches(dates):
-        undated = list(stubs.filter(id__in=batch, landed_at=None).values_list("id", flat=True))
+        undated = list(stubs.filter(id__in=IdList(batch), landed_at=None).values_list("id", flat=True))
         rows_update(Item, "landed_at", ((i, connection.ops.adapt_datetimefield_value(dates[i])) for i in undated))
     return ids
 
@@ -118,9 +118,10 @@ def _site(url: str) -> str:
 
 def candidates_save(study: Study, plan: Plan, item_ids: dict[Reference, int]) -> dict[Reference, int]:
     projects = Projects(study, plan)
+    names = dict(study.projects.values_list("id", "name"))
     stored = {}
     for batch in batches(item_ids.values()):
-        rows = Candidate.objects.filter(study=study, item__in=batch).select_for_update(no_key=True)
+        rows = Candidate.objects.filter(study=study, item__in=IdList(batch)).select_for_update(no_key=True)
         for item_id, *row in rows.values_list("item_id", "id", "project_id", "origin", "is_selected", "reason"):
             stored[item_id] = row
     ids, new, returning, moves = {}, [], [], {}
@@ -132,35 +133,42 @@ def candidates_save(study: Study, plan: Plan, item_ids: dict[Reference, int]) ->
         ids[reference] = candidate_id
         if not is_selected and (reason == UNDONE or not reason) and origin != Candidate.Origin.RECALL:
             returning.append(candidate_id)
-        elif not is_selected:
+            moves[candidate_id] = projects.id_for(reference)
+            continue
+        if not is_selected:
             message = "the item was taken out of the study in the app. Its labels count once it is put back."
             plan.warnings.add(message, facts.place)
         if facts.project and projects.id_for(reference) != project_id:
             if origin == Candidate.Origin.IMPORT:
                 moves[candidate_id] = projects.id_for(reference)
-                plan.report.changes.setdefault("moves", []).append([candidate_id, project_id])
-                if is_selected:
-                    plan.warnings.add(f"the item moves from another project to {facts.project!r}.", facts.place)
+                plan.report.changes.setdefault("moves", []).append([candidate_id, project_id, names[project_id]])
+                plan.warnings.add(f"the item moves from another project to {facts.project!r}.", facts.place)
             else:
                 plan.warnings.add(f"the item stays in its project, which is not {facts.project!r}.", facts.place)
     rows_update(Candidate, "project_id", moves.items())
     for batch in batches(returning):
-        Candidate.objects.filter(id__in=batch).update(is_selected=True, reason="", origin=Candidate.Origin.IMPORT)
+        Candidate.objects.filter(id__in=IdList(batch)).update(
+            is_selected=True, reason="", origin=Candidate.Origin.IMPORT
+        )
     plan.report.changes["returned"] = returning
     places = [(item_ids[reference], projects.id_for(reference)) for reference in new]
     new_ids = rows_insert(Candidate, ["item_id", "project_id"], places, study_id=study.id, origin="import")
     if moves:
-        projects_prune(study, earlier_changes(study, "projects"))
+        projects_prune(study)
     return ids | dict(zip(new, new_ids, strict=True))
 
 
-def projects_prune(study: Study, project_ids: Iterable[int]) -> None:
-    """Remove those of these projects that nothing refers to, which would be empty columns in every table."""
-    for project in study.projects.filter(id__in=project_ids, candidates=None):
-        try:
+def projects_prune(study: Study) -> None:
+    """Remove the projects that imports made and have left empty. Each would be a column of zeros in every table."""
+    in_use = study.candidates.exclude(is_selected=False, reason=UNDONE).values("project_id")
+    empty = list(study.projects.filter(id__in=earlier_changes(study, "projects")).exclude(id__in=in_use))
+    other = study.projects.exclude(id__in=[project.id for project in empty]).first()
+    for project in empty:
+        if other:
+            project.candidates.update(project=other)
+        project.repositories.clear()
+        with suppress(ProtectedError):
             project.delete()
-        except ProtectedError:
-            continue
 
 
 def raters_save(study: Study, plan: Plan) -> dict[str, int]:

@@ -16,7 +16,7 @@ from bugstudy.errors import Refusal
 
 MOST_NEW_CODES = 1000
 # The first parts the path of a new code too. The others also stand in names, so they only find codes that exist.
-ARROW = re.compile(r" (?:>|->|=>|→|»|›) ")
+ARROW = re.compile(r" [>»›] ")
 OTHER_PATH_SEPARATORS = (">", "->", "→", "::", " / ", "/", " - ", " – ", ":", "\\", ".", "-")
 
 Path = tuple[str, ...]

@@ -99,7 +99,10 @@ def _text_sheet(path: Path, filename: str, encoding: str) -> Sheet:
         return _keyed_sheet(_json_list(path, encoding))
     if re.match(r'\s*\{\s*["}]', sample) or filename.lower().endswith((".jsonl", ".ndjson")):
         if _line_count(path) > sheets.MOST_ROWS:
-            row_count_check(1 + sum(not line.isspace() for line in _lines(path, encoding)))
+            filled = 0
+            for number, line in enumerate(_lines(path, encoding), 1):
+                sheets.row_number_check(number)
+                row_count_check(1 + (filled := filled + (not line.isspace())))
         return _keyed_sheet(lambda: _json_lines(_lines(path, encoding)))
     declared = re.match(r'"?sep=(.)"?[\r\n]', sample, re.I)
     delimiter = declared[1] if declared else max(",;\t|", key=lambda candidate: _delimiter_fit(sample, candidate))
@@ -114,6 +117,7 @@ def _text_sheet(path: Path, filename: str, encoding: str) -> Sheet:
 
 
 def _line_count(path: Path) -> int:
+    """Tells quickly that a file is within the limit of rows."""
     with path.open("rb") as file:
         return sum(chunk.count(b"\n") or chunk.count(b"\r") for chunk in iter(lambda: file.read(MEGABYTE), b""))
 
@@ -138,6 +142,8 @@ def _delimited_rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
                 cells_check(number, cells)
             if any(map(str.strip, cells)):
                 yield number, cells
+            else:
+                sheets.row_number_check(number)
     except csv.Error as error:
         if "field limit" in str(error):
             raise long_cell_refusal(f"Row {number + 1}") from error
@@ -195,11 +201,10 @@ def _keyed_sheet(records: Callable[[], Iterable[tuple[int, Any]]]) -> Sheet:
                 json.dumps(value, ensure_ascii=False, default=str) if type(value) in (list, dict) else cell_text(value)
                 for value in map(_flat(number, record).get, columns)
             ]
-            cells_check(number, cells)
             if any(cells):
                 yield number, cells
 
-    return Sheet("", rows, columns=columns)
+    return Sheet("", lambda: sheets.rows_checked(rows()), columns=columns)
 
 
 def _parquet_sheet(path: Path) -> Sheet:

@@ -12,6 +12,7 @@ from bugstudy.errors import Refusal
 from scrapers.references import LONGEST_LINK, Reference, reference_find, repository_in
 
 LINK_FORMULA = re.compile(r'=HYPERLINK\("([^"]+)".*', re.I)
+LINK_IN_TEXT = re.compile(r"https?://[^\s,;|()<>\"]+")
 REPOSITORY_PAGE = re.compile(r"https?://(www\.)?github\.com/[^/]+/[^/]+($|/(blob|tree|issues|pulls?)\b)")
 
 
@@ -39,13 +40,13 @@ class ItemReader:
         kind = "" if self.kind_index is None else cells[self.kind_index]
         if kind in ("link", "finding") and 0 < len(cell.encode()) <= LONGEST_LINK:
             return Reference(kind, url=cell), False
-        reference = self._named(cell, place)
+        reference = self._named(cell, place) or self._linked_nearby(cell, cells, place)
         if reference is None:
             if type(cell) is Uncomputed:
                 raise NoItem(f"{self.column.name} is a formula with no saved result. Open and save the workbook.")
             if not cell.strip():
                 raise NoItem(f"no item in {self.column.name!r}.")
-            raise NoItem(f"{tidy(cell)[:100]!r} is not one link, number or hash.")
+            raise NoItem(f"{tidy(cell)[:100]!r} is not a link, number or hash.")
         if reference.url and REPOSITORY_PAGE.match(reference.url):
             self.plan.warnings.add("the link is to GitHub, but to no pull request, issue or commit.", place)
         if self.twin and self.twin.index < len(cells):
@@ -71,6 +72,17 @@ class ItemReader:
         if str(shown).lower() != str(hidden).lower():
             self.plan.warnings.add(f"the cell shows {shown}, but links to {hidden}. What it shows is used.", place)
         return shown
+
+    def _linked_nearby(self, cell: str, cells: list[str], place: Place) -> Reference | None:
+        """For a cell that is no item by itself: the first link in it, or the link beside a key such as OPT-9."""
+        if (link := LINK_IN_TEXT.search(cell)) and (reference := reference_find(link[0].rstrip(".:"))):
+            self.plan.warnings.add(f"the cell holds more than a link. The item is its first, {reference}.", place)
+            return reference
+        beside = "" if self.repository_index is None else cells[self.repository_index]
+        reference = reference_find(beside)
+        if reference and (reference.url or reference.repository) and not REPOSITORY_PAGE.match(reference.url):
+            return reference if cell.strip().lower() in beside.lower() else None
+        return None
 
     def _with_link(self, bare: Reference, link: Reference, place: Place) -> Reference:
         """A number or hash with a link beside or behind it. Copying a row keeps its link, so the number wins."""

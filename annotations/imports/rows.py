@@ -16,7 +16,7 @@ from annotations.imports.mapping import LabelColumn, Mapping
 from annotations.imports.plans import DECIDED, Entry, Plan
 from annotations.imports.proposals import column_named
 from annotations.imports.reports import Place, places_named
-from annotations.imports.sheets import Uncomputed
+from annotations.imports.sheets import Uncomputed, row_count_check
 from bugstudy.errors import Refusal
 from scrapers.references import Reference
 
@@ -101,6 +101,7 @@ class RowReader:
             if number > last + 1:
                 plan.left_out.add("blank.", *((sheet, blank) for blank in range(last + 1, number)))
             plan.report.rows_read += 1
+            row_count_check(plan.report.rows_read + 1)
             try:
                 self._read(place, cells, other_table)
             except NoItem as cause:
@@ -130,8 +131,8 @@ class RowReader:
 
     def _read(self, place: Place, cells: list[str], other_table: Place | None) -> None:
         plan, at, given_width = self.plan, self.at, len(cells)
-        if self.is_export and self.table.sheet.is_delimited:
-            cells = [formula_unguarded(cell) if cell[:1] == "'" else cell for cell in cells]
+        if self.is_export:
+            cells = list(map(self._unguarded, cells))
         cells += [""] * max(self.width + 1 - given_width, 1)
         for index, wanted in self.only.items():
             if loose_key(self._computed(cells[index])) not in wanted:
@@ -159,7 +160,12 @@ class RowReader:
         project = cells[at["project"]] and self._name(cells[at["project"]])
         landed_at = self._moment(cells[at["landed_at"]], place) if cells[at["landed_at"]] else None
         title, body = cells[at["title"]], cells[at["body"]]
-        plan.item_add(reference, place, project, landed_at, title if self.is_export else title.strip(), body)
+        if not self.is_export:
+            title, body = self._unguarded(title.strip()), self._unguarded(body)
+        plan.item_add(reference, place, project, landed_at, title, body)
+
+    def _unguarded(self, cell: str) -> str:
+        return formula_unguarded(cell) if cell[:1] == "'" and self.table.sheet.is_delimited else cell
 
     def _is_total(self, cells: list[str]) -> bool:
         """Its count may stand in the column of items' numbers. A label, too, may be named Count or Total."""

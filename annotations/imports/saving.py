@@ -5,10 +5,10 @@ from collections.abc import Collection
 from itertools import count
 from typing import Literal
 
-from django.db.models import Max, Q
+from django.db.models import Max, OuterRef, Q, Subquery
 from django.utils import timezone
 
-from annotations.adjudication.decisions import decisions_append
+from annotations.adjudication.decisions import decision_rows_append
 from annotations.answers import Answer
 from annotations.codebooks.additions import name_checked
 from annotations.codebooks.current import codebook_of
@@ -20,7 +20,7 @@ from annotations.models import Annotation, Assignment, Candidate, Decision, Disp
 from annotations.rounds.closing import round_settle
 from annotations.rounds.opening import round_recount
 from annotations.verdicts import answers_read, verdicts_create
-from bugstudy.bulk import batches, rows_insert, rows_update
+from bugstudy.bulk import IdList, batches, rows_insert
 from bugstudy.errors import Conflict, Refusal
 from scrapers.references import Reference
 
@@ -129,7 +129,7 @@ class Saver:
     def _annotations_save(self, rater_id: int, groups: list[tuple[Reference, list[Entry]]]) -> None:
         round = self.round = self.round or _imported_round_create(self.study)
         by_candidate = {self.candidate_ids[reference]: group for reference, group in groups}
-        assignments = Assignment.objects.filter(round=round, rater=rater_id, candidate__in=by_candidate)
+        assignments = Assignment.objects.filter(round=round, rater=rater_id, candidate__in=IdList(by_candidate))
         stored = {
             candidate_id: row
             for candidate_id, *row in assignments.annotate(last=Max("revisions__revision")).values_list(
@@ -155,17 +155,19 @@ class Saver:
                 answers.append(answer)
                 rows.append((assignment_id, (revision or 0) + 1, note))
                 self.rerated.add(candidate_id)
-        annotation_ids = rows_insert(
+        rows_insert(
             Annotation,
             ["assignment_id", "revision", "note", "verdict_id"],
             ((*row, verdict) for row, verdict in zip(rows, verdicts_create(answers, self.codebook), strict=True)),
             source_import_id=self.record.id,
         )
-        rows_update(Assignment, "annotation_id", zip((row[0] for row in rows), annotation_ids, strict=True))
+        if rows:
+            latest = Annotation.objects.filter(assignment=OuterRef("id")).order_by("-revision").values("id")[:1]
+            Assignment.objects.filter(id__in=IdList(row[0] for row in rows)).update(annotation=Subquery(latest))
 
     def _decisions_save(self, groups: list[tuple[Reference, list[Entry]]]) -> None:
         by_candidate = {self.candidate_ids[reference]: group for reference, group in groups}
-        decided = Candidate.objects.filter(id__in=by_candidate, decision__verdict__isnull=False)
+        decided = Candidate.objects.filter(id__in=IdList(by_candidate), decision__verdict__isnull=False)
         standing, protected = {}, set()
         for candidate_id, verdict_id, origin, is_imported in decided.values_list(
             "id", "decision__verdict_id", "decision__origin", "decision__round__is_imported"
@@ -173,7 +175,7 @@ class Saver:
             standing[candidate_id] = verdict_id
             if origin == Decision.Origin.ADJUDICATION or (origin != Decision.Origin.IMPORT and not is_imported):
                 protected.add(candidate_id)
-        disputes = Dispute.objects.filter(candidate__in=by_candidate, closed_at=None)
+        disputes = Dispute.objects.filter(candidate__in=IdList(by_candidate), closed_at=None)
         disputed = set(disputes.values_list("candidate_id", flat=True))
         in_app = disputes.filter(Q(opened_by__isnull=False) | ~Q(round__is_imported=True))
         protected |= set(in_app.values_list("candidate_id", flat=True))
@@ -186,21 +188,10 @@ class Saver:
             elif old and candidate_id in disputed and candidate_id in self.rerated and candidate_id not in protected:
                 # The file's own last word settles what its raters have just disputed.
                 answers[candidate_id] = old
-        decisions_append(
-            [
-                Decision(
-                    candidate_id=candidate_id,
-                    verdict_id=verdict_id,
-                    origin="import",
-                    reason=_note(by_candidate[candidate_id]),
-                    source_import_id=self.record.id,
-                    created_at=self.record.created_at,
-                )
-                for candidate_id, verdict_id in zip(
-                    answers, verdicts_create(list(answers.values()), self.codebook), strict=True
-                )
-            ]
-        )
+        verdict_ids = verdicts_create(list(answers.values()), self.codebook)
+        rows = [(id, verdict_id, _note(by_candidate[id])) for id, verdict_id in zip(answers, verdict_ids, strict=True)]
+        fields = ["candidate_id", "verdict_id", "reason"]
+        decision_rows_append(fields, rows, origin="import", source_import_id=self.record.id)
 
 
 def _note(group: list[Entry]) -> str:

@@ -68,7 +68,7 @@ def labels_import(
     The file is read and checked before the transaction begins, as that holds SQLite's only write lock.
     """
     filename = (filename or path.name).encode(errors="replace").decode()
-    with collector_paused(), tempfile.TemporaryFile() as spool:
+    with collector_paused(), tempfile.TemporaryFile(buffering=2**16) as spool:
         draft, short_names = draft_of(study)
         plan = Plan(draft, spool, short_names=short_names)
         with sheets_open(path, filename=filename, encoding=encoding) as sheets:

@@ -1,6 +1,6 @@
 """A file of any format as sheets of text cells, and the limits on them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from typing import Any
@@ -11,6 +11,8 @@ MEGABYTE = 10**6
 LARGEST_FILE = 500 * MEGABYTE
 LARGEST_UNPACKED = 500 * MEGABYTE
 MOST_ROWS = 500_000
+# Blank rows count here. A spreadsheet may be saved with all of its 1,048,576.
+LAST_ROW = 2_000_000
 MOST_COLUMNS = 2000
 LONGEST_CELL = 1_000_000
 
@@ -63,6 +65,26 @@ def row_count_check(count: int) -> None:
     # The header, and any title above it, do not count.
     if count > MOST_ROWS + 1:
         raise Refusal(f"The file has more than the limit of {MOST_ROWS:,} rows. Split it, and import each part.")
+
+
+def row_number_check(number: int) -> None:
+    if number > LAST_ROW:
+        raise Refusal(f"With its blank ones, the file has more than the limit of {LAST_ROW:,} rows. Remove them.")
+
+
+def rows_checked(rows: Iterable[Row]) -> Iterator[Row]:
+    """For formats that store a text once, however many cells hold it."""
+    characters = 0
+    for count, (number, cells) in enumerate(rows, 1):
+        row_count_check(count)
+        row_number_check(number)
+        characters += sum(map(len, cells))
+        if characters > LARGEST_UNPACKED:
+            raise Refusal(
+                f"Unpacked, the file is larger than the limit of {LARGEST_UNPACKED // MEGABYTE} MB. Split it."
+            )
+        cells_check(number, cells)
+        yield number, cells
 
 
 def long_cell_refusal(place: str) -> Refusal:

@@ -5,7 +5,7 @@ from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
 from annotations.adjudication.decisions import decisions_append, disputes_open
-from annotations.imports.additions import UNDONE, earlier_changes
+from annotations.imports.additions import UNDONE, earlier_changes, projects_prune
 from annotations.imports.saving import imported_round_close
 from annotations.models import (
     Annotation,
@@ -33,14 +33,13 @@ def import_undo(*, record: Import, member: Member | None) -> int:
     _order_check(record)
     with collector_paused():
         decided = set(record.decisions.values_list("candidate_id", flat=True))
-        retracted = _decisions_undo(record)
+        unsettled = _decisions_undo(record)
         rated = _annotations_undo(record)
         if round := study.rounds.filter(is_imported=True).first():
-            imported_round_close(round, rated | retracted)
-        changes = record.report.get("changes", {})
-        projects = set(study.projects.values_list("id", flat=True))
-        rows_update(Candidate, "project_id", (move for move in changes.get("moves", ()) if move[1] in projects))
+            imported_round_close(round, rated | unsettled)
+        _moves_undo(record)
         kept = _candidates_release(decided | rated)
+        projects_prune(study)
         _codes_retire(record, member)
     record.refresh_from_db()
     return kept
@@ -57,8 +56,9 @@ def _order_check(record: Import) -> None:
 
 
 def _decisions_undo(record: Import) -> set[int]:
-    """Return the items that are left with no decision."""
-    retracted = set()
+    """Return the items that are left to the imported round, whose labels may have changed meanwhile."""
+    unsettled = set()
+    rounds = set(record.study.rounds.filter(is_imported=True).values_list("id", flat=True))
     standing = Candidate.objects.filter(study=record.study_id, decision__source_import=record)
     for candidate_ids in batches(list(standing.values_list("id", flat=True))):
         locked = Candidate.objects.filter(id__in=candidate_ids).select_for_update(no_key=True)
@@ -75,9 +75,11 @@ def _decisions_undo(record: Import) -> set[int]:
         for candidate_id, decision in before.items():
             if decision and decision.verdict_id:
                 decision.pk, decision.created_at = None, timezone.now()
+                if decision.round_id in rounds and decision.origin != Decision.Origin.ADJUDICATION:
+                    unsettled.add(candidate_id)
             else:
                 decision = Decision(candidate_id=candidate_id, origin="import", source_import=record, reason=UNDONE)
-                retracted.add(candidate_id)
+                unsettled.add(candidate_id)
             decisions.append(decision)
         decisions_append(decisions)
         disputes_open(
@@ -86,7 +88,7 @@ def _decisions_undo(record: Import) -> set[int]:
                 for d in disputes.values()
             ]
         )
-    return retracted
+    return unsettled
 
 
 def _annotations_undo(record: Import) -> set[int]:
@@ -107,6 +109,16 @@ def _annotations_undo(record: Import) -> set[int]:
         rows_update(Assignment, "annotation_id", restored)
         Assignment.objects.filter(id__in=[row[0] for row in rows if not row[1]]).update(annotation=None)
     return {row[1] for row in current}
+
+
+def _moves_undo(record: Import) -> None:
+    """A project that the moves left empty is gone, and is made again."""
+    moves, projects = record.report.get("changes", {}).get("moves", ()), record.study.projects
+    former = {
+        project_id: projects.filter(id=project_id).first() or projects.get_or_create(name=name)[0]
+        for project_id, name in {(project_id, name) for _, project_id, name in moves}
+    }
+    rows_update(Candidate, "project_id", ((move[0], former[move[1]].id) for move in moves))
 
 
 def _candidates_release(candidate_ids: set[int]) -> int:

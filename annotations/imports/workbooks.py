@@ -151,7 +151,7 @@ class _Worksheet:
         offsets = []
         with archive.open(self.part) as source:
             parser: Any = _CellParser(source, self.reader.shared_strings, True, book.epoch, book._date_formats)
-            for batch in batches(self._filled_rows(parser), 100):
+            for batch in batches(sheets.rows_checked(self._filled_rows(parser)), 100):
                 offsets.append(self.spool.tell())
                 pickle.dump(batch, self.spool)
         relations = get_rels_path(self.part)
@@ -180,15 +180,13 @@ class _Worksheet:
         return ((row, column) for row in rows for column in columns)
 
     def _filled_rows(self, parser: Any) -> Iterator[Row]:
-        count = self.last_row = self.width = 0
+        self.last_row = self.width = 0
         for number, parsed in parser.parse():
             is_hidden = parser.row_dimensions.pop(str(number), {}).get("hidden") in ("1", "true")
             filled = {column: text for column, text in parsed if text}
             if any(map(str.strip, filled.values())):
                 cells = [filled.get(column, "") for column in range(max(filled) + 1)]
-                count, self.last_row, self.width = count + 1, number, max(self.width, len(cells))
-                sheets.row_count_check(count)
-                sheets.cells_check(number, cells)
+                self.last_row, self.width = number, max(self.width, len(cells))
                 if is_hidden:
                     self.sheet.hidden_rows.add(number)
                 yield number, cells

@@ -114,3 +114,22 @@ def test_a_wrong_mapping_can_be_undone_and_done_right(load):
     load(content, "--item url --project tool --label symptom --split symptom --new-codes")
     assert [(row["project"], row["symptom"]) for row in exported()] == [("Opt", "Crash; Hang")]
     assert [project.name for project in Study.objects.get().projects.all()] == ["Opt"]
+
+
+def test_undo_brings_back_no_decision_whose_raters_are_gone(load):
+    load("url,a,b\n~1,Crash,Crash\n", BOTH)
+    load("url,symptom\n~1,Hang\n")
+    undo(Import.objects.earliest("id").id)
+    assert tally("symptom") == {"Hang": 1}
+    undo()
+    assert exported() == []
+
+
+def test_undo_takes_projects_back(load):
+    load("url,symptom\n~1,Crash\n")
+    content = "url,symptom,tool\n~1,Crash,Opt\nacme/lib#1,Crash,Lib\n"
+    assert "Row 2: the item moves" in load(content, "--item url --label symptom --project tool").err
+    assert tally("project") == {"Opt": 1, "Lib": 1}
+    undo()
+    assert tally("project") == {"acme/opt": 1}
+    assert [project.name for project in Study.objects.get().projects.all()] == ["acme/opt"]

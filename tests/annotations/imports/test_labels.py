@@ -126,3 +126,11 @@ def test_an_imported_rater_is_never_an_account(load, team):
         load(f"url,symptom\n~{number},Crash\n", "--item url --label symptom@Rater-A=symptom", study="compilers")
     assert tally("rater", "compilers", annotations=True) == {"Rater-A (imported)": 2}
     assert not team.rater_a.assignments.exists()
+
+
+def test_a_link_among_words_or_beside_a_key(load):
+    content = 'n,link,symptom\n"see ~1, ~2",,Crash\nOPT-9,https://bugs.example.org/OPT-9,Crash\n,~3,Crash\nx,~4,Crash\n'
+    said = load(content, "--item n --repo link --label symptom --new-codes")
+    assert list(tally("item")) == [f"{PULL}1", "https://bugs.example.org/OPT-9", f"{PULL}3"]
+    assert "Warning: Row 2" in said.err
+    assert "Left out: Row 5" in said.err
