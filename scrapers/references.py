@@ -25,10 +25,10 @@ _PAGE = rf"(?:(?P<page>pulls?|issues?)/(?P<number>[0-9]{{1,18}})|commits?/{_HASH
 GITHUB_ITEM = re.compile(rf"{_GITHUB}/+{_PAGE}(?:[/?#]\S*|\.diff|\.patch|[.,;])?", re.I | re.A)
 GITHUB_REPOSITORY = re.compile(rf"{_GITHUB}(?:[/?#]\S*)?", re.I | re.A)
 SHORTHAND = re.compile(rf"{_NAME} ?(?:#(?P<number>[0-9]{{1,18}})|@{_HASH})", re.I | re.A)
-# Spreadsheets and pandas write 1234 as 1,234 or 1234.0. Seven digits with no "#" are a hash: no tracker counts so far.
+# Spreadsheets and pandas write 1234 as 1,234, 1.234 or 1234.0. Seven digits with no "#" are a hash.
 NUMBER = re.compile(
     r"(?:(?P<page>pr|pull(?: request)?|issue|gh)[ -]?)?(?:# ?|(?![0-9]{7}))"
-    r"(?P<number>[0-9]{1,18}|[0-9]{1,3},[0-9]{3})(?:\.0{1,2})?",
+    r"(?P<number>[0-9]{1,18}|[1-9][0-9]{0,2}(?:[,' ]|\.(?!000))[0-9]{3})(?:\.0{1,2})?",
     re.I,
 )
 HASH = re.compile(_HASH, re.I)
@@ -66,7 +66,7 @@ def reference_find(text: str, repository: str | None = None) -> Reference | None
             return None
         if not parts["number"]:
             return Reference("commit", repository, None, parts["commit"].lower())
-        number = int(parts["number"].replace(",", ""))
+        number = int(re.sub("[^0-9]", "", parts["number"]))
         kind = "issue" if (parts.get("page") or "").lower().startswith("issue") else "pull_request"
         return Reference(kind, repository, number) if 0 < number <= LARGEST_NUMBER else None
     if HASH.fullmatch(text):

@@ -24,7 +24,7 @@ def tidy(text: str) -> str:
 
 
 def loose_key(text: str) -> str:
-    return tidy(text).casefold()
+    return tidy(text if text.isascii() else unicodedata.normalize("NFKC", text)).casefold()
 
 
 def nearest(name: str, names: Iterable[str], cutoff: float = 0.5) -> str | None:

@@ -1,6 +1,7 @@
 """Find the item that a row names."""
 
 import re
+import unicodedata
 
 from annotations.imports.headers import Table, loose_key, tidy
 from annotations.imports.mapping import Mapping
@@ -63,7 +64,7 @@ class ItemReader:
     def _named(self, cell: str, place: Place) -> Reference | None:
         if cell[:1] == "=" and (formula := LINK_FORMULA.fullmatch(cell)):
             return reference_find(formula[1])
-        shown = reference_find(cell if cell.isascii() else tidy(cell))
+        shown = reference_find(cell if cell.isascii() else tidy(unicodedata.normalize("NFKC", cell)))
         hidden = reference_find(cell.link) if hasattr(cell, "link") else None
         if not (shown and hidden):
             return shown or hidden

@@ -115,6 +115,9 @@ class RowReader:
             for source in sources.values():
                 for given, count in source.counts.items():
                     source.dimension.spelling_count(given, source.readings[given][0], count)
+                if not self.is_export and source.readings and all(read is None for read, _ in source.readings.values()):
+                    names = listed(column.name for column in table.columns if column.index in source.indexes)
+                    plan.warnings.add(f"Column {names}{f' of sheet {sheet!r}' * bool(sheet)} holds no label at all.")
 
     def _describe(self) -> None:
         table, mapping, sheet = self.table, self.mapping, self.table.sheet.name

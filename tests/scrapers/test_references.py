@@ -22,6 +22,7 @@ HASH = "0a1b2c3d4e5f60718293a4b5c6d7e8f901234567"
         ("#13", "pull_request", "given/one#13"),
         ("Issue 13", "issue", "given/one#13"),
         ("1,300", "pull_request", "given/one#1300"),
+        ("1.300", "pull_request", "given/one#1300"),
         ("13.0", "pull_request", "given/one#13"),
         ("1234567", "commit", "given/one@1234567"),
         ("https://Tracker.example.org/browse/OPT-9/", "link", "https://tracker.example.org/browse/OPT-9"),
@@ -34,7 +35,8 @@ def test_reads_each_way_to_name_an_item(text, kind, name):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "Total", "0", "1.300", "#99999999999", "javascript:alert(1)", "https://a.org/1 https://a.org/2"]
+    "text",
+    ["", "Total", "0", "13.000", "1.3", "#99999999999", "javascript:alert(1)", "https://a.org/1 https://a.org/2"],
 )
 def test_refuses_what_names_no_single_item(text):
     with pytest.raises(Refusal, match="names no item"):

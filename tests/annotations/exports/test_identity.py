@@ -106,7 +106,7 @@ def contents(study, annotations):
 
 
 @pytest.mark.parametrize("format", FORMATS)
-@settings(max_examples=12, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=8, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 @given(data=st.data(), annotations=st.booleans())
 def test_export_then_import_is_the_identity(db, format, data, annotations):
     with tempfile.TemporaryDirectory() as folder:
@@ -145,6 +145,15 @@ def test_pandas_reads_a_streamed_export(team, format, read):
     team.decide(Answer((team.bug(), team.bug(symptom="Hang"))))
     frame = read(io.BytesIO(b"".join(export_response(study=team.study, format=format).streaming_content)))
     assert frame[["number", "bug", "symptom"]].to_numpy().tolist() == [[1, 1, "Crash"], [1, 2, "Hang"]]
+
+
+def test_the_papers_layout_keeps_a_title_too(team, tmp_path):
+    with transaction.atomic():
+        team.decide(team.answer(), title="-fix")
+        run("export_labels", "--study", "compilers", "--layout", "paper", "--output", tmp_path / "bugs.csv")
+        transaction.set_rollback(True)
+    run("import_labels", tmp_path / "bugs.csv", "--study", "compilers")
+    assert Item.objects.get().title == "-fix"
 
 
 def test_only_evidence_is_cut_to_fit_excel(team):

@@ -29,6 +29,7 @@ COUNTS = {"Échec": 2, "None": 1}
         CLEAN.replace("\n", ",,\n"),
         "Our bugs; 2020, with thanks\n\n" + CLEAN + "\n,\nTotal,3\n",
         ' URL , Symptom\n ~1 , "Échec"\n~2,\u00a0e\u0301CHEC\u200b \n~3,None',
+        "url,symptom\n~1,Échec\n~２,Éｃｈｅｃ\n~3,None\n",
         "url;symptom;a, b\n~1;Échec;c, d\n~2;Échec;e, f, g\n~3;None;h\n",
         "url,symptom\n~1,Échec\nurl,symptom\n~2,Échec\n~3,None\n~4,#N/A\n",
         "".join(json.dumps({"url": f"~{n}", "symptom": s}) + "\n" for n, s in enumerate(["Échec", "Échec", "None"], 1)),

@@ -6,6 +6,7 @@ from annotations.models import Study
 from bugstudy.errors import Refusal
 from scrapers.models import Item
 from tests.annotations.imports.helpers import PULL, exported, tally, workbook
+from tests.processes import Installation
 
 PRESET = "--preset dl-compilers --item url"
 ARGS = "API Misuse > Wrong API > Wrong API Args"
@@ -134,3 +135,14 @@ def test_a_link_among_words_or_beside_a_key(load):
     assert list(tally("item")) == [f"{PULL}1", "https://bugs.example.org/OPT-9", f"{PULL}3"]
     assert "Warning: Row 2" in said.err
     assert "Left out: Row 5" in said.err
+
+
+def test_fetches_the_evidence_when_asked(tmp_path, github):
+    github.add("acme/opt").pull(1, "Fix the crash", body="It stops.")
+    (tmp_path / "labels.csv").write_text(f"url,symptom\n{PULL}1,Crash\n")
+    installation = Installation(tmp_path / "home", **github.environment)
+    arguments = "import_labels", tmp_path / "labels.csv", "--study", "study", "--new-codes"
+    assert "--fetch" in installation.run(*arguments).stderr
+    assert not github.log
+    installation.run(*arguments, "--fetch")
+    assert '"It stops."' in installation.run("export_labels", "--study", "study", "--with-text").stdout
