@@ -84,7 +84,7 @@ class _Training:
         self._guess(dimension, Classifier(examples, descriptions), others, [])
 
     def _guess(self, dimension: Dimension, classifier: Classifier, ids: Iterable[int], decided: list[Example]) -> None:
-        decided_codes = defaultdict(set)
+        decided_codes: dict[int, set[int]] = defaultdict(set)
         for example in decided:
             decided_codes[example.item] |= example.top_codes
         for batch in batches(sorted(ids), 1000):
