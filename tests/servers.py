@@ -18,7 +18,7 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=60, pause=0.05):
     """Return the condition's first true value. Until then, it may also fail to connect."""
     deadline = time.monotonic() + seconds
     while True:
@@ -28,7 +28,7 @@ def wait_until(condition, seconds=60):
         except OSError:
             pass
         assert time.monotonic() < deadline, f"still waiting after {seconds} s"
-        time.sleep(0.05)
+        time.sleep(pause)
 
 
 def postgresql_program(name):
