@@ -1,0 +1,183 @@
+"""Make a new study from a package's records, under new ids. The caller holds a transaction."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from django.db.models import Model
+
+from annotations.answers import Answer
+from annotations.codebooks.additions import DEEPEST_CODE, DIMENSION_KEY
+from annotations.codebooks.current import codebook_of
+from annotations.models import Code, Dimension, Study, Verdict
+from annotations.practice.services import PRACTICE_PRESET
+from annotations.rounds.opening import round_recount
+from annotations.selection.rules import Rule
+from annotations.studies.services import PAPER_PRESET
+from annotations.verdicts import verdicts_create
+from bugstudy.analysis.codebook import Codebook, name_key
+from bugstudy.bulk import batches, rows_update
+from findings.replication.records import Records
+from findings.replication.sections import FILE_FIELDS, ITEM_DATES, ITEM_FIELDS, SECTIONS, STUDY_FIELDS, Section
+from scrapers.models import ChangedFile, Item
+from scrapers.references import Reference, items_find, items_get_or_create, references_unify
+from scrapers.repositories import repository_get_or_create
+
+
+def _cleaned(model: type[Model], row: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
+    """A package is a stranger's file, so each value is checked as a form's would be."""
+    values = {}
+    for name in names:
+        field: Any = model._meta.get_field(name)
+        # Django's check calls an empty list or text missing, where we store one.
+        values[name] = row[name] if row[name] in ("", [], {}) else field.clean(row[name], None)
+    return values
+
+
+class Loader:
+    def __init__(self, study: Study, records: Records) -> None:
+        self.study, self.records = study, records
+        # For each model, the new ids by the package's.
+        self.ids: dict[Any, dict[int, int]] = defaultdict(dict)
+
+    def load(self) -> None:
+        self._study()
+        self._items()
+        for name, section in SECTIONS.items():
+            if name == "decisions":
+                self._verdicts()
+            self._section(name, section)
+            if name == "codes":
+                self._link("dimensions")
+        self._link("candidates")
+        self._link("assignments")
+        for project, row in zip(self.study.projects.all(), self.records["projects"], strict=True):
+            project.repositories.set(repository_get_or_create(name=name) for name in row["repositories"])
+        for round in self.study.rounds.all():
+            round_recount(round=round)
+
+    def _study(self) -> None:
+        values = _cleaned(Study, self.records["study"], STUDY_FIELDS)
+        Rule.from_json(values["selection"])
+        if values["preset"] not in ("", PAPER_PRESET, PRACTICE_PRESET):
+            raise ValueError("an unknown preset")
+        # A copy is nobody's own practice study.
+        values["preset"] = values["preset"].replace(PRACTICE_PRESET, "")
+        Study.objects.filter(id=self.study.id).update(**values)
+        self.study.refresh_from_db()
+
+    def _items(self) -> None:
+        """Evidence is shared by all studies, so a package fills in only the items that it brings."""
+        rows = [row | _cleaned(Item, row, ITEM_FIELDS + ITEM_DATES) for row in self.records["items"]]
+        references = references_unify(list(map(_reference, rows)))
+        known = set(items_find(references).values())
+        for row, item_id in zip(rows, items_get_or_create(references), strict=True):
+            self.ids[Item][row["id"]] = item_id
+        new = {item_id: row for row in rows if (item_id := self.ids[Item][row["id"]]) not in known}
+        fields = ["title", *ITEM_DATES]
+        items = [Item(id=item_id, **{name: row[name] for name in fields}) for item_id, row in new.items()]
+        Item.objects.bulk_update(items, fields, batch_size=100)
+        # An invented item says by its address that it has no page. Any other could lure a reader elsewhere.
+        invented = ((item_id, row["url"]) for item_id, row in new.items() if row["url"].startswith("synthetic:"))
+        rows_update(Item, "url", invented)
+        files = (
+            ChangedFile(
+                item_id=item_id, **_cleaned(ChangedFile, dict(zip(FILE_FIELDS, file, strict=True)), FILE_FIELDS)
+            )
+            for item_id, row in new.items()
+            for file in row["files"]
+        )
+        ChangedFile.objects.bulk_create(files, batch_size=5000)
+
+    def _new_id(self, model: Any, old_id: int | None) -> int | None:
+        return None if old_id is None else self.ids[model][old_id]
+
+    def _values(self, section: Section, row: dict[str, Any], names: list[str]) -> dict[str, Any]:
+        targets = {name: section.model._meta.get_field(name).related_model for name in names}
+        plain = _cleaned(section.model, row, [name for name in names if not targets[name]])
+        return plain | {name: self._new_id(target, row[name]) for name, target in targets.items() if target}
+
+    def _section(self, name: str, section: Section) -> None:
+        if name == "codes":
+            return self._codes(section)
+        owner = {"study": self.study} if section.to_study == "study" else {}
+        for rows in batches(self.records[name]):
+            values = [self._values(section, row, section.fields) for row in rows]
+            instances = [section.model(**self._with_new_ids(name, fields), **owner) for fields in values]
+            section.model._base_manager.bulk_create(instances)
+            self.ids[section.model] |= {row["id"]: new.pk for row, new in zip(rows, instances, strict=True)}
+        if name == "rounds":
+            for round in self.study.rounds.filter(sampling__has_key="repeat_round_id"):
+                round.sampling["repeat_round_id"] = self.ids[section.model].get(round.sampling["repeat_round_id"])
+                round.save(update_fields=["sampling"])
+
+    def _codes(self, section: Section) -> None:
+        """Codes keep their order, though a parent may be younger than its child. Names are unique only in place."""
+        rows = self.records["codes"]
+        codes = [Code(**self._values(section, row, section.fields), name_key=f"{row['id']}") for row in rows]
+        Code.objects.bulk_create(codes)
+        self.ids[Code] = {row["id"]: code.id for row, code in zip(rows, codes, strict=True)}
+        for row, code in zip(rows, codes, strict=True):
+            Code.objects.filter(id=code.id).update(**self._values(section, row, section.late))
+        rows_update(Code, "name_key", ((code.id, name_key(code.name)) for code in codes))
+
+    def _link(self, name: str) -> None:
+        section = SECTIONS[name]
+        for field in section.late:
+            target, own_ids = section.model._meta.get_field(field).related_model, self.ids[section.model]
+            links = ((own_ids[row["id"]], self.ids[target][row[field]]) for row in self.records[name] if row[field])
+            rows_update(section.model, field, links)
+
+    def _with_new_ids(self, name: str, fields: dict[str, Any]) -> dict[str, Any]:
+        """Some JSON fields hold ids too."""
+        if name == "dimensions" and not DIMENSION_KEY.fullmatch(fields["key"]):
+            raise ValueError("a dimension's key is not a word")
+        if "codebook" in fields:
+            fields["codebook"] = _checked(Codebook.from_json(list(map(self._dimension, fields["codebook"])))).to_json()
+        for project in fields.get("collection", []):
+            project["id"] = self.ids[SECTIONS["projects"].model][project["id"]]
+        for key, model in (("rater_ids", SECTIONS["members"].model), ("code_ids", Code)):
+            if key in fields.get("sampling", {}):
+                fields["sampling"][key] = [self.ids[model][old_id] for old_id in fields["sampling"][key]]
+        return fields
+
+    def _dimension(self, dimension: dict[str, Any]) -> dict[str, Any]:
+        codes = [
+            code | {key: self._new_id(Code, code[key]) for key in ("id", "parent_id", "merged_into_id")}
+            for code in dimension["codes"]
+        ]
+        only_under_id = self._new_id(Code, dimension["only_under_id"])
+        return dimension | {"id": self.ids[Dimension][dimension["id"]], "only_under_id": only_under_id, "codes": codes}
+
+    def _verdicts(self) -> None:
+        codebook = _checked(codebook_of(self.study))
+
+        def label(key: str, given: tuple[int, ...] | str) -> tuple[int, ...] | str:
+            if isinstance(given, str):
+                return given
+            return tuple(codebook.by_key[key].by_id[self.ids[Code][old_id]].id for old_id in given)
+
+        for rows in batches(self.records["verdicts"]):
+            answers = [
+                Answer(
+                    tuple({key: label(key, given) for key, given in bug.items()} for bug in old.bugs),
+                    self._new_id(SECTIONS["exclusion_reasons"].model, old.exclusion_id),
+                    self._new_id(SECTIONS["candidates"].model, old.duplicate_of_id),
+                )
+                for old in map(Answer.from_json, rows)
+            ]
+            self.ids[Verdict] |= zip((row["id"] for row in rows), verdicts_create(answers, codebook), strict=True)
+
+
+def _checked(codebook: Codebook) -> Codebook:
+    """Following a circle of parents or merges raises RecursionError."""
+    for dimension in codebook.dimensions:
+        if any(len(dimension.path(code.id)) > DEEPEST_CODE for code in dimension.codes):
+            raise ValueError("its codes lie too deep")
+    return codebook
+
+
+def _reference(row: dict[str, Any]) -> Reference:
+    if not row["repository_name"]:
+        return Reference(row["kind"], url=row["url"])
+    return Reference(row["kind"], row["repository_name"], row["number"], "" if row["number"] else row["commit"])

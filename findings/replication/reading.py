@@ -1,0 +1,99 @@
+"""Import a replication package as a new study, and check that it gives the figures that it holds."""
+
+import hashlib
+import json
+import math
+import zlib
+from dataclasses import dataclass
+from typing import IO, Any
+from zipfile import BadZipFile, ZipFile
+
+from django.core.exceptions import ValidationError
+from django.db import DataError, IntegrityError, transaction
+
+from annotations.models import Study
+from annotations.studies.services import free_slug, study_create
+from bugstudy.accounts.models import User
+from bugstudy.errors import Refusal
+from findings.agreement.selectors import agreement_rows
+from findings.replication.loading import Loader
+from findings.replication.sections import AGREEMENT_FILE, CHECKSUMS_FILE, FORMAT, RECORDS_FILE, TABLES_FILE
+from findings.tables.selectors import study_tables
+
+LARGEST_UNPACKED = 200 * 2**20
+UNREADABLE = (BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+# Whatever a file of the wrong shape can raise while it is loaded and its figures are computed.
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError, StopIteration)
+MALFORMED_ROWS = (ValidationError, IntegrityError, DataError)
+
+
+@dataclass(frozen=True)
+class Replication:
+    study: Study
+    tables: int
+    kappas: int
+    # The ids of tables, and the kappas, that come out otherwise here than in the package.
+    differences: list[str]
+
+    def __str__(self) -> str:
+        if not self.differences:
+            return f"Computed anew, all {self.tables:,} tables and {self.kappas:,} kappas equal the package's."
+        return (
+            f"Computed anew, these differ from the package's: {', '.join(self.differences[:20])}. Dates and fix sizes "
+            "come from this installation's own evidence where it has an item, and a later release may correct a figure."
+        )
+
+
+def package_import(*, file: IO[bytes], lead: User, slug: str = "") -> Replication:
+    try:
+        records, tables, agreement = _contents(file)
+        if records["bugstudy_package"] != FORMAT:
+            raise Refusal("The package is from a newer release of BugStudy. Upgrade BugStudy to import it.")
+        with transaction.atomic():
+            study = study_create(slug=slug or free_slug(records["slug"]), name="Replication", lead=lead)
+            study.exclusion_reasons.all().delete()
+            Loader(study, records).load()
+            return Replication(study, len(tables), len(agreement), _differences(study, tables, agreement))
+    except (*UNREADABLE, *MALFORMED, *MALFORMED_ROWS) as error:
+        cause = " ".join(str(error).split())[:200]
+        raise Refusal(f"That is not a BugStudy replication package, or it is damaged ({cause}).") from error
+
+
+def _contents(file: IO[bytes]) -> list[Any]:
+    with ZipFile(file) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > LARGEST_UNPACKED:
+            raise Refusal(f"The package unpacks to more than the limit of {LARGEST_UNPACKED // 2**20} MiB.")
+        # Archiving sites and file managers pack a package again inside a folder.
+        names = [name for name in archive.namelist() if name.rpartition("/")[2] == CHECKSUMS_FILE]
+        if len(names) != 1:
+            raise ValueError(f"it must have one {CHECKSUMS_FILE}")
+        folder = names[0].removesuffix(CHECKSUMS_FILE)
+        lines = (line.split("  ", 1) for line in archive.read(names[0]).decode().splitlines())
+        checksums = {name: checksum for checksum, name in lines}
+        contents = []
+        for name in (RECORDS_FILE, TABLES_FILE, AGREEMENT_FILE):
+            content = archive.read(folder + name)
+            if hashlib.sha256(content).hexdigest() != checksums[name]:
+                raise Refusal(f"{name} has changed since the package was made: its checksum differs. Get a fresh copy.")
+            contents.append(json.loads(content))
+        return contents
+
+
+def _differences(study: Study, tables: dict[str, Any], agreement: list[dict[str, Any]]) -> list[str]:
+    computed = {id: table.to_json() for id, table in study_tables(study, extended=True).items()}
+    differences = [
+        id
+        for id, table in tables.items()
+        if any(table[part] != computed.get(id, {}).get(part) for part in ("columns", "rows"))
+    ]
+
+    def place(row: dict[str, Any]) -> str:
+        return f"kappa for {row['dimension']} ({row['level']}, {row['round']}, {' and '.join(row['raters'])})"
+
+    def is_same(first: dict[str, Any], second: dict[str, Any] | None) -> bool:
+        if second is None or first["n"] != second["n"] or None in (first["kappa"], second["kappa"]):
+            return second is not None and (first["n"], first["kappa"]) == (second["n"], second["kappa"])
+        return math.isclose(first["kappa"], second["kappa"], abs_tol=1e-9)
+
+    kappas = {place(row): row for row in agreement_rows(study)}
+    return differences + [place(row) for row in agreement if not is_same(row, kappas.get(place(row)))]

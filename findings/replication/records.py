@@ -1,0 +1,113 @@
+"""Read a study into plain records, with pseudonyms for its people and nothing of its open rounds."""
+
+from collections import Counter, defaultdict
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db.models import F, Q
+
+from annotations.models import Assignment, Round, Study
+from annotations.suggestions.selectors import rounds_with_suggestions
+from annotations.verdicts import answers_read
+from findings.replication.sections import FILE_FIELDS, FORMAT, ITEM_DATES, ITEM_FIELDS, SECTIONS, STUDY_FIELDS
+from scrapers.models import ChangedFile, Item
+
+Records = dict[str, Any]
+
+WITHHELD = "Withheld for review."
+ONLY = {
+    "rounds": Q(state=Round.State.CLOSED),
+    "assignments": Q(round__state=Round.State.CLOSED),
+    # The revision that stood at the close.
+    "annotations": Q(assignment__round__state=Round.State.CLOSED, assignment__annotation=F("id")),
+}
+
+
+def pseudonyms_of(study: Study) -> dict[str, str]:
+    """By each member's own name. They stay the same from one package to the next while the raters do."""
+    closed = Assignment.objects.filter(round__study=study, round__state=Round.State.CLOSED)
+    rater_ids = set(closed.values_list("rater_id", flat=True).distinct())
+    counts: Counter[str] = Counter()
+    pseudonyms = {}
+    for member in study.members.all():
+        role = "Model" if member.is_model else "Rater" if member.id in rater_ids else "Member"
+        counts[role] += 1
+        pseudonyms[member.name] = f"{role} {counts[role]}"
+    return pseudonyms
+
+
+def study_records(study: Study, *, anonymous: bool) -> Records:
+    records: Records = {"bugstudy_package": FORMAT, "slug": study.slug}
+    records["study"] = {name: getattr(study, name) for name in STUDY_FIELDS}
+    for name, section in SECTIONS.items():
+        rows = section.model._base_manager.filter(ONLY.get(name, Q()), **{section.to_study: study})
+        records[name] = list(rows.order_by("pk").values("id", *section.fields, *section.late))
+    verdict_ids = (row["verdict_id"] for name in ("annotations", "decisions") for row in records[name])
+    records["verdicts"] = [{"id": id} | answer.to_json() for id, answer in sorted(answers_read(verdict_ids).items())]
+    records["items"] = _items(study)
+
+    repositories = {
+        project.id: project.repositories.all() for project in study.projects.prefetch_related("repositories")
+    }
+    for project in records["projects"]:
+        project["repositories"] = sorted(repository.name for repository in repositories[project["id"]])
+    for record in records["imports"]:
+        # Its file's name, and the report's remarks, may name the raters.
+        record.update(filename="a file of the original study", report={"items": record["report"].get("items", 0)})
+    suggested = set(rounds_with_suggestions(study).values_list("id", flat=True))
+    pseudonyms = pseudonyms_of(study)
+    for round in records["rounds"]:
+        round.update(shows_suggestions=round["id"] in suggested, sampling=_sampling(round["sampling"], pseudonyms))
+    for member in records["members"]:
+        member["name"] = pseudonyms[member["name"]]
+    if anonymous:
+        _anonymise(records)
+    return records
+
+
+def _items(study: Study) -> list[dict[str, Any]]:
+    """What names each item, and what the tables need of it. Its text belongs to its authors, and stays with them."""
+    files = defaultdict(list)
+    decided = ChangedFile.objects.filter(item__candidates__study=study, item__candidates__decision__isnull=False)
+    for item_id, *values in decided.order_by("id").values_list("item_id", *FILE_FIELDS):
+        files[item_id].append(values)
+    items = Item.objects.filter(candidates__study=study).order_by("id")
+    rows = items.values("id", *ITEM_FIELDS, *ITEM_DATES, repository_name=F("repository__name"))
+    return [{**row, "files": files[row["id"]]} for row in rows]
+
+
+def _sampling(sampling: dict[str, Any], pseudonyms: dict[str, str]) -> dict[str, Any]:
+    def renamed(name: str) -> str:
+        return pseudonyms.get(name, "a rater")
+
+    if "drawn" in sampling:
+        sampling["drawn"]["raters"] = list(map(renamed, sampling["drawn"]["raters"]))
+    for move in sampling.get("reassigned", []):
+        move.update({"from": renamed(move["from"]), "to": list(map(renamed, move["to"]))})
+    return sampling
+
+
+def _anonymise(records: Records) -> None:
+    """Take out all that the team wrote but the codebook, labels and claims, and the hours at which it worked."""
+    records["slug"] = "anonymous"
+    records["study"].update(name="Anonymous study", description="")
+    round_names = {round["name"]: f"Round {place}" for place, round in enumerate(records["rounds"], start=1)}
+    for round in records["rounds"]:
+        round["name"] = round_names[round["name"]]
+        if (drawn := round["sampling"].get("drawn", {})).get("repeated_from"):
+            drawn["repeated_from"] = round_names.get(drawn["repeated_from"], "an earlier round")
+    for place, snapshot in enumerate(records["snapshots"], start=1):
+        snapshot["name"] = f"Snapshot {place}"
+    for annotation in records["annotations"]:
+        annotation.update(note="", support=[])
+    for row in (*records["candidates"], *records["decisions"], *records["disputes"]):
+        row["reason"] = row["reason"] and WITHHELD
+
+    # Kappa over all rounds goes by their order, so that has to survive.
+    order = sorted({round[key] for round in records["rounds"] for key in ("opened_at", "closed_at")})
+    for name in SECTIONS:
+        for row in records[name]:
+            for key, moment in row.items():
+                if isinstance(moment, datetime):
+                    seconds = order.index(moment) if name == "rounds" else 0
+                    row[key] = moment.replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(seconds=seconds)

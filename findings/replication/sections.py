@@ -1,0 +1,84 @@
+"""What `study.json` holds. A field that is not named here never leaves the installation, and is never read in."""
+
+from dataclasses import dataclass
+
+from django.db.models import Model
+
+from annotations import models
+from findings.models import StatedClaim
+
+FORMAT = 1
+RECORDS_FILE = "study.json"
+CHECKSUMS_FILE = "SHA256SUMS"
+TABLES_FILE = "tables/all.json"
+AGREEMENT_FILE = "agreement.json"
+
+STUDY_FIELDS = ["name", "description", "credit", "is_synthetic", "preset", "inclusion_question", "selection"]
+STUDY_FIELDS += ["kappa_threshold"]
+ITEM_FIELDS = ["kind", "number", "commit", "url", "title"]
+ITEM_DATES = ["created_at", "closed_at", "landed_at"]
+FILE_FIELDS = ["filename", "status", "additions", "deletions"]
+
+
+@dataclass(frozen=True)
+class Section:
+    model: type[Model]
+    # The lookup from the model to its study.
+    to_study: str
+    field_names: str
+    # References to records that do not exist yet when this section is loaded.
+    late_names: str = ""
+
+    @property
+    def fields(self) -> list[str]:
+        return self.field_names.split()
+
+    @property
+    def late(self) -> list[str]:
+        return self.late_names.split()
+
+
+# In the order of loading. Items and verdicts have forms of their own, and come just before they are needed.
+SECTIONS = {
+    "members": Section(models.Member, "study", "name is_model"),
+    "projects": Section(models.Project, "study", "name since until selected_at"),
+    "exclusion_reasons": Section(models.ExclusionReason, "study", "name is_retired"),
+    "dimensions": Section(
+        models.Dimension,
+        "study",
+        "key name definition kind is_optional allows_many none_name is_retired",
+        "only_under_id",
+    ),
+    "codes": Section(
+        models.Code, "dimension__study", "dimension_id name definition example", "parent_id state merged_into_id"
+    ),
+    "candidates": Section(
+        models.Candidate, "study", "item_id project_id origin matched is_selected reason", "decision_id"
+    ),
+    "imports": Section(models.Import, "study", "filename checksum report created_at undone_at"),
+    "rounds": Section(
+        models.Round,
+        "study",
+        "name state seed sampling is_training is_imported shows_suggestions only_dimensions codebook "
+        "opened_at closed_at",
+    ),
+    "decisions": Section(
+        models.Decision,
+        "candidate__study",
+        "candidate_id revision verdict_id origin round_id member_id reason source_import_id created_at",
+    ),
+    "disputes": Section(
+        models.Dispute, "candidate__study", "candidate_id round_id reason opened_by_id opened_at closed_at decision_id"
+    ),
+    "assignments": Section(
+        models.Assignment, "round__study", "round_id candidate_id rater_id position base_decision_id", "annotation_id"
+    ),
+    "annotations": Section(
+        models.Annotation,
+        "assignment__round__study",
+        "assignment_id revision verdict_id note support is_flagged source_import_id created_at",
+    ),
+    "snapshots": Section(models.Snapshot, "study", "name codebook collection created_at"),
+    "snapshot_entries": Section(models.SnapshotEntry, "snapshot__study", "snapshot_id decision_id project_id"),
+    "claims": Section(StatedClaim, "study", "text checks"),
+}

@@ -1,0 +1,83 @@
+"""The records as flat CSV files, for readers who do not run BugStudy."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from annotations.answers import Answer, label_text
+from bugstudy.analysis.codebook import Codebook
+from bugstudy.analysis.renderers import _inert as inert
+from findings.replication.records import Records
+from findings.replication.sections import SECTIONS
+from scrapers.models import item_link, item_reference
+
+
+def as_csv(header: list[str], rows: Iterable[Iterable[Any]]) -> str:
+    writer = csv.writer(output := io.StringIO(), lineterminator="\n")
+    writer.writerows([inert(cell) if isinstance(cell, str) else cell for cell in row] for row in (header, *rows))
+    return output.getvalue()
+
+
+class Sheets:
+    def __init__(self, records: Records, codebook: Codebook) -> None:
+        self.records, self.codebook = records, codebook
+        self.by_id = {name: {row["id"]: row for row in records[name]} for name in (*SECTIONS, "items", "verdicts")}
+        self.place_header = ["item", "link", "project"]
+        self.verdict_header = ["exclusion", "duplicate_of", "bug", *codebook.by_key]
+
+    def candidates(self) -> str:
+        rows = (
+            [
+                *self._place(candidate["id"]),
+                self.by_id["items"][candidate["item_id"]]["title"],
+                *(candidate[name] for name in ("origin", "is_selected", "reason")),
+                "; ".join(candidate["matched"] or ()),
+            ]
+            for candidate in self.records["candidates"]
+        )
+        return as_csv([*self.place_header, "title", "origin", "is_selected", "reason", "matched"], rows)
+
+    def decisions(self) -> str:
+        rows = (
+            [*self._place(candidate["id"]), *verdict, decision["origin"], decision["reason"]]
+            for candidate in self.records["candidates"]
+            if candidate["is_selected"] and (decision := self.by_id["decisions"].get(candidate["decision_id"]))
+            for verdict in self._verdict(decision["verdict_id"], self.codebook)
+        )
+        return as_csv([*self.place_header, *self.verdict_header, "origin", "reason"], rows)
+
+    def annotations(self) -> str:
+        """Under the codebook that each round closed with, which is what its kappa goes by."""
+        codebooks = {round["id"]: Codebook.from_json(round["codebook"]) for round in self.records["rounds"]}
+        rows = (
+            [
+                *self._place(assignment["candidate_id"]),
+                self.by_id["rounds"][assignment["round_id"]]["name"],
+                self.by_id["members"][assignment["rater_id"]]["name"],
+                *verdict,
+                annotation["note"],
+            ]
+            for annotation in self.records["annotations"]
+            for assignment in [self.by_id["assignments"][annotation["assignment_id"]]]
+            for verdict in self._verdict(annotation["verdict_id"], codebooks[assignment["round_id"]])
+        )
+        return as_csv([*self.place_header, "round", "rater", *self.verdict_header, "note"], rows)
+
+    def _place(self, candidate_id: int) -> list[str]:
+        candidate = self.by_id["candidates"][candidate_id]
+        item = self.by_id["items"][candidate["item_id"]]
+        key = item["repository_name"], item["number"], item["commit"], item["url"]
+        project = self.by_id["projects"][candidate["project_id"]]
+        return [item_reference(*key), item_link(item["kind"], *key), project["name"]]
+
+    def _verdict(self, verdict_id: int | None, codebook: Codebook) -> Iterator[list[Any]]:
+        """A row for each bug, or one for an item that has none."""
+        if verdict_id is None:
+            return
+        answer = Answer.from_json(self.by_id["verdicts"][verdict_id])
+        exclusion = answer.exclusion_id and self.by_id["exclusion_reasons"][answer.exclusion_id]["name"]
+        original = answer.duplicate_of_id and self._place(answer.duplicate_of_id)[0]
+        for number, bug in enumerate(answer.bugs or [{}], start=1):
+            labels = (label_text(codebook.by_key[key], bug[key]) if key in bug else "" for key in self.codebook.by_key)
+            yield [exclusion, original, number if answer.bugs else None, *labels]

@@ -1,0 +1,52 @@
+from io import BytesIO
+
+from django import forms
+from django.contrib import messages
+from django.http import FileResponse, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_GET
+
+from annotations.access import require_figures, study_view
+from annotations.models import Member, Round
+from annotations.refusals import refusal_shown
+from bugstudy.accounts.views import signed_in_user
+
+
+class PackageForm(forms.Form):
+    file = forms.FileField(label="Replication package (zip)")
+
+
+@require_GET
+@study_view()
+def package(request: HttpRequest, member: Member) -> HttpResponse:
+    from findings.replication.writing import study_methods
+
+    require_figures(member)
+    study = member.study
+    context = {"methods": study_methods(study), "open_rounds": study.rounds.filter(state=Round.State.OPEN)}
+    return render(request, "replication/package.html", context)
+
+
+@require_GET
+@study_view()
+def download(request: HttpRequest, member: Member) -> FileResponse:
+    from findings.replication.writing import package_bytes
+
+    require_figures(member)
+    anonymous = "anonymous" in request.GET
+    name = "replication-package.zip" if anonymous else f"{member.study.slug}-replication-package.zip"
+    return FileResponse(
+        BytesIO(package_bytes(study=member.study, anonymous=anonymous)), as_attachment=True, filename=name
+    )
+
+
+def upload(request: HttpRequest) -> HttpResponse:
+    from findings.replication.reading import package_import
+
+    form = PackageForm(request.POST, request.FILES) if request.method == "POST" else PackageForm()
+    if form.is_valid():
+        with refusal_shown(form):
+            replication = package_import(file=form.cleaned_data["file"], lead=signed_in_user(request))
+            (messages.warning if replication.differences else messages.success)(request, str(replication))
+            return redirect(replication.study)
+    return render(request, "replication/upload.html", {"form": form})

@@ -1,0 +1,109 @@
+"""Write the replication package. docs/replication.md describes its files."""
+
+import hashlib
+import io
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+from django.template.loader import render_to_string
+
+from annotations.codebooks.files import codebook_dump
+from annotations.models import Round, Study
+from bugstudy.analysis import agreement as agreement_statistics
+from bugstudy.analysis import inference
+from bugstudy.analysis.figures import has_figure, render_figure
+from bugstudy.analysis.renderers import latex_escape, markdown_escape, render_tables
+from bugstudy.analysis.tables import all_tables
+from bugstudy.backups.archive import as_text
+from bugstudy.transactions import consistent_read
+from findings.agreement.selectors import agreement_rows, pooled_rows
+from findings.claims.selectors import study_claims
+from findings.replication.macros import latex_macros
+from findings.replication.methods import methods_paragraphs, provenance
+from findings.replication.records import Records, pseudonyms_of, study_records
+from findings.replication.sections import AGREEMENT_FILE, CHECKSUMS_FILE, RECORDS_FILE, TABLES_FILE
+from findings.replication.sheets import Sheets, as_csv
+from findings.tables.selectors import study_dataset
+
+AGREEMENT_COLUMNS = ["dimension", "level", "round", "n", "observed", "kappa", "se", "ci_low", "ci_high", "reason"]
+
+
+def package_bytes(*, study: Study, anonymous: bool = False) -> bytes:
+    """A page or route calls `require_figures` first."""
+    checksums = []
+    with ZipFile(file := io.BytesIO(), "w") as archive:
+        for name, content in _files(study, anonymous):
+            data = content.encode() if isinstance(content, str) else content
+            # ZipInfo has a fixed date, which does not tell the authors' time zone.
+            archive.writestr(ZipInfo(name), data, ZIP_DEFLATED)
+            checksums.append(f"{hashlib.sha256(data).hexdigest()}  {name}\n")
+        archive.writestr(ZipInfo(CHECKSUMS_FILE), "".join(checksums), ZIP_DEFLATED)
+    return file.getvalue()
+
+
+def study_methods(study: Study) -> list[str]:
+    with consistent_read():
+        records = study_records(study, anonymous=False)
+        return methods_paragraphs(records, _renamed(agreement_rows(study), study, records))
+
+
+def _renamed(rows: list[dict[str, Any]], study: Study, records: Records) -> list[dict[str, Any]]:
+    """Rows of agreement, with the names that the records give their rounds and raters."""
+    pseudonyms = pseudonyms_of(study)
+    own_names = dict(study.rounds.filter(state=Round.State.CLOSED).values_list("id", "name"))
+    round_names = {own_names[round["id"]]: round["name"] for round in records["rounds"]}
+    for row in rows:
+        row["round"] = round_names.get(row["round"], row["round"])
+        if "raters" in row:
+            row["raters"] = [pseudonyms[name] for name in row["raters"]]
+    return rows
+
+
+def _json(value: Any, indent: int | None = 1) -> str:
+    return json.dumps(value, default=as_text, ensure_ascii=False, indent=indent) + "\n"
+
+
+def _files(study: Study, anonymous: bool) -> Iterator[tuple[str, str | bytes]]:
+    with consistent_read():
+        records, dataset, codebook = (
+            study_records(study, anonymous=anonymous),
+            study_dataset(study),
+            codebook_dump(study),
+        )
+        agreement, pooled = (_renamed(rows(study), study, records) for rows in (agreement_rows, pooled_rows))
+        claims = study_claims(study, dataset)
+    tables = list(all_tables(dataset, extended=True).values())
+    methods = methods_paragraphs(records, agreement)
+
+    lines = {"name": markdown_escape(records["study"]["name"]), "notices": map(markdown_escape, provenance(records))}
+    yield "README.md", render_to_string("replication/README.md", lines | {"anonymous": anonymous})
+    yield "methods.md", "\n\n".join(map(markdown_escape, methods)) + "\n"
+    yield "methods.tex", "\n\n".join(map(latex_escape, methods)) + "\n"
+    yield "macros.tex", latex_macros(dataset, tables, agreement)
+    yield "codebook.yaml", codebook
+    yield RECORDS_FILE, _json(records, indent=None)
+    sheets = Sheets(records, dataset.codebook)
+    yield "candidates.csv", sheets.candidates()
+    yield "annotations.csv", sheets.annotations()
+    yield "decisions.csv", sheets.decisions()
+
+    yield AGREEMENT_FILE, _json(agreement)
+    yield "agreement-pooled.json", _json(pooled)
+    rows = ([*row["raters"], *map(row.get, AGREEMENT_COLUMNS)] for row in agreement)
+    yield "agreement.csv", as_csv(["rater_1", "rater_2", *AGREEMENT_COLUMNS], rows)
+    seeds = {"claims_and_tests": inference.SEED, "agreement_bootstrap": agreement_statistics.BOOTSTRAP_SEED}
+    samples = {round["name"]: round["seed"] for round in records["rounds"] if "drawn" in round["sampling"]}
+    yield "seeds.json", _json(seeds | {"samples": samples})
+    judged = (*claims.published, *claims.own.values())
+    yield "claims.json", _json([asdict(claim) | {"outcome": claim.outcome} for claim in judged])
+
+    yield TABLES_FILE, render_tables(tables, "json")
+    yield "tables/all.xlsx", render_tables(tables, "xlsx")
+    for table in tables:
+        yield f"tables/{table.id}.csv", render_tables([table], "csv")
+        yield f"tables/{table.id}.tex", render_tables([table], "latex")
+        if has_figure(table):
+            yield f"figures/{table.id}.pdf", render_figure(table, "pdf")
