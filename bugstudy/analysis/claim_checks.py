@@ -167,7 +167,9 @@ class _Judge:
             if rounded(share, decimals) == stated:
                 return self.result(subject, computed, HOLDS, remark)
             if 100 * 10**decimals * self.count // self.total == round(stated * 10**decimals):
-                return self.result(subject, computed, HOLDS, "The stated figure is cut off, not rounded.", differs=True)
+                return self.result(
+                    subject, computed, HOLDS, "They differ only in rounding the last digit.", differs=True
+                )
             return self.result(subject, computed, FAILS, remark)
         is_inside = low <= stated <= high
         if "of" in self.check:

@@ -90,6 +90,13 @@ def _row_name(pair: Pair) -> str:
     return " = ".join(dict.fromkeys(names))
 
 
+def _provenance(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...]:
+    """What is true of both is said once."""
+    common = [sentence for sentence in first if sentence in second]
+    own = {"A": first, "B": second}
+    return (*common, *(f"{label}: {sentence}" for label in own for sentence in own[label] if sentence not in common))
+
+
 def compare(first: Side, second: Side, mapping: str = "") -> Table:
     """The conditions of the first two columns are for the first dataset, and of the next two for the second."""
     sides, pairs = (first, second), code_pairs(first, second, mapping)
@@ -148,11 +155,7 @@ def compare(first: Side, second: Side, mapping: str = "") -> Table:
         conditions=conditions,
         notes=tuple(notes),
         caveat="; ".join(dict.fromkeys(side.dataset.caveat for side in sides if side.dataset.caveat)),
-        provenance=tuple(
-            f"{label}: {' '.join(side.dataset.provenance)}"
-            for label, side in zip("AB", sides, strict=True)
-            if side.dataset.provenance
-        ),
+        provenance=_provenance(first.dataset.provenance, second.dataset.provenance),
     )
 
 

@@ -215,7 +215,7 @@ def _heat_map(figure: "Figure", table: Table) -> None:
     axes.spines[:].set_visible(False)
     for row, name in enumerate(names):
         for column, text in enumerate(table.texts(name)):
-            colour = "white" if norm(np.nan_to_num(values[row, column])) > 0.64 else INK
+            colour = "white" if norm(np.nan_to_num(values[row, column])) > 0.62 else INK
             axes.text(column, row, text, ha="center", va="center_baseline", color=colour, size=8.5)
     bar = figure.colorbar(mesh, fraction=0.05, pad=0.025, label="Bugs" if is_count else "Spearman's ρ")
     bar.ax.spines[:].set_visible(False)

@@ -125,19 +125,19 @@ def _latex_table(table: Table) -> str:
     is_wide = max(map(len, [table.corner, *table.rows])) + sum(len(name) + 2 for name in table.columns) > LATEX_WIDTH
 
     def heading(name: str) -> str:
-        parts = [latex_escape(part) for part in wrap(name, 11, break_long_words=False)] if is_wide else []
+        parts = [latex_escape(part) for part in wrap(name, 9, break_long_words=False)] if is_wide else []
         return r"\shortstack[r]{" + r"\\".join(parts) + "}" if len(parts) > 1 else latex_escape(name)
 
     body = []
     for name in table.rows:
         body += [r"\midrule"] if name == TOTAL and body else []
-        cells = (re.sub(r"^-", "$-$", text) for text in table.texts(name, "--"))
+        cells = (re.sub(r"^-(?=\d)", "$-$", text) for text in table.texts(name, "--"))
         body.append(" & ".join([latex_escape(name), *cells]) + r" \\")
     notes = latex_escape(" ".join(table.all_notes))
     label = re.sub(r"[^A-Za-z0-9_.-]", lambda sign: f"u{ord(sign[0]):x}", table.id)
     lines = [
         r"\begin{table}[htbp]",
-        r"\centering" + (r"\footnotesize" if is_wide else ""),
+        r"\centering" + (r"\footnotesize\setlength{\tabcolsep}{2.5pt}" if is_wide else ""),
         rf"\caption{{{latex_escape(table.title)}}}",
         rf"\label{{tab:{label}}}",
         rf"\begin{{tabular}}{{l{'r' * len(table.columns)}}}",

@@ -98,7 +98,7 @@ def _bugs(study: Study, decided: QuerySet[Any], to_candidate: str) -> tuple[Bug,
         "project_id",
         "decision_id",
         *(f"{to_bug}labels__{field}" for field in ("dimension_id", "code_id", "value")),
-    ):
+    ).iterator():
         if position is not None:
             bug = labels[candidate_id, position, item_id, project_id, decision_id]
             if dimension_id and not value:

@@ -29,6 +29,7 @@ def test_latex_compiles_whatever_the_names_hold(tmp_path):
     done = subprocess.run(call, cwd=tmp_path, capture_output=True, text=True, errors="replace", timeout=120)
     assert done.returncode == 0, done.stdout[-1500:]
     assert r"R\&D 100\% a\_b \#1 \textbackslash{}input\{x\} & 1 & 0" in latex
+    assert r"Total & -- & -- & -- & 15 \\" in latex
 
 
 def test_markdown_shows_names_as_they_are():
