@@ -24,7 +24,8 @@ class ClaimForm(forms.Form):
     figure = forms.CharField(max_length=12, widget=forms.TextInput({"inputmode": "decimal"}))
 
     def __init__(self, codebook: Codebook, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
         self.codebook = codebook
         self.fields["code"].choices = [  # type: ignore[attr-defined]
             (dimension.name, [(code.id, dimension.path_name(code.id)) for code in dimension.walk()])

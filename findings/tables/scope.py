@@ -24,7 +24,8 @@ class ScopeForm(forms.Form):
     snapshot = forms.ChoiceField(label="Decisions", required=False)
 
     def __init__(self, study: Study, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
         self.study = study
         self.snapshots = list(study.snapshots.order_by("id").values_list("name", flat=True))
         choices = {
