@@ -15,7 +15,7 @@ from tvmfuzz.mutations import mutation_weights
 from tvmfuzz.operators import OPERATORS
 from tvmfuzz.passes import FUSION, PASSES, with_needs
 from tvmfuzz.program import Pass, Program, Tensor
-from tvmfuzz.reference import evaluate
+from tvmfuzz.reference import is_defined
 
 ODD_NAMES = ("x", "x", "main", "", "lv", "gv", "a.b", "a b", "0", "class", "T", "R", "größe", "compute", "n" * 300)
 # TVM ought to refuse these programs at once, so they teach little each: only this share of the draws is used.
@@ -144,11 +144,8 @@ def _broken(draw: Draw, program: Program) -> Program:
     value = call.arguments[name]
     call = replace(call, arguments={**call.arguments, name: [wrong, *value[1:]] if isinstance(value, list) else wrong})
     program = replace(program, calls=(*program.calls[:-1], call))
-    try:
-        evaluate(program)
-    except Invalid:
-        return replace(program, valid=False)
-    raise Invalid
+    require(not is_defined(program))
+    return replace(program, valid=False)
 
 
 def _is_numeric(value: Any) -> bool:

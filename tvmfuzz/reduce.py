@@ -8,7 +8,7 @@ import numpy as np
 from tvmfuzz.draw import DTYPES, Invalid
 from tvmfuzz.operators import OPERATORS
 from tvmfuzz.program import Call, Program, Tensor
-from tvmfuzz.reference import evaluate
+from tvmfuzz.reference import evaluate, is_defined
 from tvmfuzz.script import definitions
 
 Step = Callable[[Program], Iterator[Program]]
@@ -32,10 +32,10 @@ def reduce(program: Program, still_fails: Callable[[Program], bool]) -> Program:
 
 def _is_as_valid(program: Program) -> bool:
     try:
-        evaluate(program)
+        _values(program)
     except Invalid:
-        return not program.valid
-    return program.valid
+        return False
+    return program.valid or not is_defined(program)
 
 
 def _values(program: Program) -> dict[str, np.ndarray]:

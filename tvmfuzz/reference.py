@@ -62,6 +62,14 @@ def evaluate(program: Program, noise: np.random.Generator | None = None) -> dict
     return values
 
 
+def is_defined(program: Program) -> bool:
+    try:
+        evaluate(program)
+    except Invalid:
+        return False
+    return True
+
+
 def _shaken(x: Array, precision: str, scale: float, noise: np.random.Generator) -> Array:
     if x.dtype.kind != "f":
         return x

@@ -60,7 +60,8 @@ def expression(call: Call) -> str:
 def definitions(program: Program) -> str:
     """Defines `inputs`, `build()` and `transform(mod)`."""
     parameters = [tensor for tensor in program.tensors if not tensor.constant]
-    lines = ["inputs = [", *(_wrapped(f"    {literal(tensor.data)},") for tensor in parameters), "]", "", ""]
+    inputs = "".join("\n" + _wrapped(f"    {literal(tensor.data)},") for tensor in parameters)
+    lines = [f"inputs = [{inputs}\n]" if inputs else "inputs = []", "", ""]
     lines += ["def build():"] + (['    n = tvm.tirx.Var("n", "int64")'] if program.symbolic else [])
     lines += [_declaration(program, tensor) for tensor in program.tensors]
     lines += [

@@ -1,5 +1,6 @@
 """Turn a failing program into a finding: confirm it, reduce it, and see which versions have the fault."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ from tvmfuzz.oracles import Verdict, judge, unoptimised
 from tvmfuzz.program import Program
 from tvmfuzz.reduce import reduce, single_calls, traits
 from tvmfuzz.script import definitions, reproducer
-from tvmfuzz.worker import Mode, Worker
+from tvmfuzz.worker import Mode, Outcome, Worker
 
 REDUCTION_BUDGET = 60  # builds
 HANG_COST = 10  # a build that hangs again takes the whole time limit, so it counts as this many
@@ -60,11 +61,25 @@ def investigate(
     symptoms = {(seen.kind, seen.symptom) for seen in (verdict, *(verdicts[peer] for peer in affected))}
     if first.names_its_cause:
         symptoms.add((first.kind, first.symptom))
-    output = f"{outcome.log}\n{'' if outcome.status == 'error' else outcome.message}".strip() + "\n"
     versions = [peer.version for peer in affected]
     return Finding(
-        candidate, said, traits(candidate), script, output, versions, unaffected, sorted(oracles), origin, symptoms
+        candidate,
+        said,
+        traits(candidate),
+        script,
+        _output(outcome),
+        versions,
+        unaffected,
+        sorted(oracles),
+        origin,
+        symptoms,
     )
+
+
+def _output(outcome: Outcome) -> str:
+    """Without the user's own folders, since reports are for sending."""
+    log = re.sub(r'File "/[^"]*/(site-packages|inside)/', 'File "', outcome.log)
+    return f"{log}\n{'' if outcome.status == 'error' else outcome.message}".strip() + "\n"
 
 
 def _reduced(

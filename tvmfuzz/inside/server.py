@@ -7,6 +7,7 @@ Requests and replies are lines of JSON on stdin and stdout.
 import contextlib
 import faulthandler
 import json
+import linecache
 import multiprocessing
 import os
 import resource
@@ -27,6 +28,7 @@ def run_case(request: dict[str, Any], stage: Any) -> dict[str, Any]:
     import tvm  # type: ignore[import-not-found]
 
     scope: dict[str, Any] = {"__name__": "__main__"}
+    linecache.cache["reproducer.py"] = (0, None, request["source"].splitlines(keepends=True), "reproducer.py")
     exec(compile(request["source"], "reproducer.py", "exec"), scope)
     if request["mode"] == "script":
         return {}
@@ -57,7 +59,10 @@ def serve(pipe: Connection, memory: int) -> None:
         try:
             reply = {"status": "ok", **run_case(request, pipe.send)}
         except Exception as error:
-            log = traceback.format_exc()[-LOG_BYTES:]
+            frames = error.__traceback__
+            while frames and frames.tb_frame.f_code.co_filename == __file__:
+                frames = frames.tb_next
+            log = "".join(traceback.format_exception(type(error), error, frames))[-LOG_BYTES:]
             reply = {"status": "error", "error": type(error).__name__, "message": str(error)[:LOG_BYTES], "log": log}
         signal.setitimer(signal.ITIMER_PROF, 0)
         faulthandler.cancel_dump_traceback_later()
