@@ -1,0 +1,141 @@
+"""TVMfuzz against NNSmith, and study-weighted against uniform mutation, on one TVM version with one worker.
+
+    python -m benchmarks.fuzzer --tests TVM/tests/python/relax --nnsmith PYTHON
+
+PYTHON has torch, onnx, nnsmith==0.1.0, apache-tvm==0.26.0 and apache-tvm-ffi==0.1.16. Exits with 1 if TVMfuzz
+tests fewer than 3 times as many programs a second as NNSmith, or finds no more faults.
+"""
+
+import argparse
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tvmfuzz import messages
+from tvmfuzz.campaign import Campaign
+from tvmfuzz.environments import interpreter
+from tvmfuzz.generator import Generator
+from tvmfuzz.graph import read_tests
+from tvmfuzz.mutations import HIGH, LOW
+from tvmfuzz.worker import ONE_THREAD, Limits, Worker
+
+VERSION = "0.26.0"
+# What `fuzz --study dl-compilers` passes, for the names that mutations aim at: bugs of 603, and of 541 with a stage.
+PAPER = {
+    "Type Problem": 116 / 603,
+    "Incorrect Code Logic": 102 / 603,
+    "Tensor Shape Problem": 80 / 603,
+    "API Misuse": 59 / 603,
+    "Incorrect Exception Handling": 58 / 603,
+    "Incorrect Assignment": 36 / 603,
+    "Incorrect Numerical Computation": 23 / 603,
+    HIGH: 243 / 541,
+    LOW: 182 / 541,
+}
+
+
+def run_tvmfuzz(generator, out, **limit):
+    """Its time includes confirming and reducing what it finds, and its CPU time also includes loading TVM."""
+    out.mkdir(parents=True)
+    python = interpreter(VERSION, print)
+    before = sum(os.times()[:4])
+    worker, campaign = Worker(python, Limits()), Campaign(generator, out)
+    try:
+        worker.start()
+        campaign.run([[worker]], **limit)
+        worker.close(idle=True)
+    finally:
+        worker.close()
+    summary = campaign.summary()
+    return {
+        "programs": summary["programs"],
+        "operators": summary["calls"],
+        "seconds": summary["seconds"],
+        "cpu": sum(os.times()[:4]) - before,
+        "faults": {finding.id for finding in campaign.findings},
+    }
+
+
+def nnsmith_fault(line):
+    """Errors are grouped, or set aside as unsupported, by our rules. Wrong results count once per set of operators."""
+    if line["symptom"] == "INCONSISTENCY":
+        return f"wrong result: {sorted(set(line['operators']))}"
+    error, message = re.findall(r"^([\w.]*(?:Error|Exception)):? ?(.*)", line["log"], re.MULTILINE)[-1]
+    return None if messages.is_unsupported(error, message) else messages.signature(error, message, line["log"])
+
+
+def run_nnsmith(python, seed, seconds, out):
+    """Its start-up check runs before the clock starts, and the faults that it meets count."""
+    adapter = Path(__file__).with_name("fuzzer_nnsmith.py")
+    command = [python, adapter, "--seconds", str(seconds), "--seed", str(seed), "--out", out]
+    result = subprocess.run(command, capture_output=True, text=True, env={**os.environ, **ONE_THREAD})
+    if result.returncode:
+        sys.exit(f"NNSmith ended with status {result.returncode}:\n{result.stderr[-2000:]}")
+    *lines, end = map(json.loads, out.read_text().splitlines())
+    searched = [line for line in lines if line["phase"] == "search"]
+    return {
+        "programs": len(searched),
+        "operators": sum(len(line["operators"]) for line in searched),
+        "seconds": end["seconds"],
+        "cpu": end["cpu"],
+        "faults": {nnsmith_fault(line) for line in lines if "symptom" in line} - {None},
+    }
+
+
+def compare_with_nnsmith(graph, options):
+    ours = run_tvmfuzz(Generator(graph, 1), options.out / "tvmfuzz", seconds=options.seconds)
+    theirs = run_nnsmith(options.nnsmith, 1, options.seconds, options.out / "nnsmith.jsonl")
+    print("| | Programs | A second | A CPU second | CPU seconds | Operators a program | Distinct faults |")
+    print("|---|---|---|---|---|---|---|")
+    for name, run in (("TVMfuzz", ours), ("NNSmith", theirs)):
+        count = run["programs"]
+        cells = [count, *(f"{count / run[time]:.2f}" for time in ("seconds", "cpu")), f"{run['cpu']:.0f}"]
+        print(f"| {name}", *cells, f"{run['operators'] / count:.1f}", f"{len(run['faults'])} |", sep=" | ")
+    wall, cpu = (ours["programs"] / ours[time] / (theirs["programs"] / theirs[time]) for time in ("seconds", "cpu"))
+    print(f"\nTVMfuzz tests {wall:.1f} times as many programs a second, and {cpu:.1f} times as many a CPU second.")
+    print("NNSmith's faults:", *sorted(theirs["faults"]), sep="\n- ", end="\n\n", flush=True)
+    return min(wall, cpu) >= 3 and len(ours["faults"]) > len(theirs["faults"])
+
+
+def compare_weights(graph, options):
+    """Equal numbers of programs, not equal time, so that the machine's load cannot decide it."""
+    print("| Seed | Study-weighted | Uniform |\n|---|---|---|")
+    runs = {"Study-weighted": [], "Uniform": []}
+    for seed in range(1, options.seeds + 1):
+        for name, shares in zip(runs, (PAPER, {}), strict=True):
+            out = options.out / f"{name.lower()}-{seed}"
+            runs[name].append(run_tvmfuzz(Generator(graph, seed, shares), out, programs=options.programs))
+        print(f"| {seed}", *(len(each[-1]["faults"]) for each in runs.values()), sep=" | ", end=" |\n", flush=True)
+    counts = {name: [len(run["faults"]) for run in each] for name, each in runs.items()}
+    print("| Mean", *(f"{statistics.mean(each):.1f}" for each in counts.values()), sep=" | ", end=" |\n")
+    print("| CPU seconds", *(f"{sum(r['cpu'] for r in each):.0f}" for each in runs.values()), sep=" | ", end=" |\n")
+    differences = [weighted - uniform for weighted, uniform in zip(*counts.values(), strict=True)]
+    lead, error = statistics.mean(differences), statistics.stdev(differences) / len(differences) ** 0.5
+    winner = "Study-weighted mutation" if lead > 0 else "Uniform mutation" if lead else "Neither"
+    print(f"\n{winner} wins: by {abs(lead):.1f} findings a run, with a standard error of {error:.1f}.")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--tests", type=Path, required=True)
+    parser.add_argument("--nnsmith", metavar="PYTHON", required=True)
+    parser.add_argument("--seconds", type=float, default=180, help="for each fuzzer")
+    parser.add_argument("--seeds", type=int, choices=range(2, 101), metavar="N", default=5, help="for each weighting")
+    parser.add_argument("--programs", type=int, default=500, help="for each seed and weighting")
+    parser.add_argument("--out", type=Path, help="a new folder in which to keep the findings")
+    options = parser.parse_args()
+    graph = read_tests(options.tests)
+    with tempfile.TemporaryDirectory() as scratch:
+        options.out = options.out or Path(scratch)
+        holds = compare_with_nnsmith(graph, options)
+        compare_weights(graph, options)
+    return 0 if holds else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

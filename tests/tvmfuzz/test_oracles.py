@@ -1,0 +1,125 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tvmfuzz.draw import Invalid
+from tvmfuzz.messages import signature
+from tvmfuzz.operators import OPERATORS
+from tvmfuzz.oracles import failure, judge
+from tvmfuzz.program import Pass
+from tvmfuzz.reference import expectations
+from tvmfuzz.worker import Outcome
+
+
+class Answers:
+    """A worker with set answers, by mode."""
+
+    def __init__(self, quick, unoptimised=None, version="new"):
+        self.answers, self.version = {"quick": quick, "unoptimised": unoptimised}, version
+
+    def run(self, program, mode="quick", fresh=False):
+        answer = self.answers[mode]
+        return answer if isinstance(answer, Outcome) else Outcome("ok", "run", outputs=[answer])
+
+
+@pytest.mark.parametrize(
+    ("stage", "error", "message", "valid", "kind"),
+    [
+        ("build", "ValueError", "The axis 7 is out of range", True, "rejected"),
+        ("build", "InternalError", "Check failed: (p != nullptr) is false: ", True, "internal-error"),
+        ("build", "IndexError", "list index out of range", True, "internal-error"),
+        ("compile", "ValueError", "The axis 7 is out of range", True, "internal-error"),
+        ("compile", "InternalError", "Check failed: (n > 0) is false: ", False, "rejected"),
+        ("compile", "InternalError", "Check failed: layer_norm: only support float32", True, "unsupported"),
+        ("run", "InternalError", "Unsupported input dtype: uint16", True, "unsupported"),
+        (
+            "compile",
+            "InternalError",
+            'Bad ir.Op(name="relax.add", support_level=10) is not valid',
+            True,
+            "internal-error",
+        ),
+    ],
+)
+def test_errors_are_told_apart(stage, error, message, valid, kind):
+    assert failure(Outcome("error", stage, error, message), valid=valid).kind == kind
+
+
+def test_an_invalid_program_may_be_refused_but_may_not_crash():
+    assert failure(Outcome("crash", "build", message="SIGFPE"), valid=False).is_fault
+
+
+def test_a_signature_ignores_numbers_and_types_but_not_the_place():
+    def at(file, message):
+        return signature("InternalError", message, f'  File "/x/topi/{file}", line 3, in f\n  File "op.cc", line 9')
+
+    assert at("a.py", "Index 5 out of 4 for int8") == at("a.py", "Index -2 out of 17 for T.float16")
+    assert at("a.py", "Divide by zero") != at("b.py", "Divide by zero")
+
+
+@pytest.mark.parametrize(("dtype", "kind"), [("float16", "passed"), ("float32", "wrong-result")])
+def test_the_tolerance_fits_the_type(chain, dtype, kind):
+    x = np.array([1, 2], dtype)
+    assert judge(chain(x, "exp"), Answers((np.exp(x) * 1.01).astype(dtype))).kind == kind
+
+
+def test_large_integers_are_compared_exactly(chain):
+    x = np.array([2**62], "int64")
+    assert judge(chain(x, "abs"), Answers(x + 1)).kind == "wrong-result"
+
+
+@pytest.mark.parametrize(
+    ("result", "symptom"), [(np.ones(2, "float64"), "type"), (np.ones((2, 1), "float32"), "shape")]
+)
+def test_shape_and_type_must_be_right(chain, result, symptom):
+    assert judge(chain([1, 1], "abs"), Answers(result)).symptom == symptom
+
+
+def test_a_difference_that_rounding_explains_is_no_finding(chain):
+    one = np.array([1], "float32")
+    assert judge(chain([4], "sqrt", "floor"), Answers(one)).kind == "unstable"
+    assert judge(chain([6], "sqrt", "floor"), Answers(one)).kind == "wrong-result"
+
+
+def test_mixed_precision_gets_the_tolerance_of_float16(chain):
+    assert expectations(chain([1], "exp", passes=(Pass("ToMixedPrecision"),)))[0].rtol == 3e-2
+
+
+def test_without_a_model_builds_and_versions_are_compared(chain):
+    program = chain(np.ones((1, 1, 2, 2), "float32"), ("image.resize2d", {"size": [2, 2]}))
+    ones = program.tensors[0].data
+    assert judge(program, Answers(ones, ones), [Answers(ones)]).kind == "passed"
+    assert judge(program, Answers(ones, 2 * ones)).oracle == "optimisation"
+    verdict = judge(program, Answers(ones, ones), [Answers(2 * ones, version="old")])
+    assert (verdict.oracle, verdict.message) == (
+        "versions",
+        "Wrong values: 1.0 where TVM old gives 2.0 (4 of 4 elements)",
+    )
+
+
+def test_refusing_what_an_older_version_ran_is_a_regression(chain):
+    program, refusal = chain([1], "abs"), Outcome("error", "build", "TypeError", "abs needs two elements")
+    assert judge(program, Answers(refusal), [Answers(np.ones(1, "float32"))]).kind == "regression"
+    assert judge(program, Answers(refusal), [Answers(refusal)]).kind == "rejected"
+    assert judge(replace(program, valid=False), Answers(refusal), [Answers(np.ones(1))]).kind == "rejected"
+
+
+@pytest.mark.parametrize(
+    ("operator", "dtype", "operands", "arguments"),
+    [
+        ("add", "int8", [[100], [100]], {}),
+        ("divide", "int32", [[1], [0]], {}),
+        ("divide", "int32", [[-(2**31)], [-1]], {}),
+        ("floor_mod", "int32", [[-(2**31)], [-1]], {}),
+        ("left_shift", "int32", [[1], [40]], {}),
+        ("astype", "float32", [[300]], {"dtype": "uint8"}),
+        ("max", "float32", [[np.nan, 1]], {}),
+        ("argsort", "int32", [[1, 1]], {}),
+        ("take", "int64", [[1, 2], [2]], {}),
+        ("scatter_elements", "int64", [[1, 2], [0, 0], [3, 4]], {}),
+    ],
+)
+def test_undefined_behaviour_never_enters_a_program(operator, dtype, operands, arguments):
+    with pytest.raises(Invalid):
+        OPERATORS[operator].apply([np.array(values, dtype) for values in operands], arguments)

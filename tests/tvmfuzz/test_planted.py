@@ -1,0 +1,119 @@
+"""Faults planted in real TVM are each caught, grouped and reduced."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tvmfuzz.campaign import Campaign
+from tvmfuzz.generator import Generator
+from tvmfuzz.oracles import judge
+from tvmfuzz.passes import FUSION
+from tvmfuzz.worker import Limits, Worker
+
+pytestmark = [pytest.mark.installs, pytest.mark.skipif(os.name != "posix", reason="the fuzzer forks")]
+
+PLANTED = Path(__file__).with_name("planted.py").read_text()
+CULPRITS = {"wrong-result": "tanh", "crash": "erf", "hang": "cosh"}
+DATA = np.linspace(1, 2, 24, dtype="float32").reshape(2, 3, 4)
+
+
+class Listed(Generator):
+    def program(self, index):
+        return self.programs[index]
+
+
+def started(python, prelude):
+    worker = Worker(python, Limits(seconds=1), prelude)
+    worker.start()
+    yield worker
+    worker.close()
+
+
+@pytest.fixture(scope="module")
+def faulty(tvm_python):
+    yield from started(tvm_python, PLANTED)
+
+
+@pytest.fixture(scope="module")
+def sound(tvm_python):
+    yield from started(tvm_python, "")
+
+
+@pytest.fixture(scope="module")
+def campaign(faulty, graph, chain, tmp_path_factory):
+    """Each fault lies in two unlike programs, with a sound program after each."""
+    generator = Listed(graph, 0)
+    generator.programs = [
+        program
+        for culprit in CULPRITS.values()
+        for program in (
+            chain(DATA, "abs", culprit, ("sum", {"axis": [1]}), passes=FUSION, hints={"x0": "main"}),
+            chain(DATA, "exp"),
+            chain(DATA[0].astype("float64"), culprit, "negative", symbolic=3),
+            chain(DATA, "sqrt"),
+        )
+    ]
+    campaign = Campaign(generator, tmp_path_factory.mktemp("findings"))
+    campaign.run([[faulty]], programs=len(generator.programs))
+    return campaign
+
+
+@pytest.fixture(scope="module")
+def records(campaign):
+    return [json.loads(line) for line in (campaign.out / "findings.jsonl").read_text().splitlines()]
+
+
+def test_each_fault_is_caught_and_costs_one_case(campaign):
+    assert campaign.verdicts == {"passed": 6, "wrong-result": 2, "crash": 2, "hang": 2}
+
+
+def test_each_fault_is_one_finding_reduced_to_its_operator(campaign, records):
+    found = [(record["kind"], record["operators"], record["passes"], record["hits"]) for record in records]
+    assert found == [(kind, [culprit], [], 2) for kind, culprit in CULPRITS.items()]
+    assert all(finding.program.tensors[0].data.size == 1 for finding in campaign.findings)
+    assert records[1]["message"] == "SIGSEGV"
+
+
+@pytest.mark.parametrize("place", range(3), ids=CULPRITS)
+def test_a_reproducer_fails_while_the_fault_exists(campaign, records, tvm_python, sound, tmp_path, place):
+    path = campaign.out / records[place]["reproducer"]
+    result = subprocess.run([tvm_python, "-I", path], cwd=tmp_path, capture_output=True, text=True, timeout=300)
+    assert result.returncode != 0
+    assert ["Not equal to tolerance", "", "Timeout"][place] in result.stderr
+    assert (result.returncode < 0) == (place == 1)
+    assert sound.run_script(path.read_text().replace(PLANTED.strip(), "")).status == "ok"
+    assert path.read_text().strip() in (campaign.out / records[place]["report"]).read_text()
+
+
+def test_a_deadlock_is_a_hang_too(faulty, chain):
+    assert judge(chain([1], "sinh"), faulty).kind == "hang"
+
+
+def test_memory_is_limited(faulty, chain):
+    assert "MemoryError" in judge(chain([1], "atan"), faulty).message
+
+
+def test_a_finding_names_the_versions_without_the_fault(faulty, sound, graph, chain, tmp_path, monkeypatch):
+    monkeypatch.setattr(sound, "version", "older")
+    campaign = Campaign(Generator(graph, 0), tmp_path)
+    faulty.prelude, prelude = "", faulty.prelude  # here the fault is the version's own, so the script must not bring it
+    try:
+        campaign.test(chain([1], "tanh"), [sound, faulty], 1)
+    finally:
+        faulty.prelude = prelude
+    record = campaign.findings[0].record()
+    assert (record["versions"], record["unaffected_versions"]) == (["0.26.0"], ["older"])
+    assert record["oracles"] == ["numpy", "versions"]
+
+
+def test_a_clean_rejection_and_an_unsupported_type_are_no_findings(sound, graph, chain, tmp_path):
+    campaign = Campaign(Generator(graph, 0), tmp_path)
+    campaign.test(chain(DATA, ("sum", {"axis": [9]}), valid=False), [sound], 0)
+    campaign.test(chain(np.array([0.5], "float16"), "acos"), [sound], 0)
+    campaign.save()
+    assert (campaign.verdicts, campaign.findings) == ({"rejected": 1, "unsupported": 1}, [])
+    assert json.loads((tmp_path / "unsupported.jsonl").read_text())["operators"] == ["acos"]
