@@ -75,7 +75,13 @@ def test_each_fault_is_one_finding_reduced_to_its_operator(campaign, records):
     found = [(record["kind"], record["operators"], record["passes"], record["hits"]) for record in records]
     assert found == [(kind, [culprit], [], 2) for kind, culprit in CULPRITS.items()]
     assert all(finding.program.tensors[0].data.size == 1 for finding in campaign.findings)
+
+
+def test_a_crash_comes_with_its_own_stack(campaign, records):
+    output = (campaign.out / records[1]["output"]).read_text()
     assert records[1]["message"] == "SIGSEGV"
+    assert output.startswith("Fatal Python error: Segmentation fault")
+    assert output.count("in segfault") == 1
 
 
 @pytest.mark.parametrize("place", range(3), ids=CULPRITS)

@@ -110,7 +110,7 @@ class Child:
 
 def main() -> None:
     replies = os.fdopen(os.dup(1), "w", buffering=1)
-    with tempfile.TemporaryFile("a+b", buffering=0) as log:
+    with tempfile.TemporaryFile("w+b", buffering=0) as log:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
         settings = json.loads(sys.stdin.readline())
@@ -130,7 +130,8 @@ def main() -> None:
             if not child.pid or child.cases >= CASES_PER_CHILD or (request["fresh"] and child.cases):
                 child.end()
                 child = Child(settings["memory"])
-            log.truncate(0)
+            log.seek(0)
+            log.truncate()
             reply = child.ask(request)
             if reply["status"] == "crash":
                 log.seek(0)
