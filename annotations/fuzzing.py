@@ -21,7 +21,8 @@ REASONS = ("The program is at fault", "Not supported, and refused clearly", "Too
 
 def study_shares(study: Study) -> dict[str, float]:
     """Each top-level root cause's and stage's share of the decided bugs that have one."""
-    codebook, shares = codebook_of(study), {}
+    codebook = codebook_of(study)
+    shares: dict[str, float] = {}
     labels = "decision__verdict__bugs__labels__"
     for key in WEIGHTED_DIMENSIONS:
         if dimension := codebook.by_key.get(key):

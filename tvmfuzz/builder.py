@@ -89,8 +89,10 @@ class Builder:
         return result
 
     def _replay_operand(self, seen: SeenCall | SeenTensor | None, user: SeenCall, depth: int) -> Array | None:
-        if seen is None or seen in self._replayed:
-            return seen and self._replayed[seen]
+        if seen is None:
+            return None
+        if seen in self._replayed:
+            return self._replayed[seen]
         with suppress(Invalid):
             if isinstance(seen, SeenCall):
                 return self.replay(seen, depth - 1) if depth else None

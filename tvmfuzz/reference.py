@@ -91,7 +91,7 @@ def expectations(program: Program) -> list[Expected]:
     # The coarsest float type and the largest sum on the way to each value bound its error.
     coarsest = {name: TOLERANCE.get(data.dtype.name, 0.0) for name, data in values.items()}
     scale = dict.fromkeys(values, 1.0)
-    unknown = set()
+    unknown: set[str] = set()
     for call in program.calls:
         operator = OPERATORS[call.operator]
         coarsest[call.name] = max(coarsest[name] for name in (call.name, *call.operands))

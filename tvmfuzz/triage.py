@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 from typing import Any
 
 from tvmfuzz.findings import Finding
@@ -38,42 +39,54 @@ def investigate(
         patience = 6 * worker.limits.seconds if said.kind == "hang" else 0
         script = reproducer(candidate, expected=said.expected, prelude=worker.prelude, give_up_after=patience)
         outcome = worker.run_script(script)
-        if outcome.status != "ok":
+        if _shows(outcome, said):
             break
     else:
         return None
-    verdicts = {
-        peer: said if peer is worker else judge(candidate, peer, workers[:n], "stock") for n, peer in enumerate(workers)
-    }
+    verdicts = {worker: said}
+    verdicts |= {peer: judge(candidate, peer, workers[:n], "stock") for n, peer in enumerate(workers) if n != place}
     affected = [
         peer
         for peer in workers
-        if peer is worker or (verdicts[peer].is_fault and peer.run_script(script).status != "ok")
+        if peer is worker or (verdicts[peer].is_fault and _shows(peer.run_script(script), verdicts[peer]))
     ]
     unaffected = [peer.version for peer in workers if verdicts[peer].kind == "passed"]
     oracles = {said.oracle, *(["versions"] if unaffected else [])}
-    if (
-        candidate.valid
-        and said.kind != "hang"
-        and judge(unoptimised(candidate), worker, mode="unoptimised").kind == "passed"
-    ):
+    if _needs_optimisation(candidate, said, worker):
         oracles.add("optimisation")
-    symptoms = {(seen.kind, seen.symptom) for seen in (verdict, *(verdicts[peer] for peer in affected))}
-    if first.names_its_cause:
-        symptoms.add((first.kind, first.symptom))
-    versions = [peer.version for peer in affected]
+    alike = [seen for seen in (first, *(verdicts[peer] for peer in affected)) if _is_rewording(seen, said)]
     return Finding(
-        candidate,
-        said,
-        traits(candidate),
-        script,
-        _output(outcome),
-        versions,
-        unaffected,
-        sorted(oracles),
-        origin,
-        symptoms,
+        program=candidate,
+        verdict=said,
+        traits=traits(candidate),
+        script=script,
+        output=_output(outcome),
+        versions=[peer.version for peer in affected],
+        unaffected=unaffected,
+        oracles=sorted(oracles),
+        origin=origin,
+        symptoms={(seen.kind, seen.symptom) for seen in alike},
     )
+
+
+def _needs_optimisation(program: Program, verdict: Verdict, worker: Worker) -> bool:
+    if not program.valid or (verdict.kind == "hang" and not program.passes):
+        return False
+    return judge(unoptimised(program), worker, mode="unoptimised").kind == "passed"
+
+
+def _is_rewording(one: Verdict, other: Verdict) -> bool:
+    """Another version may fail on the same program for a reason of its own, which must stay free to be found."""
+    return one.kind == other.kind and SequenceMatcher(None, one.symptom, other.symptom).ratio() > 0.6
+
+
+def _shows(outcome: Outcome, verdict: Verdict) -> bool:
+    """Whether a script failed for the verdict's reason, and not for one of its own."""
+    if verdict.kind in ("crash", "hang"):
+        return outcome.status == verdict.kind
+    if verdict.kind == "wrong-result":
+        return outcome.error == "AssertionError"
+    return outcome.status == "error" and f"{outcome.error}: " in verdict.message
 
 
 def _output(outcome: Outcome) -> str:

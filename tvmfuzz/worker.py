@@ -73,6 +73,10 @@ class Worker:
         return self._ask(script.IMPORTS + script.definitions(program), mode=mode, run=program.valid, fresh=fresh)
 
     def run_script(self, source: str) -> Outcome:
+        """Run a reproducer in a new process. That has already run the prelude, so only its lines' places are kept."""
+        prelude = self.prelude.strip()
+        head, _, rest = source.partition(script.IMPORTS)
+        source = head + script.IMPORTS + rest.replace(prelude, "\n" * prelude.count("\n"), 1)
         return self._ask(source, mode="script", fresh=True)
 
     def _ask(self, source: str, **request: Any) -> Outcome:

@@ -106,11 +106,7 @@ def test_memory_is_limited(faulty, chain):
 def test_a_finding_names_the_versions_without_the_fault(faulty, sound, graph, chain, tmp_path, monkeypatch):
     monkeypatch.setattr(sound, "version", "older")
     campaign = Campaign(Generator(graph, 0), tmp_path)
-    faulty.prelude, prelude = "", faulty.prelude  # here the fault is the version's own, so the script must not bring it
-    try:
-        campaign.test(chain([1], "tanh"), [sound, faulty], 1)
-    finally:
-        faulty.prelude = prelude
+    campaign.test(chain([1], "tanh"), [sound, faulty], 1)
     record = campaign.findings[0].record()
     assert (record["versions"], record["unaffected_versions"]) == (["0.26.0"], ["older"])
     assert record["oracles"] == ["numpy", "versions"]

@@ -141,8 +141,8 @@ def binary(name: str, model: Callable[..., Any], **traits: Any) -> None:
     define(name, "@x1 @x2", model, pair, **traits)
 
 
-for name, model in {"add": np.add, "subtract": np.subtract, "multiply": np.multiply, "divide": divide}.items():
-    binary(name, model, kinds=NUMBERS, arithmetic=True, exact=False)
+for name in ("add", "subtract", "multiply", "divide"):
+    binary(name, divide if name == "divide" else getattr(np, name), kinds=NUMBERS, arithmetic=True, exact=False)
 binary("floor_divide", lambda a, b: a // nonzero(b), kinds=NUMBERS, arithmetic=True, values="moderate")
 binary("floor_mod", floor_mod, kinds=NUMBERS, **ACCUMULATES)
 binary("mod", mod, kinds=NUMBERS, **ACCUMULATES)

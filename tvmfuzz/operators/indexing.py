@@ -101,7 +101,7 @@ def scatter(x: Array, places: tuple[Array, ...], updates: Array, reduction: str)
 
 def scatter_elements(x: Array, indices: Array, updates: Array, axis: int = 0, reduction: str = "update") -> Array:
     require(indices.ndim == x.ndim)
-    places = list(np.indices(indices.shape))
+    places: list[Any] = list(np.indices(indices.shape))
     places[axis] = inside(indices.astype("int64"), x.shape[axis])
     return scatter(x, tuple(places), updates, reduction)
 

@@ -39,8 +39,8 @@ def product(x: Array, **arguments: Any) -> Any:
 REDUCE = "@x axis keepdims"
 define("sum", REDUCE, reduction(np.sum, takes_empty=True), sample_axes, **SUMS, family="sum")
 define("prod", REDUCE, reduction(product, takes_empty=True), sample_axes, **SUMS, family="sum")
-for name, function in {"mean": np.mean, "variance": np.var, "std": np.std}.items():
-    define(name, REDUCE, reduction(function), sample_axes, kinds="f", **ACCUMULATES, family="mean")
+for name, function in {"mean": "mean", "variance": "var", "std": "std"}.items():
+    define(name, REDUCE, reduction(getattr(np, function)), sample_axes, kinds="f", **ACCUMULATES, family="mean")
 for name in ("max", "min"):
     define(name, REDUCE, reduction(getattr(np, name)), sample_axes, values="ordered", family="max")
     define(

@@ -172,7 +172,11 @@ def sample_arange(draw: Draw, x: Array) -> Drawn:
 
 def arange(start: float, end: float, step: float = 1, *, dtype: str) -> Array:
     require(dtype and 0 <= (end - start) / step <= MAX_ELEMENTS)
-    return np.arange(start, end, step, "float64")
+    return np.arange(start, end, step, dtype="float64")
+
+
+def eye(shape: tuple[int, ...], k: int) -> Array:
+    return np.eye(shape[0], shape[1], k)
 
 
 def hamming_window(window_size: int, periodic: bool, alpha: float, beta: float, dtype: str) -> Array:
@@ -215,14 +219,14 @@ define("arange", "start end step dtype", arange, sample_arange, kinds=NUMBERS)
 define(
     "eye",
     "n m k dtype",
-    lambda n, m=None, k=0, dtype="float32": np.eye(*small(n, n if m is None else m), k=k),
+    lambda n, m=None, k=0, dtype="float32": eye(small(n, n if m is None else m), k),
     lambda draw, x: ([], {"n": draw.length(), "m": draw.length(), "k": draw.between(-2, 2), "dtype": x.dtype.name}),
     family="eye",
 )
 define(
     "eye_like",
     "@x k dtype",
-    lambda x, k=0, dtype=None: np.eye(*x.shape, k=k),
+    lambda x, k=0, dtype=None: eye(x.shape, k),
     lambda draw, x: ([x], {"k": draw.between(-2, 2), **sample_type(draw, x)[1]}),
     ranks=(2, 2),
     family="eye",

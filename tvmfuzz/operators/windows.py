@@ -77,7 +77,8 @@ def convolve(
         for place, index in taps(kernel, x.shape[2:], strides, dilation):
             result[index] += np.einsum("ngi...,gio->ngo...", grouped, weight[(..., *place)])
         require((lengths > before + after).all())
-        result = result[(..., *map(slice, before, lengths - after))]
+        inner: Any = (..., *map(slice, before, lengths - after))
+        result = result[inner]
     else:
         x = padded(x, before, after)
         counts = (x.shape[2:] - span) // strides + 1
