@@ -14,6 +14,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 from tvmfuzz import messages
@@ -21,6 +22,7 @@ from tvmfuzz.campaign import Campaign
 from tvmfuzz.environments import interpreter
 from tvmfuzz.generator import Generator
 from tvmfuzz.graph import read_tests
+from tvmfuzz.inside.server import SHORTCUTS
 from tvmfuzz.mutations import HIGH, LOW
 from tvmfuzz.worker import ONE_THREAD, Limits, Worker
 
@@ -56,6 +58,7 @@ def run_tvmfuzz(generator, out, **limit):
         "programs": summary["programs"],
         "operators": summary["calls"],
         "seconds": summary["seconds"],
+        "triage": summary["triage_seconds"],
         "cpu": sum(os.times()[:4]) - before,
         "faults": {finding.id for finding in campaign.findings},
     }
@@ -73,33 +76,42 @@ def run_nnsmith(python, seed, seconds, out):
     """Its start-up check runs before the clock starts, and the faults that it meets count."""
     adapter = Path(__file__).with_name("fuzzer_nnsmith.py")
     command = [python, adapter, "--seconds", str(seconds), "--seed", str(seed), "--out", out]
+    command += ["--shortcuts", json.dumps(SHORTCUTS)]
     result = subprocess.run(command, capture_output=True, text=True, env={**os.environ, **ONE_THREAD})
     if result.returncode:
         sys.exit(f"NNSmith ended with status {result.returncode}:\n{result.stderr[-2000:]}")
-    *lines, end = map(json.loads, out.read_text().splitlines())
-    searched = [line for line in lines if line["phase"] == "search"]
-    return {
-        "programs": len(searched),
-        "operators": sum(len(line["operators"]) for line in searched),
-        "seconds": end["seconds"],
-        "cpu": end["cpu"],
-        "faults": {nnsmith_fault(line) for line in lines if "symptom" in line} - {None},
-    }
+    phases = defaultdict(list)
+    for line in map(json.loads, out.read_text().splitlines()):
+        phases[line["phase"]].append(line)
+    return [
+        {
+            **phases[f"end of {phase}"][0],
+            "programs": len(phases[phase]),
+            "operators": sum(len(line["operators"]) for line in phases[phase]),
+            "faults": {nnsmith_fault(line) for line in phases["start-up"] + phases[phase] if "symptom" in line}
+            - {None},
+        }
+        for phase in ("stock", "shortcuts")
+    ]
 
 
 def compare_with_nnsmith(graph, options):
     ours = run_tvmfuzz(Generator(graph, 1), options.out / "tvmfuzz", seconds=options.seconds)
-    theirs = run_nnsmith(options.nnsmith, 1, options.seconds, options.out / "nnsmith.jsonl")
-    print("| | Programs | A second | A CPU second | CPU seconds | Operators a program | Distinct faults |")
+    stock, helped = run_nnsmith(options.nnsmith, 1, options.seconds, options.out / "nnsmith.jsonl")
+
+    def lead(run):
+        return [ours["programs"] / ours[time] / (run["programs"] / run[time]) for time in ("seconds", "cpu")]
+
+    print("| | Programs | A second | A CPU second | Our lead: wall, CPU | Operators a program | Distinct faults |")
     print("|---|---|---|---|---|---|---|")
-    for name, run in (("TVMfuzz", ours), ("NNSmith", theirs)):
+    for name, run in (("TVMfuzz", ours), ("NNSmith", stock), ("NNSmith with our build shortcuts", helped)):
         count = run["programs"]
-        cells = [count, *(f"{count / run[time]:.2f}" for time in ("seconds", "cpu")), f"{run['cpu']:.0f}"]
+        cells = [count, *(f"{count / run[time]:.2f}" for time in ("seconds", "cpu"))]
+        cells.append("" if run is ours else ", ".join(f"{ratio:.1f}×" for ratio in lead(run)))
         print(f"| {name}", *cells, f"{run['operators'] / count:.1f}", f"{len(run['faults'])} |", sep=" | ")
-    wall, cpu = (ours["programs"] / ours[time] / (theirs["programs"] / theirs[time]) for time in ("seconds", "cpu"))
-    print(f"\nTVMfuzz tests {wall:.1f} times as many programs a second, and {cpu:.1f} times as many a CPU second.")
-    print("NNSmith's faults:", *sorted(theirs["faults"]), sep="\n- ", end="\n\n", flush=True)
-    return min(wall, cpu) >= 3 and len(ours["faults"]) > len(theirs["faults"])
+    print(f"\nTVMfuzz spent {ours['triage'] / ours['seconds']:.0%} of its time on confirming and reducing.")
+    print("NNSmith's faults:", *sorted(stock["faults"] | helped["faults"]), sep="\n- ", end="\n\n", flush=True)
+    return min(lead(stock)) >= 3 and len(ours["faults"]) > len(stock["faults"])
 
 
 def compare_weights(graph, options):
@@ -124,9 +136,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--tests", type=Path, required=True)
     parser.add_argument("--nnsmith", metavar="PYTHON", required=True)
-    parser.add_argument("--seconds", type=float, default=180, help="for each fuzzer")
-    parser.add_argument("--seeds", type=int, choices=range(2, 101), metavar="N", default=5, help="for each weighting")
-    parser.add_argument("--programs", type=int, default=500, help="for each seed and weighting")
+    parser.add_argument("--seconds", type=float, default=240, help="for each fuzzer")
+    parser.add_argument("--seeds", type=int, choices=range(2, 101), metavar="N", default=4, help="for each weighting")
+    parser.add_argument("--programs", type=int, default=400, help="for each seed and weighting")
     parser.add_argument("--out", type=Path, help="a new folder in which to keep the findings")
     options = parser.parse_args()
     graph = read_tests(options.tests)

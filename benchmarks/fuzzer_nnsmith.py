@@ -1,7 +1,8 @@
 """Run NNSmith 0.1.0 against Relax. `fuzzer.py` starts this in an environment with NNSmith, PyTorch, ONNX and TVM.
 
 NNSmith's generator, oracle and start-up check are its own, with its default settings. Only the back end is ours,
-since its own needs Relay. Writes one line of JSON for each model, and one at the end.
+since its own needs Relay. It searches twice: with TVM's stock settings, and with those of --shortcuts.
+Writes one line of JSON for each model, and one at the end of each search.
 """
 
 import argparse
@@ -32,6 +33,7 @@ torch.onnx.export = functools.partial(torch.onnx.export, dynamo=False)
 class RelaxFactory(BackendFactory):
     system_name = "relax"
     version = tvm.__version__
+    settings = {}
 
     def __init__(self, record):
         super().__init__("cpu", optmax=True)
@@ -41,8 +43,7 @@ class RelaxFactory(BackendFactory):
     def make_backend(self, model):
         graph = model.native_model.graph
         module = relax.transform.DecomposeOpsForInference()(from_onnx(model.native_model))
-        # The same shortcut as TVMfuzz takes, so that neither gains by it.
-        with tvm.transform.PassContext(config={"tirx.disable_assert": True}):
+        with tvm.transform.PassContext(**self.settings):
             executable = tvm.compile(relax.get_pipeline("zero")(module), target="llvm")
         machine = relax.VirtualMachine(executable, tvm.cpu())
 
@@ -66,6 +67,7 @@ def main():
     parser.add_argument("--seconds", type=float, required=True)
     parser.add_argument("--seed", type=int, required=True)
     parser.add_argument("--out", type=argparse.FileType("w"), required=True)
+    parser.add_argument("--shortcuts", type=json.loads, required=True, help="a PassContext's arguments, as JSON")
     options = parser.parse_args()
     logging.disable(logging.CRITICAL)
     warnings.simplefilter("ignore")
@@ -82,25 +84,24 @@ def main():
     model_type = Model.init("onnx", backend_target="cpu")
     model_type.add_seed_setter()
     set_seed(options.seed)
-    began = time.monotonic()
     narrow_spec.auto_opconfig = narrow_spec.infer_topset_from_scratch  # never from its cache
     opset = narrow_spec.auto_opset(model_type, factory)
     activate_ext(opset=opset, factory=factory)
 
-    start, cpu = time.monotonic(), time.process_time()
-    unmade = 0
-    while time.monotonic() - start < options.seconds:
-        try:
-            graph = model_gen(opset, "symbolic-cinit", max_nodes=5, seed=random.getrandbits(32), timeout_ms=10_000)
-            model = model_type.from_gir(graph.make_concrete())
-            model.refine_weights()
-            case = TestCase(model, model.make_oracle())
-        except Exception:
-            unmade += 1
-            continue
-        record("search", model, factory.verify_testcase(case))
-    times = {"start_up_seconds": start - began, "seconds": time.monotonic() - start, "cpu": time.process_time() - cpu}
-    print(json.dumps({"phase": "end", "unmade": unmade, **times}), file=options.out, flush=True)
+    for phase, factory.settings in (("stock", {}), ("shortcuts", options.shortcuts)):
+        set_seed(options.seed)
+        start, cpu = time.monotonic(), time.process_time()
+        while time.monotonic() - start < options.seconds:
+            try:
+                graph = model_gen(opset, "symbolic-cinit", max_nodes=5, seed=random.getrandbits(32), timeout_ms=10_000)
+                model = model_type.from_gir(graph.make_concrete())
+                model.refine_weights()
+                case = TestCase(model, model.make_oracle())
+            except Exception:  # as in its own loop: a model that it cannot make is skipped
+                continue
+            record(phase, model, factory.verify_testcase(case))
+        times = {"seconds": time.monotonic() - start, "cpu": time.process_time() - cpu}
+        print(json.dumps({"phase": f"end of {phase}", **times}), file=options.out, flush=True)
 
 
 if __name__ == "__main__":

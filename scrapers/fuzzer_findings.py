@@ -86,7 +86,7 @@ def _record(line: str) -> dict[str, Any]:
         record = None
     if not isinstance(record, dict):
         raise Refusal("Each line must be one whole JSON object, as `bugstudy fuzz` writes it.")
-    if record.get("format", FORMAT) != FORMAT:
+    if record.get("format", FORMAT) not in (FORMAT, str(FORMAT)):
         raise Refusal(f"This release reads findings of format {FORMAT} only. Upgrade it.")
     return record
 

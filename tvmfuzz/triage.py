@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from tvmfuzz.findings import Finding
-from tvmfuzz.oracles import Verdict, judge, unoptimised
+from tvmfuzz.oracles import Verdict, failure, judge, unoptimised
 from tvmfuzz.program import Program
 from tvmfuzz.reduce import reduce, single_calls, traits
 from tvmfuzz.script import definitions, reproducer
@@ -104,8 +104,14 @@ def _reduced(
         nonlocal budget, latest
         if budget <= 0:
             return False
-        # What happens at run time may have damaged the process, and with it the next verdict.
-        again = judge(candidate, worker, older, mode, fresh=verdict.kind == "crash")
+        if verdict.kind == "internal-error" and verdict.stage != "run":
+            # Stop where the error arose, since the later stages take most of the time.
+            until = "compile" if latest.stage == "compile" or not candidate.passes else "transform"
+            outcome = worker.run(candidate, mode, until=until)
+            again = Verdict("passed") if outcome.status == "ok" else failure(outcome, valid=candidate.valid)
+        else:
+            # A fault that can crash may also have damaged the process, and with it the next verdict.
+            again = judge(candidate, worker, older, mode, fresh=verdict.kind == "crash")
         budget -= HANG_COST if again.kind == "hang" else 1
         if again.matches(verdict):
             latest = again

@@ -19,7 +19,7 @@ WARM_UP = Program((Tensor("x", np.ones(2, "float32")),), (Call("y", "exp", ("x",
 # Forking is safe only while the server has one thread.
 ONE_THREAD = dict.fromkeys(("TVM_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
-# quick: without kernels' argument checks; stock: as a user builds; unoptimised: LLVM's optimiser off.
+# quick: with the server's shortcuts; stock: as a user builds; unoptimised: LLVM's optimiser off.
 Mode = Literal["quick", "stock", "unoptimised"]
 
 
@@ -60,7 +60,7 @@ class Worker:
 
     def start(self) -> None:
         """Wait until TVM is loaded."""
-        warm_up = {"source": script.IMPORTS + script.definitions(WARM_UP), "mode": "quick", "run": True}
+        warm_up = {"source": script.IMPORTS + script.definitions(WARM_UP), "mode": "quick", "until": "run"}
         reply = self._exchange({"warm_up": warm_up, "prelude": self.prelude, "memory": self.limits.megabytes << 20})
         if "failure" in reply:
             raise FuzzError(
@@ -68,9 +68,10 @@ class Worker:
             )
         self.version = reply["version"]
 
-    def run(self, program: Program, mode: Mode = "quick", *, fresh: bool = False) -> Outcome:
+    def run(self, program: Program, mode: Mode = "quick", *, fresh: bool = False, until: str = "run") -> Outcome:
         """An invalid program is compiled but never run: what it would do then is its own fault."""
-        return self._ask(script.IMPORTS + script.definitions(program), mode=mode, run=program.valid, fresh=fresh)
+        until = "compile" if until == "run" and not program.valid else until
+        return self._ask(script.IMPORTS + script.definitions(program), mode=mode, until=until, fresh=fresh)
 
     def run_script(self, source: str) -> Outcome:
         """Run a reproducer in a new process. That has already run the prelude, so only its lines' places are kept."""

@@ -6,6 +6,7 @@ Requests and replies are lines of JSON on stdin and stdout.
 
 import contextlib
 import faulthandler
+import gc
 import json
 import linecache
 import multiprocessing
@@ -22,6 +23,11 @@ from typing import Any
 CASES_PER_CHILD = 200  # bounds leaks, and the reach of a stray write
 WALL_FACTOR = 10  # the limit is on CPU time, which a busy machine does not stretch; this catches a deadlock
 LOG_BYTES = 20_000
+# Kernels' checks of their own arguments are most of what LLVM has to compile, and these passes serve only GPUs.
+SHORTCUTS = {
+    "config": {"tirx.disable_assert": True},
+    "disabled_pass": ["s_tir.InjectPermutedLayout", "s_tir.InjectVirtualThread"],
+}
 
 
 def run_case(request: dict[str, Any], stage: Any) -> dict[str, Any]:
@@ -35,12 +41,13 @@ def run_case(request: dict[str, Any], stage: Any) -> dict[str, Any]:
     module = scope["build"]()
     stage("transform")
     module = scope["transform"](module)
+    if request["until"] == "transform":
+        return {}
     stage("compile")
     target = tvm.target.Target({"kind": "llvm", "opt-level": 0} if request["mode"] == "unoptimised" else "llvm")
-    # Kernels' checks of their own arguments are most of what LLVM has to compile.
-    with tvm.transform.PassContext(config={"tirx.disable_assert": request["mode"] == "quick"}):
+    with tvm.transform.PassContext(**(SHORTCUTS if request["mode"] == "quick" else {})):
         executable = tvm.compile(module, target=target)
-    if not request["run"]:
+    if request["until"] == "compile":
         return {}
     stage("run")
     machine = tvm.relax.VirtualMachine(executable, tvm.cpu())
@@ -124,6 +131,7 @@ def main() -> None:
             print(json.dumps({"failure": traceback.format_exc(limit=-1)}), file=replies)
             return
         print(json.dumps({"version": tvm.__version__}), file=replies)
+        gc.freeze()  # or each child's collector would copy all of the pages that it shares with us
         child = Child(settings["memory"])
         for line in sys.stdin:
             request = json.loads(line)
