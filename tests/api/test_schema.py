@@ -1,5 +1,6 @@
 """The OpenAPI schema is true of the running server."""
 
+import json
 import os
 import subprocess
 import sys
@@ -74,14 +75,19 @@ def test_schemathesis_finds_no_server_error_and_no_violation(team, caller, githu
     options += ["--phases", "examples,coverage,fuzzing" if EXAMPLES else "examples,fuzzing"]
     options += ["--seed", "1", "--generation-database", "none", "--suppress-health-check", "all", "--no-color"]
     options += ["--header", f"Authorization: Bearer {caller(team.lead).token}"]
-    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{live_server.url}/api/v1/schema/", *options]
-    # Made now, as Schemathesis waits only ten seconds for it.
-    operation_count = sum(map(len, openapi_schema()["paths"].values()))
+    # The examples' ids are made real too, so that an answer is stored and its response is checked.
+    schema = caller(team.lead).json("/api/v1/schema/")
+    submission = schema["paths"]["/api/v1/studies/{slug}/annotations/"]["post"]["requestBody"]
+    for example in submission["content"]["application/json"]["examples"].values():
+        example["value"]["assignment"] = known["assignments"]
+    (tmp_path / "schema.json").write_text(json.dumps(schema))
+    command = [sys.executable, "-m", "schemathesis.cli", "run", "schema.json", "--url", live_server.url, *options]
+    operation_count = sum(map(len, schema["paths"].values()))
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=1800)
     print(done.stdout)
     assert done.returncode == 0, done.stdout + done.stderr
     assert f"Tested: {operation_count}" in done.stdout
-    assert round.assignments.exclude(annotation=None).exists(), "No generated answer got as far as being stored."
+    assert round.assignments.exclude(annotation=None).exists(), "No answer got as far as being stored."
     assert github.log == []
 
 
