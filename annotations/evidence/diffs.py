@@ -28,10 +28,10 @@ class Line:
     new: int | None = None
 
 
-def patch_lines(patch: str) -> list[Line]:
+def patch_lines(patch: str, most: int | None = None) -> list[Line]:
     lines, old, new = [], 1, 1
     # Not splitlines(): a form feed in the code does not end a line.
-    for text in patch.removesuffix("\n").split("\n"):
+    for text in patch.removesuffix("\n").split("\n")[:most]:
         text = text.removesuffix("\r")
         if head := HUNK_HEAD.match(text):
             old, new = int(head[1]), int(head[2])

@@ -18,8 +18,10 @@ from annotations.evidence.syntax import coloured_lines, lexer_for_language, piec
 
 FOLDED_LISTING_LINES = 60
 LINE_OF_CODE = re.compile(r"^\s{2,}\S|[;{}]\s*$| = |::|->|^\s*(#\d+ |File \"|at \S+\()")
-# `f32*x1`, `a**b`, `(float*)`, `**kwargs)` and `__init__` are code, not emphasis.
-MARKS_IN_CODE = re.compile(r"(?<=[\w)\]])\*+(?=[\w(\[>])|(?<=[(\[])\*+(?=\w+[,)])|__[a-z_0-9]{1,40}__")
+# `f32*x1`, `a**b`, `(float*)`, `**kwargs)`, `/* */` and `__init__` are code, not emphasis.
+MARKS_IN_CODE = re.compile(
+    r"(?<=[\w)\]])\*+(?=[\w(\[>])|(?<=[(\[])\*+(?=\w+[,)])|(?<=/)(?<!\*/)\*+|(?<!\*)\*(?=/)|__[a-z_0-9]{1,40}__"
+)
 HTML_IMAGE = re.compile(r"<img\s[^<>]{0,1000}?\bsrc=[\"']([^\"'<>]{1,2000})[\"'][^<>]{0,1000}>", re.IGNORECASE)
 # What GitHub would hide or fold. It stays, set back.
 HTML_ASIDE = re.compile(r"<!--(?:(?!<!--).){0,2000}?-->|</?(?:details|summary)>|<br ?/?>", re.DOTALL)

@@ -12,7 +12,7 @@ from django.urls import reverse
 from django.utils.safestring import SafeString
 
 from annotations.evidence import selectors
-from annotations.evidence.diffs import Place, diff_html, page_of, patch_lines
+from annotations.evidence.diffs import PAGE_LINES, Place, diff_html, page_of, patch_lines
 from annotations.evidence.markdown import markdown_html
 from annotations.evidence.selectors import COMMENTS_A_PAGE, FILES_A_PAGE, RENDERED_CHARACTERS
 from scrapers.models import ChangedFile, Comment
@@ -110,12 +110,12 @@ class Evidence:
         }
 
     def diff(self, file: ChangedFile, start: int) -> dict[str, Any]:
-        lines = patch_lines(file.patch or "")
-        page = page_of(lines, start)
+        patch = (file.patch or "").removesuffix("\n")
+        page = page_of(patch_lines(patch, start + PAGE_LINES), start)
         comments = self._comments_at_lines([file]).get(file.filename)
         end = start + len(page)
         html = diff_html(page, file.filename, colours=self.colours, comments=comments)
-        return {"file": file, "diff": html, "end": end, "left": max(len(lines) - end, 0)}
+        return {"file": file, "diff": html, "end": end, "left": max(patch.count("\n") + 1 - end, 0)}
 
     def _comments_at_lines(self, files: Iterable[ChangedFile]) -> dict[str, dict[Place, str]]:
         """Only as many as a page holds. The discussion has them all."""

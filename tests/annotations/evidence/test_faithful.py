@@ -33,6 +33,7 @@ def test_real_threads_keep_every_character_but_markdowns_own_marks(shared):
         "<script>alert(1)</script> <b onclick=x>bold</b> <!-- hidden on GitHub -->",
         "[click](javascript:alert(1))",
         "for (;;) {\n    int *a = b*c*d;\n}",
+        "/* a remark\n===*/ in src/*.cc and lib/*/x",
         "see setup.py\n   and 中文, $5 to $6",
     ],
 )
