@@ -85,7 +85,7 @@ def diff_html(
 
 def _changes(hunk: Sequence[Line]) -> dict[int, range]:
     """Where as many lines were added as removed, the part of each that differs from its partner."""
-    changes = {}
+    changes: dict[int, range] = {}
     runs = [list(run) for _, run in groupby(range(len(hunk)), lambda index: hunk[index].kind)]
     for removed, added in pairwise(runs):
         if (hunk[removed[0]].kind, hunk[added[0]].kind) != ("removed", "added") or len(removed) != len(added):

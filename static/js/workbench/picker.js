@@ -69,7 +69,7 @@ export class Picker {
         if (code !== above[depth]) place(element("div", { class: "group", onmouseenter: () => define(code) }, code.name), depth);
       });
       place(this.row(option, !isWhole), path.length);
-      branches.at(-1).classList.toggle("long", branches.at(-1).childElementCount > 6);
+      branches.at(-1).classList.toggle("long", branches.at(-1).childElementCount > 8);
       above = path;
     }
     const left = matches.length - this.shown.length;

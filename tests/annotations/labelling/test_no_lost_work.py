@@ -62,7 +62,7 @@ def test_an_answer_waits_out_an_expired_sign_in(team, page):
     opened.value.get_by_label("Username").fill("rater-a")
     opened.value.get_by_label("Password").fill("a long password")
     opened.value.keyboard.press("Enter")
-    expect(page.get_by_role("heading", name="Fix fault 2")).to_be_visible(timeout=15_000)
+    expect(page.get_by_role("heading", name="Fix fault 2")).to_be_visible()
     assert Annotation.objects.count() == 1
 
 
