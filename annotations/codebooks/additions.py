@@ -1,6 +1,7 @@
 """Add dimensions and codes. Files, imports and pages all add them here, so that one set of limits holds."""
 
 import re
+import unicodedata
 from typing import Any
 
 from annotations.answers import text_check
@@ -25,7 +26,7 @@ def name_checked(name: str, what: str) -> str:
 
 
 def dimension_key(name: str) -> str:
-    return re.sub(r"\W+", "_", name.casefold()).strip("_")[:80]
+    return re.sub(r"\W+", "_", unicodedata.normalize("NFC", name).casefold()).strip("_")[:80]
 
 
 def dimension_add(*, study: Study, name: str, key: str = "", **options: Any) -> Dimension:

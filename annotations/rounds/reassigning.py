@@ -19,15 +19,15 @@ def possible_takers(round: Round) -> list[Member]:
     """The round's raters, and those who cannot have seen anything of it that a rater may not."""
     inside = set(round.raters.values_list("member_id", flat=True))
     earlier = Q(candidate__decision__isnull=False) | Q(candidate__assignments__round__state=Round.State.CLOSED)
-    # Everyone outside the round can read the earlier labels of the items that it repeats.
-    repeats = round.assignments.filter(earlier).exists()
+    # Everyone outside the round can read its items' earlier labels, and the team's discussion of them.
+    was_readable = round.assignments.filter(earlier | Q(candidate__remarks__isnull=False)).exists()
     # A lead who made a password link could have used it.
     resets = PasswordReset.objects.filter(member__user__memberships__in=inside, used_at__gte=round.opened_at)
     had_access = set(resets.values_list("created_by__user_id", flat=True))
     return [
         rater
         for rater in possible_raters(round.study)
-        if rater.id in inside or not (repeats or rater.user_id in had_access)
+        if rater.id in inside or not (was_readable or rater.user_id in had_access)
     ]
 
 

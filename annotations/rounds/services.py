@@ -191,7 +191,8 @@ def round_withdraw(*, member: Member, round: Round) -> None:
     """Take back a round that was opened by mistake, before anyone has worked on it. It is planned again."""
     round = round_lock(member, round, Round.State.OPEN)
     assignments_lock(round)
-    if round.assignments.filter(Q(revisions__isnull=False) | Q(draft__isnull=False)).exists():
+    begun = round.assignments.filter(Q(revisions__isnull=False) | Q(draft__isnull=False))
+    if begun.exists() or round.suggestion_sightings.exists():
         raise Refusal(f"Raters have begun {round.name}. To end it early, close it.")
     round.assignments.all().delete()
     round.raters.all().delete()

@@ -129,6 +129,7 @@ def test_additions_tidy_names_and_keep_to_their_own_dimension():
     top = code_add(dimension=dimension, name=" Add  a check")
     assert (dimension.key, dimension.name, top.name) == ("fix_pattern_main", "Fix pattern (main)", "Add a check")
     assert code_add(dimension=dimension, parent=top, name="Add a check").parent == top
+    assert dimension_add(study=study, name="De\N{COMBINING ACUTE ACCENT}faut").key == "défaut"
     with pytest.raises(Refusal, match="is not a code of Root cause"):
         code_add(dimension=study.dimensions.first(), parent=top, name="Stray")
     with pytest.raises(Refusal, match="cannot be a dimension's key"):

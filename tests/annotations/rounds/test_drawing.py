@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from annotations.adjudication.services import remark_add
 from annotations.answers import Answer
 from annotations.codebooks.changes import code_create
 from annotations.codebooks.dimensions import dimension_create
@@ -156,5 +157,13 @@ def test_a_lead_who_reset_a_raters_password_cannot_join_their_round(team):
     round = opened(team)
     secret = password_reset_create(member=team.lead, colleague=team.rater_a)
     password_reset_redeem(secret=secret, password="a long new phrase")
+    with pytest.raises(Refusal, match="lead cannot join"):
+        round_reassign(member=team.lead, round=round, leaver=team.rater_b, takers=[team.lead])
+
+
+def test_nobody_joins_a_round_whose_items_the_team_has_discussed(team):
+    [candidate] = team.candidates(1)
+    round = opened(team)
+    remark_add(candidate=candidate, member=team.adjudicator, text="Surely a typo.")
     with pytest.raises(Refusal, match="lead cannot join"):
         round_reassign(member=team.lead, round=round, leaver=team.rater_b, takers=[team.lead])
