@@ -9,7 +9,6 @@ import random
 import subprocess
 import tempfile
 import time
-from contextlib import suppress
 
 from tests.github_standin import FAULTS, StandIn, real_schema
 from tests.github_standin.comparison import assert_stored_equals_served
@@ -34,14 +33,17 @@ def make_faulty(github: StandIn, chance: random.Random) -> None:
     github.withholds = lambda entry, part: chance.random() < 0.0002
 
 
-def scrape_with_kills(installation: Installation, name: str, chance: random.Random) -> int:
+def scrape_with_kills(github: StandIn, installation: Installation, name: str, chance: random.Random) -> int:
     kills = 0
     while True:
+        last_request = len(github.log) + chance.randrange(1, 300)
         with installation.start("scrape", name, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-            with suppress(subprocess.TimeoutExpired):
-                assert process.wait(chance.uniform(2, 20)) == 0
-                return kills
+            while process.poll() is None and len(github.log) < last_request:
+                time.sleep(chance.random() / 2)
             process.kill()
+        if process.returncode >= 0:
+            assert process.returncode == 0
+            return kills
         kills += 1
 
 
@@ -49,6 +51,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", action="store_true", help="fail one request in twenty, and kill -9 at random")
     parser.add_argument("--schema", action="store_true", help="execute on GitHub's published schema, which is slower")
+    parser.add_argument("--only", nargs="+", choices=HISTORY_NAMES, help="these repositories, without the candidates")
     options, chance = parser.parse_args(), random.Random(0)
     with (
         StandIn(schema=real_schema(SHARED) if options.schema else None) as github,
@@ -58,13 +61,13 @@ def main() -> None:
         github.quota_seconds = 10**6
         if options.faults:
             make_faulty(github, chance)
-        for name in HISTORY_NAMES:
+        for name in options.only or HISTORY_NAMES:
             repository = github.add_history(SHARED, name)
             github.renew_quota()
             github.log.clear()
             started = time.perf_counter()
             if options.faults:
-                print(f"{name}: killed {scrape_with_kills(installation, name, chance)} times")
+                print(f"{name}: killed {scrape_with_kills(github, installation, name, chance)} times")
             else:
                 installation.run("scrape", name)
             seconds, requests, points = time.perf_counter() - started, len(github.log), github.used["graphql"]
@@ -75,6 +78,8 @@ def main() -> None:
                 installation.run("scrape", name)
                 print(f"  an update with nothing new: {len(github.log) - requests} requests", flush=True)
                 assert points <= 5000 and len(github.log) - requests <= 5
+        if options.only:
+            return
         counts = json.loads(installation.run("shell", "--no-imports", "--command", SELECT).stdout)
         print("Candidates: TVM {}, Glow {}, nGraph {} ({} in ngraph-onnx)".format(*counts))
         assert counts == [606, 268, 234, 5]

@@ -5,9 +5,9 @@ python -m benchmarks.scrape_git apache/tvm=PATH pytorch/glow=PATH NervanaSystems
 
 import argparse
 import json
+import os
 import subprocess
 import tempfile
-import time
 from collections.abc import Callable
 from statistics import median
 
@@ -20,10 +20,12 @@ PRESET = yaml.safe_load((ROOT / "annotations/presets/dl-compilers/study.yaml").r
 WINDOWS = {r["name"]: (str(p["since"]), str(p["until"])) for p in PRESET["projects"] for r in p["repositories"]}
 
 
-def seconds(action: Callable[[], object]) -> float:
-    started = time.perf_counter()
+def seconds(action: Callable[[], object]) -> tuple[float, float]:
+    """By the clock, and of processor time, which a busy machine distorts less."""
+    before = os.times()
     action()
-    return time.perf_counter() - started
+    after = os.times()
+    return after.elapsed - before.elapsed, sum(after[2:4]) - sum(before[2:4])
 
 
 def compare(name: str, path: str, runs: int) -> bool:
@@ -47,10 +49,12 @@ def compare(name: str, path: str, runs: int) -> bool:
 
     found = {facts(item) for item in items if item["kind"] == "pull_request"}
     expected = set(map(facts, history_records(ROOT.parent / "shared", name, since, until)))
-    ratio = median(ours) / median(theirs)
+    (our_time, our_work), (their_time, their_work) = (map(median, zip(*runs, strict=True)) for runs in (ours, theirs))
+    ratio = our_time / their_time
     print(
         f"{name}: {len(found):,} pull requests, {len(expected - found)} missing, {len(found - expected)} extra; "
-        f"{median(ours):.2f} s against {median(theirs):.2f} s for git log -p, {ratio:.1f} times "
+        f"{our_time:.2f} s against {their_time:.2f} s for git log -p, {ratio:.1f} times; "
+        f"processor {our_work:.2f} s against {their_work:.2f} s "
         f"({len(items) - len(whole)} commits with a missing blob)"
     )
     return found == expected and ratio <= 3

@@ -13,7 +13,7 @@ MERGE_SUBJECT = re.compile(rf"Merge pull request #{NUMBER}")
 SQUASH_SUBJECT = re.compile(rf"\(#{NUMBER}\)$")
 # A quoted line is someone's reply, not the bot's word.
 LANDING_COMMENT = re.compile(
-    r"^[^>\n]{0,100}?(?:merged this pull request|This pull request has been merged) in "
+    r"^[^>\n]{0,100}?(?:merged this pull request|This pull request has been merged) in [`\[]?"
     r"(?:https?://[^/\s]+/)?(?:([\w.-]+/[\w.-]+)(?:@|/commit/))?([0-9a-f]{7,64})\b",
     re.MULTILINE,
 )

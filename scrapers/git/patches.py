@@ -3,13 +3,16 @@
 import codecs
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import IO, NamedTuple
 
 from scrapers.git.commands import Git, GitFailed
 from scrapers.git.history import Commit
 from scrapers.records import LONGEST_PATCH, PATCH_TOO_LONG, FileRecord
 
-LARGEST_BLOB = 8_000_000
+# git takes a larger file for binary, without loading it.
+LARGEST_BLOB = ("-c", "core.bigFileThreshold=8m")
+MISSING = "The clone lacks this file's content."
 # Each is named on git's command line.
 MOST_UNREADABLE_FILES = 1000
 DIFF = ("diff-tree", "--stdin", "-r", "--root", "--always", "--raw", "--no-abbrev", "--no-ext-diff", "--no-textconv")
@@ -40,19 +43,27 @@ class Change(NamedTuple):
 
 def files_of(git: Git, commits: Sequence[Commit]) -> Iterator[tuple[Commit, list[FileRecord] | None]]:
     """Each commit with its files, or with None where even its tree cannot be read. The order may differ."""
+    waiting = {commit.hash: commit for commit in commits}
+    # Looking for missing objects first would cost every sound clone a third more time.
+    with suppress(GitFailed):
+        for hash, files in _patches(git, commits):
+            yield waiting.pop(hash), files
+    if waiting:
+        yield from _files_with_care(git, list(waiting.values()))
+
+
+def _files_with_care(git: Git, commits: Sequence[Commit]) -> Iterator[tuple[Commit, list[FileRecord] | None]]:
     try:
         unreadable = _unreadable(git, commits)
     except GitFailed:
         for commit in commits:
-            yield from files_of(git, [commit]) if len(commits) > 1 else [(commit, None)]
+            yield from _files_with_care(git, [commit]) if len(commits) > 1 else [(commit, None)]
         return
     waiting = {commit.hash: commit for commit in commits if commit.hash not in unreadable}
-    try:
+    # At a damaged object, the rest are taken one at a time, so that only its own commit suffers.
+    with suppress(GitFailed):
         for hash, files in _patches(git, list(waiting.values())):
             yield waiting.pop(hash), files
-    except GitFailed:
-        # A damaged object. Taken one at a time, only its own commit suffers.
-        pass
     for commit in commits:
         if commit.hash in unreadable or commit.hash in waiting:
             yield commit, _without(git, commit, unreadable.get(commit.hash, []))
@@ -74,25 +85,21 @@ def _changes(git: Git, commits: Sequence[Commit]) -> list[tuple[str, Change]]:
     return changes
 
 
-def _unreadable(git: Git, commits: Sequence[Commit]) -> dict[str, list[tuple[Change, str]]]:
-    """The files at which git would stop, or choke, with a note for each."""
-    changes, notes = _changes(git, commits), {}
+def _unreadable(git: Git, commits: Sequence[Commit]) -> dict[str, list[bytes]]:
+    """The paths at which git would stop, by commit."""
+    changes = _changes(git, commits)
     blobs = {blob for _, change in changes for blob in change.blobs}
-    for line in git.run("cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)", lines=blobs).splitlines():
-        blob, size = line.split()
-        if not size.isdecimal():
-            notes[blob] = "The clone lacks this file's content."
-        elif int(size) > LARGEST_BLOB:
-            notes[blob] = "The file is larger than 8 MB."
+    answers = git.run("cat-file", "--buffer", "--batch-check=%(objectname)", lines=blobs).splitlines()
+    missing = blobs - set(answers)
     unreadable = defaultdict(list)
     for hash, change in changes:
-        if note := next((notes[blob] for blob in change.blobs if blob in notes), ""):
-            unreadable[hash].append((change, note))
+        if not missing.isdisjoint(change.blobs):
+            unreadable[hash].append(change.paths[0])
     return unreadable
 
 
-def _without(git: Git, commit: Commit, unreadable: list[tuple[Change, str]]) -> list[FileRecord]:
-    notes = {change.paths[0]: note for change, note in unreadable}
+def _without(git: Git, commit: Commit, unreadable: list[bytes]) -> list[FileRecord]:
+    notes = dict.fromkeys(unreadable, MISSING)
     changes = [change for _, change in _changes(git, [commit])]
     read: list[FileRecord] = []
     if len(notes) < len(changes) and len(notes) <= MOST_UNREADABLE_FILES:
@@ -106,7 +113,9 @@ def _without(git: Git, commit: Commit, unreadable: list[tuple[Change, str]]) -> 
 
 
 def _patches(git: Git, commits: Sequence[Commit], *pathspecs: bytes) -> Iterator[tuple[str, list[FileRecord]]]:
-    with git.stream(*DIFF, "--patch", "--find-renames", "--", *pathspecs, lines=_pairs(commits)) as output:
+    with git.stream(
+        *LARGEST_BLOB, *DIFF, "--patch", "--find-renames", "--", *pathspecs, lines=_pairs(commits)
+    ) as output:
         last = None
         for entry in _parsed(output):
             if last:
@@ -155,7 +164,7 @@ def _files(changes: list[Change], sections: list[list[bytes]]) -> list[FileRecor
 def _file(change: Change, lines: list[bytes]) -> FileRecord:
     patch = b"".join(lines)
     if BINARY in lines[:1] + lines[-1:]:
-        return change.file("The file is binary.")
+        return change.file("The file is binary, or larger than 8 MB.")
     if len(patch) > LONGEST_PATCH:
         return change.file(PATCH_TOO_LONG)
     file = change.file()

@@ -28,7 +28,10 @@ SECONDS_AFTER_A_SECONDARY_LIMIT = 60
 class Session:
     def __init__(self, run: Run) -> None:
         self.run, self.state = run, run.checkpoint
-        self.client = Client(self.state.pop("answers", None))
+        answers = self.state.pop("answers", None)
+        if answers is not None:
+            run.report(message="The wait is over.")
+        self.client = Client(answers)
         self.reader: GraphQLReader | RestReader
 
     def open(self, name: str) -> None:

@@ -86,7 +86,7 @@ def test_awkward_files(clone):
         "link": "@@ -1 +0,0 @@\n-text\n@@ -0,0 +1 @@\n+a.py\n\\ No newline at end of file",
         'ü "q"\t*.txt': "@@ -0,0 +1,5 @@\n+-- x\n+++ y\n+diff --git a/z b/z\n+:100644\r\n+end\n"
         "\\ No newline at end of file",
-        "logo.png": "The file is binary.",
+        "logo.png": "The file is binary, or larger than 8 MB.",
         "latin.txt": "@@ -0,0 +1 @@\n+caf\ufffd",
     }
     assert (by_name["new.py"]["status"], by_name["new.py"]["previous_filename"]) == ("renamed", "old.py")
@@ -99,10 +99,11 @@ def test_a_missing_or_huge_blob_costs_only_its_own_patch(clone):
     )
     clone.commit("After (#2)", {"a.py": "three\n"})
     clone.lose("HEAD:lost[1].txt")
+    (clone.path / "lost[1].txt").unlink()
     items = read(clone)
     assert patches(items[1]) == {
         "a.py": "@@ -1 +1 @@\n-one\n+two",
-        "huge": "The file is larger than 8 MB.",
+        "huge": "The file is binary, or larger than 8 MB.",
         "long": "The patch is longer than 1 MB.",
         "lost[1].txt": "The clone lacks this file's content.",
     }

@@ -31,6 +31,7 @@ def test_which_pull_request_a_commit_landed(message, number, title):
     [
         ("@a merged this pull request in abcdef1.", "abcdef1"),
         ("This pull request has been merged in https://github.com/acme/widget/commit/abcdef1", "abcdef1"),
+        ("@a merged this pull request in `abcdef1`.", "abcdef1"),
         ("@a merged this pull request in other/one@abcdef1.", ""),
         ("> @a merged this pull request in abcdef1.", ""),
     ],
