@@ -69,7 +69,7 @@ def main() -> None:
             if options.faults:
                 print(f"{name}: killed {scrape_with_kills(github, installation, name, chance)} times")
             else:
-                installation.run("scrape", name)
+                assert installation.start("scrape", name, stdout=subprocess.DEVNULL).wait() == 0
             seconds, requests, points = time.perf_counter() - started, len(github.log), github.used["graphql"]
             lines = installation.run("export_items", name).stdout.splitlines()
             assert_stored_equals_served(map(json.loads, lines), repository, patches=False, closing_references=True)

@@ -38,7 +38,7 @@ def peak_megabytes(source: str, count: int) -> float:
         for number in range(1, count + 1) if source == "GitHub" else ():
             widget.pull(number, "Fix", body=TEXT, comments=[Remark(TEXT)], files=[File("a.py")])
         options = ["--git", clone_of(Path(home, "clone"), count)] if source == "git" else []
-        output = installation.run("scrape", "acme/widget", *options).stdout
+        output = installation.start("scrape", "acme/widget", *options, stdout=subprocess.PIPE).communicate()[0]
     assert f"{count:,} pull requests" in output
     return int(re.findall(r"VmHWM:\s*(\d+)", output)[0]) / 1024
 

@@ -1,6 +1,6 @@
 """Read what commits changed against their first parents, many commits to a process."""
 
-import codecs
+import ast
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -15,7 +15,8 @@ LARGEST_BLOB = ("-c", "core.bigFileThreshold=8m")
 MISSING = "The clone lacks this file's content."
 # Each is named on git's command line.
 MOST_UNREADABLE_FILES = 1000
-DIFF = ("diff-tree", "--stdin", "-r", "--root", "--always", "--raw", "--no-abbrev", "--no-ext-diff", "--no-textconv")
+DIFF = ("-c", "core.quotePath=true", "diff-tree", "--stdin", "-r", "--root", "--always", "--raw", "--no-abbrev")
+PATCH = ("--patch", "--find-renames", "--no-ext-diff", "--no-textconv")
 STATUSES = {"A": "added", "D": "removed", "M": "modified", "R": "renamed", "C": "copied", "T": "changed"}
 SUBMODULE_MODE = b"160000"
 BINARY = b"binary"
@@ -33,7 +34,8 @@ class Change(NamedTuple):
         old_mode, new_mode, old, new, status = facts[1:].split()
         sides = ((old_mode, old), (new_mode, new))
         blobs = [blob.decode() for mode, blob in sides if mode != SUBMODULE_MODE and blob.strip(b"0")]
-        paths = [codecs.escape_decode(path[1:-1])[0] if path.startswith(b'"') else path for path in paths]
+        # git quotes an unusual name as C would.
+        paths = [ast.literal_eval(f"b{path.decode()}") if path.startswith(b'"') else path for path in paths]
         return cls(STATUSES.get(chr(status[0]), "changed"), paths, blobs)
 
     def file(self, note: str = "") -> FileRecord:
@@ -113,9 +115,7 @@ def _without(git: Git, commit: Commit, unreadable: list[bytes]) -> list[FileReco
 
 
 def _patches(git: Git, commits: Sequence[Commit], *pathspecs: bytes) -> Iterator[tuple[str, list[FileRecord]]]:
-    with git.stream(
-        *LARGEST_BLOB, *DIFF, "--patch", "--find-renames", "--", *pathspecs, lines=_pairs(commits)
-    ) as output:
+    with git.stream(*LARGEST_BLOB, *DIFF, *PATCH, "--", *pathspecs, lines=_pairs(commits)) as output:
         last = None
         for entry in _parsed(output):
             if last:
