@@ -125,7 +125,8 @@ async function refreshCodes() {
 }
 
 function draftFailed(failure) {
-  if (retry || isBusy) return;
+  // What is said of the answer itself matters more, and may offer a way out.
+  if (isBusy || !(isDraftWarning || byId("alert").hidden)) return;
   isDraftWarning = true;
   const where = failure.mayPass && draft.isKeptHere ? "Your draft is safe in this browser, and goes to the server when it can." : "This tab's draft is not saved on the server.";
   warn(`${failure.message} ${where}`, signInLink(failure));

@@ -70,7 +70,8 @@ def test_a_stale_tab_gets_a_conflict_and_overwrites_only_when_told(team, page):
     (stale := page.context.new_page()).goto(LABEL)
     page.keyboard.type("typo\n14\n")
     expect(page.get_by_role("heading", name="Fix fault 2")).to_be_visible()
-    stale.keyboard.type("-1\n")
+    with stale.expect_response("**/draft/"):
+        stale.keyboard.type("-1\n")
     expect(stale.get_by_role("alert")).to_contain_text("Not saved. You answered this item elsewhere")
     assert Annotation.objects.count() == 1
     stale.get_by_role("button", name="Replace it with this one").click()
