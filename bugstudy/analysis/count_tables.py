@@ -16,7 +16,7 @@ def collection(dataset: Dataset, id: str) -> Table:
     conditions: dict[str, list[tuple[str, ...] | None]] = {}
     known = [None if dataset.is_cut_by_date else project.candidates for project in dataset.projects]
     for (name, condition), project, matches in zip(project_axis(dataset).items(), dataset.projects, known, strict=True):
-        window = [day and day.isoformat() for day in (project.since, project.until)]
+        window = [day.isoformat() if day else None for day in (project.since, project.until)]
         rows[name] = [*window, matches, dataset.count(condition)]
         conditions[name] = [None, None, None, (condition,)]
     rows[TOTAL] = [None, None, None if None in known else sum(filter(None, known)), len(dataset.bugs)]

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable
 from textwrap import wrap
 
-from bugstudy.analysis.table import TOTAL, Table
+from bugstudy.analysis.table import TOTAL, Table, Value
 
 CONTENT_TYPES = {
     "text": "text/plain; charset=utf-8",
@@ -128,7 +128,7 @@ def _latex_table(table: Table) -> str:
         parts = [latex_escape(part) for part in wrap(name, 9, break_long_words=False)] if is_wide else []
         return r"\shortstack[r]{" + r"\\".join(parts) + "}" if len(parts) > 1 else latex_escape(name)
 
-    body = []
+    body: list[str] = []
     for name in table.rows:
         body += [r"\midrule"] if name == TOTAL and body else []
         cells = (re.sub(r"^-(?=\d)", "$-$", text) for text in table.texts(name, "--"))
@@ -171,8 +171,11 @@ def to_xlsx(tables: Iterable[Table]) -> bytes:
         fits = len(table.id) <= 31 and table.id.casefold() not in map(str.casefold, workbook.sheetnames)
         sheet = workbook.create_sheet(table.id if fits else f"{table.id[:25]}~{number}")
         heading = [table.corner, *table.columns]
-        below = [[], [f"{table.title} [{table.id}]"], *([note] for note in table.all_notes)]
-        for row_number, row in enumerate([heading, *([name, *table.values(name)] for name in table.rows), *below], 1):
+        grid: list[list[Value]] = [list(heading)]
+        grid += [[name, *table.values(name)] for name in table.rows]
+        grid += [[], [f"{table.title} [{table.id}]"]]
+        grid += [[note] for note in table.all_notes]
+        for row_number, row in enumerate(grid, 1):
             for column_number, value in enumerate(row, 1):
                 cell = sheet.cell(row_number, column_number, printable(value) if isinstance(value, str) else value)
                 if isinstance(value, str):
