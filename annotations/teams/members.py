@@ -71,6 +71,14 @@ def member_roles_set(*, member: Member, colleague: Member, roles: Collection[str
 
 
 @transaction.atomic
+def member_model_set(*, member: Member, colleague: Member, is_model: bool) -> None:
+    """Say whether a model gave this member's labels. It holds for all of them, so also for one who has left."""
+    require_role(team_lock(member), "lead")
+    if member.study.members.filter(id=colleague.id).exclude(is_model=is_model).update(is_model=is_model):
+        team_log(member, f"{member} marked {colleague} as {'a model' if is_model else 'a person'}.")
+
+
+@transaction.atomic
 def member_remove(*, member: Member, colleague: Member) -> None:
     """Anyone may leave, and a lead may remove anyone. Their labels stay; their unfinished items wait for a lead."""
     require_role(team_lock(member), "viewer" if colleague == member else "lead")

@@ -19,7 +19,7 @@ from annotations.access import study_view
 from annotations.models import Member, PasswordReset, Round, RoundRater
 from annotations.refusals import refusal_shown
 from annotations.teams import invitations, passwords
-from annotations.teams.members import ROLES, member_remove, member_roles_set, roles_of, roles_text
+from annotations.teams.members import ROLES, member_model_set, member_remove, member_roles_set, roles_of, roles_text
 from bugstudy.accounts.models import User
 from bugstudy.accounts.views import sign_in, signed_in_user
 
@@ -104,9 +104,13 @@ def revoke(request: HttpRequest, member: Member, invitation_id: int) -> HttpResp
 @study_view("lead")
 def roles(request: HttpRequest, member: Member, member_id: int) -> HttpResponse:
     colleague = _colleague(member, member_id)
-    with refusal_shown(request):
-        member_roles_set(member=member, colleague=colleague, roles=request.POST.getlist("roles"))
-        messages.success(request, f"The roles of {colleague} are saved.")
+    given = request.POST.getlist("roles")
+    with refusal_shown(request), transaction.atomic():
+        # First, because the lead may be giving up that role.
+        member_model_set(member=member, colleague=colleague, is_model="is_model" in request.POST)
+        if given or (colleague.user_id and not colleague.has_left):
+            member_roles_set(member=member, colleague=colleague, roles=given)
+        messages.success(request, f"The changes to {colleague} are saved.")
     return redirect("team", member.study.slug)
 
 

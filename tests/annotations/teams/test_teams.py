@@ -156,3 +156,19 @@ def test_a_reset_works_for_a_lead_outside_the_round_and_after_the_close(team):
 
     assert PasswordReset.objects.count() == 1
     assert Client().get(link).status_code == 403
+
+
+@pytest.mark.parametrize("state", [{}, {"user": None}, {"has_left": True}])
+def test_a_lead_marks_any_member_as_a_model_and_takes_it_back(team, state):
+    members = team.study.members.filter(id=team.rater_b.id)
+    members.update(**state)
+    path, roles = f"{TEAM}{team.rater_b.id}/roles/", {} if state else {"roles": "rater"}
+    assert path in team.client(team.lead).get(TEAM).text
+    assert team.client(team.rater_a).post(path, roles | {"is_model": "on"}).status_code == 403
+
+    team.client(team.lead).post(path, roles | {"is_model": "on"})
+    assert members.values_list("is_model", "is_rater").get() == (True, True)
+    assert "lead marked rater-b as a model." in team.client(team.viewer).get(TEAM).text
+
+    team.client(team.lead).post(path, roles)
+    assert members.values_list("is_model", "is_rater").get() == (False, True)
