@@ -48,6 +48,7 @@ async function submit() {
   if (lacking) return warn(lacking);
   clearTimeout(retry);
   isBusy = true;
+  byId("panel").setAttribute("aria-busy", "true");
   const answer = isThird() ? form.answer() : data.choices[choice.chosen[0]].answer;
   try {
     const { next } = await request(`adjudicate/${data.candidate}/settle/`, { dispute: data.dispute, answer, reason: reason.value });
@@ -55,6 +56,7 @@ async function submit() {
     location.assign(next);
   } catch (failure) {
     isBusy = false;
+    byId("panel").removeAttribute("aria-busy");
     if (failure.mayPass) retry = setTimeout(submit, RETRY_MS);
     const reload = failure.kind === "conflict" && button("Open it again", () => location.reload());
     warn(`Not saved. ${failure.message}${failure.mayPass ? " Trying again…" : ""}`, signInLink(failure), reload);

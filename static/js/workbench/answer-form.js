@@ -190,7 +190,8 @@ export class AnswerForm {
 
   moveOn(from) {
     const asked = this.asked();
-    if (!asked.includes(from)) return;
+    // A stray Enter must not pass over a field, or the digits meant for it would fill the next ones.
+    if (!asked.includes(from) || (from.isEmpty() && !from.isOptional)) return;
     const next = asked.slice(asked.indexOf(from) + 1).find((field) => field.isEmpty()) ?? (from.isEmpty() ? null : this.missing());
     next ? this.focus(next) : this.onDone();
   }

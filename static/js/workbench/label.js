@@ -115,12 +115,19 @@ async function suggest(shown) {
   htmx.process(place);
 }
 
+const numbering = () => [...byId("fields").querySelectorAll("[data-number]")].map((code) => `${code.dataset.number} ${code.textContent}`);
+
 async function refreshCodes() {
   const current = await request(`label/form/?version=${form.form.version}`);
   if (!current.dimensions || !task) return;
   const hadFocus = byId("fields").contains(document.activeElement);
+  const isInterrupted = hadFocus && (form.active?.input.value || form.active !== (form.missing() ?? form.asked()[0]));
+  const before = numbering();
   form.show({ form: current });
   if (hadFocus) form.focus();
+  const after = new Set(numbering());
+  // The keys that are on their way were meant for the form as it was.
+  if (isInterrupted || (hadFocus && !before.every((each) => after.has(each)))) document.documentElement.dataset.keysHeld = "codebook";
   say("The codebook has changed");
 }
 
