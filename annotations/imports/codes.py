@@ -33,6 +33,8 @@ class Node:
     is_retired: bool = False
     children: dict[str, "Node"] = field(default_factory=dict)
     spellings: Counter[str] = field(default_factory=Counter)
+    # The file's cells that give this code alone, as typed, with the number of rows of each.
+    cells: Counter[str] = field(default_factory=Counter)
 
     def below(self) -> Iterator["Node"]:
         for child in self.children.values():
@@ -60,6 +62,7 @@ class DraftDimension:
         self.allows_many = dimension.allows_many
         self.root = Node(dimension.name)
         self.new_count = 0
+        self.split, self.has_child_column = "", False
         nodes: dict[int | None, Node] = {None: self.root}
         for code in dimension.walk():
             if code.id not in draft.undone_code_ids and (parent := nodes.get(code.parent_id)):
@@ -76,12 +79,14 @@ class DraftDimension:
             if value:
                 plain_value_check(self.dimension, value)
             return value or None
+        self.split = split or self.split
         texts = [cell.strip() if self.draft.is_export else tidy(cell) for cell in cells]
         if not (filled := [text for text in texts if text]):
             return None
         if len(filled) == 1 and self._says_none(filled[0]):
             return ()
         if len(cells) > 1 and not split:
+            self.has_child_column = True
             path = tuple(name for text in filled for name in self._path(text))
             return (self._node(path, may_add=bool(texts[0])),)
         paths = [path for cell in cells for path in self._paths(cell, split)]
@@ -193,31 +198,11 @@ class DraftDimension:
 
     def spelling_count(self, cells: Sequence[str], label: Label | None, count: int) -> None:
         for node in label if isinstance(label, tuple) else ():
-            for text in map(tidy, cells):
-                if node.is_new and self.key(text) == self.key(node.name):
-                    node.spellings[text] += count
-
-    def doubts(self) -> Iterator[str]:
-        """New codes that look like slips."""
-        codes = list(self.root.below())
-        for place, node in enumerate(codes):
-            if not node.is_new or self.draft.is_export or not node.parent:
-                continue
-            earlier = [other.best_name for other in codes[:place] if other.parent is node.parent]
-            match = nearest(node.name, earlier[:200], 0.85)
-            if match and re.sub(r"\D", "", match) == re.sub(r"\D", "", node.name):
-                yield f"{node.best_name!r} and {match!r} are two codes of {self.dimension.name}. Merge them if one."
-        parts = Counter(self.key(part) for node in codes for part in set(re.split("[,;|]", node.name)))
-        several = [
-            node.best_name
-            for node in codes
-            if node.is_new and (own := re.split("[,;|]", node.name))[1:] and any(parts[self.key(p)] > 1 for p in own)
-        ]
-        if several and not self.draft.is_export:
-            yield (
-                f"Read as one code each: {listed(several, 3)}. If such cells hold several values, add "
-                f"--split {self.dimension.key}."
-            )
+            for cell in cells:
+                if self.key(text := tidy(cell)) == self.key(node.name):
+                    node.cells[cell.strip()] += count
+                    if node.is_new:
+                        node.spellings[text] += count
 
 
 def _parts(pieces: list[str]) -> Path:

@@ -29,6 +29,7 @@ OTHER_FORMATS = {
     b"SQLite format": "a database",
     b"version https://git-lfs": "a Git LFS pointer, not the data itself",
 }
+QUOTED_CELL = re.compile(r' *"(?:[^"]++|"")*+"')
 ENCODING_ADVICE = (
     "Save it as CSV UTF-8, or give its encoding: --encoding cp1252 for Excel's plain CSV on Windows (Windows-1252), "
     "--encoding utf-16 for its Unicode Text (UTF-16)."
@@ -107,13 +108,30 @@ def _text_sheet(path: Path, filename: str, encoding: str) -> Sheet:
     declared = re.match(r'"?sep=(.)"?[\r\n]', sample, re.I)
     delimiter = declared[1] if declared else max(",;\t|", key=lambda candidate: _delimiter_fit(sample, candidate))
 
+    is_line_a_row = delimiter == "\t" and _has_even_tabs(_lines(path, encoding))
+
     def rows() -> Iterator[Row]:
-        return _delimited_rows(islice(_lines(path, encoding), bool(declared), None), delimiter)
+        lines = islice(_lines(path, encoding), bool(declared), None)
+        return _delimited_rows(map(_requoted, lines) if is_line_a_row else lines, delimiter)
 
     if _line_count(path) > sheets.MOST_ROWS:
         for count, _ in enumerate(rows(), 1):
             row_count_check(count)
     return Sheet("", rows, is_delimited=True)
+
+
+def _has_even_tabs(lines: Iterable[str]) -> bool:
+    counts = (line.count("\t") for line in islice(lines, sheets.LAST_ROW) if not line.isspace())
+    first = next(counts, 0)
+    return bool(first) and all(count == first for count in counts)
+
+
+def _requoted(line: str) -> str:
+    """Google Sheets and scripts write TSV with no quoting, so a quote that does not enclose its cell is text."""
+    if '"' not in line:
+        return line
+    cells = line.rstrip("\r\n").split("\t")
+    return "\t".join(cell if QUOTED_CELL.fullmatch(cell) else '"' + cell.replace('"', '""') + '"' for cell in cells)
 
 
 def _line_count(path: Path) -> int:
@@ -122,15 +140,20 @@ def _line_count(path: Path) -> int:
         return sum(chunk.count(b"\n") or chunk.count(b"\r") for chunk in iter(lambda: file.read(MEGABYTE), b""))
 
 
-def _delimiter_fit(sample: str, delimiter: str) -> tuple[int, int]:
-    """Commas stand in cells of any file, so the right delimiter is the one that splits most rows, and evenly."""
+def _delimiter_fit(sample: str, delimiter: str) -> tuple[float, int]:
+    """Commas stand in cells of any file, so the right delimiter splits the greatest share of rows, and evenly.
+
+    A share, as a wrong delimiter misses the quotes, and takes each line of quoted code for a row.
+    """
     widths: Counter[int] = Counter()
+    rows = 0
     csv.field_size_limit(sheets.LONGEST_CELL)
     with suppress(csv.Error):
         for cells in csv.reader(io.StringIO(sample, newline=""), delimiter=delimiter, skipinitialspace=True):
             widths[len(cells)] += len(cells) > 1
+            rows += bool(cells)
     width, even_rows = max(widths.items(), key=lambda entry: entry[::-1], default=(0, 0))
-    return widths.total() + even_rows, width
+    return (widths.total() + even_rows) / max(rows, 1), width
 
 
 def _delimited_rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:

@@ -24,7 +24,9 @@ def tidy(text: str) -> str:
 
 
 def loose_key(text: str) -> str:
-    return tidy(text if text.isascii() else unicodedata.normalize("NFKC", text)).casefold()
+    key = tidy(text if text.isascii() else unicodedata.normalize("NFKC", text)).casefold()
+    # pandas writes 1 as 1.0 in a column that has an empty cell.
+    return key[:-2] if key.endswith(".0") and key[:-2].removeprefix("-").isdecimal() else key
 
 
 def nearest(name: str, names: Iterable[str], cutoff: float = 0.5) -> str | None:
@@ -176,6 +178,8 @@ def _columns(cells: list[str], above: list[list[str]], sample: list[Row]) -> lis
             if heading and row[index] not in ("", heading) and (is_repeated or not level):
                 groups[index] = f"{row[index]} {groups[index]}".strip()
                 names[index] = f"{groups[index]} {heading}" if is_repeated else heading
+    for index in _side_columns(names, sample):
+        names[index] = f"{names[index]} ({column_letters(index)})"
     counts = Counter(names.values())
     return [
         Column(index, headings[index], groups[index], name)
@@ -183,3 +187,20 @@ def _columns(cells: list[str], above: list[list[str]], sample: list[Row]) -> lis
         else Column(index, headings[index], groups[index], f"{name} ({column_letters(index)})".strip())
         for index, name in names.items()
     ]
+
+
+def _side_columns(names: dict[int, str], sample: list[Row]) -> list[int]:
+    """Those that repeat a heading in a table of counts: past an empty column, shorter, and with each value once."""
+
+    def values(index: int) -> list[str]:
+        return [key for _, cells in sample if index < len(cells) and (key := loose_key(cells[index]))]
+
+    first: dict[str, int] = {}
+    side = []
+    for index, name in names.items():
+        main = first.setdefault(name, index)
+        if name and any(between not in names for between in range(main, index)):
+            own = values(index)
+            if len(set(own)) == len(own) < len(values(main)):
+                side.append(index)
+    return side

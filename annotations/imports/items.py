@@ -2,19 +2,25 @@
 
 import re
 import unicodedata
+from itertools import pairwise
 
 from annotations.imports.headers import Table, loose_key, tidy
 from annotations.imports.mapping import Mapping
 from annotations.imports.plans import Plan
 from annotations.imports.proposals import column_named, number_twin
 from annotations.imports.reports import Place
-from annotations.imports.sheets import Uncomputed
+from annotations.imports.sheets import Linked, Uncomputed
 from bugstudy.errors import Refusal
 from scrapers.references import LONGEST_LINK, Reference, reference_find, repository_in
 
 LINK_FORMULA = re.compile(r'=HYPERLINK\("([^"]+)".*', re.I)
 LINK_IN_TEXT = re.compile(r"https?://[^\s,;|()<>\"]+")
-REPOSITORY_PAGE = re.compile(r"https?://(www\.)?github\.com/[^/]+/[^/]+($|/(blob|tree|issues|pulls?)\b)")
+REPOSITORY_PAGE = re.compile(
+    r"https?://(www\.)?github\.com/[^/]+/[^/]+($|/(blob|tree|issues|pulls?|commits?|compare)\b)"
+)
+# Such as a bracket that was copied with the link.
+STRAY_END = re.compile(r"(?<=[0-9a-f])[)\]>'\"*:!。、]+[.,;]?$")
+TWO_NUMBERS = re.compile(r"\s*#?[0-9]{3}[, ][0-9]{3}\s*")
 
 
 class NoItem(Exception):
@@ -34,6 +40,18 @@ class ItemReader:
         given = self.column.index, self.repository_index, self.kind_index
         self.indexes = {index for index in given if index is not None}
         self.names_issues = "issue" in self.column.heading.lower()
+        self.counts_rows = self._counts_rows(table)
+        if self.counts_rows:
+            plan.warnings.add(f"{self.column.name!r} only numbers the rows, so the links behind it are the items.")
+
+    def _counts_rows(self, table: Table) -> bool:
+        """Whether the cells show 1, 2, 3 and so on, over links to other numbers."""
+        cells = [cell for cell in table.values(self.column) if isinstance(cell, Linked)]
+        pairs = [(reference_find(cell), reference_find(cell.link)) for cell in cells]
+        numbered = [(shown.number, link) for shown, link in pairs if shown and shown.number and link]
+        steps = sum(after[0] == before[0] + 1 for before, after in pairwise(numbered))
+        others = {link for number, link in numbered if number != link.number}
+        return min(steps, len(others)) > max(len(numbered) / 2, 1)
 
     def read(self, cells: list[str], place: Place) -> tuple[Reference, bool]:
         """The item, and whether the row gives no more than its number."""
@@ -48,6 +66,8 @@ class ItemReader:
             if not cell.strip():
                 raise NoItem(f"no item in {self.column.name!r}.")
             raise NoItem(f"{tidy(cell)[:100]!r} is not a link, number or hash.")
+        if reference.url and (bare := reference_find(STRAY_END.sub("", reference.url))) and bare.repository:
+            reference = bare
         if reference.url and REPOSITORY_PAGE.match(reference.url):
             self.plan.warnings.add("the link is to GitHub, but to no pull request, issue or commit.", place)
         if self.twin and self.twin.index < len(cells):
@@ -57,6 +77,8 @@ class ItemReader:
                 self.plan.warnings.add(message, place)
         if reference.repository or reference.url:
             return reference, False
+        if TWO_NUMBERS.fullmatch(cell):
+            self.plan.warnings.add("the item is read as one number. If it is two, give each its own row.", place)
         if self.names_issues and reference.number:
             reference = reference._replace(kind="issue")
         return self._placed(reference, cells, place), bool(reference.number)
@@ -67,9 +89,11 @@ class ItemReader:
         shown = reference_find(cell if cell.isascii() else tidy(unicodedata.normalize("NFKC", cell)))
         hidden = reference_find(cell.link) if hasattr(cell, "link") else None
         if not (shown and hidden):
+            if shown and self.counts_rows and not (shown.repository or shown.url):
+                raise NoItem("it has no link behind its number, as the other rows have.")
             return shown or hidden
         if not (shown.repository or shown.url):
-            return self._with_link(shown, hidden, place)
+            return hidden if self.counts_rows else self._with_link(shown, hidden, place)
         if str(shown).lower() != str(hidden).lower():
             self.plan.warnings.add(f"the cell shows {shown}, but links to {hidden}. What it shows is used.", place)
         return shown

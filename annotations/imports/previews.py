@@ -18,6 +18,7 @@ PAGE_WORDS = {
     "give it with --label": "give it the role “Label”",
     "Use --only": "Use “Read only the rows where”",
     "Is --item": "Is “Item”",
+    "with --split": "with the role “Label: several codes” for",
     "add --split": "choose the role “Label: several codes” for",
     " --new-codes": ", and tick “Add unknown dimensions and codes”",
     "Add --keep to leave those as they are, or --overwrite to take the file's word.": "Preview, and choose.",

@@ -85,6 +85,9 @@ def label_proposals(table: Table, draft: Draft, taken: set[str], *, bold: bool) 
         values = table.values(column)
         if column.name in taken or not column.heading or not values:
             continue
+        is_side_table = column.name != column.heading and any(c.name == column.heading for c in table.columns)
+        if is_side_table and column.name.endswith(")"):
+            continue
         rater = column.group if headings[column.heading] > 1 else rater_in(column.heading)
         name = column.heading.replace(rater, "").strip(" _-:()") if rater else column.heading
         key = dimension_key(name)

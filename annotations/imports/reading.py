@@ -9,6 +9,7 @@ from typing import Any
 
 from annotations.exports import layout
 from annotations.imports.codes import Draft
+from annotations.imports.doubts import code_doubts
 from annotations.imports.headers import Table, listed, loose_key, nearest, table_find
 from annotations.imports.mapping import LabelColumn, Mapping
 from annotations.imports.plans import Plan
@@ -41,7 +42,7 @@ def plan_read(sheets: list[Sheet], mapping: Mapping, plan: Plan) -> None:
         lines = [f"  {places_named(places[:20])}: {reason}" for reason, places in reasons if places]
         raise Refusal("\n".join(["The file holds no labels to import: every row was left out.", *lines]))
     for dimension in plan.draft.dimensions.values():
-        for doubt in dimension.doubts():
+        for doubt in code_doubts(dimension):
             plan.warnings.add(doubt)
 
 

@@ -17,12 +17,12 @@ from annotations.imports.plans import DECIDED, Entry, Plan
 from annotations.imports.proposals import column_named
 from annotations.imports.reports import Place, places_named
 from annotations.imports.sheets import Uncomputed, row_count_check
+from annotations.imports.surroundings import Surroundings
 from bugstudy.errors import Refusal
 from scrapers.references import Reference
 
 # Spreadsheets' error values, with #N/A as some languages write it.
 ERROR_VALUE = re.compile(r"\s*#(N/[AD]|NV|N/B|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!|ERROR!)\s*", re.I)
-TOTAL = re.compile(r"\s*((grand |sub)?totals?|sum|count|average|mean)\s*:?\s*", re.I)
 
 
 @dataclass
@@ -56,6 +56,8 @@ class RowReader:
         self.sources = self._sources(shapes)
         self.keys = {rater: frozenset(sources) for rater, sources in self.sources.items()}
         self.width = max(self.used) + 1
+        labels = {i: s.dimension for sources in self.sources.values() for s in sources.values() for i in s.indexes}
+        self.surroundings = Surroundings(table, self.items.column, labels, self.used)
         self.is_ragged = table.sheet.is_delimited and any(len(row) == table.header_width for _, row in table.sample)
 
     def _index(self, name: str) -> int:
@@ -100,6 +102,7 @@ class RowReader:
             place = sheet, number
             if number > last + 1:
                 plan.left_out.add("blank.", *((sheet, blank) for blank in range(last + 1, number)))
+            self.surroundings.row_note(number, cells, follows_blank=number > last + 1)
             plan.report.rows_read += 1
             row_count_check(plan.report.rows_read + 1)
             try:
@@ -128,7 +131,7 @@ class RowReader:
         self.plan.report.mapping.append(f"Sheet {sheet!r}: {text}." if sheet else f"{text[0].upper()}{text[1:]}.")
         if table.rows_above:
             self.plan.left_out.add("above the header.", *((sheet, number) for number in table.rows_above))
-        unused = [column.full_name or column.name for column in table.columns if column.index not in self.used]
+        unused = [c.full_name if c.name == c.heading else c.name for c in table.columns if c.index not in self.used]
         if unused and not self.is_export:
             self.plan.left_out.add(f"Columns{f' of sheet {sheet!r}' * bool(sheet)} not used: {listed(unused, 200)}.")
 
@@ -145,14 +148,17 @@ class RowReader:
         if cells[at["in_study"]].lower() == "false":
             raise NoItem("the item was not among the selected ones of the study that it was exported from.")
         reference, is_bare_number = self.items.read(cells, place)
-        if is_bare_number and self._is_total(cells):
+        if is_bare_number and self.surroundings.is_total(cells):
             raise NoItem("a row of totals.")
+        if is_bare_number and self.surroundings.has_counts_for_labels(cells):
+            plan.warnings.add("read as a bug, but with a number for its label. Is it a row of totals?", place)
         if given_width != self.table.header_width and self.table.sheet.is_delimited:
             self._width_check(cells, given_width, place)
         entries = self._entries(reference, cells, place)
         if not entries:
             plan.left_out.add("no label.", place)
             return
+        self.surroundings.order_check()
         if is_bare_number and other_table:
             plan.warnings.add(f"read as items, but row {other_table[1]} may have begun another table.", place)
         if place[1] in self.table.sheet.hidden_rows:
@@ -169,12 +175,6 @@ class RowReader:
 
     def _unguarded(self, cell: str) -> str:
         return formula_unguarded(cell) if cell[:1] == "'" and self.table.sheet.is_delimited else cell
-
-    def _is_total(self, cells: list[str]) -> bool:
-        """Its count may stand in the column of items' numbers. A label, too, may be named Count or Total."""
-        index = next(index for index, cell in enumerate(cells) if cell.strip())
-        labels = (source.indexes for sources in self.sources.values() for source in sources.values())
-        return bool(TOTAL.fullmatch(cells[index])) and not any(index in indexes for indexes in labels)
 
     def _width_check(self, cells: list[str], width: int, place: Place) -> None:
         header_width = self.table.header_width

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from itertools import count
 from typing import Literal
 
-from django.db.models import Max, OuterRef, Q, Subquery
+from django.db.models import Count, Max, OuterRef, Q, Subquery
 from django.utils import timezone
 
 from annotations.adjudication.decisions import decision_rows_append
@@ -68,6 +68,17 @@ class Saver:
             )
         if self.round and self.report.bugs_by_rater:
             self.report.disputes = self.round.disputes.filter(closed_at=None).count()
+            self._unpaired_warn(self.round)
+
+    def _unpaired_warn(self, round: Round) -> None:
+        """Two raters' spellings of one item would otherwise lower kappa's n, and count its bug twice, unseen."""
+        rated = round.assignments.filter(annotation__isnull=False).order_by()
+        if rated.values("rater").distinct().count() < 2:
+            return
+        alone = set(rated.values("candidate").annotate(n=Count("id")).filter(n=1).values_list("candidate", flat=True))
+        entries = (entry for entry in self.plan.entries if entry.rater != DECIDED)
+        if places := [entry.place for entry in entries if self.candidate_ids[entry.reference] in alone]:
+            self.plan.warnings.add("no other rater has labelled the item, so it is in no kappa.", *places)
 
     def _answer(self, group: list[Entry]) -> Answer:
         first = group[0]

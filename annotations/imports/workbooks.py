@@ -1,7 +1,8 @@
 """Read XLSX.
 
 openpyxl's streaming mode hides links, merged cells and formulas without a result, and its other mode holds every
-cell in memory. So this drives its sheet parser directly.
+cell in memory. So this drives its sheet parser directly. Fonts, fills, filters and validation are not read: openpyxl
+rejects many as WPS and other programs write them.
 """
 
 import pickle
@@ -16,9 +17,11 @@ from typing import Any
 
 from openpyxl.packaging.relationship import get_dependents, get_rels_path
 from openpyxl.reader.excel import ExcelReader
-from openpyxl.styles.stylesheet import apply_stylesheet
-from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
+from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format
+from openpyxl.worksheet._reader import FORMULA_TAG, ROW_TAG, VALUE_TAG, WorkSheetParser
 from openpyxl.worksheet.cell_range import CellRange
+from openpyxl.xml.constants import ARC_STYLE, REL_NS, SHEET_MAIN_NS
+from openpyxl.xml.functions import fromstring, iterparse
 
 from annotations.imports import sheets
 from annotations.imports.sheets import MEGABYTE, Linked, Row, Sheet, Uncomputed, cell_text
@@ -31,6 +34,7 @@ LARGEST_OTHER_PART = 20 * MEGABYTE
 MOST_TEXTS = 2_000_000
 MOST_COVERED_CELLS = 2_000_000
 HYPERLINK = re.compile(r'=?\s*HYPERLINK\(\s*"([^"]+)"\s*(?:[,;]\s*"([^"]*)"\s*\)|[,;)])', re.I)
+LINK_TAG, MERGE_TAG = f"{{{SHEET_MAIN_NS}}}hyperlink", f"{{{SHEET_MAIN_NS}}}mergeCell"
 ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 
 
@@ -58,7 +62,7 @@ def workbook_sheets(path: Path, stack: ExitStack) -> list[Sheet]:
         reader.read_manifest()
         reader.read_strings()
         reader.read_workbook()
-        apply_stylesheet(reader.archive, reader.wb)
+        reader.wb._date_formats = _date_styles(reader.archive)
         return [
             _Worksheet(reader, entry.name, relation.target, stack).sheet
             for entry, relation in reader.parser.find_sheets()
@@ -98,7 +102,28 @@ def _archive_check(archive: zipfile.ZipFile) -> None:
             )
 
 
+def _date_styles(archive: zipfile.ZipFile) -> set[int]:
+    if ARC_STYLE not in archive.namelist():
+        return set()
+    root = fromstring(archive.read(ARC_STYLE))
+    own = {int(entry.get("numFmtId")): entry.get("formatCode") for entry in root.iterfind("{*}numFmts/{*}numFmt")}
+    dates = {number for number, code in {**BUILTIN_FORMATS, **own}.items() if is_date_format(code)}
+    styles = root.iterfind("{*}cellXfs/{*}xf")
+    return {place for place, style in enumerate(styles) if int(style.get("numFmtId", 0)) in dates}
+
+
 class _CellParser(WorkSheetParser):
+    def parse(self: Any) -> Any:
+        """The rows. After the last, `listed` has the attributes of the links and of the merged cells."""
+        self.listed = {LINK_TAG: [], MERGE_TAG: []}
+        for _, element in iterparse(self.source):
+            if element.tag == ROW_TAG:
+                yield self.parse_row(element)
+                element.clear()
+            elif element.tag in self.listed:
+                self.listed[element.tag].append(dict(element.attrib))
+                element.clear()
+
     def parse_cell(self, element: Any) -> Any:
         cell: Any = super().parse_cell(element)
         text = cell_text(cell["value"])
@@ -158,11 +183,13 @@ class _Worksheet:
         targets = {}
         if relations in archive.namelist():
             targets = {relation.Id: relation.Target for relation in get_dependents(archive, relations)}
-        for link in parser.hyperlinks.hyperlink:
-            if target := targets.get(link.id):
-                for row, column in self._covered(CellRange(link.ref)):
-                    self.links.setdefault(row, {})[column] = target + (f"#{link.location}" if link.location else "")
-        for merged in parser.merged_cells.mergeCell if parser.merged_cells else ():
+        for link in parser.listed[LINK_TAG]:
+            if target := targets.get(link.get(f"{{{REL_NS}}}id")):
+                anchor = f"#{link['location']}" if link.get("location") else ""
+                for row, column in self._covered(CellRange(link["ref"])):
+                    self.links.setdefault(row, {})[column] = target + anchor
+        ranges: list[Any] = [CellRange(merge["ref"]) for merge in parser.listed[MERGE_TAG]]
+        for merged in ranges:
             self.sheet.spans[merged.min_row, merged.min_col - 1] = merged.max_col - 1
             for row, column in self._covered(merged):
                 if row > merged.min_row and column == merged.min_col - 1:
