@@ -99,10 +99,15 @@ class ItemReader:
         return shown
 
     def _linked_nearby(self, cell: str, cells: list[str], place: Place) -> Reference | None:
-        """For a cell that is no item by itself: the first link in it, or the link beside a key such as OPT-9."""
+        """For a cell that is no item by itself: its first link, number or hash, or the link beside a key like OPT-9."""
         if (link := LINK_IN_TEXT.search(cell)) and (reference := reference_find(link[0].rstrip(".:"))):
             self.plan.warnings.add(f"the cell holds more than a link. The item is its first, {reference}.", place)
             return reference
+        parts = re.split(r"\s*[,;\n]\s*", cell.strip(" ,;\n")) if len(cell) <= LONGEST_LINK else []
+        if parts and all(references := list(map(reference_find, parts))):
+            if parts[1:]:
+                self.plan.warnings.add(f"the cell names several items. The item is its first, {parts[0]}.", place)
+            return references[0]
         beside = "" if self.repository_index is None else cells[self.repository_index]
         reference = reference_find(beside)
         if reference and (reference.url or reference.repository) and not REPOSITORY_PAGE.match(reference.url):

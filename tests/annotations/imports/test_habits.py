@@ -129,3 +129,11 @@ def test_the_warning_of_several_values_leads_to_the_right_counts(load, sign, opt
 def test_a_second_column_that_holds_no_children(load):
     said = load("url,a,b\n~1,Crash,Hang\n~2,Hang,Hang\n", "--item url --label s=a --label s=b --new-codes")
     assert "gives codes such as 'Crash > Hang'" in said.err
+
+
+def test_several_numbers_or_hashes_in_a_cell(load):
+    content = 'url,symptom\n"#104, #105",Crash\n"0a1b2c4\n0a1b2c5",Hang\n"3, or so",Hang\n'
+    said = load(content, f"{LABEL} --repo acme/opt")
+    assert list(tally("item")) == [f"{PULL}104", "https://github.com/acme/opt/commit/0a1b2c4"]
+    assert "Row 2: the cell names several items" in said.err
+    assert "Left out: Row 4" in said.err
