@@ -20,12 +20,16 @@ SECRET_IN_PATH = re.compile(r"(?<=/)[\w-]{43}(?=/)")
 
 def wants_json(request: HttpRequest) -> bool:
     is_preferred = request.get_preferred_type(["text/html", "application/json"]) == "application/json"
-    return is_preferred or request.path.startswith("/api/") or request.content_type == "application/json"
+    return is_preferred or request.content_type == "application/json"
+
+
+def failure_at_hand() -> tuple[int, str]:
+    """The status and message for the exception that is being handled."""
+    return (503, OUTAGE_MESSAGE) if isinstance(sys.exception(), DATABASE_OUTAGE) else (500, ERROR_MESSAGE)
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    is_outage = isinstance(sys.exception(), DATABASE_OUTAGE)
-    message, status = (OUTAGE_MESSAGE, 503) if is_outage else (ERROR_MESSAGE, 500)
+    status, message = failure_at_hand()
     if wants_json(request):
         return JsonResponse({"error": {"message": message}}, status=status)
     # Rendered without the request, whose user would need the database.

@@ -10,6 +10,7 @@ from django.http import Http404, HttpRequest, JsonResponse
 from rest_framework import exceptions
 
 from bugstudy.errors import Refusal
+from bugstudy.failures import failure_at_hand
 
 MOST_FIELDS_REPORTED = 20
 CODES = {
@@ -23,6 +24,7 @@ CODES = {
     415: "unsupported_media_type",
     429: "throttled",
     500: "server_error",
+    503: "unavailable",
 }
 
 
@@ -73,4 +75,4 @@ def not_found(request: HttpRequest, exception: Exception) -> JsonResponse:
 
 
 def server_error(request: HttpRequest) -> JsonResponse:
-    return error_response(500, "BugStudy met an unexpected error. The server's log has the details.")
+    return error_response(*failure_at_hand())
