@@ -154,8 +154,8 @@ WHITENOISE_USE_FINDERS = True
 
 TIME_ZONE = "UTC"
 USE_I18N = False
-DATE_FORMAT = "Y-m-d"
-DATETIME_FORMAT = "Y-m-d H:i T"
+LANGUAGE_CODE = "en"
+FORMAT_MODULE_PATH = "bugstudy.formats"
 
 LOGGING = {
     "version": 1,
