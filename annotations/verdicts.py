@@ -24,10 +24,10 @@ def verdicts_create(answers: Sequence[Answer], codebook: Codebook) -> list[int]:
     for bug_id, bug in zip(bug_ids, (bug for answer in answers for bug in answer.bugs), strict=True):
         for key, label in bug.items():
             dimension_id = codebook.by_key[key].id
-            if isinstance(label, str) or not label:
-                labels.append((bug_id, dimension_id, None, label or ""))
+            if isinstance(label, str):
+                labels.append((bug_id, dimension_id, None, label))
             else:
-                labels += [(bug_id, dimension_id, code_id, "") for code_id in label]
+                labels += [(bug_id, dimension_id, code_id, "") for code_id in label or [None]]
     rows_insert(Label, ["bug_id", "dimension_id", "code_id", "value"], labels)
     return verdict_ids
 

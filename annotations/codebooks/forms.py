@@ -20,7 +20,8 @@ class Prose(forms.CharField):
     """Browsers send CRLF, which would make an untouched definition look changed."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**{"required": False, "widget": forms.Textarea(attrs={"rows": 3})} | options)
+        usual: dict[str, Any] = {"required": False, "widget": forms.Textarea(attrs={"rows": 3})}
+        super().__init__(**usual | options)
 
     def to_python(self, value: Any) -> str:
         return (super().to_python(value) or "").replace("\r\n", "\n")

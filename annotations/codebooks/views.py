@@ -134,7 +134,8 @@ def code_review(request: HttpRequest, member: Member, code_id: int) -> HttpRespo
     require_figures(member)
     found = _code(member, code_id)
     tree = codebook_of(member.study_id).by_id[found.dimension_id]
-    current, counts = tree.resolve(found.id), bug_counts(member, [tree]) or {}
+    current = tree.resolve(found.id)
+    counts = bug_counts(member, [tree]) or {}
     near = [*tree.path(current.id)[-2:-1], *tree.children(current.parent_id)]
     suggested = current.id if current.id in counts else current.parent_id
     rows = [

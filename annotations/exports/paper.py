@@ -71,7 +71,7 @@ def _cells(dimension: Dimension, label: tuple[int, ...] | str | None, width: int
     if not label:
         return [None] * width
     if isinstance(label, str) or len(label) > 1 or width == 1:
-        return [label_text(dimension, label), None][:width]
+        return [label_text(dimension, label), *[None] * (width - 1)]
     top, *below = dimension.path(label[0])
     is_plain = below and sum(code.name == below[-1].name for code in dimension.walk(top.id)) == 1
     return [top.name, below[-1].name if is_plain else " > ".join(code.name for code in below) or None]

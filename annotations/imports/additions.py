@@ -1,6 +1,7 @@
 """Give a study the codes, projects, items and raters that a plan needs. The caller holds a transaction."""
 
 from contextlib import suppress
+from typing import Any
 from urllib.parse import urlsplit
 
 from django.db import connection
@@ -119,7 +120,7 @@ def _site(url: str) -> str:
 def candidates_save(study: Study, plan: Plan, item_ids: dict[Reference, int]) -> dict[Reference, int]:
     projects = Projects(study, plan)
     names = dict(study.projects.values_list("id", "name"))
-    stored = {}
+    stored: dict[int, list[Any]] = {}
     for batch in batches(item_ids.values()):
         rows = Candidate.objects.filter(study=study, item__in=IdList(batch)).select_for_update(no_key=True)
         for item_id, *row in rows.values_list("item_id", "id", "project_id", "origin", "is_selected", "reason"):
@@ -174,7 +175,7 @@ def projects_prune(study: Study) -> None:
 def raters_save(study: Study, plan: Plan) -> dict[str, int]:
     """Imported raters have no account, and are never taken for a member who has one."""
     members = {loose_key(member.name): member for member in study.members.all()}
-    ids = {}
+    ids: dict[str, int] = {}
     for given in sorted(plan.verdicts.keys() - {DECIDED}):
         name = given
         while (member := members.get(loose_key(name))) and (member.user_id or member.id in ids.values()):

@@ -37,7 +37,7 @@ def _progress(round: Round, submitted: int | None, assigned: int | None) -> dict
 @study_view()
 def rounds(request: HttpRequest, member: Member) -> HttpResponse:
     found = member.study.rounds.defer("codebook").order_by("id")
-    rows = [
+    rows: list[dict[str, Any]] = [
         {"round": round, "summary": plan_summary(round), "progress": _progress(round, round.submitted, round.assigned)}
         for round in found.annotate(submitted=Sum("raters__submitted_count"), assigned=Sum("raters__assigned_count"))
     ]

@@ -48,7 +48,8 @@ def item_scrape(run: Run) -> dict[str, Any]:
             with fetch.saving():
                 repository = repository_identify(asked_name=name, name=overview.name, github_id=overview.github_id)
                 landings_store(repository, commits)
-                found = {"number": record.number} if record.number else {"kind": record.kind, "commit": wanted.commit}
+                by_hash: dict[str, Any] = {"kind": record.kind, "commit": wanted.commit}
+                found = {"number": record.number} if record.number else by_hash
                 item, _ = repository.items.get_or_create(**found, defaults={"kind": record.kind})
                 fetch.details_save(repository, [item], [record])
                 item = repository.items.get(**found | ({} if record.number else {"commit": record.commit}))

@@ -40,9 +40,9 @@ class Command(BaseCommand):
             file_replace(output, pieces)
         elif format in ("xlsx", "parquet") and sys.stdout.isatty():
             raise Refusal(f"A terminal cannot show {format}. Give --output FILE.")
-        elif hasattr(self.stdout, "buffer"):
-            self.stdout.buffer.writelines(pieces)
-            self.stdout.buffer.flush()
+        elif binary := getattr(self.stdout, "buffer", None):
+            binary.writelines(pieces)
+            binary.flush()
         else:
             for piece in pieces:
                 self.stdout.write(piece.decode(), ending="")
