@@ -1,0 +1,90 @@
+import itertools
+import re
+
+import pytest
+from django.db import transaction
+from django.test import Client
+
+from annotations.models import Annotation, Import, Invitation
+from annotations.teams.invitations import invitation_create
+from bugstudy.accounts.services import api_token_create
+from bugstudy.jobs.models import Job
+from findings.replication import writing
+from tests.routes.known import API
+
+# Not empty, which some pages take for no form at all. The rule's page asks for the role only of a valid rule.
+RULE_TO_APPLY = {"apply": "1", "kinds": "pull_request", "state": "landed", "date": "landed", "match": "anywhere"}
+
+
+class Site:
+    """A study with one of everything, and the addresses that each route has in it."""
+
+    def __init__(self, team):
+        self.team, study = team, team.study
+        self.agreed, self.disputed, self.fresh = team.candidates(3)
+        pairs = {self.agreed: [team.answer()] * 2, self.disputed: [team.answer(), team.answer("Others")]}
+        self.closed = team.closed_round(pairs)
+        invitation_create(member=team.lead, roles=["rater"])
+        job = Job.objects.create(kind="fetch_items", title="Fetch", scope=study.job_scope, state="failed")
+        self.values = {
+            "slug": [study.slug],
+            "candidate_id": [self.disputed.id, self.agreed.id, self.fresh.id],
+            "code_id": [team.code("root_cause", name).id for name in ("Typo", "Concurrency")],
+            "dimension_id": [study.dimensions.first().id],
+            "reason_id": [study.exclusion_reasons.first().id],
+            "project_id": [study.projects.first().id],
+            "member_id": [team.rater_b.id],
+            "invitation_id": [Invitation.objects.get().id],
+            "import_id": [Import.objects.create(study=study, filename="labels.csv").id],
+            "job_id": [job.id],
+            "claim_id": [study.claims.create(text="A claim.", checks=[]).id],
+            "table_id": ["root_cause"],
+            "action": ["retire", "merge", "split", "move"],
+            "token_id": [1],
+            "token": ["unknown"],
+            "secret": ["unknown"],
+            "format": ["svg"],
+        }
+
+    def addresses(self, route):
+        study = self.team.study
+        values = self.values | {"round_id": list(study.rounds.values_list("id", flat=True))}
+        values["extension"] = ["svg" if "figure" in route else "csv"]
+        values["id"] = {
+            "items": values["candidate_id"],
+            "rounds": values["round_id"],
+            "scrapes": values["job_id"],
+            "tables": values["table_id"],
+            "assignments": list(self.team.rater_b.assignments.order_by("id").values_list("id", flat=True)),
+            "annotations": list(Annotation.objects.order_by("id").values_list("id", flat=True)),
+        }.get(route.removeprefix(API).partition("/")[0])
+        choices = itertools.product(*(values[name] for name in re.findall(r"<(\w+)>", route)))
+        return ["/" + re.sub(r"<\w+>", "{}", route).format(*choice) for choice in choices]
+
+    def visitor(self, user):
+        """`visit(method, address)`, which leaves the study as it was."""
+        client = self.team.client(user) if user else Client()
+        headers = {"Authorization": f"Bearer {api_token_create(user=user, name='t', can_write=True)}"} if user else {}
+        cookies = {name: cookie.value for name, cookie in client.cookies.items()}
+
+        def visit(method, address):
+            client.cookies.clear()
+            client.cookies.load(cookies)
+            is_api = address.startswith("/api/")
+            options = {"headers": headers} if is_api else {}
+            if method == "POST":
+                options |= {"content_type": "application/json"} if is_api else {"data": RULE_TO_APPLY}
+            with transaction.atomic():
+                response = client.post(address, **options) if method == "POST" else client.get(address, **options)
+                response.whole = response.getvalue()
+                transaction.set_rollback(True)
+            return response
+
+        return visit
+
+
+@pytest.fixture
+def site(team, github, settings, monkeypatch):
+    settings.PAPER_URL = f"{github.url}/absent.xlsx"
+    monkeypatch.setattr(writing, "has_figure", lambda table: False)
+    return Site(team)
