@@ -73,7 +73,8 @@ class Site:
             is_api = address.startswith("/api/")
             options = {"headers": headers} if is_api else {}
             if method == "POST":
-                options |= {"content_type": "application/json"} if is_api else {"data": RULE_TO_APPLY}
+                takes_json = is_api or address.endswith("/remarks/")
+                options |= {"content_type": "application/json", "data": {}} if takes_json else {"data": RULE_TO_APPLY}
             with transaction.atomic():
                 response = client.post(address, **options) if method == "POST" else client.get(address, **options)
                 response.whole = response.getvalue()

@@ -16,30 +16,30 @@ def listed(prefix, routes):
 ROUTES = {
     "anyone": listed(
         "",
-        """healthz accounts/sign-in/ accounts/sign-in/<secret>/ join/<secret>/
-        reset-password/<secret>/ api/v1/ api/v1/docs/ api/v1/schema/""",
+        """healthz accounts/sign-in/ accounts/sign-in/<secret>/ join/<secret>/ reset-password/<secret>/ api/v1/
+        api/v1/docs/ api/v1/schema/""",
     ),
     "signed in": listed(
         "",
-        """. status/ accounts/sign-out/
-        accounts/password/ accounts/tokens/ accounts/tokens/<token_id>/revoke/ practice/ new-study/ paper/
-        import/ import/file/<token>/ import/package/ api/v1/studies/""",
+        """. status/ accounts/sign-out/ accounts/password/ accounts/tokens/ accounts/tokens/<token_id>/revoke/
+        practice/ new-study/ paper/ import/ import/file/<token>/ import/package/ api/v1/studies/""",
     ),
     "member": listed(
         STUDY,
         """. collect/ collect/jobs/ collect/funnel/ items/ items/<candidate_id>/ items/<candidate_id>/evidence/
-        items/<candidate_id>/evidence/fetch/<job_id>/ items/<candidate_id>/originals/ items/<candidate_id>/suggestions/
-        codebook/ codebook/download/ codebook/log/ codebook/codes/<code_id>/ rounds/ rounds/<round_id>/ label/form/
-        agreement/ agreement/rounds/<round_id>/ agreement/detail/ agreement/items/ agreement/rounds.<format>
-        agreement/kappas.json agreement/suggestions/ findings/ findings/bugs/ findings/cross/ findings/tables.<extension>
-        findings/tables/<table_id>/ findings/tables/<table_id>/table.<extension>
-        findings/tables/<table_id>/figure.<extension> findings/claims/ findings/claims.yaml findings/compare/
-        export/ export/download/ export/package/ export/package/download/ team/ team/leave/""",
+        items/<candidate_id>/evidence/fetch/<job_id>/ items/<candidate_id>/originals/
+        items/<candidate_id>/suggestions/ codebook/ codebook/download/ codebook/log/ codebook/codes/<code_id>/
+        rounds/ rounds/<round_id>/ label/form/ agreement/ agreement/rounds/<round_id>/ agreement/detail/
+        agreement/items/ agreement/rounds.<format> agreement/kappas.json agreement/suggestions/ findings/
+        findings/bugs/ findings/cross/ findings/tables.<extension> findings/tables/<table_id>/
+        findings/tables/<table_id>/table.<extension> findings/tables/<table_id>/figure.<extension>
+        findings/claims/ findings/claims.yaml findings/compare/ export/ export/download/ export/package/
+        export/package/download/ team/ team/leave/""",
     )
     + listed(
         API,
-        """. codebook/ items/ items/<id>/ rounds/ rounds/<id>/ assignments/ assignments/<id>/
-        annotations/<id>/ decisions/ export/ scrapes/<id>/ agreement/ tables/ tables/<id>/""",
+        """. codebook/ items/ items/<id>/ rounds/ rounds/<id>/ assignments/ assignments/<id>/ annotations/<id>/
+        decisions/ export/ scrapes/<id>/ agreement/ tables/ tables/<id>/""",
     ),
     "lead to change": [*listed(STUDY, "collect/rule/ collect/candidates/ findings/snapshots/"), API + "scrapes/"],
     "rater to change": [API + "annotations/"],
@@ -49,21 +49,23 @@ ROUTES = {
         """label/ label/submit/ label/next/ label/skip/ label/draft/ label/propose/ label/answers/
         codebook/dimensions/<dimension_id>/propose/""",
     )
-    + [API + "assignments/next/"],
+    + listed(API, "assignments/next/"),
     "adjudicator": listed(STUDY, "adjudicate/ adjudicate/<candidate_id>/ adjudicate/<candidate_id>/settle/"),
     "adjudicator or lead": [STUDY + "items/<candidate_id>/reopen/"],
     "lead": listed(
         STUDY,
         """settings/ finish-practice/ collect/projects/new/ collect/projects/<project_id>/
         collect/projects/<project_id>/delete/ collect/scrape/ collect/fetch/ collect/jobs/<job_id>/cancel/
-        collect/jobs/<job_id>/resume/ collect/candidates/<candidate_id>/remove/ collect/candidates/<candidate_id>/restore/
-        codebook/dimensions/new/ codebook/dimensions/<dimension_id>/ codebook/dimensions/<dimension_id>/add/
-        codebook/codes/<code_id>/another-look/ codebook/codes/<code_id>/<action>/ codebook/reasons/new/
-        codebook/reasons/<reason_id>/ rounds/new/ rounds/schedule/ rounds/<round_id>/edit/ rounds/<round_id>/open/
-        rounds/<round_id>/close/ rounds/<round_id>/withdraw/ rounds/<round_id>/delete/ rounds/<round_id>/reassign/
-        agreement/suggestions/train/ findings/claims/new/ findings/claims/<claim_id>/remove/ import/ import/file/<token>/
-        import/fetch/ import/<import_id>/ import/<import_id>/undo/ team/invite/ team/invitations/<invitation_id>/revoke/
-        team/<member_id>/roles/ team/<member_id>/remove/ team/<member_id>/reset-password/""",
+        collect/jobs/<job_id>/resume/ collect/candidates/<candidate_id>/remove/
+        collect/candidates/<candidate_id>/restore/ codebook/dimensions/new/ codebook/dimensions/<dimension_id>/
+        codebook/dimensions/<dimension_id>/add/ codebook/codes/<code_id>/another-look/
+        codebook/codes/<code_id>/<action>/ codebook/reasons/new/ codebook/reasons/<reason_id>/ rounds/new/
+        rounds/schedule/ rounds/<round_id>/edit/ rounds/<round_id>/open/ rounds/<round_id>/close/
+        rounds/<round_id>/withdraw/ rounds/<round_id>/delete/ rounds/<round_id>/reassign/
+        agreement/suggestions/train/ findings/claims/new/ findings/claims/<claim_id>/remove/ import/
+        import/file/<token>/ import/fetch/ import/<import_id>/ import/<import_id>/undo/ team/invite/
+        team/invitations/<invitation_id>/revoke/ team/<member_id>/roles/ team/<member_id>/remove/
+        team/<member_id>/reset-password/""",
     )
     + listed(API, "scrapes/<id>/cancel/ scrapes/<id>/resume/ selection/apply/"),
 }
