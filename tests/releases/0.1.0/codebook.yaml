@@ -1,0 +1,156 @@
+format: 1
+inclusion_question: Does it fix a bug?
+exclusion_reasons:
+- Not a bug fix
+- Documentation, comments or style only
+- Fixes only a test or CI
+- Too little evidence to tell
+dimensions:
+- key: root_cause
+  name: Root cause
+  definition: What was wrong in the code. Judge by the patch, not by the title.
+  kind: codes
+  codes:
+  - name: Type Problem
+    definition: A type is converted, inferred or checked wrongly.
+    codes:
+    - name: Tensor Type Problem
+      definition: The type at fault is that of a tensor's elements.
+      example: A pass builds a float32 constant inside a float16 graph.
+    - name: Node Type Problem
+      definition: The type at fault is that of an operator in the graph, such as what it takes and returns.
+      example: An operator is inferred to return one tensor, but returns a tuple.
+    - name: Conventional Type Problem
+      definition: The type at fault is that of an ordinary variable in the compiler's own code.
+      example: A byte count is kept in a 32-bit integer and overflows.
+  - name: Incorrect Code Logic
+    definition: An algorithm is wrong, and mending it takes several statements. Prefer a narrower code where one fits.
+    codes:
+    - name: Incorrect Optimization Code Logic
+      definition: The faulty algorithm is part of an optimization.
+      example: Fusion joins two operators although a third reads the value between them.
+    - name: Incorrect Non-optimization Code Logic
+      definition: The faulty algorithm lies outside every optimization.
+      example: The model reader visits nodes before their inputs.
+  - name: Tensor Shape Problem
+    definition: A shape or a memory layout is matched, inferred or transformed wrongly.
+    example: Pooling reads the height from the wrong axis under NHWC.
+  - name: API Misuse
+    definition: The function called is sound, but the call is not.
+    codes:
+    - name: Wrong API
+      definition: The call is there, and some part of it is wrong.
+      codes:
+      - name: Wrong API Receiver
+        definition: The right method is called on the wrong object or module.
+        example: The input node is asked for its users, where the output node was meant.
+      - name: Wrong API Name
+        definition: Another function should have been called.
+        example: Truncating division is called where flooring division was meant.
+      - name: Wrong API Args
+        definition: The right function gets wrong, missing or swapped arguments.
+        example: Strides are passed in the place of dilations.
+    - name: Condition Missing/Redundancy
+      definition: A call lacks the guard that it needs, or stands under one that it should not.
+      example: The first element is taken without a check that the list has any.
+    - name: API Missing/Redundancy
+      definition: A call that is needed is absent, or a call is made that should not be.
+      example: A device buffer is read with no synchronisation before it.
+  - name: Incorrect Exception Handling
+    definition: An error is not raised when it should be, is raised when it should not be, or misleads by its message.
+    example: An unsupported mode runs on into a segmentation fault instead of being refused.
+  - name: Misconfiguration
+    definition: The fault is in the files that build, package or set up the compiler.
+    example: CMake does not link a library that one back end needs.
+  - name: Incompatibility
+    definition: The code was right for one version or device, and is wrong for another.
+    codes:
+    - name: Internal
+      definition: The compiler's own API changed, and a caller did not follow.
+      example: A front end still imports a helper from where it used to be.
+    - name: External
+      definition: The clash is with a version of a third-party library or framework.
+      example: A new LLVM release renames an intrinsic.
+    - name: Resource
+      definition: The clash is with a device, an operating system or another resource.
+      example: A kernel asks for more threads than an older GPU has.
+  - name: Incorrect Assignment
+    definition: A variable is given the wrong value, or never given one.
+    example: A flag is read before anything has set it.
+  - name: Incorrect Numerical Computation
+    definition: A calculation has the wrong operator, operand or constant, or can divide by zero.
+    example: Padding is rounded down where it must be rounded up.
+  - name: Typo
+    definition: A slip of the keyboard. The author plainly meant something else.
+    example: An attribute is looked up as "strdies".
+  - name: 'R&D_1 #% \ C++'
+    codes:
+    - name: Concurrency
+      definition: Locks, threads or critical regions are handled wrongly.
+      example: Two threads fill one cache with no lock.
+- key: symptom
+  name: Symptom
+  definition: What a user saw. Take it from the report, the discussion or the test, and do not guess.
+  kind: codes
+  codes:
+  - name: Crash
+    definition: The compiler stops when it should not, with or without a message.
+    example: A failed assertion, an uncaught exception, a segmentation fault.
+  - name: Wrong Code
+    definition: Nothing stops, but the result or the intermediate code is wrong.
+    example: The compiled model's output differs from the framework's.
+  - name: Bad Performance
+    definition: It ends with the right result, in far more time or memory than it should.
+    example: Compile time grows with the square of the graph's size.
+  - name: Hang
+    definition: It never ends.
+    example: Two rewrites undo each other for ever.
+  - name: Build Failure
+    definition: The compiler itself cannot be built or installed.
+    example: Linking fails with an undefined symbol.
+  - name: Unreported
+    definition: The evidence does not say what went wrong for a user.
+- key: stage
+  name: Stage
+  definition: Where in the compiler the faulty code lies. Build files and the runtime belong to no stage.
+  kind: codes
+  none: No stage
+  codes:
+  - name: Model Loading
+    definition: Reading a framework's model into the compiler's graph.
+    example: The converter for an ONNX operator.
+  - name: High-Level IR Transformation
+    definition: Work on the graph that does not depend on the hardware.
+    example: Constant folding, operator fusion, type inference.
+  - name: Low-Level IR Transformation
+    definition: Work for particular hardware, down to and including code generation.
+    example: Loop tiling, memory planning, emitting CUDA.
+- key: framework
+  name: Framework
+  definition: Whose model format was being loaded. Leave it blank where the faulty code serves them all.
+  kind: codes
+  optional: true
+  only_under:
+  - stage
+  - Model Loading
+  codes:
+  - name: PyTorch
+    definition: TorchScript or another PyTorch model.
+  - name: ONNX
+    definition: An ONNX file, whichever framework wrote it.
+  - name: TensorFlow
+    definition: A TensorFlow graph or saved model.
+  - name: TFLite
+    definition: A TensorFlow Lite file.
+  - name: Keras
+    definition: A Keras model, on any back end.
+  - name: MXNet
+    definition: An MXNet symbol or Gluon block.
+  - name: CoreML
+    definition: A Core ML model.
+  - name: Caffe2
+    definition: A Caffe2 network.
+- key: summary
+  name: Summary
+  kind: text
+  optional: true

@@ -1,0 +1,51 @@
+import gzip
+import json
+
+import pytest
+import yaml
+
+from annotations.codebooks.files import codebook_dump
+from annotations.studies.services import study_create
+from findings.replication.reading import package_import
+from tests.processes import Installation
+from tests.releases import RELEASES, contents, results
+
+pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+
+
+def assert_kept(stored, now, where=""):
+    """A later release may add keys, and round its floats otherwise. It may not drop or change a value."""
+    if isinstance(stored, dict):
+        for key in stored.keys() - {"title", "notes"} if "rows" in stored else stored:
+            assert_kept(stored[key], now[key], f"{where}/{key}")
+    elif isinstance(stored, list):
+        for place, (old, new) in enumerate(zip(stored, now, strict=True)):
+            assert_kept(old, new, f"{where}/{place}")
+    else:
+        assert now == (pytest.approx(stored) if isinstance(stored, float) else stored), where
+
+
+def test_its_database_opens_whole(release, tmp_path):
+    (tmp_path / "bugstudy.sqlite3").write_bytes(gzip.decompress((release / "bugstudy.sqlite3.gz").read_bytes()))
+    installation = Installation(tmp_path)
+
+    assert_kept(contents(release / "backup.zip"), contents(installation.run("backup").stdout.strip()))
+    assert_kept(json.loads((release / "results.json").read_text()), results(installation))
+
+
+def test_its_backup_restores_whole(release, tmp_path):
+    (installation := Installation(tmp_path)).run("restore", release / "backup.zip")
+    assert_kept(contents(release / "backup.zip"), contents(installation.run("backup").stdout.strip()))
+
+
+def test_its_replication_package_gives_its_figures(release, team):
+    with (release / "package.zip").open("rb") as file:
+        replication = package_import(file=file, lead=team.outsider)
+    assert replication.differences == []
+    assert replication.tables > 0 < replication.kappas
+
+
+def test_its_codebook_file_loads(release, team):
+    content = (release / "codebook.yaml").read_bytes()
+    study = study_create(slug="from-file", name="From a file", lead=team.outsider, codebook_file=content)
+    assert_kept(yaml.safe_load(content)["dimensions"], yaml.safe_load(codebook_dump(study))["dimensions"])
