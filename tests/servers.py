@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -37,8 +38,9 @@ def postgresql_program(name):
 
 
 class PostgreSQL:
-    def __init__(self, *settings):
-        self.folder, self.port, self.settings = Path(tempfile.mkdtemp(prefix="bugstudy-pg-")), free_port(), settings
+    def __init__(self, *settings, under=None):
+        self.folder = Path(tempfile.mkdtemp(prefix="bugstudy-pg-", dir=under))
+        self.port, self.settings = free_port(), settings
         # PostgreSQL refuses to run as root.
         self.account = "postgres" if os.geteuid() == 0 else None
         if self.account:
@@ -60,6 +62,13 @@ class PostgreSQL:
     def start(self):
         options = " ".join([f"-h 127.0.0.1 -p {self.port} -k ''", *(f"-c {setting}" for setting in self.settings)])
         self.call("pg_ctl", "start", "--wait", "--pgdata=data", "--log=log", f"--options={options}")
+
+    def start_if_stopped(self):
+        """PostgreSQL shuts itself down when it cannot write its log. Compose would restart it."""
+        time.sleep(2)
+        with suppress(subprocess.CalledProcessError):
+            return self.call("pg_ctl", "status", "--pgdata=data")
+        self.start()
 
     def stop(self):
         """As in a crash: the next start has to recover."""

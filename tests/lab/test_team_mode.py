@@ -1,0 +1,105 @@
+import itertools
+import json
+import os
+import shutil
+import subprocess
+import threading
+from contextlib import contextmanager
+
+import pytest
+
+from bugstudy.failures import OUTAGE_MESSAGE
+from tests.conftest import missing
+from tests.github_standin import StandIn
+from tests.lab.deployments import SERVICES, Embedded, TeamMode
+from tests.lab.load import Load, add_repository
+from tests.processes import ROOT
+from tests.servers import wait_until
+
+
+def compose_config(**variables):
+    compose = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
+    if not shutil.which(compose[0]) or subprocess.run([*compose, "version"], capture_output=True).returncode:
+        missing("needs Docker Compose")
+    call = [*compose, "--env-file", os.devnull, "config", "--format=json"]
+    environment = {name: value for name, value in os.environ.items() if name != "POSTGRES_PASSWORD"} | variables
+    return subprocess.run(call, cwd=ROOT, env=environment, capture_output=True, text=True)
+
+
+def test_the_compose_file_is_valid_has_no_secret_and_publishes_only_the_web_server():
+    assert "POSTGRES_PASSWORD" in compose_config().stderr
+
+    services = json.loads(compose_config(POSTGRES_PASSWORD="of/my@own").stdout)["services"]
+
+    ports = [(name, port["host_ip"]) for name, service in services.items() for port in service.get("ports", [])]
+    assert ports == [("web", "127.0.0.1")]
+    assert [name for name, service in services.items() if "healthcheck" not in service] == ["migrate"]
+    assert services["worker"]["environment"]["PGPASSWORD"] == services["db"]["environment"]["POSTGRES_PASSWORD"]
+
+
+@pytest.fixture
+def github():
+    with StandIn() as github:
+        add_repository(github, "apache/tvm", 400)
+        add_repository(github, "pytorch/glow", 400)
+        yield github
+
+
+@contextmanager
+def scrape_held_midway(load, github, project):
+    """The block runs while a worker waits for its fourth answer from GitHub."""
+    requests_seen, is_held, is_free = itertools.count(1), threading.Event(), threading.Event()
+
+    def hold(request):
+        if next(requests_seen) == 4:
+            is_held.set()
+            is_free.wait()
+        return False
+
+    github.hooks.append(hold)
+    load.scrape(project)
+    try:
+        assert is_held.wait(120)
+        yield
+    finally:
+        is_free.set()
+
+
+def test_team_mode_loses_nothing_when_each_of_its_parts_dies(github, postgresql, redis_server, tmp_path):
+    variables = {"redis_url": redis_server.url, "BUGSTUDY_JOB_LEASE_SECONDS": "3", **github.environment}
+    with TeamMode(tmp_path / "home", database_url=postgresql.new_database(), **variables) as lab:
+        for service in ("web", "worker"):
+            wait_until(lambda service=service: lab.succeeds(SERVICES[service]["healthcheck"]["test"][1:]), 120)
+
+        with Load(lab, raters=4, items_each=2000, pause=0.3) as load:
+            with scrape_held_midway(load, github, "TVM"):
+                load.wait_for_labels(20)
+                assert not load.failures
+                for name in lab.commands:
+                    lab.kill(name)
+                redis_server.stop()
+            redis_server.start()
+            for name in lab.commands:
+                lab.start(name)
+            load.wait_for_jobs()
+
+            with scrape_held_midway(load, github, "Glow"):
+                postgresql.stop()
+            wait_until(lambda: load.failures[OUTAGE_MESSAGE])
+            postgresql.start()
+            load.wait_for_labels(20)
+
+        load.assert_nothing_is_lost(github.repositories)
+
+
+def test_the_embedded_server_loses_nothing_when_it_is_killed(github, tmp_path):
+    with Embedded(tmp_path / "home", BUGSTUDY_JOB_LEASE_SECONDS="3", **github.environment) as laptop:
+        with Load(laptop, raters=4, items_each=2000, pause=0.3) as load:
+            with scrape_held_midway(load, github, "TVM"):
+                load.wait_for_labels(20)
+                assert not load.failures
+                laptop.kill("web")
+            laptop.start("web")
+            load.wait_for_labels(20)
+
+        load.assert_nothing_is_lost(github.repositories[:1])

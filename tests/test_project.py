@@ -1,0 +1,49 @@
+"""The project's own files agree with each other."""
+
+import re
+import tomllib
+
+import pytest
+from django.core.management import get_commands
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from tests.processes import ROOT
+
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def pins(filename):
+    lines = (ROOT / filename).read_text().splitlines()
+    return [Requirement(line) for line in lines if not line.startswith("#")]
+
+
+@pytest.mark.parametrize(
+    ("filename", "extras"),
+    [("requirements.txt", []), ("requirements-dev.txt", ["test", "lint"]), ("requirements-notebook.txt", ["notebook"])],
+)
+def test_the_pins_satisfy_pyproject(filename, extras):
+    versions = {canonicalize_name(pin.name): str(pin.specifier).removeprefix("==") for pin in pins(filename)}
+    declared = PROJECT["dependencies"] + [line for extra in extras for line in PROJECT["optional-dependencies"][extra]]
+
+    for wanted in map(Requirement, declared):
+        assert versions[canonicalize_name(wanted.name)] in wanted.specifier
+    assert {(pin.name, pin.specifier) for pin in pins("requirements.txt")} <= {
+        (pin.name, pin.specifier) for pin in pins(filename)
+    }
+
+
+def test_every_command_and_variable_is_in_the_reference():
+    reference = (ROOT / "docs/configuration.md").read_text()
+    commands = {name for name, app in get_commands().items() if (ROOT / str(app).split(".")[0]).is_dir()}
+    variables = set(re.findall(r'env\.\w+\("(\w+)"', (ROOT / "bugstudy/settings.py").read_text()))
+
+    assert [name for name in sorted(commands | variables) if f"`{name}`" not in reference] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_in_the_docs_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+    assert page.name == "README.md" or f"docs/{page.name}" in PAGES[0].read_text()
