@@ -32,6 +32,7 @@ def measure(tool: Tool, count: int, submissions: int) -> dict[str, float]:
         tool.sign_in()
         file = tool.labelled_file(count)
         seconds["Import of labelled items"], _ = timed(lambda: tool.import_labelled(file))
+        seconds["The same, less our preview"] = seconds["Import of labelled items"] - tool.preview_seconds
         seconds["Export of all labels with text"], export = timed(tool.export)
         if (exported := tool.count_exported(export)) != count:
             sys.exit(f"{tool.name} exported {exported} labelled items of {count}.")

@@ -5,12 +5,12 @@ import zipfile
 
 import pytest
 from django.db import connection
-from tests.releases import RELEASES, contents, results
 
 from annotations.models import Annotation
 from bugstudy.backups import writing
 from bugstudy.backups.writing import backup_write
 from tests.processes import Installation
+from tests.releases import RELEASES, contents, results
 
 RELEASE = RELEASES[-1]
 
