@@ -20,6 +20,7 @@ from annotations.labelling.payloads import form_json, next_json, pace_of, step_j
 from annotations.labelling.requests import field, json_body, query_number, query_text
 from annotations.labelling.services import annotation_submit, assignment_skip, draft_save
 from annotations.models import Assignment, Candidate, Code, Dimension, Member, Round
+from annotations.practice.services import practice_round
 
 ANSWERS_A_PAGE = 50
 
@@ -60,7 +61,10 @@ def label(request: HttpRequest, member: Member) -> HttpResponse:
     evidence = step["task"] and step["task"].pop("evidence")
     data = page_data(member) | {"step": step, "form": form_json(member.study), "pace": pace_of(member)}
     others = [place for place in places if place.round_id != step["round"]["id"]]
-    return render(request, "labelling/label.html", {"data": data, "evidence": evidence, "other_places": others})
+    practice = practice_round(member.study) if member.is_lead else None
+    context = {"data": data, "evidence": evidence, "other_places": others}
+    context["is_practice"] = practice is not None and practice.id == step["round"]["id"]
+    return render(request, "labelling/label.html", context)
 
 
 @require_POST
