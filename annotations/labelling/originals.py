@@ -23,6 +23,10 @@ def originals_find(candidate: Candidate, text: str) -> list[dict[str, Any]]:
     else:
         wanted = _named_by(reference) if reference else Q(title__icontains=text)
     items = Item.objects.filter(wanted).exclude(id=candidate.item_id)
+    if reference and reference.number and not reference.repository:
+        # As on GitHub, a bare number is of the item's own repository, where that has one.
+        at_home = items.filter(repository=candidate.item.repository_id)
+        items = at_home if at_home.exists() else items
     own = Candidate.objects.filter(study=study_id, item__in=items, is_selected=True).order_by("id")
     inside = list(own.select_related("item__repository").defer("item__body")[:MOST_FOUND])
     found = [candidate_json(other) | {"item": other.item_id, "link": other.item.link} for other in inside]
