@@ -121,7 +121,8 @@ export class Picker {
         .sort((a, b) => a[0] - b[0])
         .map(([, option]) => option);
     this.draw(!query ? this.options : numbered.length ? numbered : ranked());
-    this.mark(query ? this.shown[0] : null);
+    // Half a number marks nothing: 1 and Enter, meant for 01, would choose 10.
+    this.mark(query && !numbered.length ? this.shown[0] : null);
   }
 
   choose(option, { movesOn = true } = {}) {

@@ -69,6 +69,13 @@ def test_a_stray_enter_does_not_shift_the_digits(team, page):
     assert given(page, 1) == [team.answer(stage=None)]
 
 
+def test_half_a_number_chooses_nothing(page):
+    page.goto(LABEL)
+    page.keyboard.type("1\n")
+    expect(page.get_by_label("Search Root cause")).to_have_value("1")
+    expect(page.locator(".option :checked")).to_have_count(0)
+
+
 def test_keys_wait_when_a_change_to_the_codebook_moves_the_numbers(team, page):
     let_through = delay(page, "**/label/form/*")
     page.goto(LABEL)
