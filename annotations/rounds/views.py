@@ -33,12 +33,23 @@ def _progress(round: Round, submitted: int | None, assigned: int | None) -> dict
     return {"percent": percent, "text": text}
 
 
+def _item_count(round: Round) -> int | None:
+    if drawn := round.sampling.get("drawn"):
+        return drawn["items"]
+    return None if round.state == Round.State.PLANNED else round.assignments.values("candidate_id").distinct().count()
+
+
 @require_GET
 @study_view()
 def rounds(request: HttpRequest, member: Member) -> HttpResponse:
     found = member.study.rounds.defer("codebook").order_by("id")
     rows: list[dict[str, Any]] = [
-        {"round": round, "summary": plan_summary(round), "progress": _progress(round, round.submitted, round.assigned)}
+        {
+            "round": round,
+            "summary": plan_summary(round),
+            "items": _item_count(round),
+            "progress": _progress(round, round.submitted, round.assigned),
+        }
         for round in found.annotate(submitted=Sum("raters__submitted_count"), assigned=Sum("raters__assigned_count"))
     ]
     context = {

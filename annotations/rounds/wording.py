@@ -29,7 +29,7 @@ def sampling_shown(round: Round) -> dict[str, Any]:
 def plan_summary(round: Round) -> str:
     """One line, fit for anyone at any time."""
     if "source" not in round.sampling:
-        return "Labels from imported files" if round.is_imported else ""
+        return "Labels from imported files" if round.is_imported else "A fixed set of items, not a random sample"
     plan = Plan.of(round)
     noun = NOUNS[plan.source] + " under chosen codes" * bool(plan.code_ids)
     match plan.method:

@@ -36,6 +36,12 @@ def test_a_lead_plans_opens_and_closes_a_round(team):
     assert "10 of 10" in lead.get("/studies/compilers/rounds/").text
 
 
+def test_a_round_that_was_not_drawn_still_says_what_it_holds(team):
+    team.open_round(team.candidates(3))
+    [row] = team.client(team.lead).get("/studies/compilers/rounds/").context["rows"]
+    assert (row["items"], row["summary"]) == (3, "A fixed set of items, not a random sample")
+
+
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
