@@ -13,6 +13,8 @@ from bugstudy.errors import Refusal
 
 UNWANTED_VARIABLES = {"GITHUB_TOKEN", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"}
 UNWANTED_VARIABLES |= {"GIT_COMMON_DIR", "GIT_DIFF_OPTS", "GIT_EXTERNAL_DIFF", "GIT_LITERAL_PATHSPECS"}
+# So that git works on while what it gave is stored.
+PIPE_BYTES = 1 << 20
 
 
 class GitFailed(Refusal):
@@ -44,7 +46,7 @@ class Git:
             given.seek(0)
             call = ["git", "-C", str(self.folder), *arguments]
             with subprocess.Popen(
-                call, stdin=given, stdout=subprocess.PIPE, stderr=errors, env=self.environment
+                call, stdin=given, stdout=subprocess.PIPE, stderr=errors, env=self.environment, pipesize=PIPE_BYTES
             ) as git:
                 assert git.stdout
                 try:

@@ -1,6 +1,7 @@
 """Read what commits changed against their first parents, many commits to a process."""
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -20,7 +21,10 @@ PATCH = ("--patch", "--find-renames", "--no-ext-diff", "--no-textconv")
 STATUSES = {"A": "added", "D": "removed", "M": "modified", "R": "renamed", "C": "copied", "T": "changed"}
 SUBMODULE_MODE = b"160000"
 BINARY = b"binary"
-HUNK_SIGNS = frozenset(b"+- \\@\n")
+BYTES_AT_ONCE = 1 << 18
+HUNK_SIGNS = b"-+ @\\"
+BEFORE_A_HEADING = re.compile(rb"\n(?=[^-+ @\\\n])")
+HUNK_START = re.compile(rb"^@@", re.MULTILINE)
 
 
 class Change(NamedTuple):
@@ -126,18 +130,24 @@ def _patches(git: Git, commits: Sequence[Commit], *pathspecs: bytes) -> Iterator
         yield last
 
 
+def _blocks(output: IO[bytes]) -> Iterator[tuple[bytes, bytes]]:
+    """Each line that no hunk could hold, with the lines after it that one could. Either may be empty.
+
+    Most lines are in hunks, and taking them one by one would cost as much as git's own work.
+    """
+    while chunk := output.read(BYTES_AT_ONCE) + output.readline():
+        for block in BEFORE_A_HEADING.split(chunk.removesuffix(b"\n")):
+            line, _, rest = (block + b"\n").partition(b"\n")
+            yield (line, rest) if line[:1] not in HUNK_SIGNS else (b"", block + b"\n")
+
+
 def _parsed(output: IO[bytes]) -> Iterator[tuple[str, list[FileRecord]]]:
     """A commit's hash, a line for each of its files, then their patches in the same order."""
     hash, header, size, is_in_hunks = "", b"", 0, False
     changes: list[Change] = []
     sections: list[list[bytes]] = []
-    for line in output:
-        if line[0] in HUNK_SIGNS:
-            is_in_hunks = is_in_hunks or line.startswith(b"@@")
-            if is_in_hunks and size <= LONGEST_PATCH:
-                sections[-1].append(line)
-                size += len(line)
-        elif line.startswith(b"diff --git "):
+    for line, rest in _blocks(output):
+        if line.startswith(b"diff --git "):
             # A file that became a link has two sections under the same header.
             if line != header:
                 sections.append([])
@@ -147,10 +157,15 @@ def _parsed(output: IO[bytes]) -> Iterator[tuple[str, list[FileRecord]]]:
             changes.append(Change.parsed(line))
         elif line.startswith(b"Binary files "):
             sections[-1].append(BINARY)
-        elif b" " not in line:
+        elif line and b" " not in line:
             if hash:
                 yield hash, _files(changes, sections)
-            hash, header, is_in_hunks, changes, sections = line.decode().strip(), b"", False, [], []
+            hash, header, is_in_hunks, changes, sections = line.decode(), b"", False, [], []
+        if rest and not is_in_hunks and (first := HUNK_START.search(rest)):
+            is_in_hunks, rest = True, rest[first.start() :]
+        if rest and is_in_hunks and size <= LONGEST_PATCH:
+            sections[-1].append(rest)
+            size += len(rest)
     if hash:
         yield hash, _files(changes, sections)
 
@@ -158,12 +173,12 @@ def _parsed(output: IO[bytes]) -> Iterator[tuple[str, list[FileRecord]]]:
 def _files(changes: list[Change], sections: list[list[bytes]]) -> list[FileRecord]:
     if len(changes) != len(sections):
         raise GitFailed("git's list of files and its patches differ.")
-    return [_file(change, lines) for change, lines in zip(changes, sections, strict=True)]
+    return [_file(change, pieces) for change, pieces in zip(changes, sections, strict=True)]
 
 
-def _file(change: Change, lines: list[bytes]) -> FileRecord:
-    patch = b"".join(lines)
-    if BINARY in lines[:1] + lines[-1:]:
+def _file(change: Change, pieces: list[bytes]) -> FileRecord:
+    patch = b"".join(pieces)
+    if BINARY in pieces[:1] + pieces[-1:]:
         return change.file("The file is binary, or larger than 8 MB.")
     if len(patch) > LONGEST_PATCH:
         return change.file(PATCH_TOO_LONG)
