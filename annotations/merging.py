@@ -11,6 +11,7 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from annotations.adjudication.decisions import disputes_open
+from annotations.adjudication.duplicates import decided_original
 from annotations.answers import Answer
 from annotations.codebooks.current import codebook_of
 from annotations.models import Candidate, Dispute, Round
@@ -71,8 +72,11 @@ def _fold(first: Candidate, second: Candidate, kept: Item, absorbed: Item) -> No
         round_settle(round=imported_round, candidate_ids=[lasting.id])
     ours, theirs = answers[lasting], answers[spare]
     differ = ours and theirs and not ours.agrees_with(theirs, codebook_of(lasting.study_id))
-    if differ and not lasting.disputes.filter(closed_at=None).exists():
-        reason = f"{absorbed} and {kept} are one item, but were decided differently. The other is item {spare.id}."
+    # Else its bug would count nowhere.
+    duplicates_itself = decided_original(Candidate.objects.all(), lasting.id) == spare.id
+    if (differ or duplicates_itself) and not lasting.disputes.filter(closed_at=None).exists():
+        trouble = "were decided differently" if differ else "it is decided only as a duplicate of itself"
+        reason = f"{absorbed} and {kept} are one item, but {trouble}. The other is item {spare.id}."
         disputes_open([Dispute(candidate=lasting, reason=reason)])
 
 
@@ -91,6 +95,15 @@ def _assignments_move(spare: Candidate, lasting: Candidate) -> Round | None:
     return paired_anew
 
 
+def _placeholder_mark(candidate: Candidate) -> str:
+    return f"#merged-{candidate.id}"
+
+
+def is_set_aside(candidate: Candidate) -> bool:
+    """Whether a merge left it only to hold its history."""
+    return candidate.item.url.endswith(_placeholder_mark(candidate))
+
+
 def _set_aside(spare: Candidate, kept: Item, absorbed: Item) -> None:
     try:
         Candidate.objects.filter(id=spare.id).delete()
@@ -99,7 +112,7 @@ def _set_aside(spare: Candidate, kept: Item, absorbed: Item) -> None:
         # A study holds an item once, so what hangs on this candidate needs a placeholder.
         placeholder = Item.objects.create(
             kind=Item.Kind.LINK,
-            url=f"{absorbed.link}#merged-{spare.id}",
+            url=absorbed.link + _placeholder_mark(spare),
             title=absorbed.title or kept.title,
             body=absorbed.body or kept.body,
             withheld=[note],

@@ -5,8 +5,10 @@ import pytest
 from annotations.answers import Answer
 from annotations.models import Annotation, Candidate, Decision, Dispute, Label
 from annotations.rounds.closing import round_close
+from annotations.selection.by_hand import candidate_choose
 from annotations.selection.services import selection_apply
 from annotations.verdicts import answer_read
+from bugstudy.errors import Refusal
 from scrapers.merging import commit_identify, repository_identify
 from scrapers.models import Item, Repository
 from scrapers.repositories import repository_find, repository_get_or_create
@@ -66,6 +68,21 @@ def test_a_duplicate_that_the_raters_had_spotted(team, twins):
     team.closed_round({twins[0]: (Answer(duplicate_of_id=twins[1].id),) * 2, twins[1]: (team.answer(),) * 2})
     assert merge(team) == [team.answer()]
     assert not Dispute.objects.exists()
+
+
+@pytest.mark.parametrize("which", [0, 1])
+def test_a_duplicate_of_its_undecided_twin_goes_to_the_adjudicators(team, twins, which):
+    team.closed_round({twins[which]: (Answer(duplicate_of_id=twins[1 - which].id),) * 2})
+    merge(team)
+    assert "duplicate of itself" in Dispute.objects.get(closed_at=None, candidate__is_selected=True).reason
+
+
+def test_the_twin_that_was_set_aside_cannot_be_counted_again(team, twins):
+    team.closed_round(dict.fromkeys(twins, (team.answer(), team.answer())))
+    merge(team)
+    with pytest.raises(Refusal, match=r"same item as apache/tvm#1.*count twice"):
+        candidate_choose(candidate=team.study.candidates.get(is_selected=False), is_selected=True, reason="A bug.")
+    assert team.study.candidates.decided().count() == 1
 
 
 def test_a_waiting_dispute_follows_the_item(team, twins):
