@@ -10,29 +10,20 @@ def window_of(scrape: Scrape) -> Window:
     return Window(scrape.since, scrape.until, scrape.any_date)
 
 
-def scrapes_of(repository: Repository) -> list[Scrape]:
-    """Newest first. Each has its `source`, `since`, `until` and `finished_at`."""
-    return list(repository.scrapes.order_by("-finished_at"))
-
-
 def is_scraped(
     repository: Repository,
     since: date | None = None,
     until: date | None = None,
     *,
     by: str = "landed",
-    needs_github: bool = False,
+    source: str | None = None,
 ) -> bool:
     """Whether finished scrapes, alone or end to end, cover the window by the date "landed", "closed" or "created".
 
-    git history knows only what landed, and when. Pass `needs_github` where issues, labels or open items matter.
+    With a `source`, only its scrapes count.
     """
     wanted = Window(since, until)
-    windows = [
-        window_of(scrape)
-        for scrape in repository.scrapes.all()
-        if scrape.source == Scrape.Source.GITHUB or (by == "landed" and not needs_github)
-    ]
+    windows = [window_of(scrape) for scrape in repository.scrapes.all() if source in (None, scrape.source)]
     reached = wanted.start
     for window in sorted(windows, key=lambda window: window.start):
         if window.start <= reached and window.covers(Window(window.since, window.until, any_date=by == "created")):

@@ -50,7 +50,7 @@ def scrape_start(
         git = GitLocation.on_github(name)
     if git and not isinstance(git, GitLocation):
         raise Refusal("git history can be read from a path or URL only by the `scrape` command.")
-    arguments = {"name": name, "again": again, **Window(since, until, any_date and not git).to_json()}
+    arguments = {"name": name, "again": again, **Window(since, until, any_date).to_json()}
     if git:
         kind, title, arguments = "scrape_git", f"Read the git history of {name}", arguments | {"git": git.address}
     else:

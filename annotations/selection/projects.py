@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import date
+from functools import partial
 
 from django.db import transaction
 from django.db.models import ProtectedError
@@ -13,7 +14,7 @@ from annotations.selection.rules import Rule
 from annotations.studies.services import project_add
 from bugstudy.errors import Refusal
 from scrapers.coverage import is_scraped
-from scrapers.models import Repository
+from scrapers.models import Repository, Scrape
 from scrapers.references import repository_in
 from scrapers.repositories import repository_get_or_create
 
@@ -77,10 +78,20 @@ def project_delete(*, project: Project) -> None:
         ) from None
 
 
+def _sources_needed(rule: Rule) -> list[Scrape.Source]:
+    """Git history has no issues, labels or open items, and GitHub gives no commits without a pull request."""
+    goes_by_landing = rule.state == rule.date == "landed" and not (rule.required_labels or rule.excluded_labels)
+    needs = {
+        Scrape.Source.GITHUB: "issue" in rule.kinds or ("pull_request" in rule.kinds and not goes_by_landing),
+        Scrape.Source.GIT: "commit" in rule.kinds,
+    }
+    return [source for source, is_needed in needs.items() if is_needed]
+
+
 def repository_is_covered(repository: Repository, project: Project, rule: Rule) -> bool:
-    """Whether finished scrapes hold all that the rule could take. Git history has no issues, labels or open items."""
-    needs_github = "issue" in rule.kinds or rule.state != "landed" or bool(rule.required_labels or rule.excluded_labels)
-    return is_scraped(repository, project.since, project.until, by=rule.date, needs_github=needs_github)
+    """Whether finished scrapes hold all that the rule could take."""
+    covers = partial(is_scraped, repository, project.since, project.until, by=rule.date)
+    return covers() and all(covers(source=source) for source in _sources_needed(rule))
 
 
 def coverage_gaps(study: Study, rule: Rule) -> dict[Project, list[Repository]]:
@@ -95,9 +106,10 @@ def coverage_gaps(study: Study, rule: Rule) -> dict[Project, list[Repository]]:
 
 
 def coverage_warnings(study: Study, rule: Rule) -> list[str]:
+    sources = " and".join(f" from {source.label}" for source in _sources_needed(rule))
     return [
         f"{project.name} has no count of candidates in the tables until it is scraped in full. "
-        f"Scrape {', '.join(map(str, missing))} over its window, or edit the project, and then apply the rule."
+        f"Scrape {', '.join(map(str, missing))} over its window{sources}, or edit the project, and then apply the rule."
         for project, missing in coverage_gaps(study, rule).items()
         if missing and not study.is_synthetic
     ]

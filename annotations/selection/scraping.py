@@ -37,7 +37,7 @@ def scrape_estimates(study: Study, projects: Iterable[Project]) -> list[str]:
     first = [
         (repository, project)
         for repository, project in _targets(study, projects)
-        if not is_scraped(repository, project.since, project.until, needs_github=True)
+        if not is_scraped(repository, project.since, project.until, source=Scrape.Source.GITHUB)
     ]
     lines = []
     for repository, project in first[:MOST_ESTIMATES]:

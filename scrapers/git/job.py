@@ -18,7 +18,6 @@ from scrapers.merging import commit_identify
 from scrapers.models import Item, Repository, Scrape
 from scrapers.records import FileRecord, ItemRecord
 from scrapers.repositories import repository_get_or_create
-from scrapers.signals import scrape_finished
 from scrapers.storing import git_store, names_of
 from scrapers.summaries import scrape_summary
 from scrapers.windows import Window
@@ -61,10 +60,13 @@ def scrape(run: Run) -> dict[str, Any]:
         if not oldest or oldest < window.start:
             scrape_record(repository=repository, source=Scrape.Source.GIT, window=window, newest_commit=head)
         run.report()
-    scrape_finished.send(Repository, repository=repository, job=run.job)
-    is_short = oldest and oldest >= window.start
-    warning = f"The clone is shallow, with nothing before {oldest:%Y-%m-%d}: deepen it." if is_short else ""
-    return scrape_summary(run, repository, window, warning)
+    warnings = []
+    if oldest and oldest >= window.start:
+        warnings.append(f"The clone is shallow, with nothing before {oldest:%Y-%m-%d}: deepen it.")
+    # A quiet repository looks the same, so only the user can tell.
+    if window.until and (newest := commits_named(git, [head])[0].committed_at.date()) < window.until:
+        warnings.append(f"The clone ends on {newest}, before the window does: check that it is up to date.")
+    return scrape_summary(run, repository, window, " ".join(warnings))
 
 
 def _landed(git: Git, head: str, repository: Repository, window: Window) -> Iterator[Wanted]:
@@ -75,8 +77,11 @@ def _landed(git: Git, head: str, repository: Repository, window: Window) -> Iter
     start, end = window.start, window.end
     for commit in main_line(git, head):
         number = message_read(commit.message, names).number
-        if start <= commit.committed_at <= end:
-            yield Wanted(commit.hash, None if number in taken else number)
+        wanted = Wanted(commit.hash, None if number in taken else number)
+        # git knows when a commit was written, but not when a pull request was opened.
+        was_created_inside = window.any_date and not wanted.number and start <= commit.authored_at <= end
+        if was_created_inside or start <= commit.committed_at <= end:
+            yield wanted
         taken.add(number)
 
 

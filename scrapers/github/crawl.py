@@ -18,7 +18,6 @@ from scrapers.merging import repository_identify
 from scrapers.models import Item, Repository, Scrape
 from scrapers.records import moment
 from scrapers.repositories import repository_get_or_create
-from scrapers.signals import scrape_finished
 from scrapers.storing import LANDING_SLACK, lacks_patches, landings_store, listing_store
 from scrapers.summaries import scrape_summary
 from scrapers.windows import Window
@@ -32,7 +31,6 @@ def scrape(run: Run) -> dict[str, Any]:
     with crawl.patiently():
         while (step := crawl.state["step"]) != "end":
             getattr(crawl, f"read_{step}")()
-    scrape_finished.send(Repository, repository=crawl.repository, job=run.job)
     return scrape_summary(run, crawl.repository, crawl.window)
 
 

@@ -93,6 +93,16 @@ def test_awkward_files(clone):
     assert (by_name['ü "q"\t*.txt']["additions"], by_name["a.py"]["deletions"]) == (5, 1)
 
 
+def test_patches_are_whole_wherever_a_read_ends(clone, monkeypatch):
+    clone.commit("Two files (#1)", {"a.py": "two\n\n@@\n", "b.py": "--\nb", "logo.png": b"\0"})
+    clone.commit("None (#2)")
+    whole = read(clone)
+    for size in (1, 7, 60):
+        monkeypatch.setattr("scrapers.git.patches.BYTES_AT_ONCE", size)
+        assert read(clone, again=True) == whole
+    assert patches(whole[1])["a.py"] == "@@ -1 +1,3 @@\n-one\n+two\n+\n+@@"
+
+
 def test_a_missing_or_huge_blob_costs_only_its_own_patch(clone):
     clone.commit(
         "Data (#1)", {"a.py": "two\n", "lost[1].txt": "lost\n", "huge": "x" * 9_000_000, "long": "y\n" * 400_000}
@@ -125,7 +135,22 @@ def test_a_window_takes_whole_utc_days_in_any_order(clone):
     window = {"since": date(2020, 3, 1), "until": date(2020, 3, 31)}
     assert set(read(clone, **window)) == {2, 4}
     assert is_scraped(repository_find("acme/widget"), **window)
-    assert not is_scraped(repository_find("acme/widget"), **window, needs_github=True)
+    assert not is_scraped(repository_find("acme/widget"), **window, source="github")
+
+
+def test_any_date_takes_commits_that_were_written_inside_the_window(clone):
+    clone.commit("Change (#1)")
+    window = {"since": date(2019, 1, 1), "until": date(2019, 1, 1)}
+    assert not read(clone, **window, any_date=False)
+    assert not is_scraped(repository_find("acme/widget"), **window, by="created")
+    assert set(read(clone, **window, any_date=True)) == {clone.root}
+    assert is_scraped(repository_find("acme/widget"), **window, by="created")
+
+
+def test_a_clone_that_ends_before_the_window_says_so(clone):
+    location = GitLocation.typed(str(clone.path))
+    assert "The clone ends on 2020-01-01" in scrape(git=location, until=date(2020, 1, 2)).message
+    assert "The clone ends" not in scrape(git=location, until=date(2020, 1, 1)).message
 
 
 def test_a_bare_repository_and_a_url_that_gains_commits(clone, tmp_path):

@@ -10,7 +10,6 @@ from scrapers.models import Comment, Item, Repository
 from scrapers.references import items_get_or_create, reference_parse
 from scrapers.repositories import repository_find
 from scrapers.services import item_scrape_start, items_fetch_start, scrape_estimate, scrape_start
-from scrapers.signals import scrape_finished
 from tests.github_standin import File, Remark
 from tests.github_standin.faults import Reply
 from tests.scrapers.scraping import assert_complete, exported, finish, scrape
@@ -208,16 +207,14 @@ def test_the_time_without_a_token_is_told_beforehand(db, github, settings):
 
 
 def test_a_cancelled_scrape_resumes_where_it_stopped(widget, github, settings):
-    settings.GITHUB_TOKEN, finished = "", []
-    scrape_finished.connect(receiver := lambda repository, **_: finished.append(repository.name))
+    settings.GITHUB_TOKEN = ""
     job = scrape_start(name="acme/widget")
     github.fail("secondary_403", when=lambda request: request.path.endswith("/pulls/5"))
     finish(job, expect="cancelled", while_waiting=lambda job: job_cancel(job=job))
-    assert (job.done, job.total, finished) == (4, 6, [])
+    assert (job.done, job.total) == (4, 6)
     assert not is_scraped(repository_find("acme/widget"))
     github.log.clear()
     job_resume(job=job)
     finish(job)
-    scrape_finished.disconnect(receiver)
-    assert github.log[0].path.endswith("/pulls/5") and finished == ["acme/widget"]
+    assert github.log[0].path.endswith("/pulls/5") and is_scraped(repository_find("acme/widget"))
     assert_complete(widget)

@@ -28,7 +28,7 @@ class Command(BaseCommand):
         parser.add_argument("--since", metavar="DATE", help="the first UTC day, as YYYY-MM-DD")
         parser.add_argument("--until", metavar="DATE", help="the last UTC day, included")
         flags = {
-            "--any-date": "also take pull requests that were opened inside the window but ended outside it",
+            "--any-date": "also take what was created inside the window but ended outside it",
             "--patches": "with a token, fetch every patch, at a request for each pull request",
             "--again": "read unchanged items too",
         }

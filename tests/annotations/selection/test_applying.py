@@ -11,7 +11,7 @@ from annotations.models import Annotation, Assignment, Decision
 from annotations.selection.by_hand import candidate_choose, candidates_add
 from annotations.selection.funnel import funnel_add_decisions, funnel_of_plan
 from annotations.selection.plans import Plan
-from annotations.selection.projects import project_delete, project_save
+from annotations.selection.projects import coverage_warnings, project_delete, project_save
 from annotations.selection.rules import Rule
 from annotations.selection.services import selection_apply
 from bugstudy.errors import Refusal
@@ -193,6 +193,29 @@ def test_whatever_happens_the_funnel_adds_up_and_the_preview_comes_true(team, sc
         ]
         for title, matched in team.study.candidates.values_list("item__title", "matched"):
             assert (matched is not None) == (title in rule.keywords)
+
+
+@pytest.mark.parametrize(
+    ("rule", "enough", "advice"),
+    [
+        (Rule(), ["git", "github"], "window, or"),
+        (Rule(date="closed"), ["github"], "window from GitHub, or"),
+        (Rule(required_labels=("bug",)), ["github"], "window from GitHub, or"),
+        (Rule(kinds=("pull_request", "commit")), ["git"], "window from git history, or"),
+        (Rule(kinds=("commit",), date="created"), ["git"], "window from git history, or"),
+        (Rule(kinds=("issue", "commit")), [], "window from GitHub and from git history, or"),
+    ],
+)
+def test_a_count_waits_for_the_sources_that_the_rule_needs(team, rule, enough, advice):
+    scrapes = repository_find("apache/tvm").scrapes
+    assert advice in coverage_warnings(team.study, rule)[0]
+    for sources in (["git"], ["github"], ["git", "github"]):
+        scrapes.all().delete()
+        for source in sources:
+            scrapes.create(source=source)
+        selection_apply(study=team.study, rule=rule)
+        has_count = team.study.projects.get(name="TVM").selected_at is not None
+        assert has_count == (len(sources) == 2 or sources[0] in enough)
 
 
 def test_the_command_previews_and_applies(team, scraped):
