@@ -65,12 +65,12 @@ def _parse(content: bytes) -> Any:
                 raise Refusal(
                     f"A codebook file may have no aliases (*name), 8 levels of codes and {MOST_CODES:,} codes."
                 )
-        return yaml.load(content, _TextLoader)
+        return yaml.load(content, TextLoader)
     except yaml.YAMLError as error:
         raise Refusal(f"The codebook is not YAML in UTF-8: {' '.join(str(error).split())}") from error
 
 
-class _TextLoader(yaml.BaseLoader):
+class TextLoader(yaml.BaseLoader):
     """Reads every value as text, so that codes named No or 1.10 stay so, and refuses a key given twice."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:

@@ -18,8 +18,8 @@ from annotations.codebooks.usage import bug_counts, change_confirm, change_previ
 from annotations.models import Code, Member
 from annotations.refusals import refusal_shown
 from annotations.rounds.pools import codes_under
-from annotations.rounds.wording import counted
 from bugstudy.errors import Refusal
+from bugstudy.wording import counted
 
 
 def _code(member: Member, code_id: int) -> Code:

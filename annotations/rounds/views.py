@@ -15,8 +15,9 @@ from annotations.rounds.plans import counts_are_hidden
 from annotations.rounds.pools import candidates_eligible, candidates_repeated, population_size
 from annotations.rounds.reassigning import round_reassign
 from annotations.rounds.recall import recall_estimate
-from annotations.rounds.wording import counted, plan_summary, sampling_paragraph
+from annotations.rounds.wording import plan_summary, sampling_paragraph
 from bugstudy.errors import Refusal
+from bugstudy.wording import counted
 
 
 def _round(member: Member, round_id: int) -> Round:

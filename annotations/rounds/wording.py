@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from django.template.defaultfilters import pluralize
 from django.utils.text import get_text_list
 
 from annotations.models import Round
 from annotations.rounds.plans import STRATA, Plan
+from bugstudy.wording import counted
 
 NOUNS = {
     "new": "undecided candidates",
@@ -14,10 +14,6 @@ NOUNS = {
     "dimension": "decided items whose bugs lack an answer",
     "missed": "items that the keywords missed",
 }
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{pluralize(number)}"
 
 
 def sampling_shown(round: Round) -> dict[str, Any]:

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bugstudy.analysis.codebook import PATH_SEPARATOR, Code, Dimension, name_key
-from bugstudy.analysis.dataset import Dataset, counted
+from bugstudy.analysis.dataset import Dataset
 from bugstudy.analysis.table import TOTAL
 from bugstudy.errors import Refusal
+from bugstudy.wording import counted
 
 Axis = dict[str, str]
 

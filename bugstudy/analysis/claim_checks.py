@@ -16,9 +16,10 @@ from bugstudy.analysis import inference
 from bugstudy.analysis.axes import code_named, dimension_named, overlaps, project_axis, top_axis
 from bugstudy.analysis.claims import BOUNDS, Check, Claim
 from bugstudy.analysis.codebook import Dimension, name_key
-from bugstudy.analysis.dataset import Dataset, counted
+from bugstudy.analysis.dataset import Dataset
 from bugstudy.analysis.table import fixed, rounded
 from bugstudy.errors import Refusal
+from bugstudy.wording import counted
 
 Outcome = Literal["holds", "does not hold", "cannot be told"]
 HOLDS: Outcome = "holds"

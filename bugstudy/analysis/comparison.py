@@ -8,9 +8,10 @@ import numpy as np
 from bugstudy.analysis import inference
 from bugstudy.analysis.axes import code_named, distinct, overlaps, shown_children
 from bugstudy.analysis.codebook import Code, Dimension, name_key
-from bugstudy.analysis.dataset import Bug, Dataset, counted
+from bugstudy.analysis.dataset import Bug, Dataset
 from bugstudy.analysis.table import TOTAL, Table, Value
 from bugstudy.errors import Refusal
+from bugstudy.wording import counted
 
 COLUMNS = ["A: bugs", "A: %", "B: bugs", "B: %", "Change", "Low", "High"]
 

@@ -5,8 +5,9 @@ from datetime import date
 
 from bugstudy.analysis.axes import Axis, leaf_axis, left_out_notes, overlap_notes, project_axis, top_axis
 from bugstudy.analysis.codebook import Code, Dimension
-from bugstudy.analysis.dataset import Dataset, counted, quarter
+from bugstudy.analysis.dataset import Dataset, quarter
 from bugstudy.analysis.table import TOTAL, Kind, Table, Value
+from bugstudy.wording import counted
 
 MOST_QUARTERS = 12
 

@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 
 from bugstudy.analysis.codebook import Codebook, Dimension
 from bugstudy.errors import Refusal
+from bugstudy.wording import counted
 
 Mask = NDArray[np.bool_]
 
@@ -50,10 +51,6 @@ class Project:
 
 def quarter(day: date) -> str:
     return f"{day.year}-Q{(day.month + 2) // 3}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ def to_json(tables: Iterable[Table]) -> str:
     return json.dumps({table.id: table.to_json() for table in tables}, indent=1, allow_nan=False) + "\n"
 
 
-def _inert(name: str) -> str:
+def inert(name: str) -> str:
     """A spreadsheet would run a name that begins like a formula."""
     name = printable(name)
     return "'" + name if name.lstrip().startswith(("=", "+", "-", "@")) else name
@@ -83,12 +83,12 @@ def to_csv(tables: Iterable[Table]) -> str:
     writer = csv.writer(output := io.StringIO(), lineterminator="\n")
     if len(tables) == 1:
         (table,) = tables
-        writer.writerow(map(_inert, [table.corner + caveat, *table.columns]))
-        writer.writerows([_inert(name), *table.texts(name, "")] for name in table.rows)
+        writer.writerow(map(inert, [table.corner + caveat, *table.columns]))
+        writer.writerows([inert(name), *table.texts(name, "")] for name in table.rows)
     else:
         writer.writerow(["table" + caveat, "row", "column", "value"])
         writer.writerows(
-            [table.id, _inert(name), _inert(column), text]
+            [table.id, inert(name), inert(column), text]
             for table in tables
             for name in table.rows
             for column, text in zip(table.columns, table.texts(name, ""), strict=True)

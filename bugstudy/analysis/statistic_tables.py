@@ -5,8 +5,9 @@ import numpy as np
 from bugstudy.analysis import inference
 from bugstudy.analysis.axes import crossed, distinct, left_out_notes, overlap_notes, overlaps, project_axis, top_axis
 from bugstudy.analysis.codebook import Dimension
-from bugstudy.analysis.dataset import Dataset, counted
+from bugstudy.analysis.dataset import Dataset
 from bugstudy.analysis.table import Table, Value
+from bugstudy.wording import counted
 
 Conditions = dict[str, list[tuple[str, ...] | None]]
 

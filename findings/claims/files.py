@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import yaml
 
-from annotations.codebooks.files import _TextLoader
+from annotations.codebooks.files import TextLoader
 from bugstudy.analysis.claims import FORMAT, Claim, claims_from_json
 from bugstudy.errors import Refusal
 
@@ -15,7 +15,7 @@ def claims_parse(text: str) -> list[Claim]:
     if len(text) > LONGEST_FILE:
         raise Refusal(f"The claims have more than the limit of {LONGEST_FILE:,} characters.")
     try:
-        return claims_from_json(yaml.load(text, _TextLoader))
+        return claims_from_json(yaml.load(text, TextLoader))
     except (yaml.YAMLError, RecursionError) as error:
         raise Refusal(f"The claims are not YAML: {' '.join(str(error).split())[:300]}") from error
 

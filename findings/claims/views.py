@@ -11,8 +11,8 @@ from annotations.models import Member
 from bugstudy.analysis.claim_checks import FAILS, HOLDS, UNTOLD, ClaimResult
 from bugstudy.analysis.claims import Claim
 from bugstudy.analysis.codebook import Codebook
-from bugstudy.analysis.dataset import counted
 from bugstudy.errors import Refusal
+from bugstudy.wording import counted
 from findings.claims.files import claims_dump, claims_parse
 from findings.claims.forms import ClaimForm, ClaimsFileForm
 from findings.claims.selectors import own_claims, preset_claims, study_claims

@@ -7,9 +7,11 @@ from typing import Any
 from django.utils.text import get_text_list
 
 from annotations.models import Round
-from annotations.rounds.wording import counted, sampling_paragraph
+from annotations.rounds.wording import sampling_paragraph
 from annotations.selection.rules import CHOICES, Rule
+from annotations.studies.notices import provenance_sentences
 from bugstudy.analysis.table import fixed
+from bugstudy.wording import counted
 from findings.agreement.selectors import ALL_ROUNDS
 from findings.replication.records import Records
 
@@ -34,10 +36,8 @@ def methods_paragraphs(records: Records, agreement: list[dict[str, Any]]) -> lis
 
 def provenance(records: Records) -> list[str]:
     study = records["study"]
-    sentences = ["This is a synthetic study: its items are invented."] * study["is_synthetic"]
     models = [member["name"] for member in records["members"] if member["is_model"]]
-    sentences += [f"{name} is a model, not a person: its labels are model-labelled." for name in models]
-    return [*sentences, study["credit"]] if study["credit"] else sentences
+    return provenance_sentences(is_synthetic=study["is_synthetic"], model_names=models, credit=study["credit"])
 
 
 def _listed(parts: Any, last_word: str = "and") -> str:

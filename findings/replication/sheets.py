@@ -7,7 +7,7 @@ from typing import Any
 
 from annotations.answers import Answer, label_text
 from bugstudy.analysis.codebook import Codebook
-from bugstudy.analysis.renderers import _inert as inert
+from bugstudy.analysis.renderers import inert
 from findings.replication.records import Records
 from findings.replication.sections import SECTIONS
 from scrapers.models import item_link, item_reference

@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
@@ -75,6 +75,7 @@ def _files(study: Study, anonymous: bool) -> Iterator[tuple[str, str | bytes]]:
         )
         agreement, pooled = (_renamed(rows(study), study, records) for rows in (agreement_rows, pooled_rows))
         claims = study_claims(study, dataset)
+    dataset = replace(dataset, provenance=tuple(provenance(records)))
     tables = list(all_tables(dataset, extended=True).values())
     methods = methods_paragraphs(records, agreement)
 

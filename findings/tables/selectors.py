@@ -10,6 +10,7 @@ from django.db.models.functions import Coalesce
 
 from annotations.codebooks.current import codebook_of
 from annotations.models import Snapshot, Study
+from annotations.studies.notices import study_caveat, study_notices
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.analysis.dataset import Bug, Dataset, Project
 from bugstudy.analysis.table import Table
@@ -35,7 +36,7 @@ def study_dataset(
     until: date | None = None,
 ) -> Dataset:
     """The current decisions, or those of a named snapshot, for some or all projects and days."""
-    caveat, provenance = study_provenance(study)
+    caveat, provenance = study_caveat(study), study_notices(study)
     if snapshot:
         saved = snapshot_get(study, snapshot)
         bugs = _bugs(study, saved.entries.all(), "decision__candidate__")
@@ -49,18 +50,6 @@ def study_dataset(
     noun = CANDIDATE_NOUNS.get(kinds[0], "candidates") if len(kinds) == 1 else "candidates"
     dataset = Dataset(codebook, tuple(study_projects), bugs, noun, caveat, tuple(provenance))
     return dataset.filtered(projects=projects, since=since, until=until)
-
-
-def study_provenance(study: Study) -> tuple[str, list[str]]:
-    """The short caveat, and the sentences, that go with every figure of the study."""
-    caveat, sentences = "", []
-    if study.is_synthetic:
-        caveat = "synthetic, model-labelled"
-        sentences.append("Synthetic study: its items are invented, and its prepared labels are model-labelled.")
-    elif study.members.filter(is_model=True).exists():
-        caveat = "model-labelled in part or whole"
-        sentences.append("Model-labelled in part or whole: a model is among this study's raters.")
-    return caveat, [*sentences, study.credit] if study.credit else sentences
 
 
 def snapshot_get(study: Study, name: str) -> Snapshot:

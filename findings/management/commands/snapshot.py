@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import BaseCommand
 
 from annotations.studies.services import study_get
-from bugstudy.analysis.dataset import counted
+from bugstudy.wording import counted
 from findings.snapshots.services import snapshot_take
 
 

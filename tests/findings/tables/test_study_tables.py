@@ -141,5 +141,5 @@ def test_an_empty_study_says_what_comes_next(team):
 
 def test_a_models_labels_are_named_on_the_page_and_in_files(team, decided):
     team.member("model", is_model=True)
-    assert "Model-labelled" in team.client(team.viewer).get("/studies/compilers/findings/").text
+    assert "its labels are model-labelled" in team.client(team.viewer).get("/studies/compilers/findings/").text
     assert "model-labelled" in tables_command("--format", "csv")
