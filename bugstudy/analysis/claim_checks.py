@@ -26,6 +26,8 @@ HOLDS: Outcome = "holds"
 FAILS: Outcome = "does not hold"
 UNTOLD: Outcome = "cannot be told"
 SUPPORT = 0.95
+# Of a 99% interval. For rank correlations a 95% one is too narrow: it refutes up to a tenth of true claims.
+CORRELATION_TAIL = 0.005
 # With fewer bugs, an interval takes in nearly any share, and the bootstrap only repeats the sample.
 FEWEST_BUGS = 30
 TOO_FEW = f"Fewer than {FEWEST_BUGS} bugs are too few to tell."
@@ -218,8 +220,14 @@ class _Judge:
         decimals = max(2, len(self.check["at_least"].partition(".")[2]))
         by_rounding = not (is_seen or self.is_new_sample) and rounded(lowest, decimals) >= stated
         resamples = inference.rank_correlations(inference.bootstrap_counts(dataset, cells).reshape(-1, *counts.shape))
-        survives = resamples.min(axis=(1, 2)) >= stated - 1e-9
+        lowests = np.nan_to_num(resamples.min(axis=(1, 2)), nan=-1)
+        survives = lowests >= stated - 1e-9
         outcome, remark = self.by_bootstrap(is_seen or by_rounding, survives, int(counts.sum(axis=0).min()))
+        # Noise scrambles ranks, so a sample falls short of the truth as its resamples fall short of it.
+        reach = 2 * lowest - float(np.quantile(lowests, CORRELATION_TAIL))
+        if self.is_new_sample and outcome == FAILS and reach >= stated - 1e-9:
+            outcome = UNTOLD
+            remark += " Sampling alone lowers a rank correlation, and could explain this shortfall."
         if by_rounding:
             remark = f"It reaches {self.check['at_least']} once rounded."
         test = "" if overlaps(dataset, codes) else inference.association(counts)

@@ -1,6 +1,9 @@
+import numpy as np
 import pytest
 
 from bugstudy.analysis.claim_checks import FAILS, HOLDS, UNTOLD, claim_evaluate
+from bugstudy.analysis.codebook import Code, Codebook, Dimension
+from bugstudy.analysis.dataset import Bug, Dataset, Project
 from bugstudy.errors import Refusal
 from findings.claims.files import claims_dump, claims_parse
 from tests.datasets import A1, A2, B, C, X, Y, bugs, dataset
@@ -93,3 +96,18 @@ def test_a_file_keeps_its_digits_and_names():
 def test_a_malformed_check_is_named(check, message):
     with pytest.raises(Refusal, match=message):
         claim(check)
+
+
+def test_samples_of_projects_that_rank_alike_seldom_refute_that():
+    """The shares are the same in every project, so the true correlation is 1."""
+    codes = tuple(Code(id, f"Code {id}") for id in range(1, 9))
+    codebook, chance = Codebook((Dimension(1, "cause", "Cause", codes),)), np.random.default_rng(1)
+    shares = np.arange(8, 0, -1) / 36
+
+    def sample():
+        drawn = enumerate(chance.choice(8, size=450, p=shares).tolist())
+        sampled = tuple(Bug(n, 0, n, n % 3, {1: (code + 1,)}) for n, code in drawn)
+        return Dataset(codebook, tuple(Project(id, f"P{id}") for id in range(3)), sampled)
+
+    stated = claim("kind: correlation, at_least: 1.00")
+    assert [claim_evaluate(sample(), stated, is_new_sample=True).outcome for _ in range(20)].count(FAILS) <= 1
