@@ -75,11 +75,20 @@ class _Settlement:
     def save(self) -> None:
         for candidate_id, ratings in self.ratings.items():
             self._settle(candidate_id, ratings)
+        unsettled = self._still_in_dispute()
         decisions_append(self.decisions)
         self.round.disputes.filter(candidate__in=self.ratings, closed_at=None, opened_by=None).update(
             closed_at=timezone.now()
         )
-        disputes_open(self.disputes)
+        disputes_open(self.disputes + unsettled)
+
+    def _still_in_dispute(self) -> list[Dispute]:
+        """A new decision closes its item's dispute. One that only adds a dimension does not answer it."""
+        if not self.round.only_dimensions:
+            return []
+        decided = [decision.candidate_id for decision in self.decisions]
+        waiting = Dispute.objects.filter(candidate__in=decided, closed_at=None)
+        return [Dispute(**row) for row in waiting.values("candidate_id", "round_id", "reason", "opened_by_id")]
 
     def _settle(self, candidate_id: int, ratings: list[_Rating]) -> None:
         place: dict[str, Any] = {"candidate_id": candidate_id, "round": self.round}

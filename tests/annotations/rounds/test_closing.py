@@ -67,6 +67,20 @@ def test_one_more_dimension_is_added_to_the_decided_bugs(team):
     assert decided(candidate) == team.answer("Typo", severity="High")
 
 
+def test_one_more_dimension_does_not_settle_a_decision_that_was_reopened_meanwhile(team):
+    [candidate] = team.decide(team.answer("Typo"))
+    high = code_add(dimension=dimension_add(study=team.study, name="Severity"), name="High")
+    round = team.open_round([candidate], only_dimensions=["severity"])
+    for rater in (team.rater_a, team.rater_b):
+        team.submit(round, rater, candidate, Answer(({"severity": (high.id,)},)))
+    decision_reopen(candidate=candidate, member=team.lead, reason="Not a slip.")
+
+    round_close(round=round, member=team.lead)
+
+    assert decided(candidate) == team.answer("Typo", severity="High")
+    assert candidate.disputes.get(closed_at=None).reason == "Not a slip."
+
+
 def test_a_reopened_decision_stands_until_it_is_replaced(team):
     [candidate] = team.decide(team.answer("Typo"))
     dispute = decision_reopen(candidate=candidate, member=team.lead, reason="A referee asked.")
