@@ -19,6 +19,7 @@ from bugstudy.analysis.figures import draw_figure
 from bugstudy.analysis.tables import all_tables, one_table
 from bugstudy.database import prepare_database
 from bugstudy.errors import Refusal
+from bugstudy.transactions import consistent_read
 from findings.agreement.progress import agreement_figure
 from findings.agreement.selectors import ALL_ROUNDS, agreement_notices, agreement_rows, pair_rows, pooled_rows
 from findings.claims.selectors import study_claims
@@ -190,11 +191,12 @@ def study_frames(slug: str) -> StudyFrames:
         where = connection.settings_dict["NAME"]
         raise Refusal(f"{refusal} The database is {where}; BUGSTUDY_HOME or DATABASE_URL chooses another.") from None
     view = partial(_view, slug=slug)
-    labels = view("labels", ["candidate_id", "bug_id", "dimension", "path"])
-    bugs = view("bugs", ["candidate_id", "bug_number"])
-    ratings = view("ratings", ["round", "candidate_id", "rater", "bug_number", "dimension", "code_id"])
-    items, codes, dataset = view("items", ["candidate_id"]), view("codes", ["code_id"]), study_dataset(study)
-    bugs, ratings = _with_labels(bugs, labels, dataset.codebook), _as_at_the_close(ratings, study)
+    with consistent_read():
+        labels = view("labels", ["candidate_id", "bug_id", "dimension", "path"])
+        bugs = view("bugs", ["candidate_id", "bug_number"])
+        ratings = view("ratings", ["round", "candidate_id", "rater", "bug_number", "dimension", "code_id"])
+        items, codes, dataset = view("items", ["candidate_id"]), view("codes", ["code_id"]), study_dataset(study)
+        bugs, ratings = _with_labels(bugs, labels, dataset.codebook), _as_at_the_close(ratings, study)
     return StudyFrames(bugs, labels, items, ratings, codes, agreement_notices(study), study, dataset)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from annotations.models import Round, Study
+from annotations.studies.notices import study_notices
 from annotations.suggestions.selectors import rounds_with_suggestions
 from bugstudy.analysis.agreement import Estimate
 from bugstudy.errors import Refusal
@@ -119,10 +120,7 @@ def agreement_notices(study: Study, round: Round | None = None) -> list[str]:
     """What a reader of the figures must be told about where the labels came from."""
     closed = study.rounds.filter(state=Round.State.CLOSED)
     rounds = [round] if round else list(closed)
-    models = study.members.filter(is_model=True, round_places__round__in=rounds).distinct()
-    notices = ["The items of this study are synthetic."] if study.is_synthetic else []
-    notices += [f"{member.name} is a model: its labels are model-labelled." for member in models]
-    notices += [study.credit] if study.credit else []
+    notices = study_notices(study)
     if any(round.is_imported for round in rounds):
         notices.append("BugStudy cannot tell whether the imported labels were made independently.")
     notices += [
