@@ -114,7 +114,8 @@ class Loader:
     def _codes(self, section: Section) -> None:
         """Codes keep their order, though a parent may be younger than its child. Names are unique only in place."""
         rows = self.records["codes"]
-        codes = [Code(**self._values(section, row, section.fields), name_key=f"{row['id']}") for row in rows]
+        # No real key has capitals, so none clashes with these, not even that of a code named "2".
+        codes = [Code(**self._values(section, row, section.fields), name_key=f"NEW {row['id']}") for row in rows]
         Code.objects.bulk_create(codes)
         self.ids[Code] = {row["id"]: code.id for row, code in zip(rows, codes, strict=True)}
         for row, code in zip(rows, codes, strict=True):
@@ -135,7 +136,8 @@ class Loader:
         if "codebook" in fields:
             fields["codebook"] = _checked(Codebook.from_json(list(map(self._dimension, fields["codebook"])))).to_json()
         for project in fields.get("collection", []):
-            project["id"] = self.ids[SECTIONS["projects"].model][project["id"]]
+            # A project with no decisions may have been deleted since. Its id must not be another's.
+            project["id"] = self.ids[SECTIONS["projects"].model].get(project["id"], -abs(project["id"]))
         for key, model in (("rater_ids", SECTIONS["members"].model), ("code_ids", Code)):
             if key in fields.get("sampling", {}):
                 fields["sampling"][key] = [self.ids[model][old_id] for old_id in fields["sampling"][key]]

@@ -20,7 +20,7 @@ from findings.replication.loading import Loader
 from findings.replication.sections import AGREEMENT_FILE, CHECKSUMS_FILE, FORMAT, RECORDS_FILE, TABLES_FILE
 from findings.tables.selectors import study_tables
 
-LARGEST_UNPACKED = 200 * 2**20
+LARGEST_FILE = 200 * 2**20
 UNREADABLE = (BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 # Whatever a file of the wrong shape can raise while it is loaded and its figures are computed.
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError, StopIteration)
@@ -61,8 +61,8 @@ def package_import(*, file: IO[bytes], lead: User, slug: str = "") -> Replicatio
 
 def _contents(file: IO[bytes]) -> list[Any]:
     with ZipFile(file) as archive:
-        if sum(entry.file_size for entry in archive.infolist()) > LARGEST_UNPACKED:
-            raise Refusal(f"The package unpacks to more than the limit of {LARGEST_UNPACKED // 2**20} MiB.")
+        if any(entry.file_size > LARGEST_FILE for entry in archive.infolist()):
+            raise Refusal(f"A file in the package unpacks to more than the limit of {LARGEST_FILE // 2**20} MiB.")
         # Archiving sites and file managers pack a package again inside a folder.
         names = [name for name in archive.namelist() if name.rpartition("/")[2] == CHECKSUMS_FILE]
         if len(names) != 1:

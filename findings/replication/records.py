@@ -6,7 +6,9 @@ from typing import Any
 
 from django.db.models import F, Q
 
+from annotations.imports.additions import UNDONE
 from annotations.models import Assignment, Round, Study
+from annotations.rounds.closing import RATERS_DIFFER
 from annotations.suggestions.selectors import rounds_with_suggestions
 from annotations.verdicts import answers_read
 from findings.replication.sections import FILE_FIELDS, FORMAT, ITEM_DATES, ITEM_FIELDS, SECTIONS, STUDY_FIELDS
@@ -15,6 +17,8 @@ from scrapers.models import ChangedFile, Item
 Records = dict[str, Any]
 
 WITHHELD = "Withheld for review."
+# BugStudy's words, not the team's. Filters and the methods go by them.
+OWN_REASONS = ("", RATERS_DIFFER, UNDONE)
 ONLY = {
     "rounds": Q(state=Round.State.CLOSED),
     "assignments": Q(round__state=Round.State.CLOSED),
@@ -101,7 +105,7 @@ def _anonymise(records: Records) -> None:
     for annotation in records["annotations"]:
         annotation.update(note="", support=[])
     for row in (*records["candidates"], *records["decisions"], *records["disputes"]):
-        row["reason"] = row["reason"] and WITHHELD
+        row["reason"] = row["reason"] if row["reason"] in OWN_REASONS else WITHHELD
 
     # Kappa over all rounds goes by their order, so that has to survive.
     order = sorted({round[key] for round in records["rounds"] for key in ("opened_at", "closed_at")})

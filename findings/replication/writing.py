@@ -22,13 +22,25 @@ from bugstudy.transactions import consistent_read
 from findings.agreement.selectors import agreement_rows, pooled_rows
 from findings.claims.selectors import study_claims
 from findings.replication.macros import latex_macros
-from findings.replication.methods import methods_paragraphs, provenance
+from findings.replication.methods import Agreement, methods_paragraphs, provenance
 from findings.replication.records import Records, pseudonyms_of, study_records
 from findings.replication.sections import AGREEMENT_FILE, CHECKSUMS_FILE, RECORDS_FILE, TABLES_FILE
 from findings.replication.sheets import Sheets, as_csv
 from findings.tables.selectors import study_dataset
 
-AGREEMENT_COLUMNS = ["dimension", "level", "round", "n", "observed", "kappa", "se", "ci_low", "ci_high", "reason"]
+AGREEMENT_COLUMNS = [
+    "dimension",
+    "level",
+    "round",
+    "n",
+    "left_out",
+    "observed",
+    "kappa",
+    "se",
+    "ci_low",
+    "ci_high",
+    "reason",
+]
 
 
 def package_bytes(*, study: Study, anonymous: bool = False) -> bytes:
@@ -47,7 +59,19 @@ def package_bytes(*, study: Study, anonymous: bool = False) -> bytes:
 def study_methods(study: Study) -> list[str]:
     with consistent_read():
         records = study_records(study, anonymous=False)
-        return methods_paragraphs(records, _renamed(agreement_rows(study), study, records))
+        return methods_paragraphs(records, *_agreement(study, records))
+
+
+def _agreement(study: Study, records: Records) -> tuple[Agreement, Agreement]:
+    """With the training rounds, and without."""
+
+    def measured(without_training: bool) -> Agreement:
+        pairs = agreement_rows(study, without_training=without_training, with_left_out=True)
+        pooled = pooled_rows(study, without_training=without_training)
+        return Agreement(_renamed(pairs, study, records), _renamed(pooled, study, records))
+
+    whole = measured(False)
+    return whole, measured(True) if any(round["is_training"] for round in records["rounds"]) else whole
 
 
 def _renamed(rows: list[dict[str, Any]], study: Study, records: Records) -> list[dict[str, Any]]:
@@ -73,11 +97,11 @@ def _files(study: Study, anonymous: bool) -> Iterator[tuple[str, str | bytes]]:
             study_dataset(study),
             codebook_dump(study),
         )
-        agreement, pooled = (_renamed(rows(study), study, records) for rows in (agreement_rows, pooled_rows))
+        measured = _agreement(study, records)
         claims = study_claims(study, dataset)
     dataset = replace(dataset, provenance=tuple(provenance(records)))
     tables = list(all_tables(dataset, extended=True).values())
-    methods = methods_paragraphs(records, agreement)
+    methods, (agreement, pooled) = methods_paragraphs(records, *measured), measured[0]
 
     lines = {"name": markdown_escape(records["study"]["name"]), "notices": map(markdown_escape, provenance(records))}
     yield "README.md", render_to_string("replication/README.md", lines | {"anonymous": anonymous})

@@ -7,18 +7,25 @@ import subprocess
 from zipfile import ZipFile
 
 import pytest
+from django.core.management import call_command
 from django.urls import reverse
 
 from annotations.adjudication.services import dispute_settle
+from annotations.answers import Answer
+from annotations.codebooks.additions import code_add, dimension_add
 from annotations.imports.paper import paper_import
-from annotations.models import Study
+from annotations.imports.undoing import import_undo
+from annotations.models import Dispute, Study
+from annotations.practice.services import practice_get_or_create
 from annotations.rounds.closing import round_close
+from annotations.selection.projects import project_delete
 from bugstudy.errors import Refusal
 from findings.agreement.selectors import agreement_rows
 from findings.claims.selectors import study_claims
 from findings.replication import writing
 from findings.replication.reading import package_import
 from findings.replication.writing import package_bytes, study_methods
+from findings.snapshots.services import snapshot_take
 from findings.tables.selectors import study_tables
 from scrapers.models import Item
 from tests.conftest import missing
@@ -89,7 +96,17 @@ def test_it_names_nobody_and_imports_beside_the_original(team, undrawn, anonymou
     assert copy.differences == []
     assert kappas(agreement_rows(copy.study)) == kappas(agreement_rows(team.study))
     assert cells(copy.study, snapshot=copy.study.snapshots.get().name) == cells(team.study, snapshot="Private draft")
-    for page in ("", "rounds/", "agreement/", "findings/", "items/", "codebook/", "export/package/"):
+    for page in (
+        "",
+        "rounds/",
+        "agreement/",
+        "findings/",
+        "items/",
+        "codebook/",
+        "import/",
+        "export/",
+        "export/package/",
+    ):
         assert team.client(team.outsider).get(copy.study.get_absolute_url() + page).status_code == 200
 
 
@@ -115,6 +132,98 @@ def test_the_methods_tell_what_happened(team):
         "This gave 2 bugs in 2 items, after 1 item had been excluded",
     ):
         assert fact in methods
+
+
+def test_the_methods_give_kappa_with_and_without_training_and_what_it_leaves_out(team):
+    crash, hang = team.answer(), team.answer(symptom="Hang")
+    team.closed_round(dict(zip(team.candidates(2), [(crash, hang), (hang, crash)], strict=True)), is_training=True)
+    answers = [(crash, crash), (hang, hang), (crash, team.not_a_bug())]
+    team.closed_round(dict(zip(team.candidates(3), answers, strict=True)))
+
+    methods = " ".join(study_methods(team.study))
+
+    included, without = methods.split("training included")[1].split("Without the items first rated in training")
+    assert "0.00 for Symptom (95% CI -0.98 to 0.98, n = 4, 1 left out)" in included
+    assert "1.00 for Symptom (95% CI 1.00 to 1.00, n = 2, 1 left out)" in without
+    assert "alpha" not in methods
+
+
+def test_the_methods_give_one_alpha_for_more_than_two_raters(team):
+    raters = [team.rater_a, team.rater_b, team.lead]
+    round = team.open_round(candidates := team.candidates(2), raters)
+    for rater in raters:
+        for candidate, symptom in zip(candidates, ("Crash", "Hang"), strict=True):
+            team.submit(round, rater, candidate, team.answer(symptom=symptom))
+    round_close(round=round, member=team.lead)
+
+    assert "1.00 for Symptom" in " ".join(study_methods(team.study)).split("Krippendorff's alpha over all raters")[1]
+
+
+def test_one_more_dimension_does_not_hide_how_the_items_were_decided(team):
+    [candidate] = team.candidates(1)
+    team.closed_round({candidate: [team.answer(), team.answer("Others")]})
+    dispute_settle(dispute=candidate.disputes.get(), member=team.adjudicator, answer=team.answer(), reason="A slip.")
+    high = code_add(dimension=dimension_add(study=team.study, name="Severity"), name="High")
+    team.closed_round({candidate: [Answer(({"severity": (high.id,)},))] * 2}, only_dimensions=["severity"])
+
+    methods = " ".join(study_methods(team.study))
+
+    assert "1 item came to a decision: 1 by adjudication." in methods
+    assert "in 1 further decision: 1 by the raters' agreement." in methods
+    assert "No adjudicator had rated the item." in methods
+
+
+def import_two_raters(team, folder):
+    (file := folder / "labels.csv").write_text("link,a,b\nhttps://github.com/apache/tvm/pull/9000,Crash,Hang\n")
+    mapping = ["--item", "link", "--label", "symptom@first=a", "--label", "symptom@second=b"]
+    call_command("import_labels", str(file), "--study", team.study.slug, *mapping, stdout=io.StringIO())
+    return team.study.imports.get()
+
+
+def test_the_methods_do_not_vouch_for_the_adjudicator_of_imported_labels(team, tmp_path):
+    import_two_raters(team, tmp_path)
+    dispute_settle(dispute=Dispute.objects.get(), member=team.lead, answer=team.answer(), reason="It stops.")
+
+    methods = " ".join(study_methods(team.study))
+
+    assert "no record of whether the adjudicator had rated the item" in methods
+    assert "No adjudicator" not in methods
+
+
+def test_an_undone_import_leaves_no_trace_in_the_methods(team, tmp_path):
+    team.decide(team.answer())
+    before = study_methods(team.study)
+
+    import_undo(record=import_two_raters(team, tmp_path), member=team.lead)
+
+    assert study_methods(team.study) == before
+
+
+def test_a_snapshot_with_a_project_that_is_gone_and_codes_named_like_ids_come_through(team, undrawn):
+    team.decide(team.answer())
+    severity = dimension_add(study=team.study, name="Severity")
+    first = code_add(dimension=severity, name="Unrated").id + 1
+    for number in (first + 1, first + 2, first):
+        code_add(dimension=severity, name=str(number))
+    snapshot_take(study=team.study, name="Submitted")
+    project_delete(project=team.study.projects.get(name="Glow"))
+
+    copy = package_import(file=io.BytesIO(package_bytes(study=team.study)), lead=team.outsider)
+
+    assert copy.differences == []
+    assert cells(copy.study, snapshot="Submitted") == cells(team.study, snapshot="Submitted")
+
+
+def test_the_practice_study_comes_through_marked_and_under_pseudonyms(team, undrawn):
+    study = practice_get_or_create(user=team.outsider)
+    model = study.members.get(is_model=True)
+    files = files_of(package_bytes(study=study, anonymous=True))
+
+    assert [name for name, content in files.items() if model.name.encode() in content] == []
+    for name in ("README.md", "methods.md", "macros.tex", "tables/symptom.tex"):
+        assert b"Synthetic study" in files[name] and b"Model 1 is a model" in files[name]
+    copy = package_import(file=zipped(files), lead=team.outsider).study
+    assert copy.is_synthetic and copy.members.filter(is_model=True).exists()
 
 
 def test_the_paper_keeps_its_credit_and_claims_no_agreement(team, shared, undrawn):
