@@ -103,7 +103,7 @@ def _coverage(raters: dict[int, set[int]]) -> str:
 
 def _rating(records: Records, agreement: Agreement, without_training: Agreement) -> Iterator[str]:
     if not (raters := _raters_by_item(records)):
-        yield "No rater's own labels are on record, so agreement was not measured."
+        yield "No rater's own labels are on record, so no agreement can be given here."
         return
     # An undone import leaves its round behind, empty.
     by_round = [(round, own) for round in records["rounds"] if (own := _raters_by_item(records, round["id"]))]

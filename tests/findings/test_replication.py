@@ -231,7 +231,7 @@ def test_the_paper_keeps_its_credit_and_claims_no_agreement(team, shared, undraw
     files = files_of(package_bytes(study=study, anonymous=True))
 
     assert "Shen" in files["README.md"].decode()
-    assert "agreement was not measured" in files["methods.md"].decode()
+    assert "no agreement can be given here" in files["methods.md"].decode()
     assert "603 bugs in 586 items" in files["methods.md"].decode()
     copy = package_import(file=zipped(files), lead=team.outsider)
     assert copy.differences == []
