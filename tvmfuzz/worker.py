@@ -46,14 +46,14 @@ class Worker:
         self.prelude = prelude
         self.version = ""
         try:
-            # In a session of its own, so that Ctrl-C reaches only us and is never taken for a crash.
+            # In a group of its own, so that Ctrl-C reaches only us and is never taken for a crash.
             self._process = subprocess.Popen(
                 [python, SERVER],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 text=True,
                 env={**os.environ, **ONE_THREAD, "PYTHONHASHSEED": "0"},
-                start_new_session=True,
+                process_group=0,
             )
         except OSError as error:
             raise FuzzError(f"Could not start {python}: {error.strerror}.") from error
