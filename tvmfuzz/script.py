@@ -90,6 +90,12 @@ RUN = """\
 machine = relax.VirtualMachine(executable, tvm.cpu())
 outputs = [output.numpy() for output in machine["main"](*map(tvm.runtime.tensor, inputs))]
 """
+# A result that was never written is often zero in a new process, which can be right by luck.
+POISON = """\
+import ctypes
+
+getattr(ctypes.CDLL(None), "mallopt", lambda *_: None)(-6, 0xAA)  # with glibc, new memory holds junk
+"""
 REFUSE = """\
 try:
     tvm.compile(transform(build()), target="llvm")
@@ -121,6 +127,8 @@ def reproducer(program: Program, *, expected: list[Expected], prelude: str = "",
     parts.append(definitions(program) + "\n")
     if give_up_after:
         parts.append(f"import faulthandler\n\nfaulthandler.dump_traceback_later({give_up_after:g}, exit=True)\n")
+    if expected and any(not tensor.data.size for tensor in program.tensors):
+        parts.append(POISON)
     parts.append(COMPILE + RUN if program.valid else REFUSE)
     parts += [_check(place, wanted) for place, wanted in enumerate(expected)]
     return "\n".join(parts)
