@@ -20,16 +20,17 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
 from django.utils import timezone
 
-from bugstudy.backups.archive import APPS, FORMAT, MANIFEST, columns, stored_models, table_file
+from bugstudy.backups.archive import FORMAT, MANIFEST, columns, stored_models, table_file
 from bugstudy.backups.writing import backup_keep
 from bugstudy.bulk import batches
 from bugstudy.database import migration_lock, refuse_newer
 from bugstudy.errors import Refusal
 
-TABLE_PREFIXES = tuple(f"{app}_" for app in (*APPS, "auth", "axes", "django"))
 # Anything in one of these is someone's work.
 WORK_TABLES = ("annotations_study", "scrapers_item")
-DAMAGE = (BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, ValidationError, IntegrityError, DataError)
+# zipfile raises RuntimeError for a password, and its subclass NotImplementedError for an unknown compression.
+DAMAGED_FILE = (BadZipFile, zlib.error, EOFError, RuntimeError, KeyError, TypeError, ValueError, AttributeError)
+DAMAGE = (*DAMAGED_FILE, ValidationError, IntegrityError, DataError)
 
 
 def backup_restore(*, path: Path, replace: bool) -> Path | None:
@@ -76,8 +77,11 @@ def _restore_postgresql(archive: ZipFile, manifest: dict[str, Any], holds_work: 
     loader = MigrationLoader(connection)
     if set(loader.applied_migrations) - loader.disk_migrations.keys():
         raise Refusal("This database is from a newer release, so it cannot be copied first. Restore into an empty one.")
+    # A table that someone keeps beside ours, whatever its name, is in no backup and must stay.
+    models = loader.project_state(sorted(loader.applied_migrations)).apps.get_models(include_auto_created=True)
+    ours = {"django_migrations", *connection.introspection.django_table_names(), *(m._meta.db_table for m in models)}
     with transaction.atomic(), connection.cursor() as cursor:
-        names = [name for name in connection.introspection.table_names(cursor) if name.startswith(TABLE_PREFIXES)]
+        names = [name for name in connection.introspection.table_names(cursor) if name in ours]
         for name in names:
             # No label may arrive between the copy and the drop.
             cursor.execute(f"LOCK TABLE {connection.ops.quote_name(name)}")

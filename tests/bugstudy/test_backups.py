@@ -24,18 +24,24 @@ def original(tmp_path_factory):
     return installation
 
 
+def sql(statement):
+    return f"from django.db import connection; connection.cursor().execute({statement!r})"
+
+
 def test_a_study_moves_to_postgresql_and_back_unchanged(original, postgresql, tmp_path):
     team = Installation(tmp_path / "team", DATABASE_URL=postgresql.new_database())
     team.run("restore", original.backup)
     assert results(team) == results(original)
+    team.run("shell", "-c", sql("CREATE TABLE findings_of_my_own (id int)"))
     assert "before-restore" in team.run("restore", original.backup, "--replace").stdout
 
     laptop = Installation(tmp_path / "laptop")
     laptop.run("restore", team.run("backup").stdout.strip())
 
     assert contents(laptop.run("backup").stdout.strip()) == contents(original.backup)
-    # New rows must get new ids.
-    team.run("shell", "-c", "Study.objects.create(slug='next', name='Next')")
+    # New rows must get new ids, and a table that is in no backup must still be there.
+    own_table = sql("SELECT * FROM findings_of_my_own")
+    team.run("shell", "-c", f"Study.objects.create(slug='next', name='Next'); {own_table}")
 
 
 def rewritten(source, target, change):
