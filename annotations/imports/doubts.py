@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from annotations.imports.codes import DraftDimension, Node
 from annotations.imports.headers import listed, loose_key, nearest
 from annotations.imports.mapping import USUAL_SEPARATORS
-from annotations.imports.reports import counted
+from bugstudy.wording import counted
 
 # These stand in so many names that they are doubted only between two codes.
 RARER_SEPARATORS = "/+&"

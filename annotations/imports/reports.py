@@ -6,13 +6,10 @@ from itertools import groupby
 from typing import Any
 
 from annotations.imports.headers import listed
+from bugstudy.wording import counted
 
 # A sheet's name and a row's number.
 Place = tuple[str, int]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def rows_named(numbers: Iterable[int]) -> str:

@@ -15,13 +15,14 @@ from annotations.codebooks.current import codebook_of
 from annotations.imports.additions import candidates_save, codes_save, items_save, raters_save
 from annotations.imports.headers import loose_key, nearest
 from annotations.imports.plans import DECIDED, Entry, Plan
-from annotations.imports.reports import Place, counted, places_named
+from annotations.imports.reports import Place, places_named
 from annotations.models import Annotation, Assignment, Candidate, Decision, Dispute, Import, Round, Study
 from annotations.rounds.closing import round_settle
 from annotations.rounds.opening import round_recount
 from annotations.verdicts import answers_read, verdicts_create
 from bugstudy.bulk import IdList, batches, rows_insert
 from bugstudy.errors import Conflict, Refusal
+from bugstudy.wording import counted
 from scrapers.references import Reference
 
 # What to do where the file contradicts work done in the app.

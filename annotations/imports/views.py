@@ -14,7 +14,7 @@ from annotations.imports.evidence import evidence_fetch_start, without_evidence
 from annotations.imports.files import sheets_open
 from annotations.imports.forms import MappingForm, NewStudyUploadForm, UploadForm
 from annotations.imports.previews import Preview, in_page_words
-from annotations.imports.reports import Report, counted
+from annotations.imports.reports import Report
 from annotations.imports.services import Target, draft_of, labels_import
 from annotations.imports.undoing import import_undo
 from annotations.imports.uploads import Upload, upload_discard, upload_get, upload_store
@@ -22,6 +22,7 @@ from annotations.models import Import, Member, Study
 from annotations.studies.services import free_slug, study_create, study_create_from_preset
 from bugstudy.accounts.views import signed_in_user
 from bugstudy.errors import Refusal
+from bugstudy.wording import counted
 
 SHOWN_REMARKS = 200
 

@@ -6,13 +6,13 @@ from django.core.management.base import BaseCommand
 
 from annotations.imports.evidence import evidence_fetch_start
 from annotations.imports.mapping import USUAL_SEPARATORS, LabelColumn, Mapping
-from annotations.imports.reports import counted
 from annotations.imports.services import labels_import
 from annotations.models import Dimension, Study
 from annotations.studies.services import PAPER_PRESET, study_create, study_create_from_preset
 from bugstudy.accounts.services import owner_get_or_create
 from bugstudy.errors import Refusal
 from bugstudy.jobs.terminal import job_follow
+from bugstudy.wording import counted
 
 PLAIN_KINDS = [kind for kind in Dimension.Kind.values if kind != Dimension.Kind.CODES]
 

@@ -3,11 +3,11 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
-from annotations.imports.reports import counted
 from annotations.imports.undoing import import_undo
 from annotations.studies.services import study_get
 from bugstudy.accounts.services import owner_get_or_create
 from bugstudy.errors import Refusal
+from bugstudy.wording import counted
 
 
 class Command(BaseCommand):
