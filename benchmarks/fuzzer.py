@@ -135,7 +135,7 @@ def compare_weights(graph, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--tests", type=Path, required=True)
-    parser.add_argument("--nnsmith", metavar="PYTHON", required=True)
+    parser.add_argument("--nnsmith", metavar="PYTHON", help="without it, only the weightings are compared")
     parser.add_argument("--seconds", type=float, default=180, help="for each fuzzer")
     parser.add_argument("--seeds", type=int, choices=range(2, 101), metavar="N", default=4, help="for each weighting")
     parser.add_argument("--programs", type=int, default=300, help="for each seed and weighting")
@@ -144,7 +144,7 @@ def main():
     graph = read_tests(options.tests)
     with tempfile.TemporaryDirectory() as scratch:
         options.out = options.out or Path(scratch)
-        holds = compare_with_nnsmith(graph, options)
+        holds = not options.nnsmith or compare_with_nnsmith(graph, options)
         compare_weights(graph, options)
     return 0 if holds else 1
 
