@@ -6,7 +6,9 @@ The caller holds a transaction, in which it also saves its checkpoint.
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, fields
 from datetime import datetime, timedelta
+from operator import attrgetter
 
+from django.db import connection
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
@@ -211,14 +213,28 @@ def _items_save(items: Sequence[Item]) -> None:
 def _comments_store(stored: Stored, whole: Sequence[Item]) -> None:
     """Comments keep their ids. One is removed only where its item's whole discussion was read without it."""
     comments = {
-        (item.id, comment.kind, comment.source_id): Comment(item_id=item.id, **asdict(comment))
+        (item.id, comment.kind, comment.source_id): comment
         for item, record in stored
         for comment in record.comments or ()
     }
-    earlier = Comment.objects.filter(item__in=whole).values_list("id", "item_id", "kind", "source_id")
-    Comment.objects.filter(id__in=[row[0] for row in earlier if row[1:] not in comments]).delete()
+    read = Comment.objects.filter(item__in=[item.id for item, record in stored if record.comments is not None])
+    earlier = {row[1:]: row[0] for row in read.values_list("id", "item_id", "kind", "source_id")}
+    whole_ids = {item.id for item in whole}
+    gone_ids = [comment_id for key, comment_id in earlier.items() if key[0] in whole_ids and key not in comments]
+    Comment.objects.filter(id__in=gone_ids).delete()
+    columns = [column.name for column in fields(CommentRecord) if column.name != "created_at"]
+    values_of, saved_time = attrgetter(*columns), connection.ops.adapt_datetimefield_value
+    rows_insert(
+        Comment,
+        ["item_id", "created_at", *columns],
+        (
+            (key[0], saved_time(each.created_at), *values_of(each))
+            for key, each in comments.items()
+            if key not in earlier
+        ),
+    )
     Comment.objects.bulk_create(
-        comments.values(),
+        [Comment(item_id=key[0], **asdict(each)) for key, each in comments.items() if key in earlier],
         update_conflicts=True,
         unique_fields=["item", "kind", "source_id"],
         update_fields=[column.name for column in fields(CommentRecord) if column.name not in ("kind", "source_id")],
