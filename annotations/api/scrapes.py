@@ -30,11 +30,14 @@ class JobSerializer(serializers.Serializer[Any]):
     message = serializers.CharField(help_text="What it is doing, why it waits, or how it ended.")
     done = serializers.IntegerField()
     total = serializers.IntegerField(allow_null=True)
-    seconds_left = serializers.FloatField(source="time_left.total_seconds", allow_null=True)
+    seconds_left = serializers.SerializerMethodField()
     run_after = serializers.DateTimeField(help_text="A queued job waits until then, as for a rate limit.")
     created_at = serializers.DateTimeField()
     finished_at = serializers.DateTimeField(allow_null=True)
     result = serializers.DictField()
+
+    def get_seconds_left(self, job: Job) -> float | None:
+        return None if (time_left := job.time_left) is None else time_left.total_seconds()
 
 
 class ScrapeStartSerializer(Input):

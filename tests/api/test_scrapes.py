@@ -1,4 +1,10 @@
-from bugstudy.jobs.runner import job_run
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from bugstudy.jobs.models import Job
+from bugstudy.jobs.runner import job_claim, job_run
 
 
 def test_a_script_scrapes_and_selects(team, caller, github):
@@ -28,3 +34,11 @@ def test_only_a_lead_scrapes_and_only_the_studys_projects(team, caller, github):
     assert "The projects are: TVM" in caller.refusal(lead.post("scrapes/", {"project": "acme/widget"}), 400)
     assert "no such field" in caller.refusal(lead.post("scrapes/", {"git": "/a/local/clone"}), 400)
     assert lead.rows("scrapes/") == []
+
+
+def test_a_running_job_gives_its_estimate(team, caller):
+    job = Job.objects.create(kind="scrape_github", title="Scrape", scope=team.study.job_scope)
+    job_claim(job.id).report(done=1, total=4)
+    Job.objects.update(claimed_at=timezone.now() - timedelta(hours=1))
+
+    assert caller(team.viewer).json(f"scrapes/{job.id}/")["seconds_left"] == pytest.approx(3 * 3600, rel=0.1)
