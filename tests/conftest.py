@@ -9,6 +9,8 @@ ROOT = Path(__file__).resolve().parent.parent
 
 def pytest_collection_modifyitems(config, items):
     def uses_the_database(item):
+        if item.get_closest_marker("installs"):
+            return False
         return item.get_closest_marker("django_db") or {"db", "transactional_db", "live_server"} & {*item.fixturenames}
 
     # The others would only repeat what they did in the run on SQLite.

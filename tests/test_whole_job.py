@@ -121,7 +121,7 @@ def test_from_three_repositories_to_the_tables(server, shared, chromium, request
     tab(third, "Adjudicate")
     third.get_by_role("link", name="Start with the first").click()
     for _ in range(2):
-        third.wait_for_load_state()
+        expect(third.get_by_label("Reason", exact=True)).to_be_visible()
         answers = third.get_by_role("row", name="Root cause").get_by_role("cell").all_inner_texts()
         third.locator("#choice").get_by_role("radio").nth(answers.index("Concurrency")).check()
         third.get_by_label("Reason", exact=True).fill("The patch adds a lock.")

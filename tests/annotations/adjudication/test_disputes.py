@@ -95,6 +95,7 @@ def test_take_an_answer_write_a_third_discuss_reopen_and_read_the_history(team, 
     page = open_page(team.adjudicator.user)
     page.goto(STUDY + "adjudicate/")
     page.get_by_role("link", name="Start with the first").click()
+    expect(page.get_by_label("Your comment")).to_be_visible()
     answer_b = page.locator(".differs td").nth(1).inner_text()
     page.get_by_label("Your comment").fill("Is <b> a lock?")
     page.get_by_role("button", name="Add comment").click()
