@@ -13,7 +13,7 @@ from bugstudy.errors import Refusal
 
 UNWANTED_VARIABLES = {"GITHUB_TOKEN", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"}
 UNWANTED_VARIABLES |= {"GIT_COMMON_DIR", "GIT_DIFF_OPTS", "GIT_EXTERNAL_DIFF", "GIT_LITERAL_PATHSPECS"}
-# So that git works on while what it gave is stored.
+# Each read waits for the interpreter's lock, so few large ones are best.
 PIPE_BYTES = 1 << 20
 
 

@@ -2,8 +2,9 @@
 
 import ast
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import IO, NamedTuple
 
@@ -22,6 +23,7 @@ STATUSES = {"A": "added", "D": "removed", "M": "modified", "R": "renamed", "C": 
 SUBMODULE_MODE = b"160000"
 BINARY = b"binary"
 BYTES_AT_ONCE = 1 << 18
+READS_AHEAD = 24
 HUNK_SIGNS = b"-+ @\\"
 BEFORE_A_HEADING = re.compile(rb"\n(?=[^-+ @\\\n])")
 HUNK_START = re.compile(rb"^@@", re.MULTILINE)
@@ -130,12 +132,22 @@ def _patches(git: Git, commits: Sequence[Commit], *pathspecs: bytes) -> Iterator
         yield last
 
 
-def _blocks(output: IO[bytes]) -> Iterator[tuple[bytes, bytes]]:
-    """Each line that no hunk could hold, with the lines after it that one could. Either may be empty.
+def _chunks(output: IO[bytes]) -> Iterator[bytes]:
+    """Whole lines, read ahead so that git works on while its earlier patches are stored."""
 
-    Most lines are in hunks, and taking them one by one would cost as much as git's own work.
-    """
-    while chunk := output.read(BYTES_AT_ONCE) + output.readline():
+    def read() -> bytes:
+        return output.read(BYTES_AT_ONCE) + output.readline()
+
+    with ThreadPoolExecutor(max_workers=1) as reader:
+        ahead = deque(reader.submit(read) for _ in range(READS_AHEAD))
+        while chunk := ahead.popleft().result():
+            ahead.append(reader.submit(read))
+            yield chunk
+
+
+def _blocks(output: IO[bytes]) -> Iterator[tuple[bytes, bytes]]:
+    """Each line that no hunk could hold, with the lines after it that one could. Either may be empty."""
+    for chunk in _chunks(output):
         for block in BEFORE_A_HEADING.split(chunk.removesuffix(b"\n")):
             line, _, rest = (block + b"\n").partition(b"\n")
             yield (line, rest) if line[:1] not in HUNK_SIGNS else (b"", block + b"\n")
