@@ -3,21 +3,14 @@
 import gc
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice
-from typing import Any, TypeVar
+from itertools import chain
+from typing import Any
 
 from django.db import connection
 from django.db.models import Model
 from django.db.models.expressions import RawSQL
 
-Value = TypeVar("Value")
-
-
-def batches(values: Iterable[Value], size: int = 5000) -> Iterator[list[Value]]:
-    """Lists short enough for an SQL `IN`."""
-    remaining = iter(values)
-    while batch := list(islice(remaining, size)):
-        yield batch
+from bugstudy.batching import batches
 
 
 class IdList(RawSQL):

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfVectorizer
 
-from bugstudy.bulk import batches
+from bugstudy.batching import batches
 
 LONGEST_BODY = 4000
 MOST_PATHS = 100

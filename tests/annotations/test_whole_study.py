@@ -96,7 +96,7 @@ def test_three_people_run_a_study_from_invitation_to_tables(open_page):
 
     tab(lead, "Adjudicate")
     lead.get_by_role("link", name="Start with the first").click()
-    lead.wait_for_load_state()
+    expect(lead.get_by_label("Reason", exact=True)).to_be_visible()
     answers = lead.get_by_role("row", name="Root cause").get_by_role("cell").all_inner_texts()
     lead.locator("#choice").get_by_role("radio").nth(answers.index("Others")).check()
     lead.get_by_label("Reason", exact=True).fill("It is more than a slip.")
