@@ -1,3 +1,4 @@
+from collections import Counter
 from typing import Any
 from urllib.parse import urlencode
 
@@ -135,7 +136,7 @@ def code_review(request: HttpRequest, member: Member, code_id: int) -> HttpRespo
     found = _code(member, code_id)
     tree = codebook_of(member.study_id).by_id[found.dimension_id]
     current = tree.resolve(found.id)
-    counts = bug_counts(member, [tree]) or {}
+    counts = bug_counts(member, [tree]) or Counter()
     near = [*tree.path(current.id)[-2:-1], *tree.children(current.parent_id)]
     suggested = current.id if current.id in counts else current.parent_id
     rows = [

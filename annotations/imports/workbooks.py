@@ -106,13 +106,15 @@ def _date_styles(archive: zipfile.ZipFile) -> set[int]:
     if ARC_STYLE not in archive.namelist():
         return set()
     root = fromstring(archive.read(ARC_STYLE))
-    own = {int(entry.get("numFmtId")): entry.get("formatCode") for entry in root.iterfind("{*}numFmts/{*}numFmt")}
+    own = {int(entry.attrib["numFmtId"]): entry.get("formatCode") for entry in root.iterfind("{*}numFmts/{*}numFmt")}
     dates = {number for number, code in {**BUILTIN_FORMATS, **own}.items() if is_date_format(code)}
     styles = root.iterfind("{*}cellXfs/{*}xf")
     return {place for place, style in enumerate(styles) if int(style.get("numFmtId", 0)) in dates}
 
 
 class _CellParser(WorkSheetParser):
+    listed: dict[str, list[dict[str, str]]]
+
     def parse(self: Any) -> Any:
         """The rows. After the last, `listed` has the attributes of the links and of the merged cells."""
         self.listed = {LINK_TAG: [], MERGE_TAG: []}
