@@ -6,7 +6,7 @@ are never rewritten. The findings count the item once, and differing decisions g
 
 from typing import Any
 
-from django.db.models import ProtectedError
+from django.db.models import ProtectedError, QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
 
@@ -14,7 +14,7 @@ from annotations.adjudication.decisions import disputes_open
 from annotations.adjudication.duplicates import decided_original
 from annotations.answers import Answer
 from annotations.codebooks.current import codebook_of
-from annotations.models import Candidate, Dispute, Round
+from annotations.models import Candidate, Dispute, Round, Study
 from annotations.rounds.closing import round_settle
 from annotations.verdicts import answer_read
 from scrapers.models import Item, Repository
@@ -64,7 +64,7 @@ def _fold(first: Candidate, second: Candidate, kept: Item, absorbed: Item) -> No
         waiting.update(closed_at=timezone.now())
     else:
         waiting.update(candidate=lasting)
-    _set_aside(spare, kept, absorbed)
+    _put_aside(spare, kept, absorbed)
     lasting.item = kept
     lasting.save(update_fields=["item", "is_selected", "origin", "reason", "matched"])
 
@@ -99,12 +99,12 @@ def _placeholder_mark(candidate: Candidate) -> str:
     return f"#merged-{candidate.id}"
 
 
-def is_set_aside(candidate: Candidate) -> bool:
-    """Whether a merge left it only to hold its history."""
-    return candidate.item.url.endswith(_placeholder_mark(candidate))
+def set_aside(study: Study | int) -> QuerySet[Candidate]:
+    """The candidates that a merge left only to hold their history."""
+    return Candidate.objects.filter(study=study, is_selected=False, item__url__regex=r"#merged-[0-9]+$")
 
 
-def _set_aside(spare: Candidate, kept: Item, absorbed: Item) -> None:
+def _put_aside(spare: Candidate, kept: Item, absorbed: Item) -> None:
     try:
         Candidate.objects.filter(id=spare.id).delete()
     except ProtectedError:

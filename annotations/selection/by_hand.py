@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from django.db import transaction
 
 from annotations.answers import text_check
-from annotations.merging import is_set_aside
+from annotations.merging import set_aside
 from annotations.models import Candidate, Project, Study
 from annotations.selection.projects import study_lock
 from bugstudy.errors import Refusal
@@ -60,7 +60,7 @@ def _project_of(item: Item, projects: list[Project]) -> Project:
 def candidate_choose(*, candidate: Candidate, is_selected: bool, reason: str) -> None:
     """Remove an item, or put it back. A removed item keeps its labels and its rounds, but leaves the findings."""
     study_lock(candidate.study)
-    if is_selected and is_set_aside(candidate):
+    if is_selected and set_aside(candidate.study_id).filter(id=candidate.id).exists():
         raise Refusal(f"{candidate.reason} It cannot be put back, as its bugs would count twice.")
     if not Candidate.objects.filter(id=candidate.id).update(is_selected=is_selected, reason=_reason_checked(reason)):
         raise Refusal("The rule has meanwhile been applied, and no longer takes this item.")

@@ -8,6 +8,7 @@ from itertools import combinations
 
 from annotations.answers import Answer
 from annotations.codebooks.current import codebook_of
+from annotations.merging import set_aside
 from annotations.models import Assignment, Round, Study
 from annotations.suggestions.selectors import rounds_with_suggestions
 from annotations.verdicts import answers_read
@@ -56,6 +57,7 @@ class Ratings:
         self.rounds = list(closed.filter(id=only.id) if only else closed)
         self.suggested_round_ids = set(rounds_with_suggestions(study).values_list("id", flat=True))
         self.codebooks = {round.id: Codebook.from_json(round.codebook or []) for round in self.rounds}
+        self.set_aside_ids = set(set_aside(study).values_list("id", flat=True))
         self.members = {member.id: member for member in study.members.all()}
         submitted = Assignment.objects.filter(round__in=self.rounds, annotation__verdict__isnull=False)
         rows = list(
@@ -110,6 +112,9 @@ class Ratings:
                 for candidate_id in self.answers[round.id]:
                     rounds_by_item[candidate_id].append(round)
         for candidate_id, rounds in rounds_by_item.items():
+            # A round's own figure stays as it was reported, even if two of its items have turned out to be one.
+            if not scope.round and candidate_id in self.set_aside_ids:
+                continue
             answers, first_rounds = self._first_ratings(candidate_id, rounds, key)
             # Chosen first and dropped second: an item's repeat never stands in for a first rating that is left out.
             if not scope.round and any(

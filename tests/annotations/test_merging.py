@@ -9,6 +9,7 @@ from annotations.selection.by_hand import candidate_choose
 from annotations.selection.services import selection_apply
 from annotations.verdicts import answer_read
 from bugstudy.errors import Refusal
+from findings.agreement.selectors import agreement_rows
 from scrapers.merging import commit_identify, repository_identify
 from scrapers.models import Item, Repository
 from scrapers.repositories import repository_find, repository_get_or_create
@@ -118,3 +119,10 @@ def test_a_short_hash_joins_its_commit_with_its_decision(team):
     known = Item.objects.create(kind="commit", repository=candidate.item.repository, commit=full)
     commit_identify(item=candidate.item, commit=full)
     assert team.study.candidates.decided().get().item == known == Item.objects.get()
+
+
+def test_twins_that_one_round_rated_count_once_over_all_rounds(team, twins):
+    team.closed_round(dict.fromkeys(twins, (team.answer(),) * 2))
+    merge(team)
+    sizes = {row["round"]: row["n"] for row in agreement_rows(team.study) if row["dimension"] == "symptom"}
+    assert sizes == {"Round 1": 2, "all": 1}
