@@ -6,7 +6,8 @@ from operator import itemgetter
 from annotations.answers import Answer, BugLabels
 from annotations.models import Bug, Candidate, Dimension, ExclusionReason, Label, Verdict
 from bugstudy.analysis.codebook import Codebook
-from bugstudy.bulk import IdList, batches, rows_insert
+from bugstudy.batching import batches
+from bugstudy.bulk import IdList, rows_insert
 from bugstudy.errors import Refusal
 
 

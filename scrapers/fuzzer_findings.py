@@ -10,7 +10,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from bugstudy.bulk import batches
+from bugstudy.batching import batches
 from bugstudy.errors import Refusal
 from scrapers.models import Item
 

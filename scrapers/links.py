@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from bugstudy.bulk import batches
+from bugstudy.batching import batches
 from scrapers.hosts import web_url
 from scrapers.landings import NUMBER
 from scrapers.models import Item, ItemLink, Repository

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from django.db import transaction
 
-from bugstudy.bulk import IdList, batches, rows_insert
+from bugstudy.batching import batches
+from bugstudy.bulk import IdList, rows_insert
 from bugstudy.errors import Refusal
 from scrapers.models import Item, item_reference
 from scrapers.repositories import REPOSITORY_NAME, repository_find, repository_get_or_create

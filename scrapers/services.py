@@ -6,7 +6,7 @@ from datetime import date
 from django.conf import settings
 
 from bugstudy.accounts.models import User
-from bugstudy.bulk import batches
+from bugstudy.batching import batches
 from bugstudy.errors import Refusal
 from bugstudy.jobs.models import Job
 from bugstudy.jobs.services import job_start

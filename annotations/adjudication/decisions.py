@@ -9,7 +9,8 @@ from django.utils import timezone
 
 from annotations.adjudication.duplicates import disputes_for_lost_bugs
 from annotations.models import Candidate, Decision, Dispute
-from bugstudy.bulk import IdList, batches, rows_insert
+from bugstudy.batching import batches
+from bugstudy.bulk import IdList, rows_insert
 
 FIELDS = ["candidate_id", "verdict_id", "origin", "round_id", "member_id", "reason", "source_import_id"]
 

@@ -15,7 +15,7 @@ from annotations.imports.paper import workbook_definition
 from annotations.models import Project, Study
 from annotations.verdicts import answers_read
 from bugstudy.analysis.codebook import Dimension
-from bugstudy.bulk import batches
+from bugstudy.batching import batches
 from scrapers.models import ChangedFile, Comment
 
 ITEM_COLUMNS = ["project", "pr_id", "title", "link", "date", "#comment", "files", "#files"]

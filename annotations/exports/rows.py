@@ -17,7 +17,7 @@ from annotations.imports.codes import dimension_name
 from annotations.models import Assignment, Candidate, Round, Study
 from annotations.verdicts import answers_read
 from bugstudy.analysis.codebook import Codebook, Dimension
-from bugstudy.bulk import batches
+from bugstudy.batching import batches
 from scrapers.models import Repository, item_link
 
 BATCH = 1000

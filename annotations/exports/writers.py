@@ -10,7 +10,7 @@ from typing import Any
 
 from annotations.exports.layout import INTEGER_COLUMNS, formula_guarded
 from annotations.exports.rows import Export, Row
-from bugstudy.bulk import batches
+from bugstudy.batching import batches
 from bugstudy.errors import Refusal
 
 PIECE_ROWS = 200

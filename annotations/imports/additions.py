@@ -14,7 +14,8 @@ from annotations.imports.plans import DECIDED, Plan
 from annotations.models import Candidate, Code, CodebookChange, Dimension, Import, Member, Project, Study
 from annotations.studies.services import project_add
 from bugstudy.analysis.codebook import name_key
-from bugstudy.bulk import IdList, batches, rows_insert, rows_update
+from bugstudy.batching import batches
+from bugstudy.bulk import IdList, rows_insert, rows_update
 from scrapers.models import Item
 from scrapers.references import Reference, items_find, items_get_or_create
 from scrapers.repositories import repository_find

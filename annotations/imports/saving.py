@@ -20,7 +20,8 @@ from annotations.models import Annotation, Assignment, Candidate, Decision, Disp
 from annotations.rounds.closing import round_settle
 from annotations.rounds.opening import round_recount
 from annotations.verdicts import answers_read, verdicts_create
-from bugstudy.bulk import IdList, batches, rows_insert
+from bugstudy.batching import batches
+from bugstudy.bulk import IdList, rows_insert
 from bugstudy.errors import Conflict, Refusal
 from bugstudy.wording import counted
 from scrapers.references import Reference

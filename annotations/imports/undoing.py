@@ -20,7 +20,8 @@ from annotations.models import (
     Member,
     Study,
 )
-from bugstudy.bulk import batches, collector_paused, rows_insert, rows_update
+from bugstudy.batching import batches
+from bugstudy.bulk import collector_paused, rows_insert, rows_update
 from bugstudy.errors import Conflict
 
 

@@ -25,7 +25,7 @@ from openpyxl.xml.functions import fromstring, iterparse
 
 from annotations.imports import sheets
 from annotations.imports.sheets import MEGABYTE, Linked, Row, Sheet, Uncomputed, cell_text
-from bugstudy.bulk import batches
+from bugstudy.batching import batches
 from bugstudy.errors import Refusal
 
 # Sheets are streamed. The table of texts and the other XML parts are held in memory.

@@ -13,7 +13,7 @@ from annotations.codebooks.changes import proposals_release
 from annotations.codebooks.current import codebook_of
 from annotations.models import Candidate, Decision, Dispute, Member, Round
 from annotations.verdicts import answers_read, verdicts_create
-from bugstudy.bulk import batches
+from bugstudy.batching import batches
 from bugstudy.errors import Conflict, Refusal
 
 RATERS_DIFFER = "The raters differ."

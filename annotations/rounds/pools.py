@@ -11,7 +11,7 @@ from annotations.models import Assignment, Bug, Candidate, Dispute, Label, Round
 from annotations.rounds.plans import Plan
 from annotations.selection.rules import Rule, Step, outcomes
 from bugstudy.analysis.codebook import Codebook
-from bugstudy.bulk import batches
+from bugstudy.batching import batches
 from scrapers.models import Item
 
 ITEM_FIELDS = ["id", "repository__name", "number", "commit", "url", "created_at", "closed_at", "landed_at"]

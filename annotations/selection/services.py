@@ -7,7 +7,7 @@ from annotations.models import Candidate, Study
 from annotations.selection.plans import Plan
 from annotations.selection.projects import coverage_gaps, study_lock
 from annotations.selection.rules import Rule
-from bugstudy.bulk import batches
+from bugstudy.batching import batches
 
 
 @transaction.atomic

@@ -10,7 +10,7 @@ from annotations.models import Candidate
 from bugstudy.analysis.classifier import Example, Path
 from bugstudy.analysis.codebook import Dimension
 from bugstudy.analysis.features import LONGEST_BODY, Document
-from bugstudy.bulk import batches
+from bugstudy.batching import batches
 from scrapers.models import ChangedFile
 
 # Stands for "none applies" where a code's id would.

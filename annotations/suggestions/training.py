@@ -16,7 +16,7 @@ from annotations.verdicts import answers_read
 from bugstudy.analysis.classifier import FOLDS, Accuracy, Classifier, Example, held_out
 from bugstudy.analysis.codebook import Dimension
 from bugstudy.analysis.features import most_similar
-from bugstudy.bulk import batches
+from bugstudy.batching import batches
 from bugstudy.errors import Refusal
 from bugstudy.jobs.runner import Run
 

@@ -22,7 +22,7 @@ from django.utils import timezone
 
 from bugstudy.backups.archive import FORMAT, MANIFEST, columns, stored_models, table_file
 from bugstudy.backups.writing import backup_keep
-from bugstudy.bulk import batches
+from bugstudy.batching import batches
 from bugstudy.database import migration_lock, refuse_newer
 from bugstudy.errors import Refusal
 

@@ -13,7 +13,7 @@ from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
 from bugstudy.backups.archive import FORMAT, MANIFEST, as_text, columns, stored_models, table_file
-from bugstudy.bulk import batches
+from bugstudy.batching import batches
 from bugstudy.errors import Refusal
 from bugstudy.transactions import consistent_read
 

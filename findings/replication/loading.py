@@ -16,7 +16,8 @@ from annotations.selection.rules import Rule
 from annotations.studies.services import PAPER_PRESET
 from annotations.verdicts import verdicts_create
 from bugstudy.analysis.codebook import Codebook, name_key
-from bugstudy.bulk import batches, rows_update
+from bugstudy.batching import batches
+from bugstudy.bulk import rows_update
 from findings.replication.records import Records
 from findings.replication.sections import FILE_FIELDS, ITEM_DATES, ITEM_FIELDS, SECTIONS, STUDY_FIELDS, Section
 from scrapers.models import ChangedFile, Item

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from django.db import transaction
 
-from bugstudy.bulk import batches
+from bugstudy.batching import batches
 from bugstudy.jobs.runner import Run
 from scrapers.coverage import scrape_record
 from scrapers.git.commands import Git

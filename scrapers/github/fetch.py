@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from bugstudy.bulk import batches
+from bugstudy.batching import batches
 from bugstudy.errors import Refusal
 from bugstudy.jobs.runner import Run
 from scrapers.github.pages import UnknownRepository

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 
-from bugstudy.bulk import batches
+from bugstudy.batching import batches
 from scrapers.github import queries
 from scrapers.github.client import SECONDS_BEFORE_RETRIES, Client, Json, TooHeavy
 from scrapers.github.pages import FILES_CUT, GONE, History, Listing, Overview, UnknownRepository, login, timestamp
