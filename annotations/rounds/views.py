@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
 from annotations.access import require_figures, study_view, visible_disputes
-from annotations.models import Member, Round, RoundRater
+from annotations.models import Assignment, Member, Round, RoundRater
 from annotations.refusals import refusal_shown
 from annotations.rounds import services
 from annotations.rounds.forms import PlanForm, ReassignForm
@@ -34,21 +34,23 @@ def _progress(round: Round, submitted: int | None, assigned: int | None) -> dict
     return {"percent": percent, "text": text}
 
 
-def _item_count(round: Round) -> int | None:
-    if drawn := round.sampling.get("drawn"):
-        return drawn["items"]
-    return None if round.state == Round.State.PLANNED else round.assignments.values("candidate_id").distinct().count()
+def _item_counts(rounds: list[Round]) -> dict[int, int]:
+    """By round. A planned one has none, and only those that were not drawn need counting."""
+    drawn = {round.id: round.sampling["drawn"]["items"] for round in rounds if "drawn" in round.sampling}
+    others = Assignment.objects.filter(round__in=[round.id for round in rounds if round.id not in drawn])
+    return drawn | dict(others.values_list("round_id").annotate(Count("candidate_id", distinct=True)))
 
 
 @require_GET
 @study_view()
 def rounds(request: HttpRequest, member: Member) -> HttpResponse:
     found = member.study.rounds.defer("codebook").order_by("id")
+    item_counts = _item_counts(list(found))
     rows: list[dict[str, Any]] = [
         {
             "round": round,
             "summary": plan_summary(round),
-            "items": _item_count(round),
+            "items": item_counts.get(round.id),
             "progress": _progress(round, round.submitted, round.assigned),
         }
         for round in found.annotate(submitted=Sum("raters__submitted_count"), assigned=Sum("raters__assigned_count"))
