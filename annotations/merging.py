@@ -7,7 +7,6 @@ are never rewritten. The findings count the item once, and differing decisions g
 from typing import Any
 
 from django.db.models import ProtectedError, QuerySet
-from django.dispatch import receiver
 from django.utils import timezone
 
 from annotations.adjudication.decisions import disputes_open
@@ -18,15 +17,12 @@ from annotations.models import Candidate, Dispute, Round, Study
 from annotations.rounds.closing import round_settle
 from annotations.verdicts import answer_read
 from scrapers.models import Item, Repository
-from scrapers.signals import items_merging, repositories_merging
 
 
-@receiver(repositories_merging)
 def projects_follow(*, kept: Repository, absorbed: Repository, **_: Any) -> None:
     kept.projects.add(*absorbed.projects.all())
 
 
-@receiver(items_merging)
 def candidates_follow(*, kept: Item, absorbed: Item, **_: Any) -> None:
     candidates = list(Candidate.objects.filter(item__in=[kept, absorbed]).order_by("id").select_for_update())
     twins = {candidate.study_id: candidate for candidate in candidates if candidate.item_id == kept.id}

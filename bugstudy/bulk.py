@@ -1,8 +1,6 @@
 """Work on many rows at once."""
 
-import gc
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
@@ -18,18 +16,6 @@ class IdList(RawSQL):
 
     def __init__(self, ids: Iterable[int]) -> None:
         super().__init__(",".join(map(str, map(int, ids))), ())
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """For work that builds many lasting objects, which Python's cycle collector would scan again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def rows_insert(

@@ -1,5 +1,6 @@
 """The `bugstudy` command."""
 
+import gc
 import os
 import sys
 
@@ -8,6 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands
 from django.db import DatabaseError, OperationalError
 
+from bugstudy.collector import collector_paused
 from bugstudy.errors import Refusal
 
 # These must work on a database that is absent, out of date or broken.
@@ -22,7 +24,10 @@ def set_up_django() -> None:
 def main() -> None:
     arguments = sys.argv[1:] or ["up"]
     try:
-        set_up_django()
+        with collector_paused():
+            set_up_django()
+            # What was just imported lives as long as the process, so no collection need ever look at it.
+            gc.freeze()
         wants_help = {"-h", "--help"} & set(arguments)
         if arguments[0] in get_commands().keys() - COMMANDS_WITHOUT_MIGRATION and not wants_help:
             from bugstudy.database import prepare_database

@@ -1,6 +1,8 @@
 from django.urls import path
 
-from annotations.adjudication import views
+from bugstudy.lazy_views import LazyViews
+
+views = LazyViews("annotations.adjudication.views")
 
 urlpatterns = [
     path("studies/<slug:slug>/adjudicate/", views.queue, name="adjudicate"),

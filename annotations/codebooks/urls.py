@@ -1,6 +1,8 @@
 from django.urls import path
 
-from annotations.codebooks import views
+from bugstudy.lazy_views import LazyViews
+
+views = LazyViews("annotations.codebooks.views")
 
 urlpatterns = [
     path("", views.codebook, name="codebook"),

@@ -1,6 +1,8 @@
 from django.urls import path
 
-from annotations.evidence import views
+from bugstudy.lazy_views import LazyViews
+
+views = LazyViews("annotations.evidence.views")
 
 urlpatterns = [
     path("studies/<slug:slug>/items/<int:candidate_id>/evidence/", views.evidence, name="evidence"),

@@ -1,6 +1,8 @@
 from django.urls import path
 
-from annotations.exports import views
+from bugstudy.lazy_views import LazyViews
+
+views = LazyViews("annotations.exports.views")
 
 urlpatterns = [
     path("", views.choose, name="export"),

@@ -21,7 +21,7 @@ from annotations.imports.saving import OnConflict, Saver
 from annotations.models import Code, Import, Study
 from bugstudy.accounts.models import User
 from bugstudy.analysis.codebook import Codebook
-from bugstudy.bulk import collector_paused
+from bugstudy.collector import collector_paused
 from bugstudy.errors import Conflict
 
 # A study, or what makes it. A new one is made only together with its labels.

@@ -21,7 +21,8 @@ from annotations.models import (
     Study,
 )
 from bugstudy.batching import batches
-from bugstudy.bulk import collector_paused, rows_insert, rows_update
+from bugstudy.bulk import rows_insert, rows_update
+from bugstudy.collector import collector_paused
 from bugstudy.errors import Conflict
 
 

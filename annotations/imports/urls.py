@@ -1,11 +1,12 @@
 from django.urls import include, path
 
-from annotations.access import study_view
-from annotations.imports import views
+from bugstudy.lazy_views import LazyViews
+
+views = LazyViews("annotations.imports.views")
 
 in_study = [
-    path("", study_view("lead")(views.upload), name="import"),
-    path("file/<slug:token>/", study_view("lead")(views.mapping), name="import-mapping"),
+    path("", views.upload_to_study, name="import"),
+    path("file/<slug:token>/", views.mapping_in_study, name="import-mapping"),
     path("fetch/", views.fetch, name="import-fetch"),
     path("<int:import_id>/", views.report, name="import-report"),
     path("<int:import_id>/undo/", views.undo, name="import-undo"),

@@ -110,6 +110,10 @@ def mapping(request: HttpRequest, member: Member | None = None, *, token: str) -
     return _page(request, member, "mapping", **context)
 
 
+upload_to_study = study_view("lead")(upload)
+mapping_in_study = study_view("lead")(mapping)
+
+
 def _import_or_404(member: Member, import_id: int) -> Import:
     if record := member.study.imports.filter(id=import_id).first():
         return record

@@ -1,6 +1,8 @@
 from django.urls import path
 
-from annotations.labelling import views
+from bugstudy.lazy_views import LazyViews
+
+views = LazyViews("annotations.labelling.views")
 
 urlpatterns = [
     path("studies/<slug:slug>/label/", views.label, name="label"),

@@ -20,7 +20,7 @@ from annotations.labelling.payloads import form_json, next_json, pace_of, step_j
 from annotations.labelling.requests import field, json_body, query_number, query_text
 from annotations.labelling.services import annotation_submit, assignment_skip, draft_save
 from annotations.models import Assignment, Candidate, Code, Dimension, Member, Round
-from annotations.practice.services import practice_round
+from annotations.practice.selectors import practice_round
 
 ANSWERS_A_PAGE = 50
 

@@ -14,6 +14,7 @@ from annotations.answers import Answer
 from annotations.codebooks.current import codebook_of
 from annotations.labelling.services import annotation_submit
 from annotations.models import Member, Round, Study
+from annotations.practice.selectors import PRACTICE_PRESET, practice_round
 from annotations.rounds.closing import round_close
 from annotations.rounds.opening import round_open, round_recount
 from annotations.studies.services import PAPER_PRESET, free_slug, preset_folder, project_add, study_create
@@ -23,7 +24,6 @@ from bugstudy.errors import Conflict, Refusal
 from scrapers.models import Item, Repository
 from scrapers.repositories import repository_get_or_create
 
-PRACTICE_PRESET = "practice"
 # No GitHub account can have a dot in its name, so no real repository is ever taken for one of these.
 OWNER = "synthetic.invalid"
 FIRST_DAY = datetime(2020, 1, 6, 9, tzinfo=UTC)
@@ -72,10 +72,6 @@ def practice_finish(*, member: Member) -> Round:
     round_recount(round=round)
     round_close(round=round, member=member)
     return round
-
-
-def practice_round(study: Study) -> Round | None:
-    return study.rounds.first() if study.preset == PRACTICE_PRESET else None
 
 
 def _item_create(repository: Repository, number: int, entry: dict[str, Any]) -> Item:

@@ -1,6 +1,8 @@
 from django.urls import path
 
-from annotations.practice import views
+from bugstudy.lazy_views import LazyViews
+
+views = LazyViews("annotations.practice.views")
 
 urlpatterns = [
     path("practice/", views.start, name="practice"),

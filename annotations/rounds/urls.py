@@ -1,6 +1,8 @@
 from django.urls import path
 
-from annotations.rounds import views
+from bugstudy.lazy_views import LazyViews
+
+views = LazyViews("annotations.rounds.views")
 
 urlpatterns = [
     path("", views.rounds, name="rounds"),

@@ -1,6 +1,9 @@
 from django.urls import include, path
 
-from annotations.selection import scrape_views, views
+from bugstudy.lazy_views import LazyViews
+
+scrape_views = LazyViews("annotations.selection.scrape_views")
+views = LazyViews("annotations.selection.views")
 
 collect = [
     path("", scrape_views.projects, name="collect"),

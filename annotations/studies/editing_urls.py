@@ -1,6 +1,8 @@
 from django.urls import path
 
-from annotations.studies import editing_views
+from bugstudy.lazy_views import LazyViews
+
+editing_views = LazyViews("annotations.studies.editing_views")
 
 urlpatterns = [
     path("new-study/", editing_views.new, name="study-new"),

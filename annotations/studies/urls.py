@@ -1,6 +1,8 @@
 from django.urls import path
 
-from annotations.studies import views
+from bugstudy.lazy_views import LazyViews
+
+views = LazyViews("annotations.studies.views")
 
 urlpatterns = [
     path("", views.home, name="home"),

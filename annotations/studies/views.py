@@ -3,7 +3,7 @@ from django.shortcuts import render
 
 from annotations.access import memberships, study_view
 from annotations.models import Member
-from annotations.practice.services import practice_round
+from annotations.practice.selectors import practice_round
 from annotations.studies.progress import progress_of
 from bugstudy.accounts.views import signed_in_user
 

@@ -1,6 +1,8 @@
 from django.urls import path
 
-from annotations.suggestions import views
+from bugstudy.lazy_views import LazyViews
+
+views = LazyViews("annotations.suggestions.views")
 
 urlpatterns = [
     path("studies/<slug:slug>/agreement/suggestions/", views.overview, name="suggestion-overview"),

@@ -1,6 +1,8 @@
 from django.urls import include, path
 
-from annotations.teams import views
+from bugstudy.lazy_views import LazyViews
+
+views = LazyViews("annotations.teams.views")
 
 team_patterns = [
     path("", views.team, name="team"),

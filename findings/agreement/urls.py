@@ -1,6 +1,8 @@
 from django.urls import path
 
-from findings.agreement import views
+from bugstudy.lazy_views import LazyViews
+
+views = LazyViews("findings.agreement.views")
 
 urlpatterns = [
     path("", views.overview, name="agreement"),

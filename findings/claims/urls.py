@@ -1,6 +1,8 @@
 from django.urls import path
 
-from findings.claims import views
+from bugstudy.lazy_views import LazyViews
+
+views = LazyViews("findings.claims.views")
 
 urlpatterns = [
     path("claims/", views.claims, name="claims"),

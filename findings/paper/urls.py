@@ -1,5 +1,7 @@
 from django.urls import path
 
-from findings.paper import views
+from bugstudy.lazy_views import LazyViews
+
+views = LazyViews("findings.paper.views")
 
 urlpatterns = [path("paper/", views.load, name="paper-load")]

@@ -10,7 +10,7 @@ from annotations.answers import Answer
 from annotations.codebooks.additions import DEEPEST_CODE, DIMENSION_KEY
 from annotations.codebooks.current import codebook_of
 from annotations.models import Code, Dimension, Study, Verdict
-from annotations.practice.services import PRACTICE_PRESET
+from annotations.practice.selectors import PRACTICE_PRESET
 from annotations.rounds.opening import round_recount
 from annotations.selection.rules import Rule
 from annotations.studies.services import PAPER_PRESET

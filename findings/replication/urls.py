@@ -1,6 +1,8 @@
 from django.urls import path
 
-from findings.replication import views
+from bugstudy.lazy_views import LazyViews
+
+views = LazyViews("findings.replication.views")
 
 urlpatterns = [
     path("import/package/", views.upload, name="package-import"),

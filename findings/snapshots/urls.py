@@ -1,6 +1,8 @@
 from django.urls import path
 
-from findings.snapshots import views
+from bugstudy.lazy_views import LazyViews
+
+views = LazyViews("findings.snapshots.views")
 
 urlpatterns = [
     path("snapshots/", views.snapshots, name="snapshots"),

@@ -1,6 +1,8 @@
 from django.urls import include, path
 
-from findings.tables import views
+from bugstudy.lazy_views import LazyViews
+
+views = LazyViews("findings.tables.views")
 
 pages = [
     path("", views.findings, name="findings"),

@@ -14,7 +14,6 @@ from annotations.answers import Answer
 from annotations.models import Annotation
 from annotations.selection.scraping import projects_scrape_start
 from bugstudy.api.documentation import openapi_schema
-from tests.processes import ROOT, Installation
 
 # API_FUZZ_EXAMPLES=100 makes a long run, which also tries every boundary of the schema.
 EXAMPLES = os.environ.get("API_FUZZ_EXAMPLES")
@@ -32,15 +31,6 @@ def test_the_schema_is_valid_and_made_without_guessing():
     GENERATOR_STATS.reset()
     validate_schema(openapi_schema.__wrapped__())
     assert not GENERATOR_STATS
-
-
-def test_the_libraries_load_only_with_the_first_api_request(tmp_path):
-    script = """
-import sys, bugstudy.wsgi, django.template.loader, django.urls
-django.urls.reverse("home"), django.template.loader.get_template("base.html")
-print({"rest_framework", "django_filters", "drf_spectacular"} & sys.modules.keys())
-"""
-    assert Installation(tmp_path, program=[sys.executable, "-c", script]).run(cwd=ROOT).stdout == "set()\n"
 
 
 def test_schemathesis_finds_no_server_error_and_no_violation(team, caller, github, live_server, tmp_path):

@@ -1,0 +1,31 @@
+import sys
+
+from django.conf import settings
+from django.urls import URLResolver, get_resolver
+
+from bugstudy.lazy_views import LazyView
+from tests.processes import ROOT, Installation
+
+FIRST_PAGES = """
+import sys, bugstudy.wsgi, django.template.loader, django.urls
+django.urls.resolve(django.urls.reverse("home")).func.view, django.template.loader.get_template("studies/home.html")
+print(*sys.modules)
+"""
+SLOW_TO_IMPORT = {"celery", "drf_spectacular", "markdown_it", "numpy", "pygments", "requests", "rest_framework", "yaml"}
+
+
+def callbacks(resolver):
+    for pattern in resolver.url_patterns:
+        yield from callbacks(pattern) if isinstance(pattern, URLResolver) else [pattern.callback]
+
+
+def test_the_first_page_waits_for_no_library_that_it_does_not_use(tmp_path):
+    loaded = Installation(tmp_path, program=[sys.executable, "-c", FIRST_PAGES]).run(cwd=ROOT).stdout.split()
+    assert "annotations.studies.views" in loaded
+    assert not SLOW_TO_IMPORT.intersection(loaded)
+
+
+def test_every_route_names_a_view_that_exists():
+    lazy = [view for view in callbacks(get_resolver(settings.ROOT_URLCONF)) if isinstance(view, LazyView)]
+    assert len(lazy) > 100
+    assert all(callable(route.view) for route in lazy)
