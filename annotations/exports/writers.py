@@ -1,12 +1,13 @@
 """Write an export in each format, a piece at a time."""
 
 import io
-import json
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Any
+
+import orjson
 
 from annotations.exports.layout import INTEGER_COLUMNS, formula_guarded
 from annotations.exports.rows import Export, Row
@@ -20,6 +21,8 @@ EXCEL_ROWS = 1_048_576
 CUT_MARK = " […cut: a spreadsheet's cell holds no more]"
 # The evidence may be cut to fit a spreadsheet. What people wrote may not.
 EVIDENCE_COLUMNS = {"body", "files"}
+# JSON allows these in a string, but some readers would split a line at them.
+UNICODE_LINE_ENDS = {chr(point).encode(): b"\\u%04x" % point for point in (0x85, 0x2028, 0x2029)}
 
 
 def _csv_cell(cell: str | int | None) -> bytes:
@@ -38,10 +41,16 @@ def csv_pieces(export: Export) -> Iterator[bytes]:
 
 
 def _json_objects(export: Export) -> Iterator[list[bytes]]:
-    # Escaping all but ASCII keeps U+2028 and its like from passing for the end of a line.
-    encode = json.JSONEncoder(check_circular=False).encode
     for batch in batches(export.rows(), PIECE_ROWS):
-        yield [encode(dict(zip(export.columns, row, strict=True))).encode() for row in batch]
+        yield [_json_line(dict(zip(export.columns, row, strict=True))) for row in batch]
+
+
+def _json_line(record: dict[str, str | int | None]) -> bytes:
+    line = orjson.dumps(record)
+    if not line.isascii():
+        for line_end, escape in UNICODE_LINE_ENDS.items():
+            line = line.replace(line_end, escape)
+    return line
 
 
 def jsonl_pieces(export: Export) -> Iterator[bytes]:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import tempfile
 from pathlib import Path
 
@@ -135,6 +136,12 @@ def test_a_title_stays_text_in_a_spreadsheet(team, title):
     assert row["title"] == f"'{title}"
     cell = openpyxl.load_workbook(content_of(team, "xlsx")).active["G2"]
     assert (cell.value, cell.data_type) == (title, "s")
+
+
+def test_no_text_ends_a_line_of_json_lines(team):
+    team.decide(team.answer(), body=(body := "é\n\r\v\f\x1c\x85\u2028\u2029🐛"))
+    [line] = content_of(team, "jsonl", with_text=True).read().decode().splitlines()
+    assert json.loads(line)["body"] == body
 
 
 @pytest.mark.parametrize(
