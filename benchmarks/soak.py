@@ -99,7 +99,8 @@ def main() -> None:
             deployment.log = scratch / "log"
         stack.enter_context(deployment)
 
-        with Load(deployment, raters=100 if is_team else 20, items_each=300 if is_team else 1500) as load:
+        raters = 100 if is_team else 20
+        with Load(deployment, raters=raters, items_each=30_000 // raters, decided=2000) as load:
             soak = Soak(deployment, load, github)
             with soak.phase(f"{len(load.raters)} raters, undisturbed"):
                 load.wait_for_labels(2000)

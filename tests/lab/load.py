@@ -23,9 +23,9 @@ def inside(deployment, call):
 
 
 class Load:
-    def __init__(self, deployment, *, raters, items_each, pause=0):
-        self.deployment, self.pause = deployment, pause
-        self.lead, *self.raters = inside(deployment, f"seed({raters}, {items_each})")
+    def __init__(self, deployment, *, raters, items_each, decided=50, pause=0):
+        self.deployment, self.decided, self.pause = deployment, decided, pause
+        self.lead, *self.raters = inside(deployment, f"seed({raters}, {items_each}, {decided})")
         self.acknowledged, self.failures, self.exports = [], Counter(), 0
         self.stopping = threading.Event()
 
@@ -67,7 +67,7 @@ class Load:
 
     def export(self):
         while not self.stopping.wait(0.5):
-            assert len(self.call(self.lead, "export/?format=json&with_text=true").json()) == 50
+            assert len(self.call(self.lead, "export/?format=json&with_text=true").json()) == self.decided
             self.exports += 1
 
     def scrape(self, project):

@@ -8,14 +8,16 @@ from annotations.verdicts import answers_read
 from bugstudy.accounts.services import api_token_create
 from tests.team import Team
 
+BODY = "Synthetic evidence. " * 100
+
 
 @transaction.atomic
-def seed(rater_count, items_each):
+def seed(rater_count, items_each, decided):
     """An open round with two raters an item, and decided bugs to export. Returns the lead's and raters' tokens."""
     team = Team()
-    team.decide(*[team.answer()] * 50, project="nGraph")
+    team.decide(*[team.answer()] * decided, project="nGraph", body=BODY)
     raters = [team.member(f"rater-{number}", is_rater=True) for number in range(rater_count)]
-    candidates = team.candidates(rater_count * items_each // 2, project="nGraph", body="Synthetic evidence. " * 100)
+    candidates = team.candidates(rater_count * items_each // 2, project="nGraph", body=BODY)
     pairs = [
         (candidate.id, raters[(place + step) % rater_count].id)
         for place, candidate in enumerate(candidates)
