@@ -36,22 +36,26 @@ def rows_insert(
     tail = tuple(field.get_db_prep_save(common.get(field.attname, field.get_default()), connection) for field in others)
     quote = connection.ops.quote_name
     columns = ", ".join(quote(str(field.column)) for field in (*(by_name[name] for name in fields), *others))
-    insert = f"INSERT INTO {quote(model._meta.db_table)} ({columns}) VALUES "
-    places = f"({', '.join(['%s'] * len(by_name))})"
+    insert = f"INSERT INTO {quote(model._meta.db_table)} ({columns})"
     conflict = " ON CONFLICT DO NOTHING" if skip_existing else ""
     ids: list[int] = []
     with connection.cursor() as cursor:
         for batch in batches(rows, 250):
-            statement = insert + ", ".join([places] * len(batch)) + conflict
-            values = list(chain.from_iterable([row + tail for row in batch]))
             if connection.vendor == "sqlite":
-                cursor.execute(statement, values)
+                # What the rows share is bound once. Without a WHERE, SQLite would take ON CONFLICT for a join's ON.
+                source = f"SELECT *{', %s' * len(tail)} FROM ({_values(len(batch), len(fields))}) WHERE true"
+                cursor.execute(f"{insert} {source}{conflict}", [*tail, *chain.from_iterable(batch)])
                 # The transaction holds the only write lock, so the new ids are consecutive.
                 ids.extend(range(cursor.lastrowid - len(batch) + 1, cursor.lastrowid + 1))
             else:
-                cursor.execute(f"{statement} RETURNING id", values)
+                statement = f"{insert} {_values(len(batch), len(by_name))}{conflict} RETURNING id"
+                cursor.execute(statement, [value for row in batch for value in row + tail])
                 ids.extend(row_id for (row_id,) in cursor.fetchall())
     return [] if skip_existing else ids
+
+
+def _values(rows: int, columns: int) -> str:
+    return "VALUES " + ", ".join([f"({', '.join(['%s'] * columns)})"] * rows)
 
 
 def rows_update(model: type[Model], field: str, values_by_id: Iterable[tuple[int, Any]]) -> None:
@@ -62,7 +66,7 @@ def rows_update(model: type[Model], field: str, values_by_id: Iterable[tuple[int
             if connection.vendor == "sqlite":
                 cursor.executemany(f"UPDATE {table} SET {column} = %s WHERE id = %s", [row[::-1] for row in batch])
             else:
-                given = f"(VALUES {', '.join(['(%s, %s)'] * len(batch))}) AS given (id, value)"
+                given = f"({_values(len(batch), 2)}) AS given (id, value)"
                 cursor.execute(
                     f"UPDATE {table} SET {column} = given.value FROM {given} WHERE {table}.id = given.id",
                     [value for row in batch for value in row],

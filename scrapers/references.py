@@ -32,6 +32,7 @@ NUMBER = re.compile(
     r"(?P<number>[0-9]{1,18}|[1-9][0-9]{0,2}(?:[,' ]|\.(?!000))[0-9]{3})(?:\.0{1,2})?",
     re.I,
 )
+DIGIT_GROUPING = str.maketrans("", "", ",.' ")
 HASH = re.compile(_HASH, re.I)
 WEB_LINK = re.compile(r"(?P<site>https?://[^\s/?#\0]+)(?P<rest>[^\s\0]*)", re.I)
 WRAPPED = re.compile(r"<(\S+)>|\[[^\]]*\]\((\S+)\)")
@@ -51,6 +52,10 @@ class Reference(NamedTuple):
         return item_reference(self.repository, self.number, self.commit, self.url)
 
 
+# An item's title and body.
+TextOf = Callable[[Reference], tuple[str, str]]
+
+
 def reference_find(text: str, repository: str | None = None) -> Reference | None:
     """The item that the text names, if any. The `repository` of a bare number or hash stays None unless given."""
     text = text.strip()
@@ -67,7 +72,7 @@ def reference_find(text: str, repository: str | None = None) -> Reference | None
             return None
         if not parts["number"]:
             return Reference("commit", repository, None, parts["commit"].lower())
-        number = int(re.sub("[^0-9]", "", parts["number"]))
+        number = int(parts["number"].translate(DIGIT_GROUPING))
         kind = "issue" if (parts.get("page") or "").lower().startswith("issue") else "pull_request"
         return Reference(kind, repository, number) if 0 < number <= LARGEST_NUMBER else None
     if HASH.fullmatch(text):
@@ -155,13 +160,16 @@ def items_find(references: Iterable[Reference]) -> dict[Reference, int]:
 
 
 @transaction.atomic
-def items_get_or_create(
-    references: Sequence[Reference], *, text_of: Callable[[Reference], tuple[str, str]] = lambda reference: ("", "")
-) -> list[int]:
+def items_get_or_create(references: Sequence[Reference], *, text_of: TextOf = lambda reference: ("", "")) -> list[int]:
     """The items' ids, in order. Unknown ones become stubs, with the title and body that `text_of` gives."""
     references = references_unify(references)
     ids = items_find(references)
-    missing = [reference for reference in dict.fromkeys(references) if reference not in ids]
+    ids |= stubs_create([reference for reference in dict.fromkeys(references) if reference not in ids], text_of=text_of)
+    return [ids[reference] for reference in references]
+
+
+def stubs_create(missing: Sequence[Reference], *, text_of: TextOf) -> dict[Reference, int]:
+    """The same for references that `items_find` has just not found. The caller holds a transaction."""
     names = dict.fromkeys(reference.repository for reference in missing)
     repository_ids = {name: repository_get_or_create(name=name).id if name else None for name in names}
     rows_insert(
@@ -171,5 +179,4 @@ def items_get_or_create(
         # A scrape may store one of them meanwhile.
         skip_existing=True,
     )
-    ids |= items_find(missing)
-    return [ids[reference] for reference in references]
+    return items_find(missing)

@@ -17,7 +17,7 @@ from bugstudy.analysis.codebook import name_key
 from bugstudy.batching import batches
 from bugstudy.bulk import IdList, rows_insert, rows_update
 from scrapers.models import Item
-from scrapers.references import Reference, items_find, items_get_or_create
+from scrapers.references import Reference, items_find, stubs_create
 from scrapers.repositories import repository_find
 
 UNDONE = "Its import was undone."
@@ -59,18 +59,17 @@ def _dimension_saved(study: Study, draft: DraftDimension) -> Dimension:
     return stored.get()
 
 
-def items_save(plan: Plan, *, with_text: bool) -> dict[Reference, int]:
+def items_save(plan: Plan) -> dict[Reference, int]:
     """A file fills in what a stub lacks. It never changes evidence."""
     known = items_find(plan.items)
     new = [reference for reference in plan.items if reference not in known]
-    new_ids = items_get_or_create(new, text_of=plan.text_of) if with_text else items_get_or_create(new)
-    ids = known | dict(zip(new, new_ids, strict=True))
+    ids = known | stubs_create(new, text_of=plan.text_of)
     known_ids = {item_id: reference for reference, item_id in known.items()}
     stubs = Item.objects.filter(scraped_at=None)
     plan.report.without_evidence = sum(bool(reference.repository) for reference in new)
     for batch in batches(known_ids):
         plan.report.without_evidence += stubs.filter(id__in=IdList(batch), repository__isnull=False).count()
-        for part, name in enumerate(("title", "body") if with_text else ()):
+        for part, name in enumerate(("title", "body") if plan.spool else ()):
             empty = list(stubs.filter(id__in=IdList(batch), **{name: ""}).values_list("id", flat=True))
             rows_update(Item, name, ((i, text) for i in empty if (text := plan.text_of(known_ids[i])[part])))
     dates = {ids[reference]: facts.landed_at for reference, facts in plan.items.items() if facts.landed_at}

@@ -42,8 +42,13 @@ def size_check(size: int) -> None:
 
 
 @contextmanager
-def sheets_open(path: Path, *, filename: str = "", encoding: str = "") -> Iterator[list[Sheet]]:
-    """`filename` is the name that the user knows the file by."""
+def sheets_open(
+    path: Path, *, filename: str = "", encoding: str = "", counts_first: bool = True
+) -> Iterator[list[Sheet]]:
+    """`filename` is the name that the user knows the file by.
+
+    Counting first refuses a text file of too many rows quickly. It is wasted on one that has been opened before.
+    """
     filename = filename or path.name
     try:
         if path.exists() and not path.is_file():
@@ -68,7 +73,7 @@ def sheets_open(path: Path, *, filename: str = "", encoding: str = "") -> Iterat
         elif start.startswith(b"PAR1\x15"):
             yield [_parquet_sheet(path)]
         else:
-            yield [_text_sheet(path, filename, encoding or "utf-8-sig")]
+            yield [_text_sheet(path, filename, encoding or "utf-8-sig", counts_first)]
 
 
 def _lines(path: Path, encoding: str) -> Iterator[str]:
@@ -89,7 +94,7 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
         raise Refusal(f"The file's encoding is not {name}. {ENCODING_ADVICE}") from error
 
 
-def _text_sheet(path: Path, filename: str, encoding: str) -> Sheet:
+def _text_sheet(path: Path, filename: str, encoding: str, counts_first: bool) -> Sheet:
     sample = ""
     for line in islice(_lines(path, encoding), 500):
         if len(sample := sample + line) > 200_000:
@@ -99,7 +104,7 @@ def _text_sheet(path: Path, filename: str, encoding: str) -> Sheet:
     if re.match(r"\s*\[\s*[{\]]", sample):
         return _keyed_sheet(_json_list(path, encoding))
     if re.match(r'\s*\{\s*["}]', sample) or filename.lower().endswith((".jsonl", ".ndjson")):
-        if _line_count(path) > sheets.MOST_ROWS:
+        if counts_first and _line_count(path) > sheets.MOST_ROWS:
             filled = 0
             for number, line in enumerate(_lines(path, encoding), 1):
                 sheets.row_number_check(number)
@@ -114,7 +119,7 @@ def _text_sheet(path: Path, filename: str, encoding: str) -> Sheet:
         lines = islice(_lines(path, encoding), bool(declared), None)
         return _delimited_rows(map(_requoted, lines) if is_line_a_row else lines, delimiter)
 
-    if _line_count(path) > sheets.MOST_ROWS:
+    if counts_first and _line_count(path) > sheets.MOST_ROWS:
         for count, _ in enumerate(rows(), 1):
             row_count_check(count)
     return Sheet("", rows, is_delimited=True)

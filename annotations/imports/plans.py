@@ -44,8 +44,8 @@ class ItemFacts:
 @dataclass
 class Plan:
     draft: Draft
-    # Evidence text waits on disk, so that memory holds only labels.
-    spool: IO[bytes]
+    # Evidence text waits on disk, so that memory holds only labels. A trial keeps none.
+    spool: IO[bytes] | None
     spooled: int = 0
     entries: list[Entry] = field(default_factory=list)
     items: dict[Reference, ItemFacts] = field(default_factory=dict)
@@ -67,7 +67,7 @@ class Plan:
             facts = self.items[reference] = ItemFacts(place, project, landed_at, None)
         elif project != facts.project:
             self._project_settle(reference, facts, project, place)
-        if (title or body) and not facts.text:
+        if self.spool and (title or body) and not facts.text:
             facts.text = self.spooled, self.spool.write(title.encode()), self.spool.write(body.encode())
             self.spooled = sum(facts.text)
 
@@ -78,7 +78,7 @@ class Plan:
         facts.project = facts.project or project
 
     def text_of(self, reference: Reference) -> tuple[str, str]:
-        if not ((facts := self.items.get(reference)) and facts.text):
+        if not (self.spool and (facts := self.items.get(reference)) and facts.text):
             return "", ""
         offset, title_length, body_length = facts.text
         self.spool.seek(offset)

@@ -23,6 +23,7 @@ from scrapers.references import Reference
 
 # Spreadsheets' error values, with #N/A as some languages write it.
 ERROR_VALUE = re.compile(r"\s*#(N/[AD]|NV|N/B|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!|ERROR!)\s*", re.I)
+POSITION = re.compile("[0-9]{1,9}")
 
 
 @dataclass
@@ -55,6 +56,11 @@ class RowReader:
             self.only.setdefault(self._index(column), {})[loose_key(value)] = value
         self.sources = self._sources(shapes)
         self.keys = {rater: frozenset(sources) for rater, sources in self.sources.items()}
+        self.raters_with_codes = {
+            rater
+            for rater, sources in self.sources.items()
+            if any(source.dimension.dimension.kind == "codes" for source in sources.values())
+        }
         self.width = max(self.used) + 1
         labels = {i: s.dimension for sources in self.sources.values() for s in sources.values() for i in s.indexes}
         self.surroundings = Surroundings(table, self.items.column, labels, self.used)
@@ -211,13 +217,12 @@ class RowReader:
         duplicate_of = self.items.original(cells[at["duplicate_of"]], reference) if cells[at["duplicate_of"]] else None
         if exclusion and duplicate_of:
             raise Refusal("an item is either excluded or a duplicate. Clear one of the two.")
-        position = int(cells[at["bug"]]) if re.fullmatch("[0-9]{1,9}", cells[at["bug"]]) else 0
+        position = int(cells[at["bug"]]) if POSITION.fullmatch(cells[at["bug"]]) else 0
         if note := cells[at["note"]]:
             text_check(note, "The note")
         for given_rater, sources in self.sources.items():
             bug = {} if exclusion or duplicate_of else self._bug(sources, cells, place)
-            has_codes = any(source.dimension.dimension.kind == "codes" for source in sources.values())
-            is_labelled = any(isinstance(label, tuple) or not has_codes for label in bug.values())
+            is_labelled = tuple in map(type, bug.values()) if given_rater in self.raters_with_codes else bool(bug)
             if not (is_labelled or exclusion or duplicate_of or position):
                 continue
             rater = given_rater or self._rater(self.sheet_rater or self._name(cells[at["rater"]]))

@@ -39,14 +39,14 @@ def imported_round_close(round: Round, candidate_ids: Collection[int]) -> None:
 
 
 class Saver:
-    """The caller holds a transaction."""
+    """The caller holds a transaction. A trial, which the caller rolls back, writes only what its report needs."""
 
-    def __init__(self, record: Import, plan: Plan, on_conflict: OnConflict, *, with_text: bool = True) -> None:
-        self.record, self.plan, self.on_conflict = record, plan, on_conflict
+    def __init__(self, record: Import, plan: Plan, on_conflict: OnConflict, *, is_trial: bool = False) -> None:
+        self.record, self.plan, self.on_conflict, self.is_trial = record, plan, on_conflict, is_trial
         self.study, self.report = record.study, plan.report
         codes_save(self.study, plan, record.member, record.filename)
         self.codebook = codebook_of(self.study)
-        self.candidate_ids = candidates_save(self.study, plan, items_save(plan, with_text=with_text))
+        self.candidate_ids = candidates_save(self.study, plan, items_save(plan))
         self.reasons = {loose_key(reason.name): reason for reason in self.study.exclusion_reasons.all()}
         self.round = self.study.rounds.filter(is_imported=True).first()
         self.rerated: set[int] = set()
@@ -201,6 +201,9 @@ class Saver:
             elif old and candidate_id in disputed and candidate_id in self.rerated and candidate_id not in protected:
                 # The file's own last word settles what its raters have just disputed.
                 answers[candidate_id] = old
+        # The report of raters' labels counts the disputes that these decisions leave open.
+        if self.is_trial and not self.report.bugs_by_rater:
+            return
         verdict_ids = verdicts_create(list(answers.values()), self.codebook)
         rows = [(id, verdict_id, _note(by_candidate[id])) for id, verdict_id in zip(answers, verdict_ids, strict=True)]
         fields = ["candidate_id", "verdict_id", "reason"]

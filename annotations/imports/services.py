@@ -51,6 +51,7 @@ def draft_of(study: Target) -> tuple[Draft, dict[str, str]]:
     return draft, {name: min(repositories) for name, repositories in meanings.items() if len(repositories) == 1}
 
 
+@collector_paused()
 def labels_import(
     *,
     study: Target,
@@ -61,6 +62,7 @@ def labels_import(
     encoding: str = "",
     on_conflict: OnConflict = "refuse",
     dry_run: bool = False,
+    counts_first: bool = True,
     review: Callable[[Plan], None] = lambda plan: None,
 ) -> tuple[Import | None, Report]:
     """There is no record of a dry run, or of a file that changes nothing. `review` may add to the plan's warnings.
@@ -68,10 +70,10 @@ def labels_import(
     The file is read and checked before the transaction begins, as that holds SQLite's only write lock.
     """
     filename = (filename or path.name).encode(errors="replace").decode()
-    with collector_paused(), tempfile.TemporaryFile(buffering=2**16) as spool:
+    with tempfile.TemporaryFile(buffering=2**16) as spool:
         draft, short_names = draft_of(study)
-        plan = Plan(draft, spool, short_names=short_names)
-        with sheets_open(path, filename=filename, encoding=encoding) as sheets:
+        plan = Plan(draft, None if dry_run else spool, short_names=short_names)
+        with sheets_open(path, filename=filename, encoding=encoding, counts_first=counts_first) as sheets:
             plan_read(sheets, mapping, plan)
         with path.open("rb") as file:
             checksum = hashlib.file_digest(file, "sha256").hexdigest()
@@ -82,7 +84,7 @@ def labels_import(
             review(plan)
             member = locked.members.filter(user=user).first()
             record = locked.imports.create(member=member, filename=filename, checksum=checksum)
-            Saver(record, plan, on_conflict, with_text=not dry_run).save()
+            Saver(record, plan, on_conflict, is_trial=dry_run).save()
             report = plan.report
             report.left_out, report.warnings = plan.left_out.lines(), plan.warnings.lines()
             if dry_run or report.changes_nothing:

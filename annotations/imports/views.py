@@ -46,7 +46,7 @@ def upload(request: HttpRequest, member: Member | None = None) -> HttpResponse:
             session=request.session, study_id=member.study_id if member else None, **form.cleaned_data
         )
         try:
-            _mapping_form(None, stored, _target(request, member, stored))
+            _mapping_form(None, stored, _target(request, member, stored), is_new=True)
             return redirect(f"{request.path}file/{stored.token}/")
         except Refusal as refusal:
             upload_discard(session=request.session, upload=stored)
@@ -68,9 +68,11 @@ def _target(request: HttpRequest, member: Member | None, stored: Upload) -> Targ
     return member.study if member else study_make
 
 
-def _mapping_form(posted: dict[str, Any] | None, stored: Upload, study: Target) -> tuple[MappingForm, list[str]]:
+def _mapping_form(
+    posted: dict[str, Any] | None, stored: Upload, study: Target, *, is_new: bool = False
+) -> tuple[MappingForm, list[str]]:
     draft, _ = draft_of(study)
-    with sheets_open(stored.path, filename=stored.filename, encoding=stored.encoding) as sheets:
+    with sheets_open(stored.path, filename=stored.filename, encoding=stored.encoding, counts_first=is_new) as sheets:
         return MappingForm(posted, sheets, draft), [dimension.key for dimension in draft.known]
 
 
@@ -99,6 +101,7 @@ def mapping(request: HttpRequest, member: Member | None = None, *, token: str) -
             user=signed_in_user(request),
             on_conflict=form.cleaned_data["on_conflict"] or ("refuse" if is_confirmed else "keep"),
             dry_run=not is_confirmed,
+            counts_first=False,
             review=preview.fill,
         )
     except Refusal as refusal:

@@ -23,7 +23,22 @@ def test_a_dry_run_changes_nothing(load):
     assert not Study.objects.exists()
 
 
-@pytest.mark.parametrize("flags", [BOTH, "--item url --label symptom=a --new-codes", f"{BOTH} --label symptom=a"])
+WAYS = [BOTH, "--item url --label symptom=a --new-codes", f"{BOTH} --label symptom=a"]
+
+
+@pytest.mark.parametrize("first", WAYS)
+@pytest.mark.parametrize("second", WAYS)
+def test_a_dry_run_reports_what_the_import_then_does(load, first, second):
+    for content, flags in [
+        ("url,a,b\n~1,Crash,Crash\n~2,Hang,Crash\n~3,Hang,Crash\n", first),
+        ("url,a,b\n~1,Hang,Crash\n~2,Hang,Crash\n~4,Leak,Hang\n~4,Hang,\n", second),
+    ]:
+        trial, real = load(content, f"{flags} --dry-run"), load(content, flags)
+        assert trial.out.splitlines()[:-1] == real.out.splitlines()[:-1]
+        assert real.err.startswith(trial.err)
+
+
+@pytest.mark.parametrize("flags", WAYS)
 def test_a_repeat_changes_nothing(load, flags):
     def state():
         return Import.objects.count(), Decision.objects.count(), Annotation.objects.count(), Dispute.objects.count()
