@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 
 from tvmfuzz import FuzzError
 from tvmfuzz.environments import DEFAULT_VERSIONS, interpreter
+from tvmfuzz.mutations import TARGETS
 
 if TYPE_CHECKING:
     from tvmfuzz.campaign import Campaign
@@ -33,15 +34,28 @@ def _positive(kind: type) -> Callable[[str], float]:
     return number
 
 
+def _within(kind: type, least: float, most: float) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not least <= (value := kind(text)) <= most:
+            raise argparse.ArgumentTypeError(f"{text} is not between {least} and {most}")
+        return value
+
+    return number
+
+
 def _weight(text: str) -> tuple[str, float]:
     name, _, share = text.rpartition("=")
     if not name.strip() or not re.fullmatch(r"\d{1,9}(\.\d*)?|\.\d+", share.strip()):
         raise argparse.ArgumentTypeError(f'write a name and a number, such as "Type Problem=0.19", not "{text}"')
+    if name.strip().casefold() not in map(str.casefold, TARGETS):
+        raise argparse.ArgumentTypeError(f'no mutation aims at "{name.strip()}". Give one of: {", ".join(TARGETS)}')
     return name.strip(), float(share)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
+    # Each job keeps several TVMs in memory. With less than a second, sound programs would be taken for hangs.
+    jobs, seconds = _within(int, 1, 2 * (os.cpu_count() or 1)), _within(float, 1, 3600)
     add("--minutes", type=_positive(float), metavar="N", help="how long to search (default: 10, or until --programs)")
     add("--programs", type=_positive(int), metavar="N", help="stop after this many programs")
     add("--seed", type=int, metavar="S", help="fixes the programs (default: a random one, which is printed)")
@@ -53,9 +67,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="VERSION",
         help=f"a version on PyPI, or a Python that has TVM; may be repeated (default: {', '.join(DEFAULT_VERSIONS)})",
     )
-    add("--jobs", type=_positive(int), metavar="N", help="programs tested at once (default: the cores, at most 4)")
+    add("--jobs", type=jobs, metavar="N", help="programs tested at once (default: the cores, at most 4)")
     add("--weight", type=_weight, action="append", metavar="NAME=SHARE", help="the share of a root cause or a stage")
-    add("--timeout", type=_positive(float), default=10.0, metavar="SECONDS", help="CPU time of a hang (default: 10)")
+    add("--timeout", type=seconds, default=10.0, metavar="SECONDS", help="CPU time of a hang (default: 10)")
     add("--memory", type=_positive(int), default=4096, metavar="MB", help="a worker's address space (default: 4096)")
     add("--prelude", type=Path, metavar="FILE", help="Python to run first in each worker and reproducer")
 
@@ -105,6 +119,9 @@ def _run(options: argparse.Namespace, shares: Mapping[str, float], cleanup: Exit
     campaign = Campaign(Generator(graph, seed, shares), out)
     out.mkdir(parents=True, exist_ok=True)
     _say(f"Read {graph.files} files: {len(graph.calls)} operators, {len(graph.subjects)} passes, {graph.edges} edges.")
+    if shares:
+        weights = sorted(campaign.generator.weights.items(), key=lambda pair: -pair[1])
+        _say(f"Mutations: {', '.join(f'{name} {weight:.0%}' for name, weight in weights)}.")
     teams = _start_teams(options, cleanup)
     _say(f"Fuzzing TVM {', '.join(worker.version for worker in teams[0])} with seed {seed}. Ctrl-C keeps the findings.")
     minutes = options.minutes or (math.inf if options.programs else 10)

@@ -16,6 +16,7 @@ DTYPES = {
     "u": ("uint8", "uint16", "uint32", "uint64"),
     "b": ("bool",),
 }
+KNOWN_DTYPES = [dtype for dtypes in DTYPES.values() for dtype in dtypes]
 MAX_ELEMENTS = 2048
 
 

@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from tvmfuzz import FuzzError
-from tvmfuzz.draw import DTYPES
+from tvmfuzz.draw import KNOWN_DTYPES
 from tvmfuzz.operators import OPERATORS
 from tvmfuzz.passes import PASSES, TAKE_SEEN_ARGUMENTS
 from tvmfuzz.program import Pass
 
 SEEDS = Path(__file__).parent / "seeds"
 MAX_FILE_BYTES = 5_000_000
-KNOWN_DTYPES = [dtype for dtypes in DTYPES.values() for dtype in dtypes]
 OPERATOR_PREFIXES = ("tvm.relax.op.", "relax.op.", "rx.op.", "R.", "op.", "topi.")
 WRAPPERS = {"emit", "emit_output", "normalize"}
 

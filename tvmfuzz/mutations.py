@@ -23,6 +23,7 @@ MUTATIONS = {
     "names": ("Incorrect Assignment", HIGH),
     "invalid": ("Incorrect Exception Handling", HIGH),
 }
+TARGETS = (*dict.fromkeys(cause for cause, _ in MUTATIONS.values()), HIGH, LOW)
 # The part of all weight that is spread evenly, so that no mutation is ruled out.
 FLOOR = 0.1
 
@@ -40,7 +41,7 @@ def mutation_weights(shares: Mapping[str, float]) -> dict[str, float]:
 
     causes, stages = factors(list(rivals)), factors([HIGH, LOW])
     if not causes and not stages:
-        raise FuzzError(f"No weight names what a mutation aims at. Give one of: {', '.join([*rivals, HIGH, LOW])}.")
+        raise FuzzError(f"No weight names what a mutation aims at. Give one of: {', '.join(TARGETS)}.")
     raw = {
         name: (causes[cause] / rivals[cause] if causes else 1) * stages.get(stage, 1)
         for name, (cause, stage) in MUTATIONS.items()

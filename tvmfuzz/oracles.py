@@ -8,7 +8,8 @@ from tvmfuzz.program import Program
 from tvmfuzz.reference import Expected, expectations, stable
 from tvmfuzz.worker import Mode, Outcome, Worker
 
-FAULTS = ("wrong-result", "crash", "hang", "internal-error", "regression")
+ERRORS = ("internal-error", "regression")
+FAULTS = ("wrong-result", "crash", "hang", *ERRORS)
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Verdict:
     @property
     def names_its_cause(self) -> bool:
         """An error says where it arose. Other symptoms, and lack of memory, are shared by many causes."""
-        return self.kind in ("internal-error", "regression") and "alloc" not in self.symptom
+        return self.kind in ERRORS and "alloc" not in self.symptom
 
     def matches(self, other: "Verdict") -> bool:
         return (self.kind, self.symptom) == (other.kind, other.symptom)

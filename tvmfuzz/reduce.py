@@ -127,7 +127,8 @@ def smaller_tensors(program: Program) -> Iterator[Program]:
     """Change every axis of one length together, which keeps most operands fitting each other."""
     for old in sorted({length for tensor in program.tensors for length in tensor.data.shape}, reverse=True):
         for new, side in ((1, 0), (2, 0), (-(-old // 2), 1)) if old else ((2, 0),):
-            if new < old or not old:
+            # NumPy broadcasts and squeezes a length of 1, which TVM cannot do where that length is a variable.
+            if (new < old or not old) and not (new == 1 and old == program.symbolic):
                 smaller = _with_data(program, lambda x, change=(old, new, side): _resized(x, *change))  # type: ignore[misc]
                 yield replace(smaller, symbolic=new if program.symbolic == old else program.symbolic)
 

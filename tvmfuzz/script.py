@@ -96,6 +96,15 @@ import ctypes
 
 getattr(ctypes.CDLL(None), "mallopt", lambda *_: None)(-6, 0xAA)  # with glibc, new memory holds junk
 """
+# The limits that the worker applies, so that the script fails on just what the fuzzer calls a hang.
+GIVE_UP = """\
+import faulthandler
+import signal
+
+faulthandler.register(signal.SIGPROF, chain=True)
+signal.setitimer(signal.ITIMER_PROF, {:g})  # seconds of CPU time
+faulthandler.dump_traceback_later({:g}, exit=True)
+"""
 REFUSE = """\
 try:
     tvm.compile(transform(build()), target="llvm")
@@ -119,14 +128,16 @@ def _check(place: int, expected: Expected) -> str:
     return "\n".join(lines) + "\n"
 
 
-def reproducer(program: Program, *, expected: list[Expected], prelude: str = "", give_up_after: float = 0) -> str:
-    """A script that exits with a non-zero status while the fault exists."""
+def reproducer(
+    program: Program, *, expected: list[Expected], prelude: str = "", give_up_after: tuple[float, float] | None = None
+) -> str:
+    """A script that exits with a non-zero status while the fault exists. It may give up after CPU or clock seconds."""
     parts = ["# Written by TVMfuzz. Exits with a non-zero status while the fault exists.\n" + IMPORTS]
     if prelude:
         parts.append(prelude.strip() + "\n")
     parts.append(definitions(program) + "\n")
     if give_up_after:
-        parts.append(f"import faulthandler\n\nfaulthandler.dump_traceback_later({give_up_after:g}, exit=True)\n")
+        parts.append(GIVE_UP.format(*give_up_after))
     if expected and any(not tensor.data.size for tensor in program.tensors):
         parts.append(POISON)
     parts.append(COMPILE + RUN if program.valid else REFUSE)

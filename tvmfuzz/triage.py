@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from tvmfuzz.findings import Finding
-from tvmfuzz.oracles import Verdict, failure, judge, unoptimised
+from tvmfuzz.oracles import ERRORS, Verdict, failure, judge, unoptimised
 from tvmfuzz.program import Program
 from tvmfuzz.reduce import reduce, single_calls, traits
 from tvmfuzz.script import definitions, reproducer
@@ -36,7 +36,7 @@ def investigate(
         return None
     reduced = _reduced(program, verdict, worker, older, "quick" if verdict.matches(first) else "stock")
     for candidate, said in (reduced, (program, verdict)):
-        patience = 6 * worker.limits.seconds if said.kind == "hang" else 0
+        patience = (worker.limits.seconds, worker.limits.clock_seconds) if said.kind == "hang" else None
         script = reproducer(candidate, expected=said.expected, prelude=worker.prelude, give_up_after=patience)
         outcome = worker.run_script(script)
         if _shows(outcome, said):
@@ -48,7 +48,7 @@ def investigate(
     affected = [
         peer
         for peer in workers
-        if peer is worker or (verdicts[peer].is_fault and _shows(peer.run_script(script), verdicts[peer]))
+        if peer is worker or (_is_same_kind(verdicts[peer], said) and _shows(peer.run_script(script), verdicts[peer]))
     ]
     unaffected = [peer.version for peer in workers if verdicts[peer].kind == "passed"]
     oracles = {said.oracle, *(["versions"] if unaffected else [])}
@@ -75,6 +75,11 @@ def _needs_optimisation(program: Program, verdict: Verdict, worker: Worker) -> b
     return judge(unoptimised(program), worker, mode="unoptimised").kind == "passed"
 
 
+def _is_same_kind(one: Verdict, other: Verdict) -> bool:
+    """A version that fails earlier, or in another way, says nothing about this fault."""
+    return one.stage == other.stage and (one.kind == other.kind or (one.kind in ERRORS and other.kind in ERRORS))
+
+
 def _is_rewording(one: Verdict, other: Verdict) -> bool:
     """Another version may fail on the same program for a reason of its own, which must stay free to be found."""
     return one.kind == other.kind and SequenceMatcher(None, one.symptom, other.symptom).ratio() > 0.6
@@ -82,8 +87,10 @@ def _is_rewording(one: Verdict, other: Verdict) -> bool:
 
 def _shows(outcome: Outcome, verdict: Verdict) -> bool:
     """Whether a script failed for the verdict's reason, and not for one of its own."""
-    if verdict.kind in ("crash", "hang"):
-        return outcome.status == verdict.kind
+    if verdict.kind == "hang":
+        return outcome.status == "hang" or outcome.log.startswith("Timeout (")  # the script's own clock may be first
+    if verdict.kind == "crash":
+        return outcome.status == "crash"
     if verdict.kind == "wrong-result":
         return outcome.error == "AssertionError"
     return outcome.status == "error" and f"{outcome.error}: " in verdict.message

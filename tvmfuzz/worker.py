@@ -16,6 +16,7 @@ from tvmfuzz.program import Call, Program, Tensor
 
 SERVER = Path(__file__).parent / "inside" / "server.py"
 WARM_UP = Program((Tensor("x", np.ones(2, "float32")),), (Call("y", "exp", ("x",), {}),), ("y",))
+HEADROOM_MEGABYTES = 256  # with less, sound programs would run out of memory and be taken for faults
 # Forking is safe only while the server has one thread.
 ONE_THREAD = dict.fromkeys(("TVM_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
@@ -27,6 +28,11 @@ Mode = Literal["quick", "stock", "unoptimised"]
 class Limits:
     seconds: float = 10.0  # of CPU time for one program
     megabytes: int = 4096
+
+    @property
+    def clock_seconds(self) -> float:
+        """A busy machine does not stretch CPU time, but a deadlock uses none."""
+        return 10 * self.seconds
 
 
 @dataclass(frozen=True)
@@ -67,6 +73,8 @@ class Worker:
                 f"TVM with Relax and LLVM, or the prelude, does not load in {self.python}:\n{reply['failure']}"
             )
         self.version = reply["version"]
+        if self.limits.megabytes < (needed := (reply["memory"] >> 20) + HEADROOM_MEGABYTES):
+            raise FuzzError(f"TVM {self.version} needs more address space. Give --memory {needed} or more.")
 
     def run(self, program: Program, mode: Mode = "quick", *, fresh: bool = False, until: str = "run") -> Outcome:
         """An invalid program is compiled but never run: what it would do then is its own fault."""
@@ -81,7 +89,8 @@ class Worker:
         return self._ask(source, mode="script", fresh=True)
 
     def _ask(self, source: str, **request: Any) -> Outcome:
-        reply = self._exchange({"source": source, "seconds": self.limits.seconds, **request})
+        limits = {"seconds": self.limits.seconds, "clock_seconds": self.limits.clock_seconds}
+        reply = self._exchange({"source": source, **limits, **request})
         outputs = [
             np.frombuffer(bytes.fromhex(data), dtype).reshape(shape) for dtype, shape, data in reply.pop("outputs", ())
         ]

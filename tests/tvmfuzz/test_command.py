@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -77,10 +78,16 @@ def test_a_study_without_decisions_cannot_weight(team):
         call_command("fuzz", "--study", team.study.slug)
 
 
-@pytest.mark.parametrize("arguments", ["--minutes 0", "--minutes nan", "--jobs -1", "--weight Typo", "--weight a=-1"])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        *("--minutes 0", "--minutes nan", "--jobs -1", "--jobs 100000", "--timeout 0.01", "--timeout 1e8"),
+        *("--weight Typo", "--weight a=-1", "--weight 'Type Problem=1' --weight 'Tensor Shape=1'"),
+    ],
+)
 def test_senseless_options_are_refused(arguments):
     with pytest.raises(SystemExit) as stop:
-        cli.main(arguments.split())
+        cli.main(shlex.split(arguments))
     assert stop.value.code == 2
 
 

@@ -114,6 +114,7 @@ def test_refusing_what_an_older_version_ran_is_a_regression(chain):
         ("floor_mod", "int32", [[-(2**31)], [-1]], {}),
         ("left_shift", "int32", [[1], [40]], {}),
         ("astype", "float32", [[300]], {"dtype": "uint8"}),
+        ("astype", "float32", [[1]], {"dtype": "float"}),
         ("max", "float32", [[np.nan, 1]], {}),
         ("argsort", "int32", [[1, 1]], {}),
         ("take", "int64", [[1, 2], [2]], {}),

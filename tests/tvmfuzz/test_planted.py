@@ -2,17 +2,20 @@
 
 import json
 import os
+import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from tvmfuzz import cli
 from tvmfuzz.campaign import Campaign
 from tvmfuzz.generator import Generator
 from tvmfuzz.oracles import judge
 from tvmfuzz.passes import FUSION
-from tvmfuzz.worker import Limits, Worker
+from tvmfuzz.worker import Limits, Outcome, Worker
 
 pytestmark = [pytest.mark.installs, pytest.mark.skipif(os.name != "posix", reason="the fuzzer forks")]
 
@@ -89,14 +92,17 @@ def test_a_reproducer_fails_while_the_fault_exists(campaign, records, tvm_python
     path = campaign.out / records[place]["reproducer"]
     result = subprocess.run([tvm_python, "-I", path], cwd=tmp_path, capture_output=True, text=True, timeout=300)
     assert result.returncode != 0
-    assert ["Not equal to tolerance", "", "Timeout"][place] in result.stderr
-    assert (result.returncode < 0) == (place == 1)
+    assert ["Not equal to tolerance", "", "in spin"][place] in result.stderr
+    assert result.returncode == [1, -signal.SIGSEGV, -signal.SIGPROF][place]
     assert sound.run_script(path.read_text().replace(PLANTED.strip(), "")).status == "ok"
     assert path.read_text().strip() in (campaign.out / records[place]["report"]).read_text()
 
 
-def test_a_deadlock_is_a_hang_too(faulty, chain):
-    assert judge(chain([1], "sinh"), faulty).kind == "hang"
+def test_a_deadlock_is_kept_as_a_hang(faulty, graph, chain, tmp_path, monkeypatch):
+    monkeypatch.setattr(Limits, "clock_seconds", 1)
+    campaign = Campaign(Generator(graph, 0), tmp_path)
+    campaign.test(chain([1], "sinh"), [faulty], 0)
+    assert [finding.title for finding in campaign.findings] == ["sinh: no result after 1 s on the clock"]
 
 
 def test_memory_is_limited(faulty, chain):
@@ -110,6 +116,21 @@ def test_a_finding_names_the_versions_without_the_fault(faulty, sound, graph, ch
     record = campaign.findings[0].record()
     assert (record["versions"], record["unaffected_versions"]) == (["0.26.0"], ["older"])
     assert record["oracles"] == ["numpy", "versions"]
+
+
+def test_a_version_that_fails_in_another_way_is_not_named(faulty, sound, graph, chain, tmp_path, monkeypatch):
+    refusal = Outcome("error", "compile", "IndexError", "list index out of range")
+    monkeypatch.setattr(sound, "version", "older")
+    monkeypatch.setattr(sound, "_ask", lambda *_, **__: refusal)
+    campaign = Campaign(Generator(graph, 0), tmp_path)
+    campaign.test(chain([1], "tanh"), [sound, faulty], 1)
+    assert (campaign.findings[0].versions, campaign.findings[0].unaffected) == (["0.26.0"], [])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits memory")
+def test_too_little_memory_is_refused_and_not_taken_for_faults(tvm_python, tmp_path, capsys):
+    assert cli.main(["--tvm", str(tvm_python), "--jobs", "1", "--memory", "300", "--out", str(tmp_path)]) == 1
+    assert "Give --memory" in capsys.readouterr().err
 
 
 def test_a_clean_rejection_and_an_unsupported_type_are_no_findings(sound, graph, chain, tmp_path):

@@ -30,6 +30,12 @@ def test_what_matters_is_named_among_the_traits(chain):
     assert traits(small) == {"exp", "exp: float64", "exp: extreme values"}
 
 
+def test_a_symbolic_length_never_becomes_one(chain):
+    program = chain(np.ones((5, 3), "float32"), "squeeze", symbolic=5)
+    small = reduce(program, lambda p: p.symbolic is not None)
+    assert (small.symbolic, small.tensors[0].data.shape) == (2, (2, 1))
+
+
 def test_no_step_changes_whether_a_program_is_valid(graph):
     generator, rng = Generator(graph, 9), np.random.default_rng(0)
     programs = [generator.program(index) for index in range(400)]

@@ -18,10 +18,10 @@ import tempfile
 import time
 import traceback
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
 
 CASES_PER_CHILD = 200  # bounds leaks, and the reach of a stray write
-WALL_FACTOR = 10  # the limit is on CPU time, which a busy machine does not stretch; this catches a deadlock
 LOG_BYTES = 20_000
 # Kernels' checks of their own arguments are most of what LLVM has to compile, and these passes serve only GPUs.
 SHORTCUTS = {
@@ -39,13 +39,14 @@ def run_case(request: dict[str, Any], stage: Any) -> dict[str, Any]:
     if request["mode"] == "script":
         return {}
     module = scope["build"]()
-    stage("transform")
-    module = scope["transform"](module)
-    if request["until"] == "transform":
-        return {}
-    stage("compile")
     target = tvm.target.Target({"kind": "llvm", "opt-level": 0} if request["mode"] == "unoptimised" else "llvm")
+    # Around the passes too, since FoldConstant builds kernels of its own.
     with tvm.transform.PassContext(**(SHORTCUTS if request["mode"] == "quick" else {})):
+        stage("transform")
+        module = scope["transform"](module)
+        if request["until"] == "transform":
+            return {}
+        stage("compile")
         executable = tvm.compile(module, target=target)
     if request["until"] == "compile":
         return {}
@@ -72,7 +73,6 @@ def serve(pipe: Connection, memory: int) -> None:
             log = "".join(traceback.format_exception(type(error), error, frames))[-LOG_BYTES:]
             reply = {"status": "error", "error": type(error).__name__, "message": str(error)[:LOG_BYTES], "log": log}
         signal.setitimer(signal.ITIMER_PROF, 0)
-        faulthandler.cancel_dump_traceback_later()
         pipe.send(reply)
 
 
@@ -91,7 +91,7 @@ class Child:
 
     def ask(self, request: dict[str, Any]) -> dict[str, Any]:
         self.cases += 1
-        stage, deadline = "build", time.monotonic() + request["seconds"] * WALL_FACTOR
+        stage, deadline = "build", time.monotonic() + request["clock_seconds"]
         try:
             self.pipe.send(request)
             while self.pipe.poll(max(deadline - time.monotonic(), 0)):
@@ -99,20 +99,28 @@ class Child:
                 if isinstance(reply, dict):
                     return {**reply, "stage": stage}
                 stage = reply
+            limit = f"{request['clock_seconds']:g} s on the clock"
         except (EOFError, OSError):
+            limit = f"{request['seconds']:g} s of CPU time"
             code = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
             self.pid = 0
             if code != -signal.SIGPROF:
                 cause = signal.Signals(-code).name if code < 0 else f"exit status {code}"
                 return {"status": "crash", "stage": stage, "message": cause}
         self.end()
-        return {"status": "hang", "stage": stage, "message": f"no result after {request['seconds']:g} s of CPU time"}
+        return {"status": "hang", "stage": stage, "message": f"no result after {limit}"}
 
     def end(self) -> None:
         if self.pid:
             os.kill(self.pid, signal.SIGKILL)
             os.waitpid(self.pid, 0)
             self.pid = 0
+
+
+def address_space() -> int:
+    """The bytes that already count against the memory limit, on systems that have one."""
+    statm = Path("/proc/self/statm")
+    return int(statm.read_text().split()[0]) * resource.getpagesize() if statm.exists() else 0
 
 
 def main() -> None:
@@ -130,7 +138,7 @@ def main() -> None:
         except Exception:
             print(json.dumps({"failure": traceback.format_exc(limit=-1)}), file=replies)
             return
-        print(json.dumps({"version": tvm.__version__}), file=replies)
+        print(json.dumps({"version": tvm.__version__, "memory": address_space()}), file=replies)
         gc.freeze()  # or each child's collector would copy all of the pages that it shares with us
         child = Child(settings["memory"])
         for line in sys.stdin:

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from tvmfuzz.draw import MAX_ELEMENTS, Draw, Invalid, require
+from tvmfuzz.draw import KNOWN_DTYPES, MAX_ELEMENTS, Draw, Invalid, require
 
 Array = np.ndarray
 Drawn = tuple[Sequence[Array], dict[str, Any]]
@@ -74,7 +74,7 @@ class Operator:
             dtype = self.result(dtype, arguments)
         else:
             dtype = self.result or arguments.get("dtype") or arguments.get("out_dtype") or dtype
-        require(np.dtype(dtype).kind in "fiub")
+        require(dtype in KNOWN_DTYPES)  # "float" has 64 bits to NumPy, and 32 to TVM
         if np.dtype(dtype).kind in INTEGERS and result.dtype.kind in "fO" and result.size:
             limits = np.iinfo(dtype)
             require(all(limits.min <= value <= limits.max for value in result.ravel().tolist()))
