@@ -42,6 +42,7 @@ export async function request(path, body, options = {}) {
     throw new Failure("unreachable", "The server does not answer.");
   }
   if (response.ok && (isJson || !body)) return content;
+  if (content.error && response.status === 503) throw new Failure("unreachable", content.error.message);
   if (content.error) throw new Failure(response.status === 409 ? "conflict" : "refused", content.error.message);
   if (response.type === "opaqueredirect" || response.status === 403) throw new Failure("signed-out", "You are signed out.");
   if (response.status === 404) throw new Failure("refused", "This is no longer there, or no longer open to you.");

@@ -1,7 +1,9 @@
 import pytest
 from django.contrib.sessions.models import Session
+from django.db import OperationalError
 from playwright.sync_api import expect
 
+from annotations.labelling import views
 from annotations.models import Annotation, Assignment
 from annotations.verdicts import answer_read
 from tests.processes import Installation
@@ -49,6 +51,18 @@ def test_a_lost_reply_is_plain_to_see_and_its_retry_makes_one_revision(team, pag
     expect(page.get_by_role("heading", name="Fix fault 2")).to_be_visible()
     assert answer_read(Annotation.objects.get().verdict_id) == team.answer(stage=None)
     assert not Assignment.objects.exclude(draft=None).exists()
+
+
+def test_an_answer_waits_out_a_database_outage(team, page, monkeypatch):
+    def disk_full(**_):
+        raise OperationalError("database or disk is full")
+
+    with monkeypatch.context() as outage:
+        outage.setattr(views, "annotation_submit", disk_full)
+        page.keyboard.type("typo\n14\n\n")
+        expect(page.get_by_role("alert")).to_contain_text("its disk may be full")
+    expect(page.get_by_role("heading", name="Fix fault 2")).to_be_visible()
+    assert answer_read(Annotation.objects.get().verdict_id) == team.answer(stage=None)
 
 
 def test_an_answer_waits_out_an_expired_sign_in(team, page):
