@@ -1,17 +1,24 @@
 """What people and logs are told when a request fails through no fault of theirs."""
 
+import errno
 import logging
 import re
 import sys
 
+from django.core.exceptions import DisallowedHost, RequestDataTooBig, TooManyFieldsSent
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
 from django.template.loader import render_to_string
 
 DATABASE_OUTAGE = (OperationalError, InterfaceError)
 OUTAGE_MESSAGE = (
     "The database cannot be reached or written just now: it may be restarting, or its disk may be full. "
     "What was saved before is safe. Try again in a moment."
+)
+FULL_DISK_MESSAGE = "The disk that BugStudy writes to is full. What was saved before is safe. Free some space."
+HOST_MESSAGE = (
+    "BugStudy does not answer to this address. On its server, set BUGSTUDY_URL to the address that people use."
 )
 ERROR_MESSAGE = "BugStudy met an unexpected error. What was saved before is safe. The server's log has the details."
 # The random part of a sign-in link or an invitation.
@@ -23,13 +30,39 @@ def wants_json(request: HttpRequest) -> bool:
     return is_preferred or request.content_type == "application/json"
 
 
+def is_full_disk(error: BaseException | None) -> bool:
+    """For files of our own. The database reports its full disk as an outage."""
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
 def failure_at_hand() -> tuple[int, str]:
     """The status and message for the exception that is being handled."""
-    return (503, OUTAGE_MESSAGE) if isinstance(sys.exception(), DATABASE_OUTAGE) else (500, ERROR_MESSAGE)
+    if isinstance(error := sys.exception(), DATABASE_OUTAGE):
+        return 503, OUTAGE_MESSAGE
+    return (503, FULL_DISK_MESSAGE) if is_full_disk(error) else (500, ERROR_MESSAGE)
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    status, message = failure_at_hand()
+    return _failure(request, *failure_at_hand())
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if isinstance(exception, DisallowedHost):
+        return _failure(request, 400, HOST_MESSAGE)
+    if isinstance(exception, RequestDataTooBig | TooManyFieldsSent):
+        return _failure(
+            request, 400, "That is more than one form can hold. Nothing was changed. Go back and send less."
+        )
+    return _failure(request, 400, "The request could not be read. Go back, reload the page and try again.")
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    """A page even for scripts: the labelling page takes a 403 with no message to mean that it is signed out."""
+    is_from_elsewhere = reason.startswith(("Origin checking failed", "Referer checking failed"))
+    return render(request, "403_csrf.html", {"is_from_elsewhere": is_from_elsewhere}, status=403)
+
+
+def _failure(request: HttpRequest, status: int, message: str) -> HttpResponse:
     if wants_json(request):
         return JsonResponse({"error": {"message": message}}, status=status)
     # Rendered without the request, whose user would need the database.
@@ -41,6 +74,10 @@ class ReadableLog(logging.Filter):
 
     def filter(self, record: logging.LogRecord) -> bool:
         record.msg, record.args = SECRET_IN_PATH.sub("…", record.getMessage()), None
-        if record.exc_info and isinstance(error := record.exc_info[1], DATABASE_OUTAGE):
+        error = record.exc_info[1] if record.exc_info else None
+        if isinstance(error, DATABASE_OUTAGE) or is_full_disk(error):
             record.msg, record.exc_info = f"{record.msg} ({' '.join(str(error).split())})", None
+        elif isinstance(error, DisallowedHost):
+            # Django's advice names a setting that nobody here can reach.
+            record.msg, record.exc_info = f"{record.msg.partition(' You may need')[0]} {HOST_MESSAGE}", None
         return True

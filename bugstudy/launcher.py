@@ -11,6 +11,7 @@ from django.db import DatabaseError, OperationalError
 
 from bugstudy.collector import collector_paused
 from bugstudy.errors import Refusal
+from bugstudy.failures import FULL_DISK_MESSAGE, is_full_disk
 
 # These must work on a database that is absent, out of date or broken.
 COMMANDS_WITHOUT_MIGRATION = {"check", "makemigrations", "restore", "showmigrations", "sqlmigrate"}
@@ -48,3 +49,7 @@ def main() -> None:
         # The reader left, as `head` does. Python would report that again while flushing at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
+    except OSError as error:
+        if not is_full_disk(error):
+            raise
+        sys.exit(FULL_DISK_MESSAGE)

@@ -43,7 +43,12 @@ GITHUB_API_URL = env.str("GITHUB_API_URL", "").rstrip("/") or "https://api.githu
 # A mirror of the paper's workbook. Whatever it serves must have the pinned checksum.
 PAPER_URL = env.str("BUGSTUDY_PAPER_URL", "")
 REDIS_URL = env.str("REDIS_URL", "")
-JOB_LEASE_SECONDS = env.float("BUGSTUDY_JOB_LEASE_SECONDS", 30)
+if REDIS_URL and not REDIS_URL.startswith(("redis://", "rediss://")):
+    raise ImproperlyConfigured("REDIS_URL must be an address such as redis://HOST:6379/0.")
+_lease = env.str("BUGSTUDY_JOB_LEASE_SECONDS", "").strip() or "30"
+if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", _lease) or not float(_lease):
+    raise ImproperlyConfigured("BUGSTUDY_JOB_LEASE_SECONDS must be a number of seconds above 0, such as 30.")
+JOB_LEASE_SECONDS = float(_lease)
 
 INSTALLED_APPS = [
     "findings",
@@ -103,14 +108,24 @@ TEMPLATES = [
 ]
 
 DATABASES: dict[str, dict[str, Any]] = {"default": {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
-if env.str("DATABASE_URL", ""):
-    DATABASES["default"] |= env.db_url("DATABASE_URL")
+if _database_url := env.str("DATABASE_URL", ""):
+    try:
+        if urlsplit(_database_url).scheme not in ("postgres", "postgresql", "sqlite"):
+            raise ValueError
+        DATABASES["default"] |= env.db_url("DATABASE_URL")
+    except ValueError:
+        # The cause would show a part of the password.
+        raise ImproperlyConfigured(
+            "DATABASE_URL must be an address such as postgres://USER:PASSWORD@HOST/NAME. "
+            "Give a password that has punctuation in PGPASSWORD instead."
+        ) from None
 else:
     DATABASES["default"] |= {"ENGINE": "django.db.backends.sqlite3", "NAME": BUGSTUDY_HOME / "bugstudy.sqlite3"}
 if DATABASES["default"].get("ENGINE") == "django.db.backends.sqlite3":
-    # Concurrent writers need WAL, IMMEDIATE and a timeout together. FULL makes a saved label outlive a power cut.
+    # Concurrent writers need WAL, IMMEDIATE and a timeout together. FULL makes a saved label outlive a power cut,
+    # which on macOS also takes fullfsync.
     DATABASES["default"]["OPTIONS"] = {
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA fullfsync=ON",
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,
     }
@@ -125,6 +140,7 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = "home"
 LOGOUT_REDIRECT_URL = "sign-in"
+CSRF_FAILURE_VIEW = "bugstudy.failures.csrf_failure"
 # Browsers share cookies between ports, so Django's usual names would collide with other local apps.
 SESSION_COOKIE_NAME = "bugstudy_session"
 
@@ -132,6 +148,8 @@ SESSION_COOKIE_NAME = "bugstudy_session"
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_FAILURE_LIMIT = 10
 AXES_COOLOFF_TIME = 0.25
+# Trying again during the pause must not lengthen it.
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_RESET_ON_SUCCESS = True
 AXES_DISABLE_ACCESS_LOG = True
 AXES_LOCKOUT_TEMPLATE = "accounts/locked_out.html"

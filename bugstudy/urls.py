@@ -2,6 +2,7 @@ from django.urls import include, path
 
 from bugstudy.health import healthz, status
 
+handler400 = "bugstudy.failures.bad_request"
 handler500 = "bugstudy.failures.server_error"
 
 urlpatterns = [

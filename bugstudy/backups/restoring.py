@@ -108,7 +108,12 @@ def _restore_sqlite(archive: ZipFile, manifest: dict[str, Any], holds_work: bool
         except sqlite3.DatabaseError:
             for part in live.parent.glob(f"{live.name}*"):
                 part.replace(f"{kept}{part.name.removeprefix(live.name)}")
-        _sqlite_copy(rebuilt, live)
+        try:
+            _sqlite_copy(rebuilt, live)
+        except sqlite3.OperationalError as error:
+            raise Refusal(
+                f"Cannot put the restored database in place: {error}. Check the disk, and try again."
+            ) from error
     return kept if holds_work else None
 
 

@@ -47,6 +47,19 @@ def test_a_database_that_does_not_answer_is_one_clear_message(tmp_path):
     assert "Check DATABASE_URL" in refusal(installation.run("sign_in_link", check=False))
 
 
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("DATABASE_URL", "bugstudy.sqlite3"),
+        ("DATABASE_URL", "postgres://nobody:half/half@127.0.0.1/none"),
+        ("REDIS_URL", "127.0.0.1:6379"),
+        ("BUGSTUDY_JOB_LEASE_SECONDS", "0"),
+    ],
+)
+def test_a_mistyped_variable_is_one_clear_message(tmp_path, name, value):
+    assert refusal(Installation(tmp_path, **{name: value}).run("check", check=False)).startswith(f"{name} must be")
+
+
 def test_a_data_folder_that_cannot_be_made_is_one_clear_message(tmp_path):
     (tmp_path / "file").touch()
     assert "Set BUGSTUDY_HOME" in refusal(Installation(tmp_path / "file" / "home").run("sign_in_link", check=False))
