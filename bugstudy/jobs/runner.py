@@ -9,13 +9,13 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db import connection
-from django.db.models import F
+from django.db import Error, connection
+from django.db.models import Case, F, Value, When
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from bugstudy.errors import Refusal
-from bugstudy.failures import DATABASE_OUTAGE
+from bugstudy.failures import DATABASE_OUTAGE, FULL_DISK_MESSAGE, is_full_disk
 from bugstudy.jobs.models import Job
 from bugstudy.jobs.services import HANDLERS
 
@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 # A job that kills its worker every time must not hold the queue for ever.
 MOST_CLAIMS_WITHOUT_PROGRESS = 100
+WAIT_FOR_SPACE = timedelta(minutes=1)
 
 
 class Postpone(Exception):
@@ -50,14 +51,14 @@ class Run:
         """Save the progress and `self.checkpoint`. Call it inside the transaction that stores the work."""
         given = {"done": done, "total": total, "message": message}
         progress = {field: value for field, value in given.items() if value is not None}
-        if not self._held.update(
-            checkpoint=self.checkpoint, lease_until=_lease_end(), claims_without_progress=0, **progress
-        ):
+        if not self._held.update(checkpoint=self.checkpoint, lease_until=_lease_end(), **progress):
             raise LeaseLost
 
     def release(self, state: Job.State, **fields: Any) -> None:
         finished_at = None if state == Job.State.QUEUED else timezone.now()
-        self._held.update(state=state, lease=None, lease_until=None, finished_at=finished_at, **fields)
+        self._held.update(
+            state=state, lease=None, lease_until=None, claims_without_progress=0, finished_at=finished_at, **fields
+        )
 
     @contextmanager
     def lease_renewed(self) -> Iterator[None]:
@@ -67,7 +68,7 @@ class Run:
             while not stop.wait(settings.JOB_LEASE_SECONDS / 3):
                 try:
                     self._held.update(lease_until=_lease_end())
-                except DATABASE_OUTAGE as error:
+                except Error as error:
                     logger.warning("Could not renew the lease of job %s: %s", self.job.id, error)
                 finally:
                     connection.close()
@@ -91,7 +92,10 @@ def job_claim(job_id: int) -> Run | None:
         lease_until=_lease_end(),
         claimed_at=timezone.now(),
         done_when_claimed=F("done"),
-        claims_without_progress=F("claims_without_progress") + 1,
+        # A report alone is no progress: a job may begin anew each time, and die at the same place.
+        claims_without_progress=Case(
+            When(done__gt=F("done_when_claimed"), then=Value(1)), default=F("claims_without_progress") + 1
+        ),
     )
     job = Job.objects.filter(id=job_id, lease=lease).first()
     return Run(job) if job else None
@@ -127,6 +131,10 @@ def _handle(run: Run) -> None:
     except (KeyboardInterrupt, SystemExit):
         run.release(Job.State.QUEUED)
         raise
-    except Exception:
-        logger.exception("Job %s failed.", run.job.id)
-        run.release(Job.State.FAILED, message="BugStudy met an unexpected error. The server's log has the details.")
+    except Exception as error:
+        logger.exception("Job %s stopped.", run.job.id)
+        if is_full_disk(error):
+            message = f"{FULL_DISK_MESSAGE} The job then goes on by itself."
+            run.release(Job.State.QUEUED, run_after=timezone.now() + WAIT_FOR_SPACE, message=message)
+        else:
+            run.release(Job.State.FAILED, message="BugStudy met an unexpected error. The server's log has the details.")

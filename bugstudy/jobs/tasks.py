@@ -34,6 +34,10 @@ def repeat(action: Callable[[], object], *, seconds: float) -> None:
         except DATABASE_OUTAGE as error:
             logger.warning("Waiting for the database: %s", error)
             connection.close()
+        except Exception:
+            # Nothing would start this thread again, and the worker would then find no job while it seemed well.
+            logger.exception("The worker could not read or write the job tables, and will try again.")
+            connection.close()
         time.sleep(seconds)
 
 

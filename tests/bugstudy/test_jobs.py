@@ -1,7 +1,8 @@
+import errno
 from datetime import timedelta
 
 import pytest
-from django.db import OperationalError
+from django.db import OperationalError, ProgrammingError
 from django.urls import reverse
 from django.utils import timezone
 
@@ -10,6 +11,7 @@ from bugstudy.jobs import runner, services
 from bugstudy.jobs.models import Job, Worker
 from bugstudy.jobs.runner import LeaseLost, Postpone, job_claim, job_run
 from bugstudy.jobs.services import job_cancel, job_resume, job_start
+from bugstudy.jobs.tasks import repeat
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -83,6 +85,37 @@ def test_a_database_outage_does_not_fail_a_job(counting):
     assert after_a_run(counting.job) == "running"
     Job.objects.update(lease_until=timezone.now())
     assert [after_a_run(counting.job), counting.steps] == ["done", [0, 1, 2, 3]]
+
+
+def test_a_job_waits_for_space_on_a_full_disk(counting):
+    counting.mishap = raising(OSError(errno.ENOSPC, "No space left on device"))
+    assert [after_a_run(counting.job), "is full" in counting.job.message] == ["queued", True]
+    Job.objects.update(run_after=timezone.now())
+    assert [after_a_run(counting.job), counting.steps] == ["done", [0, 1, 2, 3]]
+
+
+@pytest.mark.parametrize(("reached", "state"), [([2, 2, 2, 2], "failed"), ([1, 2, 3, 4], "done")])
+def test_a_job_that_keeps_killing_its_worker_fails_unless_it_gets_further(counting, monkeypatch, reached, state):
+    monkeypatch.setattr(runner, "MOST_CLAIMS_WITHOUT_PROGRESS", 2)
+    for done in reached:
+        run = job_claim(counting.job.id)
+        run.report(done=0, message="Beginning.")
+        run.report(done=done)
+        Job.objects.update(lease_until=timezone.now())
+    assert after_a_run(counting.job) == state
+
+
+def test_a_job_may_be_postponed_any_number_of_times(counting, monkeypatch):
+    monkeypatch.setattr(runner, "MOST_CLAIMS_WITHOUT_PROGRESS", 2)
+    for _ in range(5):
+        counting.mishap = raising(Postpone("Waiting.", until=timezone.now()))
+        assert after_a_run(counting.job) == "queued"
+
+
+def test_the_watch_for_jobs_outlives_any_error():
+    errors = [OperationalError("restarting"), ProgrammingError("not migrated yet"), SystemExit()]
+    with pytest.raises(SystemExit):
+        repeat(lambda: raising(errors.pop(0))(None), seconds=0)
 
 
 def test_only_one_worker_holds_a_job_and_one_that_lost_it_can_no_longer_write(counting):
