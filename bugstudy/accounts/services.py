@@ -9,6 +9,10 @@ from bugstudy.accounts.models import ApiToken, SignInLink, User
 from bugstudy.errors import Forbidden
 
 SIGN_IN_LINK_LIFETIME = timedelta(hours=24)
+SPENT_LINK = (
+    "This sign-in link has been used or has expired. Sign in with your password, or get a new link: "
+    "from your study's lead, or with the command “bugstudy sign_in_link” on the server."
+)
 
 
 def secret_hash(secret: str) -> str:
@@ -31,15 +35,18 @@ def sign_in_link_create(*, user: User) -> str:
     return secret
 
 
+def sign_in_link_find(*, secret: str) -> SignInLink:
+    usable = SignInLink.objects.filter(used_at=None, expires_at__gt=timezone.now(), user__is_active=True)
+    if link := usable.filter(secret_hash=secret_hash(secret)).select_related("user").first():
+        return link
+    raise Forbidden(SPENT_LINK)
+
+
 def sign_in_link_redeem(*, secret: str) -> User:
-    now = timezone.now()
-    links = SignInLink.objects.filter(secret_hash=secret_hash(secret), user__is_active=True)
-    if not links.filter(used_at=None, expires_at__gt=now).update(used_at=now):
-        raise Forbidden(
-            "This sign-in link has been used or has expired. Sign in with your password, or get a new link: "
-            "from your study's lead, or with `bugstudy sign_in_link` on the server."
-        )
-    return links.get().user
+    link = sign_in_link_find(secret=secret)
+    if not SignInLink.objects.filter(id=link.id, used_at=None).update(used_at=timezone.now()):
+        raise Forbidden(SPENT_LINK)
+    return link.user
 
 
 def api_token_create(*, user: User, name: str, can_write: bool = False) -> str:

@@ -1,19 +1,24 @@
-from typing import cast
+from typing import Any, cast
 
 from django import forms
 from django.contrib import messages
 from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
+from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm, SetPasswordForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_GET, require_POST
+from django.views.decorators.http import require_http_methods, require_POST
 
 from bugstudy.accounts.models import User
-from bugstudy.accounts.services import api_token_create, api_token_revoke, sign_in_link_redeem
+from bugstudy.accounts.services import api_token_create, api_token_revoke, sign_in_link_find, sign_in_link_redeem
 
 CAME_BY_LINK = "came_by_link"
+
+
+class SignInForm(AuthenticationForm):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, label_suffix="", **options)
 
 
 class TokenForm(forms.Form):
@@ -31,9 +36,13 @@ def sign_in(request: HttpRequest, user: User) -> None:
 
 
 @login_not_required
-@require_GET
+@require_http_methods(["GET", "POST"])
 @never_cache
 def sign_in_by_link(request: HttpRequest, secret: str) -> HttpResponse:
+    user = sign_in_link_find(secret=secret).user
+    # The owner's link comes from their terminal. Others are sent theirs, and chat programs open links to preview them.
+    if request.method == "GET" and not user.is_superuser:
+        return render(request, "accounts/sign_in_link.html", {"account": user})
     user = sign_in_link_redeem(secret=secret)
     sign_in(request, user)
     request.session[CAME_BY_LINK] = True
@@ -43,7 +52,7 @@ def sign_in_by_link(request: HttpRequest, secret: str) -> HttpResponse:
 def password(request: HttpRequest) -> HttpResponse:
     user = signed_in_user(request)
     knows_password = user.has_usable_password() and not request.session.get(CAME_BY_LINK)
-    form = (PasswordChangeForm if knows_password else SetPasswordForm)(user, request.POST or None)
+    form = (PasswordChangeForm if knows_password else SetPasswordForm)(user, request.POST or None, label_suffix="")
     if form.is_valid():
         update_session_auth_hash(request, form.save())
         request.session.pop(CAME_BY_LINK, None)
@@ -55,9 +64,9 @@ def password(request: HttpRequest) -> HttpResponse:
 @never_cache
 def tokens(request: HttpRequest) -> HttpResponse:
     user, secret = signed_in_user(request), None
-    form = TokenForm(request.POST or None)
+    form = TokenForm(request.POST or None, label_suffix="")
     if form.is_valid():
-        secret, form = api_token_create(user=user, **form.cleaned_data), TokenForm()
+        secret, form = api_token_create(user=user, **form.cleaned_data), TokenForm(label_suffix="")
     context = {"form": form, "secret": secret, "tokens": user.api_tokens.filter(revoked_at=None).order_by("id")}
     return render(request, "accounts/tokens.html", context)
 

@@ -2,6 +2,8 @@ import logging
 from datetime import timedelta
 
 import pytest
+from axes.models import AccessAttempt
+from django.db.models import F
 from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
@@ -43,11 +45,33 @@ def test_an_expired_or_replaced_link_does_not_work(client):
 
 def test_a_link_lets_its_user_set_a_password_once_without_the_old_one(client):
     user = User.objects.create_user("rater-a", password="the forgotten one")
-    client.get(link_for(user))
+    client.post(link_for(user))
     for password in ("a new passphrase", "somebody else's"):
         client.post(reverse("password"), {"new_password1": password, "new_password2": password})
     user.refresh_from_db()
     assert user.check_password("a new passphrase")
+
+
+def test_a_preview_in_a_chat_does_not_use_up_a_link_that_was_sent(client):
+    link = link_for(User.objects.create_user("rater-a"))
+    assert "rater-a" in (chat := Client()).get(link).text
+    assert not is_signed_in(chat)
+
+    client.post(link)
+
+    assert is_signed_in(client)
+    assert chat.get(link).status_code == chat.post(link).status_code == 403
+
+
+def test_the_pause_ends_after_15_minutes_however_often_one_tries(client):
+    User.objects.create_user("rater-a", password="a long passphrase")
+
+    def attempt(password, minutes_later=0):
+        AccessAttempt.objects.update(attempt_time=F("attempt_time") - timedelta(minutes=minutes_later))
+        return client.post(reverse("sign-in"), {"username": "rater-a", "password": password}).status_code
+
+    assert [attempt("a guess") for _ in range(10)] == [200] * 9 + [429]
+    assert [attempt("a long passphrase", 14), attempt("a long passphrase", 2)] == [429, 302]
 
 
 def test_guessing_pauses_sign_in_for_that_account_only(client):

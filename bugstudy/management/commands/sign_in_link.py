@@ -19,7 +19,7 @@ class Command(BaseCommand):
         parser.add_argument("--url", default=usual_url, help="where BugStudy runs (default: %(default)s)")
 
     def handle(self, *, username: str | None, url: str, **options: Any) -> None:
-        user = User.objects.filter(username=username).first() if username else owner_get_or_create()
+        user = User.objects.filter(username=username, is_active=True).first() if username else owner_get_or_create()
         if user is None:
             raise Refusal(f"There is no account named {username!r}. Leave the name out to sign in as the owner.")
         self.stdout.write(url.rstrip("/") + reverse("sign-in-link", args=[sign_in_link_create(user=user)]))
