@@ -9,6 +9,9 @@ x-environment: &environment
   REDIS_URL: redis://redis:6379/0
   GITHUB_TOKEN: ${GITHUB_TOKEN:-}
   GITHUB_API_URL: ${GITHUB_API_URL:-}
+  BUGSTUDY_PAPER_URL: ${BUGSTUDY_PAPER_URL:-}
+  BUGSTUDY_API_RATE: ${BUGSTUDY_API_RATE:-}
+  BUGSTUDY_JOB_LEASE_SECONDS: ${BUGSTUDY_JOB_LEASE_SECONDS:-}
 
 x-app: &app
   build: .
@@ -58,6 +61,8 @@ services:
     environment:
       POSTGRES_USER: bugstudy
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Put a POSTGRES_PASSWORD of your own in .env}
+    # Parallel queries fail when they outgrow Docker's 64 MB of shared memory.
+    shm_size: 256mb
     volumes: [database:/var/lib/postgresql/data]
     healthcheck:
       test: [CMD, pg_isready, --host=127.0.0.1, --username=bugstudy]

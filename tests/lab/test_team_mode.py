@@ -1,9 +1,11 @@
 import itertools
 import json
 import os
+import re
 import shutil
 import subprocess
 import threading
+import tomllib
 from contextlib import contextmanager
 
 import pytest
@@ -37,6 +39,18 @@ def test_the_compose_file_is_valid_has_no_secret_and_publishes_only_the_web_serv
     assert services["worker"]["environment"]["PGPASSWORD"] == services["db"]["environment"]["POSTGRES_PASSWORD"]
 
 
+def test_compose_passes_on_every_variable_that_the_settings_read():
+    read = set(re.findall(r'env\.\w+\("(\w+)"', (ROOT / "bugstudy/settings.py").read_text()))
+    assert read - SERVICES["worker"]["environment"].keys() == {"BUGSTUDY_HOME"}
+
+
+def test_the_image_is_given_what_the_package_is_built_from_and_nothing_else():
+    wheel = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"]["wheel"]
+    first, *rest = re.findall(r"^[^#\n].*", (ROOT / ".dockerignore").read_text(), re.MULTILINE)
+    needed = {"README.md", "pyproject.toml", "requirements.txt", *wheel["packages"], *wheel["force-include"]}
+    assert (first, {line[1:] for line in rest if line.startswith("!")}) == ("*", needed)
+
+
 @pytest.fixture
 def github():
     with StandIn() as github:
@@ -46,7 +60,7 @@ def github():
 
 
 @contextmanager
-def scrape_held_midway(load, github, project):
+def scrape_held_midway(load, github, project, once_queued=lambda: None):
     """The block runs while a worker waits for its fourth answer from GitHub."""
     requests_seen, is_held, is_free = itertools.count(1), threading.Event(), threading.Event()
 
@@ -58,6 +72,7 @@ def scrape_held_midway(load, github, project):
 
     github.hooks.append(hold)
     load.scrape(project)
+    once_queued()
     try:
         assert is_held.wait(120)
         yield
@@ -83,7 +98,9 @@ def test_team_mode_loses_nothing_when_each_of_its_parts_dies(github, postgresql,
                 lab.start(name)
             load.wait_for_jobs()
 
-            with scrape_held_midway(load, github, "Glow"):
+            # No message announces this job, and the workers have to find Redis again by themselves.
+            redis_server.stop()
+            with scrape_held_midway(load, github, "Glow", once_queued=redis_server.start):
                 postgresql.stop()
             wait_until(lambda: load.failures[OUTAGE_MESSAGE])
             postgresql.start()
