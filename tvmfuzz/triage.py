@@ -77,7 +77,9 @@ def _needs_optimisation(program: Program, verdict: Verdict, worker: Worker) -> b
 
 def _is_same_kind(one: Verdict, other: Verdict) -> bool:
     """A version that fails earlier, or in another way, says nothing about this fault."""
-    return one.stage == other.stage and (one.kind == other.kind or (one.kind in ERRORS and other.kind in ERRORS))
+    same_kind = one.kind == other.kind or (one.kind in ERRORS and other.kind in ERRORS)
+    # An error's symptom starts with its class, which versions keep where they change the words.
+    return same_kind and one.stage == other.stage and one.symptom.partition(":")[0] == other.symptom.partition(":")[0]
 
 
 def _is_rewording(one: Verdict, other: Verdict) -> bool:
