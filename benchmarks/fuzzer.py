@@ -3,10 +3,12 @@
     python -m benchmarks.fuzzer --tests TVM/tests/python/relax --nnsmith PYTHON
 
 PYTHON has torch, onnx, nnsmith==0.1.0, apache-tvm==0.26.0 and apache-tvm-ffi==0.1.16. Exits with 1 if TVMfuzz
-tests fewer than 3 times as many programs a second as NNSmith, or finds no more faults.
+tests fewer than 3 times as many programs a second as NNSmith, or finds no more faults. That part is timed, and needs
+a quiet machine. The weightings get equal numbers of programs, so they do not; `--seeds 0` leaves them out.
 """
 
 import argparse
+import functools
 import json
 import os
 import re
@@ -24,6 +26,7 @@ from tvmfuzz.generator import Generator
 from tvmfuzz.graph import read_tests
 from tvmfuzz.inside.server import SHORTCUTS
 from tvmfuzz.mutations import HIGH, LOW
+from tvmfuzz.oracles import ERRORS
 from tvmfuzz.worker import ONE_THREAD, Limits, Worker
 
 VERSION = "0.26.0"
@@ -41,11 +44,31 @@ PAPER = {
 }
 
 
+def fault(kind, operators, signature=None):
+    """One rule for both fuzzers: an error counts once per signature, and all else once per set of operators."""
+    return signature or f"{kind}: {sorted(set(operators))}"
+
+
+def our_fault(finding):
+    verdict = finding.verdict
+    return fault(verdict.kind, finding.program.operators, verdict.symptom if verdict.kind in ERRORS else None)
+
+
+@functools.cache
+def loading_seconds(python):
+    """CPU time to load TVM. A child's time is known only once it ends, so this is measured apart."""
+    before = sum(os.times()[:4])
+    worker = Worker(python, Limits())
+    worker.start()
+    worker.close(idle=True)
+    return sum(os.times()[:4]) - before
+
+
 def run_tvmfuzz(generator, out, **limit):
-    """Its time includes confirming and reducing what it finds, and its CPU time also includes loading TVM."""
+    """Its time includes confirming and reducing what it finds. Like NNSmith's, it leaves out loading TVM."""
     out.mkdir(parents=True)
     python = interpreter(VERSION, print)
-    before = sum(os.times()[:4])
+    before = loading_seconds(python) + sum(os.times()[:4])
     worker, campaign = Worker(python, Limits()), Campaign(generator, out)
     try:
         worker.start()
@@ -60,22 +83,22 @@ def run_tvmfuzz(generator, out, **limit):
         "seconds": summary["seconds"],
         "triage": summary["triage_seconds"],
         "cpu": sum(os.times()[:4]) - before,
-        "faults": {finding.id for finding in campaign.findings},
+        "faults": set(map(our_fault, campaign.findings)),
     }
 
 
 def nnsmith_fault(line):
-    """Errors are grouped, or set aside as unsupported, by our rules. Wrong results count once per set of operators."""
-    if line["symptom"] == "INCONSISTENCY":
-        return f"wrong result: {sorted(set(line['operators']))}"
-    error, message = re.findall(r"^([\w.]*(?:Error|Exception)):? ?(.*)", line["log"], re.MULTILINE)[-1]
-    return None if messages.is_unsupported(error, message) else messages.signature(error, message, line["log"])
+    """None, for an error that means "not supported" by our rules."""
+    raised = re.findall(r"^([\w.]*(?:Error|Exception)):? ?(.*)", line.get("log", ""), re.MULTILINE)
+    if line["symptom"] != "EXCEPTION" or not raised:
+        return fault(line["symptom"].lower(), line["operators"])
+    return None if messages.is_unsupported(*raised[-1]) else messages.signature(*raised[-1], line["log"])
 
 
 def run_nnsmith(python, seed, seconds, out):
     """Its start-up check runs before the clock starts, and the faults that it meets count."""
     adapter = Path(__file__).with_name("fuzzer_nnsmith.py")
-    command = [python, adapter, "--seconds", str(seconds), "--seed", str(seed), "--out", out]
+    command = [python, adapter, "--tvm", VERSION, "--seconds", str(seconds), "--seed", str(seed), "--out", out]
     command += ["--shortcuts", json.dumps(SHORTCUTS)]
     result = subprocess.run(command, capture_output=True, text=True, env={**os.environ, **ONE_THREAD})
     if result.returncode:
@@ -110,8 +133,13 @@ def compare_with_nnsmith(graph, options):
         cells.append("" if run is ours else ", ".join(f"{ratio:.1f}×" for ratio in lead(run)))
         print(f"| {name}", *cells, f"{run['operators'] / count:.1f}", f"{len(run['faults'])} |", sep=" | ")
     print(f"\nTVMfuzz spent {ours['triage'] / ours['seconds']:.0%} of its time on confirming and reducing.")
-    print("NNSmith's faults:", *sorted(stock["faults"] | helped["faults"]), sep="\n- ", end="\n\n", flush=True)
-    return min(lead(stock)) >= 3 and len(ours["faults"]) > len(stock["faults"])
+    print("NNSmith's faults:", *sorted(stock["faults"] | helped["faults"]), sep="\n- ")
+    targets = {
+        "3 times NNSmith's programs a second": min(lead(stock)) >= 3,
+        "More faults than NNSmith": len(ours["faults"]) > max(len(stock["faults"]), len(helped["faults"])),
+    }
+    print("", *(f"{name}: {'met' if met else 'MISSED'}" for name, met in targets.items()), "", sep="\n", flush=True)
+    return all(targets.values())
 
 
 def compare_weights(graph, options):
@@ -129,7 +157,7 @@ def compare_weights(graph, options):
     differences = [weighted - uniform for weighted, uniform in zip(*counts.values(), strict=True)]
     lead, error = statistics.mean(differences), statistics.stdev(differences) / len(differences) ** 0.5
     winner = "Study-weighted mutation" if lead > 0 else "Uniform mutation" if lead else "Neither"
-    print(f"\n{winner} wins: by {abs(lead):.1f} findings a run, with a standard error of {error:.1f}.")
+    print(f"\n{winner} wins: by {abs(lead):.1f} faults a run, with a standard error of {error:.1f}.")
 
 
 def main():
@@ -137,15 +165,18 @@ def main():
     parser.add_argument("--tests", type=Path, required=True)
     parser.add_argument("--nnsmith", metavar="PYTHON", help="without it, only the weightings are compared")
     parser.add_argument("--seconds", type=float, default=180, help="for each fuzzer")
-    parser.add_argument("--seeds", type=int, choices=range(2, 101), metavar="N", default=4, help="for each weighting")
+    parser.add_argument("--seeds", type=int, default=5, help="for each weighting: 0, or at least 2")
     parser.add_argument("--programs", type=int, default=300, help="for each seed and weighting")
     parser.add_argument("--out", type=Path, help="a new folder in which to keep the findings")
     options = parser.parse_args()
+    if options.seeds < 2 and (options.seeds or not options.nnsmith):
+        parser.error("give --seeds of at least 2, or --seeds 0 with --nnsmith")
     graph = read_tests(options.tests)
     with tempfile.TemporaryDirectory() as scratch:
         options.out = options.out or Path(scratch)
         holds = not options.nnsmith or compare_with_nnsmith(graph, options)
-        compare_weights(graph, options)
+        if options.seeds:
+            compare_weights(graph, options)
     return 0 if holds else 1
 
 
