@@ -95,5 +95,7 @@ def _richness(item: Item) -> tuple[bool, bool, float]:
     return item.is_from_github, has_discussion, item.scraped_at.timestamp() if item.scraped_at else 0
 
 
-def _file_richness(item: Item) -> tuple[bool, int, int]:
-    return item.is_from_git, item.files.exclude(patch=None).count(), item.files.count()
+def _file_richness(item: Item) -> tuple[bool, int, int, int]:
+    """An import gives bare paths, with no counts of lines."""
+    files = item.files
+    return item.is_from_git, files.exclude(patch=None).count(), files.exclude(additions=None).count(), files.count()

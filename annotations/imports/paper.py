@@ -2,11 +2,15 @@
 
 import hashlib
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from annotations.imports.evidence import stub_paths_store
+from annotations.imports.files import sheets_open
+from annotations.imports.headers import loose_key
 from annotations.imports.mapping import Mapping
 from annotations.imports.plans import Plan
 from annotations.imports.services import labels_import
@@ -61,6 +65,29 @@ def paper_import(*, content: bytes, lead: User, slug: str = PAPER_PRESET, filena
                 f"The file cannot be read as the paper's workbook. {refusal} For labels of your own, and for any "
                 "option, use `bugstudy import_labels`."
             ) from refusal
+        if record:
+            stub_paths_store(paths_by_item=_changed_paths(record.study, path, definition))
     if record := record or standing.first():
         return record
     raise Refusal(f"The study {slug!r} already has a decision for each of the workbook's items. Choose another name.")
+
+
+def _changed_paths(study: Study, path: Path, definition: dict[str, Any]) -> dict[int, list[str]]:
+    """By item id. A copy without the column has none, and a number that a project has twice gets none."""
+    mapping = definition["mapping"]
+    wanted = [loose_key(name) for name in (mapping["project"], mapping["item"], definition["changed_paths"])]
+    item_ids = defaultdict(list)
+    for project, number, item_id in study.candidates.values_list("project__name", "item__number", "item_id"):
+        item_ids[loose_key(project), str(number)].append(item_id)
+    paths: dict[int, list[str]] = defaultdict(list)
+    with sheets_open(path) as sheets:
+        for sheet in (sheet for sheet in sheets if sheet.name in mapping["sheets"]):
+            headings: list[str] = []
+            for _, cells in sheet.rows():
+                if not set(wanted) <= set(headings):
+                    headings = list(map(loose_key, cells))
+                    continue
+                project, number, names = (dict(zip(headings, cells, strict=False)).get(key, "") for key in wanted)
+                if len(ids := item_ids[loose_key(project), number.strip()]) == 1:
+                    paths[ids[0]] += filter(None, map(str.strip, names.splitlines()))
+    return paths

@@ -4,6 +4,8 @@ credit: >-
   ESEC/FSE 2021 (ShenQingchao/DLCstudy, Apache-2.0).
 bugs: 603
 items: 586
+# The column with a path on each line.
+changed_paths: files
 mapping:
   sheets: [ALL]
   # Where a row's number and link disagree, its title and date are those of the number.

@@ -9,6 +9,7 @@ from annotations.exports.services import export_pieces
 from annotations.imports.paper import paper_import
 from annotations.models import Decision, Import, Study
 from bugstudy.errors import Refusal
+from scrapers.models import ChangedFile
 from tests.team import Team
 
 
@@ -31,9 +32,18 @@ def test_gives_the_papers_bugs_once(workbook):
     assert "Shen" in record.study.credit
     [warning] = record.report["warnings"]
     assert all(part in warning for part in ("row 250", "4243", "6298"))
+    files = ChangedFile.objects.order_by("id")
+    assert files.values("item").distinct().count() == 586
+    assert [file.filename for file in files.filter(item__number=3713, item__repository__name__endswith="ngraph")] == [
+        "src/ngraph/validation_util.cpp",
+        "test/type_prop/dyn_slice.cpp",
+    ]
+    assert files.get(previous_filename="cmake/clang_4_0_flags.cmake").filename == "cmake/clang_flags.cmake"
+    stored = list(files.values())
 
     assert paper_import(content=workbook, lead=Team.user("lead")) == record
     assert (Import.objects.count(), Decision.objects.count()) == (1, 586)
+    assert list(files.values()) == stored
 
 
 def test_the_papers_layout_is_the_authors_workbook(workbook):
