@@ -29,7 +29,11 @@ def collection(dataset: Dataset, id: str) -> Table:
     if dataset.is_cut_by_date:
         notes.append("Candidates are counted for whole windows only, so a filter by date leaves them out.")
     elif unknown := [project.name for project in dataset.projects if project.candidates is None]:
-        notes.append(f"The candidate counts need a scrape, and the selection rule run on it: {', '.join(unknown)}.")
+        notes.append(
+            "The items are invented, so no selection rule has counted candidates."
+            if dataset.is_synthetic
+            else f"The candidate counts need a scrape, and the selection rule run on it: {', '.join(unknown)}."
+        )
     if undecided := sum(project.undecided for project in dataset.projects):
         notes.append(f"Not yet decided, and so in no table: {counted(undecided, 'selected item')}.")
     columns = ["from", "to", dataset.candidate_noun, "bugs"]

@@ -65,6 +65,7 @@ class Dataset:
     # Sentences on whose labels these are, and on the snapshot or filter that was applied.
     provenance: tuple[str, ...] = ()
     is_cut_by_date: bool = False
+    is_synthetic: bool = False
 
     @property
     def dimensions(self) -> list[Dimension]:

@@ -48,7 +48,9 @@ def study_dataset(
         codebook, study_projects = codebook_of(study), projects_of(study)
     kinds = study.selection.get("kinds") or []
     noun = CANDIDATE_NOUNS.get(kinds[0], "candidates") if len(kinds) == 1 else "candidates"
-    dataset = Dataset(codebook, tuple(study_projects), bugs, noun, caveat, tuple(provenance))
+    dataset = Dataset(
+        codebook, tuple(study_projects), bugs, noun, caveat, tuple(provenance), is_synthetic=study.is_synthetic
+    )
     return dataset.filtered(projects=projects, since=since, until=until)
 
 
