@@ -1,5 +1,6 @@
 """Agreement from round to round."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from annotations.models import Round, Study
@@ -8,10 +9,12 @@ from bugstudy.analysis.agreement_plot import rounds_figure
 from bugstudy.analysis.figures import figure_bytes
 from findings.agreement.measures import Measure
 from findings.agreement.ratings import Ratings, Scope
-from findings.agreement.selectors import agreement_notices, measures_of
+from findings.agreement.selectors import agreement_notices, measures_of, round_notices
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+FIGURE_TITLE = "Agreement from round to round"
 
 
 def measures_by_round(ratings: Ratings) -> tuple[dict[str, str], dict[Round, dict[str, Measure]]]:
@@ -26,7 +29,21 @@ def measures_by_round(ratings: Ratings) -> tuple[dict[str, str], dict[Round, dic
 
 
 def agreement_figure(study: Study) -> "Figure":
-    names, rounds = measures_by_round(Ratings(study))
+    return _figure(study, *measures_by_round(Ratings(study)), agreement_notices(study))
+
+
+def renamed_agreement_figure(study: Study, round_names: Mapping[int, str], provenance: list[str]) -> "Figure | None":
+    """With a package's own words for the rounds, by id, and for whose labels these are. None with nothing to plot."""
+    ratings = Ratings(study)
+    names, rounds = measures_by_round(ratings)
+    for round in ratings.rounds:
+        round.name = round_names[round.id]
+    return _figure(study, names, rounds, provenance + round_notices(study, ratings.rounds)) if names else None
+
+
+def _figure(
+    study: Study, names: dict[str, str], rounds: dict[Round, dict[str, Measure]], notices: list[str]
+) -> "Figure":
     series: dict[str, dict[int, Estimate]] = {key: {} for key in names}
     coefficients = set()
     for place, measures in enumerate(rounds.values()):
@@ -39,10 +56,10 @@ def agreement_figure(study: Study) -> "Figure":
         [(names[key], estimates) for key, estimates in series.items() if estimates],
         study.kappa_threshold,
         "Kappa, or alpha for more than two raters" if len(coefficients) > 1 else next(iter(coefficients), "Kappa"),
-        " ".join(["Bars are 95% intervals.", *agreement_notices(study)]),
+        " ".join(["Bars are 95% intervals.", *notices]),
     )
 
 
 def agreement_figure_render(study: Study, format: str) -> bytes:
     """`format` is a key of `FIGURE_TYPES`. The same ratings give the same bytes."""
-    return figure_bytes(agreement_figure(study), "Agreement from round to round", format)
+    return figure_bytes(agreement_figure(study), FIGURE_TITLE, format)

@@ -1,6 +1,6 @@
 """Agreement as commands, notebooks and the API give it. The caller checks blindness with `require_figures`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from annotations.models import Round, Study
@@ -119,13 +119,16 @@ def pooled_rows(study: Study, *, without_training: bool = False, after_the_fact:
 def agreement_notices(study: Study, round: Round | None = None) -> list[str]:
     """What a reader of the figures must be told about where the labels came from."""
     closed = study.rounds.filter(state=Round.State.CLOSED)
-    rounds = [round] if round else list(closed)
-    notices = study_notices(study)
+    return study_notices(study) + round_notices(study, [round] if round else list(closed))
+
+
+def round_notices(study: Study, rounds: Sequence[Round]) -> list[str]:
+    notices, suggested = [], set(rounds_with_suggestions(study))
     if any(round.is_imported for round in rounds):
         notices.append("BugStudy cannot tell whether the imported labels were made independently.")
     notices += [
         f"Raters could see suggestions in {round.name}, so it stays out of the figures over all rounds."
-        for round in rounds_with_suggestions(study)
-        if round in rounds
+        for round in rounds
+        if round in suggested
     ]
     return notices

@@ -14,11 +14,12 @@ from annotations.codebooks.files import codebook_dump
 from annotations.models import Round, Study
 from bugstudy.analysis import agreement as agreement_statistics
 from bugstudy.analysis import inference
-from bugstudy.analysis.figures import has_figure, render_figure
+from bugstudy.analysis.figures import figure_bytes, has_figure, render_figure
 from bugstudy.analysis.renderers import latex_escape, markdown_escape, render_tables
 from bugstudy.analysis.tables import all_tables
 from bugstudy.backups.archive import as_text
 from bugstudy.transactions import consistent_read
+from findings.agreement.progress import FIGURE_TITLE, renamed_agreement_figure
 from findings.agreement.selectors import agreement_rows, pooled_rows
 from findings.claims.selectors import study_claims
 from findings.replication.macros import latex_macros
@@ -99,6 +100,8 @@ def _files(study: Study, anonymous: bool) -> Iterator[tuple[str, str | bytes]]:
         )
         measured = _agreement(study, records)
         claims = study_claims(study, dataset)
+        round_names = {round["id"]: round["name"] for round in records["rounds"]}
+        progress = renamed_agreement_figure(study, round_names, provenance(records))
     dataset = replace(dataset, provenance=tuple(provenance(records)))
     tables = list(all_tables(dataset, extended=True).values())
     methods, (agreement, pooled) = methods_paragraphs(records, *measured), measured[0]
@@ -119,6 +122,8 @@ def _files(study: Study, anonymous: bool) -> Iterator[tuple[str, str | bytes]]:
     yield "agreement-pooled.json", _json(pooled)
     rows = ([*row["raters"], *map(row.get, AGREEMENT_COLUMNS)] for row in agreement)
     yield "agreement.csv", as_csv(["rater_1", "rater_2", *AGREEMENT_COLUMNS], rows)
+    if progress:
+        yield "agreement.pdf", figure_bytes(progress, FIGURE_TITLE, "pdf")
     seeds = {"claims_and_tests": inference.SEED, "agreement_bootstrap": agreement_statistics.BOOTSTRAP_SEED}
     samples = {round["name"]: round["seed"] for round in records["rounds"] if "drawn" in round["sampling"]}
     yield "seeds.json", _json(seeds | {"samples": samples})

@@ -19,6 +19,7 @@ from annotations.models import Dispute, Study
 from annotations.practice.services import practice_get_or_create
 from annotations.rounds.closing import round_close
 from annotations.selection.projects import project_delete
+from bugstudy.analysis.figures import STYLE, figure_bytes, has_figure
 from bugstudy.errors import Refusal
 from findings.agreement.selectors import agreement_rows
 from findings.claims.selectors import study_claims
@@ -37,6 +38,7 @@ from tests.worked_study import work_through
 def undrawn(monkeypatch):
     """Figures take most of the time. One test draws them."""
     monkeypatch.setattr(writing, "has_figure", lambda table: False)
+    monkeypatch.setattr(writing, "figure_bytes", lambda *_: b"")
 
 
 def files_of(package):
@@ -60,7 +62,9 @@ def kappas(rows):
     return [(row["dimension"], row["level"], row["n"], row["kappa"], row["se"]) for row in rows]
 
 
-def test_it_imports_into_an_empty_installation_with_the_same_tables_and_kappas(team, tmp_path):
+def test_it_imports_into_an_empty_installation_with_the_same_tables_and_kappas(team, tmp_path, monkeypatch):
+    # Embedding TrueType takes half of a figure's time, and the figures' own tests check it.
+    monkeypatch.setitem(STYLE, "pdf.fonttype", 3)
     work_through(team)
     package = team.client(team.viewer).get(reverse("package-download", args=[team.study.slug])).getvalue()
     (tmp_path / "package.zip").write_bytes(package)
@@ -76,7 +80,9 @@ def test_it_imports_into_an_empty_installation_with_the_same_tables_and_kappas(t
     files = files_of(package)
     listed = dict(reversed(line.split("  ")) for line in files.pop("SHA256SUMS").decode().splitlines())
     assert listed == {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-    assert files["figures/root_cause.pdf"].startswith(b"%PDF")
+    drawn = {f"figures/{id}.pdf" for id, table in study_tables(team.study, extended=True).items() if has_figure(table)}
+    assert "figures/root_cause.pdf" in drawn
+    assert {name for name, content in files.items() if content.startswith(b"%PDF")} == {*drawn, "agreement.pdf"}
 
 
 @pytest.mark.parametrize("anonymous", [False, True])
@@ -108,6 +114,20 @@ def test_it_names_nobody_and_imports_beside_the_original(team, undrawn, anonymou
         "export/package/",
     ):
         assert team.client(team.outsider).get(copy.study.get_absolute_url() + page).status_code == 200
+
+
+def test_an_anonymous_plot_of_kappa_names_no_round_and_no_model(team, undrawn, monkeypatch):
+    answers = [(team.answer(symptom=symptom),) * 2 for symptom in ("Crash", "Hang")]
+    team.closed_round(dict(zip(team.candidates(2), answers, strict=True)), shows_suggestions=True)
+    team.study.rounds.update(name="Private round")
+    team.study.members.create(name="Private model", is_model=True)
+    # A PDF's text is compressed.
+    monkeypatch.setattr(writing, "figure_bytes", lambda figure, title, _: figure_bytes(figure, title, "svg"))
+
+    plot = files_of(package_bytes(study=team.study, anonymous=True))["agreement.pdf"].decode()
+
+    assert "Private" not in plot
+    assert all(text in plot for text in ("<!-- Round 1 -->", "Model 1 is a model", "could see suggestions"))
 
 
 def test_the_methods_tell_what_happened(team):
@@ -219,6 +239,8 @@ def test_the_practice_study_comes_through_marked_and_under_pseudonyms(team, undr
     model = study.members.get(is_model=True)
     files = files_of(package_bytes(study=study, anonymous=True))
 
+    assert "agreement.pdf" not in files
+    assert b"items are invented, so no" in files["tables/collection.tex"]
     assert [name for name, content in files.items() if model.name.encode() in content] == []
     for name in ("README.md", "methods.md", "macros.tex", "tables/symptom.tex"):
         assert b"Synthetic study" in files[name] and b"Model 1 is a model" in files[name]
