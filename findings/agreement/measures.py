@@ -11,6 +11,7 @@ from annotations.answers import Answer, BugLabels
 from annotations.models import Member
 from bugstudy.analysis.agreement import Estimate, RatedItems, cautions, cohen_kappa
 from bugstudy.analysis.codebook import Codebook, Dimension
+from bugstudy.bulk import collector_paused
 from findings.agreement.ratings import BUG_COUNT, INCLUSION, RatedItem, RaterPair, Ratings, Scope
 
 Level = Literal["top", "leaf"]
@@ -35,6 +36,8 @@ class Measure:
         self.versions = [codebook.by_key[key] for codebook in ratings.codebooks_in(scope) if key in codebook.by_key]
         self.dimension = self.versions[-1] if self.versions else None
         self.name = self.dimension.name if self.dimension else "Inclusion" if key == INCLUSION else "Number of bugs"
+        # By a codebook's identity and a label. `ratings` keeps the codebooks alive.
+        self._categories: dict[tuple[int, object], Category | str] = {}
 
     @property
     def has_leaf_level(self) -> bool:
@@ -45,6 +48,7 @@ class Measure:
         return Measure(self.ratings, self.scope, self.key, "leaf") if self.has_leaf_level else None
 
     @cached_property
+    @collector_paused()
     def readings(self) -> list[tuple[RatedItem, dict[int, Category | str]]]:
         """Each item with each rater's category, or the reason for having none."""
         return [
@@ -62,10 +66,13 @@ class Measure:
             return (len(answer.bugs),)
         if len(answer.bugs) > 1:
             return SEVERAL_BUGS
-        category = _bug_category(answer.bugs[0], codebook.by_key[self.key], self.level)
-        return UNLABELLED if category is None else category
+        if (known := (id(codebook), answer.bugs[0].get(self.key))) not in self._categories:
+            category = _bug_category(answer.bugs[0], codebook.by_key[self.key], self.level)
+            self._categories[known] = UNLABELLED if category is None else category
+        return self._categories[known]
 
     @cached_property
+    @collector_paused()
     def comparisons(self) -> dict[RaterPair, "Comparison"]:
         members = self.ratings.members
         found = {(a, b): Comparison(self, (members[a], members[b])) for a, b in self.ratings.rater_pairs(self.scope)}
@@ -75,6 +82,7 @@ class Measure:
         return found
 
     @cached_property
+    @collector_paused()
     def _shared_labels(self) -> list[list[Category]]:
         items = ([label for label in readings.values() if isinstance(label, tuple)] for _, readings in self.readings)
         return [labels for labels in items if len(labels) > 1]
@@ -152,7 +160,8 @@ class Measure:
 
     def confusions(self) -> list[tuple[Category, Category, int]]:
         """The pairs of categories that raters gave to one item, with the number of such items, commonest first."""
-        counts = Counter(pair for labels in self._shared_labels for pair in combinations(sorted(set(labels)), 2))
+        differing = (labels for labels in map(set, self._shared_labels) if len(labels) > 1)
+        counts = Counter(pair for labels in differing for pair in combinations(sorted(labels), 2))
         return [(first, second, count) for (first, second), count in counts.most_common()]
 
     @cached_property

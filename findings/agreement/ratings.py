@@ -13,6 +13,7 @@ from annotations.models import Assignment, Round, Study
 from annotations.suggestions.selectors import rounds_with_suggestions
 from annotations.verdicts import answers_read
 from bugstudy.analysis.codebook import Codebook
+from bugstudy.bulk import collector_paused
 
 # What is measured besides the dimensions. No dimension can take these keys.
 INCLUSION = "inclusion"
@@ -39,7 +40,7 @@ class Scope:
         return f"{name}, after the fact" if self.after_the_fact else name
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class RatedItem:
     candidate_id: int
     answers: dict[int, Answer]
@@ -51,6 +52,7 @@ class RatedItem:
 class Ratings:
     """The submissions of a study's closed rounds, as they stood at each close. Read once for any number of figures."""
 
+    @collector_paused()
     def __init__(self, study: Study, only: Round | None = None) -> None:
         self.study = study
         closed = study.rounds.filter(state=Round.State.CLOSED).order_by("opened_at", "id")
@@ -70,6 +72,8 @@ class Ratings:
         for round_id, candidate_id, rater_id, verdict_id in rows:
             self.answers[round_id].setdefault(candidate_id, {})[rater_id] = answers[verdict_id]
         self.asked = {round.id: self._asked_in(round) for round in self.rounds}
+        self._rater_pairs: dict[Round | None, list[RaterPair]] = {}
+        self._items: dict[tuple[Scope, tuple[Round, ...]], list[tuple[int, list[Round], RatedItem | None]]] = {}
 
     def _asked_in(self, round: Round) -> set[str]:
         answers = [answer for item in self.answers[round.id].values() for answer in item.values()]
@@ -96,6 +100,11 @@ class Ratings:
 
     def rater_pairs(self, scope: Scope) -> list[RaterPair]:
         """Those who rated an item in common. Where nobody did, every pair, so that the figure can say so."""
+        if scope.round not in self._rater_pairs:
+            self._rater_pairs[scope.round] = self._pairs_in(scope)
+        return self._rater_pairs[scope.round]
+
+    def _pairs_in(self, scope: Scope) -> list[RaterPair]:
         raters_by_item: dict[int, set[int]] = defaultdict(set)
         for round in self.rounds_in(scope):
             for candidate_id, answers in self.answers[round.id].items():
@@ -106,28 +115,40 @@ class Ratings:
 
     def items(self, scope: Scope, key: str) -> Iterator[RatedItem]:
         """The items that count towards one dimension, each once."""
-        rounds_by_item = defaultdict(list)
-        for round in self.rounds_in(scope):
-            if key in self.asked[round.id]:
+        asking = tuple(round for round in self.rounds_in(scope) if key in self.asked[round.id])
+        # Only an item of several rounds can differ from one dimension to the next.
+        if (scope, asking) not in self._items:
+            rounds_by_item = defaultdict(list)
+            for round in asking:
                 for candidate_id in self.answers[round.id]:
                     rounds_by_item[candidate_id].append(round)
-        for candidate_id, rounds in rounds_by_item.items():
-            # A round's own figure stays as it was reported, even if two of its items have turned out to be one.
-            if not scope.round and candidate_id in self.set_aside_ids:
-                continue
-            answers, first_rounds = self._first_ratings(candidate_id, rounds, key)
-            # Chosen first and dropped second: an item's repeat never stands in for a first rating that is left out.
-            if not scope.round and any(
-                round.id in self.suggested_round_ids or (round.is_training and scope.without_training)
-                for round in first_rounds
-            ):
-                continue
-            last_closed = max(first_rounds, key=_closing_order)
-            codebook = self.codebook_today if scope.after_the_fact else self.codebooks[last_closed.id]
-            yield RatedItem(candidate_id, answers, tuple(first_rounds), codebook)
+            self._items[scope, asking] = [
+                (candidate_id, rounds, self._item(scope, candidate_id, rounds, key) if len(rounds) == 1 else None)
+                for candidate_id, rounds in rounds_by_item.items()
+            ]
+        for candidate_id, rounds, shared in self._items[scope, asking]:
+            if item := shared if len(rounds) == 1 else self._item(scope, candidate_id, rounds, key):
+                yield item
+
+    def _item(self, scope: Scope, candidate_id: int, rounds: list[Round], key: str) -> RatedItem | None:
+        # A round's own figure stays as it was reported, even if two of its items have turned out to be one.
+        if not scope.round and candidate_id in self.set_aside_ids:
+            return None
+        answers, first_rounds = self._first_ratings(candidate_id, rounds, key)
+        # Chosen first and dropped second: an item's repeat never stands in for a first rating that is left out.
+        if not scope.round and any(
+            round.id in self.suggested_round_ids or (round.is_training and scope.without_training)
+            for round in first_rounds
+        ):
+            return None
+        last_closed = max(first_rounds, key=_closing_order)
+        codebook = self.codebook_today if scope.after_the_fact else self.codebooks[last_closed.id]
+        return RatedItem(candidate_id, answers, tuple(first_rounds), codebook)
 
     def _first_ratings(self, candidate_id: int, rounds: list[Round], key: str) -> tuple[dict[int, Answer], list[Round]]:
         """Each rater's first answer, from the first round that labelled the dimension until two have answered."""
+        if len(rounds) == 1:
+            return self.answers[rounds[0].id][candidate_id], rounds
 
         def was_labelled(round: Round) -> bool:
             return any(key in bug for answer in self.answers[round.id][candidate_id].values() for bug in answer.bugs)
