@@ -42,6 +42,9 @@ def paper_import(*, content: bytes, lead: User, slug: str = PAPER_PRESET, filena
 
     def review(plan: Plan) -> None:
         plan.credit = definition["credit"]
+        # The mapping does not know that the column of paths is read too.
+        unused = f"{definition['changed_paths']!r}, "
+        plan.left_out.places = {remark.replace(unused, ""): at for remark, at in plan.left_out.places.items()}
         if (plan.report.bugs, plan.report.items) != (definition["bugs"], definition["items"]):
             plan.warnings.add(
                 f"This copy has {plan.report.bugs:,} bugs in {plan.report.items:,} pull requests. The authors' "

@@ -39,6 +39,7 @@ def test_gives_the_papers_bugs_once(workbook):
         "test/type_prop/dyn_slice.cpp",
     ]
     assert files.get(previous_filename="cmake/clang_4_0_flags.cmake").filename == "cmake/clang_flags.cmake"
+    assert "Columns of sheet 'ALL' not used: '#comment', '#files'." in record.report["left_out"]
     stored = list(files.values())
 
     assert paper_import(content=workbook, lead=Team.user("lead")) == record
