@@ -13,7 +13,7 @@ from bugstudy.accounts.views import signed_in_user
 
 
 class PackageForm(forms.Form):
-    file = forms.FileField(label="Replication package (zip)")
+    file = forms.FileField(label="Replication package (zip)", widget=forms.FileInput({"accept": ".zip"}))
 
 
 @require_GET
