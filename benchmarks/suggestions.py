@@ -2,8 +2,8 @@
 
     python benchmarks/suggestions.py WORKBOOK HISTORY [--seeds 3]
 
-Titles and paths come from the authors' workbook. HISTORY is a folder of .jsonl.gz files with each pull request's
-`repo`, `number` and `body`.
+Titles and paths come from the authors' workbook. HISTORY is a folder with a .jsonl.gz file for each repository, with
+each pull request's `repo`, `number`, `title`, `body` and `landed_at`. Those outside the workbook teach word vectors.
 """
 
 import argparse
@@ -14,52 +14,66 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from bugstudy.analysis.classifier import cross_validated, folds
-from bugstudy.analysis.features import LONGEST_BODY, Document
 from bugstudy.launcher import set_up_django
 
 # The classifier was developed on the folds of seeds 0 to 2.
 FIRST_SEED = 10
 
 
+def history_store(study, history):
+    """Store the history's texts as a scrape would. The workbook's own items keep its titles and paths."""
+    from django.utils import timezone
+
+    from scrapers.models import Item
+    from scrapers.repositories import repository_find
+
+    own = {(item.repository_id, item.number): item for item in Item.objects.filter(candidates__study=study)}
+    found, others = [], []
+    for file in sorted(history.glob("*.jsonl.gz")):
+        with gzip.open(file, "rt", encoding="utf-8") as lines:
+            records = list(map(json.loads, lines))
+        repository = repository_find(records[0]["repo"])
+        for record in records:
+            if item := own.get((repository.id, record["number"])):
+                item.body = record["body"]
+                found.append(item)
+            else:
+                fields = {name: record[name] for name in ("number", "title", "body", "landed_at")}
+                others.append(Item(repository=repository, kind="pull_request", scraped_at=timezone.now(), **fields))
+    Item.objects.bulk_update(found, ["body"], batch_size=100)
+    Item.objects.bulk_create(others, batch_size=1000)
+    with_body = sum(bool(item.body.strip()) for item in found)
+    print(
+        f"The history has {len(found)} of {len(own)} pull requests, {with_body} with a body, and {len(others):,} more."
+    )
+
+
 def lessons(workbook, history):
-    """Each dimension's name, examples and descriptions."""
+    """Each dimension's name, examples and descriptions, and the word vectors."""
     from annotations.codebooks.current import codebook_of
     from annotations.imports.paper import paper_import
-    from annotations.suggestions.material import descriptions_of, examples_of
+    from annotations.suggestions.material import descriptions_of, documents_of, examples_of, word_vectors_of
     from annotations.verdicts import answers_read
     from bugstudy.accounts.services import owner_get_or_create
     from bugstudy.database import prepare_database
 
     prepare_database()
     study = paper_import(content=workbook.read_bytes(), lead=owner_get_or_create()).study
-    records = {}
-    for file in history.glob("*.jsonl.gz"):
-        with gzip.open(file, "rt", encoding="utf-8") as lines:
-            records |= {(record["repo"].lower(), record["number"]): record for record in map(json.loads, lines)}
-    candidates = list(study.candidates.decided().select_related("item__repository", "decision").order_by("id"))
-    verdicts = answers_read(candidate.decision.verdict_id for candidate in candidates)
-    answers = {candidate.id: verdicts[candidate.decision.verdict_id] for candidate in candidates}
-    rows = pd.read_excel(workbook, "ALL").fillna("")
-    paths = {(row.project, row.pr_id): tuple(row.files.split()) for row in rows.itertuples()}
-    documents, found = {}, 0
-    for candidate in candidates:
-        item, names = candidate.item, candidate.item.repository.names.values_list("key", flat=True)
-        record = next(filter(None, (records.get((name, item.number)) for name in names)), {})
-        found += bool(record)
-        body = record.get("body", "")[:LONGEST_BODY]
-        documents[candidate.id] = Document(item.title, body, paths[candidate.project.name, item.number])
-    print(f"{len(candidates)} pull requests, of which the history has {found}.", flush=True)
+    history_store(study, history)
+    verdict_ids = dict(study.candidates.decided().order_by("id").values_list("id", "decision__verdict_id"))
+    verdicts = answers_read(verdict_ids.values())
+    answers = {id: verdicts[verdict_id] for id, verdict_id in verdict_ids.items()}
+    documents, vectors = documents_of(answers), word_vectors_of(study, without=answers)
 
     dimensions = codebook_of(study).by_key
     for key in ("root_cause", "stage", "symptom"):
         examples = examples_of(dimensions[key], answers, documents)
-        yield key, examples, descriptions_of(dimensions[key], examples)
+        yield key, examples, descriptions_of(dimensions[key], examples), vectors
 
 
 def plain_accuracy(examples, seed):
@@ -86,8 +100,8 @@ def main():
     with tempfile.TemporaryDirectory() as home:
         os.environ.update(BUGSTUDY_HOME=home, DATABASE_URL="")
         set_up_django()
-        for name, examples, descriptions in lessons(arguments.workbook, arguments.history):
-            runs = [cross_validated(examples, descriptions, seed) for seed in seeds]
+        for name, examples, descriptions, vectors in lessons(arguments.workbook, arguments.history):
+            runs = [cross_validated(examples, descriptions, vectors, seed) for seed in seeds]
             first, three, commonest = np.array([[r.first, r.in_first_three, r.commonest] for r in runs]).T / len(
                 examples
             )

@@ -1,20 +1,23 @@
 """A study's items and decisions as the classifier reads them."""
 
+import sys
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
-from django.db.models.functions import Left
+from django.db.models.functions import Coalesce, Left
 
 from annotations.answers import Answer
-from annotations.models import Candidate
+from annotations.models import Candidate, Study
 from bugstudy.analysis.classifier import Example, Path
 from bugstudy.analysis.codebook import Dimension
-from bugstudy.analysis.features import LONGEST_BODY, Document
+from bugstudy.analysis.features import LONGEST_BODY, Document, text_words
+from bugstudy.analysis.word_vectors import WordVectors, word_vectors_learn
 from bugstudy.batching import batches
-from scrapers.models import ChangedFile
+from scrapers.models import ChangedFile, Item, Repository
 
 # Stands for "none applies" where a code's id would.
 NO_CODE = 0
+MOST_ITEMS_FOR_WORD_VECTORS = 20_000
 
 
 def documents_of(candidate_ids: Iterable[int]) -> dict[int, Document]:
@@ -31,6 +34,24 @@ def documents_of(candidate_ids: Iterable[int]) -> dict[int, Document]:
             if (document := Document(title, body, tuple(paths[item_id]))).has_features:
                 documents[id] = document
     return documents
+
+
+def word_vectors_of(study: Study, *, without: Collection[int]) -> WordVectors | None:
+    """From the newest scraped items of the study's repositories.
+
+    `without` are the ids of the candidates that accuracy is measured on, which must be as strange as a new item is.
+    """
+    left_out = {item_id for id, item_id in study.candidates.values_list("id", "item_id") if id in without}
+    items = Item.objects.filter(repository__in=Repository.objects.filter(projects__study=study)).exclude(
+        scraped_at=None
+    )
+    newest = items.order_by(Coalesce("created_at", "landed_at", "scraped_at").desc(), "id").values_list("id", flat=True)
+    ids = [id for id in newest[: MOST_ITEMS_FOR_WORD_VECTORS + len(left_out)] if id not in left_out]
+    texts = []
+    for batch in batches(ids[:MOST_ITEMS_FOR_WORD_VECTORS]):
+        rows = Item.objects.filter(id__in=batch).order_by("id").values_list("title", Left("body", LONGEST_BODY))
+        texts += [list(map(sys.intern, text_words(Document(title, body)))) for title, body in rows]
+    return word_vectors_learn(texts)
 
 
 def _path(dimension: Dimension, code_id: int) -> Path:

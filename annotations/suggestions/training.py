@@ -10,12 +10,13 @@ from django.db import transaction
 
 from annotations.codebooks.current import codebook_of
 from annotations.models import Assignment, Round, Study, Suggestion, SuggestionSet
-from annotations.suggestions.material import descriptions_of, documents_of, examples_of
+from annotations.suggestions.material import descriptions_of, documents_of, examples_of, word_vectors_of
 from annotations.suggestions.services import FEWEST_ITEMS
 from annotations.verdicts import answers_read
 from bugstudy.analysis.classifier import FOLDS, Accuracy, Classifier, Example, held_out
 from bugstudy.analysis.codebook import Dimension
 from bugstudy.analysis.features import most_similar
+from bugstudy.analysis.word_vectors import WordVectors
 from bugstudy.batching import batches
 from bugstudy.errors import Refusal
 from bugstudy.jobs.runner import Run
@@ -67,21 +68,22 @@ class _Training:
                 f"There is too little to learn from. A dimension needs {FEWEST_ITEMS} decided items outside open "
                 "rounds, with two or more codes among them. Imported items need a scrape first, for their text."
             )
-        self.run.report(done=0, total=len(lessons) * (FOLDS + 1))
+        self.run.report(done=0, total=len(lessons) * (FOLDS + 1), message="Learning the projects' words.")
+        vectors = word_vectors_of(self.study, without=self.answers)
         for dimension, examples in lessons:
-            self._learn_dimension(dimension, examples)
+            self._learn_dimension(dimension, examples, vectors)
         for id, similar in most_similar(self.documents, among=list(self.answers)).items():
             self.suggestions[id].similar = similar
 
-    def _learn_dimension(self, dimension: Dimension, examples: list[Example]) -> None:
+    def _learn_dimension(self, dimension: Dimension, examples: list[Example], vectors: WordVectors | None) -> None:
         descriptions, accuracy = descriptions_of(dimension, examples), Accuracy()
         self.run.report(message=f"Learning {dimension.name}.")
-        for classifier, unseen in held_out(examples, descriptions):
+        for classifier, unseen in held_out(examples, descriptions, vectors):
             accuracy.add(classifier, unseen)
             self._guess(dimension, classifier, {example.item for example in unseen}, unseen)
         self.accuracy[dimension.key] = asdict(accuracy)
         others = self.documents.keys() - {example.item for example in examples}
-        self._guess(dimension, Classifier(examples, descriptions), others, [])
+        self._guess(dimension, Classifier(examples, descriptions, vectors), others, [])
 
     def _guess(self, dimension: Dimension, classifier: Classifier, ids: Iterable[int], decided: list[Example]) -> None:
         decided_codes: dict[int, set[int]] = defaultdict(set)

@@ -1,7 +1,7 @@
 """Guess a bug's codes from its words and paths.
 
-Three linear models, each with its own emphasis, and a forest vote. How much each vote counts is tuned in folds of the
-training examples, so it differs by dimension: a stage shows in the paths, and a root cause in the words.
+Linear models, each with its own emphasis, and a forest vote. How much each vote counts is tuned in folds of the
+training examples, so it differs by dimension: a stage shows in the paths, and a root cause in what the words mean.
 """
 
 from collections import Counter, defaultdict
@@ -17,12 +17,14 @@ from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.model_selection import GroupKFold
 from sklearn.svm import LinearSVC
 
-from bugstudy.analysis.features import Document, Features, scaled, text_words, word_fragments
+from bugstudy.analysis.features import MEANING_BLOCKS, Document, Features, scaled, text_words, word_fragments
+from bugstudy.analysis.word_vectors import WordVectors
 
 FOLDS = 5
 MOST_BUGS_FOR_TUNING = 1000
 WORDS = {"title": 0.2, "fragments": 0.2, "text": 0.25, "text fragments": 0.2, "places": 0.05, "path words": 0.1}
 WORDS_AND_SHAPE = {block: weight * 0.75 for block, weight in WORDS.items()} | {"shape": 0.25}
+MEANING = {block: weight / 2 for block, weight in WORDS_AND_SHAPE.items()} | dict.fromkeys(MEANING_BLOCKS, 0.25)
 PATHS = {"path words": 0.8, "title": 0.2}
 FOREST_BLOCKS = dict.fromkeys(("title", "places", "path words"), 1.0)
 TREES = 100
@@ -50,16 +52,16 @@ def folds(items: Sequence[int], seed: int = 0) -> Iterator[tuple[np.ndarray, np.
 
 
 class _Voters:
-    """The four models, trained on the same rows. Each scores every class, roughly from 0 to 1."""
+    """The models, trained on the same rows. Each scores every class, roughly from 0 to 1. The last view is of paths."""
 
-    def __init__(self, matrix: Any, classes: np.ndarray, linear_scales: list[np.ndarray], forest_mask: np.ndarray):
+    def __init__(self, matrix: Any, classes: np.ndarray, views: list[Any], forest_mask: np.ndarray):
         self.coefficients, self.intercepts = [], []
-        models = [RidgeClassifier(0.6), RidgeClassifier(0.6), LinearSVC(C=0.8, random_state=0)]
-        for model, scales in zip(models, linear_scales, strict=True):
-            model.fit(scaled(matrix, scales), classes)
+        models = [*(RidgeClassifier(0.6) for _ in views[:-1]), LinearSVC(C=0.8, random_state=0)]
+        for model, view in zip(models, views, strict=True):
+            model.fit(matrix @ view, classes)
             # With two classes, scikit-learn keeps only the second one's side.
             signs = np.array([-1, 1]) if len(model.classes_) == 2 else np.ones(len(model.classes_))
-            self.coefficients.append(signs[:, None] * model.coef_ * scales / 2)
+            self.coefficients.append(signs[:, None] * (model.coef_ @ view.T) / 2)
             self.intercepts.append((signs * model.intercept_ + 1) / 2)
         self.forest_mask = forest_mask
         self.forest = ExtraTreesClassifier(TREES, random_state=0).fit(matrix[:, forest_mask].sign(), classes)
@@ -76,24 +78,27 @@ class Classifier:
     It needs two top-level codes, and examples of two items.
     """
 
-    def __init__(self, examples: Sequence[Example], descriptions: Mapping[Path, Document]) -> None:
+    def __init__(
+        self, examples: Sequence[Example], descriptions: Mapping[Path, Document], vectors: WordVectors | None = None
+    ) -> None:
         self.examples = examples
         self.codes = sorted({path[0] for path in descriptions})
         given = [(example, path) for example in examples for path in example.labels]
         paths = [*(path for _, path in given), *descriptions]
-        self.features = Features([*(example.document for example, _ in given), *descriptions.values()])
+        self.features = Features([*(example.document for example, _ in given), *descriptions.values()], vectors)
         matrix, classes = self.features.matrix, np.searchsorted(self.codes, [path[0] for path in paths])
 
-        linear_scales = [self.features.scales(weights) for weights in (WORDS, WORDS_AND_SHAPE, PATHS)]
+        emphases = [WORDS, WORDS_AND_SHAPE, *([MEANING] if vectors else []), PATHS]
+        views = [self.features.view(weights) for weights in emphases]
         is_shared = matrix.getnnz(axis=0) >= min(2, matrix.getnnz(axis=0).max())
         forest_mask = is_shared & (self.features.scales(FOREST_BLOCKS) > 0)
-        self._settings = linear_scales, forest_mask if forest_mask.any() else is_shared
+        self._settings = views, forest_mask if forest_mask.any() else is_shared
         self.weights = self._tuned_weights(classes, [example.item for example, _ in given])
         self._voters = _Voters(matrix, classes, *self._settings)
         # The linear models give the reasons even where the forest has the whole vote.
         self._coefficients = np.average(self._voters.coefficients, axis=0, weights=self.weights[:-1] + 1e-6)
 
-        self._word_scales = linear_scales[0]
+        self._word_scales = self.features.scales(WORDS)
         self._leaves = sorted({path for path in paths if len(path) > 1} - {path[:-1] for path in paths})
         if self._leaves:
             is_leaf = np.array([[path == leaf for leaf in self._leaves] for path in paths], dtype=float)
@@ -164,15 +169,21 @@ class Accuracy:
 
 
 def held_out(
-    examples: Sequence[Example], descriptions: Mapping[Path, Document], seed: int = 0
+    examples: Sequence[Example], descriptions: Mapping[Path, Document], vectors: WordVectors | None, seed: int = 0
 ) -> Iterator[tuple[Classifier, list[Example]]]:
     """For each fold: a classifier whose vocabulary, tuning and training all come from the other folds."""
     for train, test in folds([example.item for example in examples], seed):
-        yield Classifier([examples[index] for index in train], descriptions), [examples[index] for index in test]
+        classifier = Classifier([examples[index] for index in train], descriptions, vectors)
+        yield classifier, [examples[index] for index in test]
 
 
-def cross_validated(examples: Sequence[Example], descriptions: Mapping[Path, Document], seed: int = 0) -> Accuracy:
+def cross_validated(
+    examples: Sequence[Example],
+    descriptions: Mapping[Path, Document],
+    vectors: WordVectors | None = None,
+    seed: int = 0,
+) -> Accuracy:
     accuracy = Accuracy()
-    for classifier, unseen in held_out(examples, descriptions, seed):
+    for classifier, unseen in held_out(examples, descriptions, vectors, seed):
         accuracy.add(classifier, unseen)
     return accuracy

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfVectorizer
 
+from bugstudy.analysis.word_vectors import WordVectors
 from bugstudy.batching import batches
 
 LONGEST_BODY = 4000
@@ -22,6 +23,13 @@ LEAST_LIKENESS = 0.15
 # Splits snake_case and CamelCase as well as prose.
 WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
 LINK = re.compile(r"https?://\S+")
+# A template's hidden instructions and stock headings, and a commit's trailers.
+BOILERPLATE = re.compile(
+    r"<!--.*?(?:-->|\Z)"
+    r"|^[ \t>*]*(?:[\w-]+-(?:by|id)|Pull Request resolved|Differential Revision|(?:Reviewed|Pulled) By):[^\n]*"
+    r"|^[ \t#*]*(?:Summary|Test Plan|Documentation|Description|Testing)\**:",
+    re.IGNORECASE | re.MULTILINE | re.DOTALL,
+)
 TEST_WORDS = {"test", "tests", "unittest", "unittests", "testing"}
 
 
@@ -60,7 +68,7 @@ def _title_fragments(document: Document) -> list[str]:
 
 
 def text_words(document: Document) -> list[str]:
-    return _content_words(f"{document.title}\n{document.body[:LONGEST_BODY]}")
+    return _content_words(f"{document.title}\n{BOILERPLATE.sub(' ', document.body[:LONGEST_BODY])}")
 
 
 def _text_fragments(document: Document) -> list[str]:
@@ -94,12 +102,18 @@ BLOCKS: dict[str, Callable[[Document], list[str]]] = {
     "path words": _path_words,
     "shape": _shape,
 }
+# Their columns are the words that have vectors.
+MEANING_BLOCKS: dict[str, Callable[[Document], list[str]]] = {
+    "title meaning": lambda document: _content_words(document.title),
+    "text meaning": text_words,
+}
 
 
 class Features:
     """The vocabulary of some documents. A block in which none of them has anything is left out."""
 
-    def __init__(self, documents: Sequence[Document]) -> None:
+    def __init__(self, documents: Sequence[Document], word_vectors: WordVectors | None = None) -> None:
+        self._word_vectors = word_vectors
         # In a path it is the common words, such as a top folder's, that tell most, so rare ones get no extra weight.
         self._vectorizers = {
             name: TfidfVectorizer(
@@ -108,15 +122,32 @@ class Features:
             for name, read in BLOCKS.items()
             if any(map(read, documents))
         }
-        self.matrix = sparse.hstack([each.fit_transform(documents) for each in self._vectorizers.values()], "csr")
+        self.matrix = self._joined([each.fit_transform(documents) for each in self._vectorizers.values()], documents)
         self.terms = [(name, term) for name, each in self._vectorizers.items() for term in each.get_feature_names_out()]
+        if word_vectors:
+            self.terms += [(name, word) for name in MEANING_BLOCKS for word in word_vectors.words]
 
     def read(self, documents: Sequence[Document]) -> Any:
-        return sparse.hstack([each.transform(documents) for each in self._vectorizers.values()], "csr")
+        return self._joined([each.transform(documents) for each in self._vectorizers.values()], documents)
+
+    def _joined(self, blocks: list[Any], documents: Sequence[Document]) -> Any:
+        if self._word_vectors:
+            blocks += [self._word_vectors.read(map(read, documents)) for read in MEANING_BLOCKS.values()]
+        return sparse.hstack(blocks, "csr")
 
     def scales(self, weights: Mapping[str, float]) -> np.ndarray:
         """What to multiply each column by, so that each block has its weight in a dot product."""
         return np.sqrt([weights.get(block, 0) for block, _ in self.terms])
+
+    def view(self, weights: Mapping[str, float]) -> Any:
+        """What to multiply the matrix by for a linear model. It scales the blocks, and sums the words' vectors."""
+        scales = self.scales(weights)
+        view = sparse.diags(scales, format="csr")
+        if self._word_vectors and not weights.keys().isdisjoint(MEANING_BLOCKS):
+            vectors = [self._word_vectors.vectors] * len(MEANING_BLOCKS)
+            others = sparse.identity(len(scales) - sum(map(len, vectors)))
+            view = view @ sparse.block_diag([others, *vectors], "csr")
+        return view[:, view.getnnz(axis=0) > 0] if view.nnz else view
 
 
 def scaled(matrix: Any, scales: np.ndarray) -> Any:

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from bugstudy.analysis.classifier import Classifier, Example, cross_validated
-from bugstudy.analysis.features import Document, most_similar
+from bugstudy.analysis.features import Document, most_similar, text_words
+from bugstudy.analysis.word_vectors import word_vectors_learn
 
 DESCRIPTIONS = {(1,): Document("Loading"), (2,): Document("Lowering")}
 
@@ -35,3 +36,30 @@ def test_paths_alone_are_enough_and_are_given_as_the_reason():
 def test_similar_documents_leave_out_the_item_itself_and_strangers():
     documents = {1: Document("Wrong dtype in cast"), 2: Document("Cast keeps dtype"), 3: Document("Deadlock at exit")}
     assert most_similar(documents, among=[1, 2, 3]) == {1: [2], 2: [1], 3: []}
+
+
+def test_a_word_that_no_decision_has_is_understood_by_its_company(monkeypatch):
+    monkeypatch.setattr("bugstudy.analysis.word_vectors.SIZE", 4)
+    random = np.random.default_rng(0)
+    topics = {code: ["".join(random.choice(list("abcdefghij"), 8)) for _ in range(16)] for code in (1, 2)}
+    strangers = {1: "zzz", 2: "yyy"}
+    texts = [random.choice([*topics[code], strangers[code]], 5).tolist() for code in (1, 2) for _ in range(200)]
+    titles = [(word, code) for code, words in topics.items() for word in words]
+    examples = [Example(item, Document(word), ((code,),)) for item, (word, code) in enumerate(titles)]
+
+    classifier = Classifier(examples, DESCRIPTIONS, word_vectors_learn(texts))
+
+    for column, word in enumerate(strangers.values()):
+        row = classifier.features.read([Document(word)])
+        assert classifier.scores(row)[0, column] > 0.7
+        assert classifier.reasons(Document(word), row, [column]) == [[word]]
+
+
+@pytest.mark.parametrize("texts", [[], [[]] * 9, [["fix", "crash"]] * 9])
+def test_too_little_text_gives_no_word_vectors(texts):
+    assert word_vectors_learn(texts) is None
+
+
+def test_templates_and_trailers_are_not_read():
+    body = "<!-- Thanks for\r\ncontributing -->\r\nSummary: wrong dtype\r\nSigned-off-by: rater-a\r\ncast <!-- cut sho"
+    assert text_words(Document("Fix", body)) == ["fix", "wrong", "dtype", "cast"]
