@@ -201,8 +201,8 @@ class Saver:
             elif old and candidate_id in disputed and candidate_id in self.rerated and candidate_id not in protected:
                 # The file's own last word settles what its raters have just disputed.
                 answers[candidate_id] = old
-        # The report of raters' labels counts the disputes that these decisions leave open.
-        if self.is_trial and not self.report.bugs_by_rater:
+        # Decisions settle raters' disputes, and those without a bug can open some. A report counts both.
+        if self.is_trial and not (self.report.bugs_by_rater or self.report.excluded):
             return
         verdict_ids = verdicts_create(list(answers.values()), self.codebook)
         rows = [(id, verdict_id, _note(by_candidate[id])) for id, verdict_id in zip(answers, verdict_ids, strict=True)]
