@@ -44,13 +44,20 @@ class Soak:
                     self.github.repositories[0].edit(number)
             self.load.scrape("TVM")
 
+    def wait_for_a_worker(self) -> None:
+        """Until one is in the middle of a scrape."""
+        requests = len(self.github.log)
+        wait_until(lambda: self.keep_scraping() or len(self.github.log) > requests, seconds=600, pause=0.5)
+
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:
-        self.keep_scraping()
+        self.wait_for_a_worker()
         self.load.failures.clear()
         start, labels, exports = time.monotonic(), len(self.load.acknowledged), self.load.exports
         yield
+        self.wait_for_a_worker()
         self.load.wait_for_labels(len(self.load.raters))
+        wait_until(lambda: self.load.exports > exports, seconds=600)
         print(
             f"{name}: {len(self.load.acknowledged) - labels} labels and {self.load.exports - exports} exports "
             f"in {time.monotonic() - start:.0f} s; failed requests: {dict(self.load.failures)}",
@@ -58,14 +65,18 @@ class Soak:
         )
 
     def kill_at_random(self, rounds: int) -> None:
+        """The server, or else every worker, so that the one that holds the job is among them."""
         chance = random.Random(0)
-        for _ in range(rounds):
-            self.keep_scraping()
+        workers = [name for name in self.deployment.commands if name != "web"]
+        for round in range(rounds):
             self.load.wait_for_labels(10)
-            time.sleep(chance.uniform(0, 2))
-            name = chance.choice(list(self.deployment.commands))
-            self.deployment.kill(name)
-            self.deployment.start(name)
+            self.wait_for_a_worker()
+            time.sleep(chance.uniform(0, 1))
+            victims = workers if workers and round % 2 else ["web"]
+            for name in victims:
+                self.deployment.kill(name)
+            for name in victims:
+                self.deployment.start(name)
 
     def fill(self, disk: Path) -> None:
         with suppress(OSError), (disk / "filler").open("wb", buffering=0) as filler:
@@ -87,7 +98,8 @@ def main() -> None:
         scratch.chmod(0o755)
         disk = stack.enter_context(small_disk(scratch / "disk"))
         github = stack.enter_context(StandIn(latency=0.3))
-        add_repository(github, "apache/tvm", 3000)
+        add_repository(github, "apache/tvm", 1000)
+        add_repository(github, "pytorch/glow", 100)
         variables = {"BUGSTUDY_JOB_LEASE_SECONDS": "5", **github.environment}
         deployment: Deployment
         if is_team:
@@ -100,17 +112,20 @@ def main() -> None:
         stack.enter_context(deployment)
 
         raters = 100 if is_team else 20
-        with Load(deployment, raters=raters, items_each=30_000 // raters, decided=2000) as load:
+        with Load(deployment, raters=raters, items_each=60_000 // raters, decided=2000) as load:
             soak = Soak(deployment, load, github)
             with soak.phase(f"{len(load.raters)} raters, undisturbed"):
-                load.wait_for_labels(2000)
+                for _ in range(20):
+                    soak.keep_scraping()
+                    load.wait_for_labels(100)
             assert not load.failures
             with soak.phase(f"{options.kills} rounds of kill -9"):
                 soak.kill_at_random(options.kills)
             if is_team:
                 with soak.phase("Redis restarted with its queue wiped"):
                     redis.stop()
-                    load.scrape("TVM")
+                    # Only the job table knows of this one.
+                    load.scrape("Glow")
                     redis.start()
                     load.wait_for_jobs()
                 with soak.phase("PostgreSQL stopped without a shutdown, and restarted"):
@@ -122,7 +137,7 @@ def main() -> None:
                 if is_team:
                     database.start_if_stopped()
 
-        load.assert_nothing_is_lost(github.repositories)
+        load.assert_nothing_is_lost(github.repositories[: 1 + is_team])
         print(f"All {len(load.acknowledged):,} acknowledged labels are stored once. All {len(load.jobs())} jobs ended.")
 
 

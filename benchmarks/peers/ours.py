@@ -10,16 +10,6 @@ from typing import Any
 from benchmarks.peers.tool import Tool, examples
 from tests.processes import ROOT, Installation
 
-# Setting up the round is not timed, for any tool.
-OPEN_A_ROUND = """
-from annotations.models import Study
-from annotations.rounds.opening import round_open
-study = Study.objects.get()
-rater = study.members.get()
-pairs = [(candidate_id, rater.id) for candidate_id in study.candidates.values_list("id", flat=True)]
-round_open(round=study.rounds.create(name="Benchmark"), pairs=pairs)
-"""
-
 
 def field_value(page: str, name: str) -> str:
     return re.findall(rf'name="{name}" value="(\w+)"', page)[0]
@@ -66,8 +56,15 @@ class BugStudy(Tool):
     def count_exported(self, export: bytes) -> int:
         return sum(bool(row["body"] and row["symptom"]) for row in map(json.loads, export.splitlines()))
 
+    def inside(self, call: str) -> None:
+        self.installation.run("shell", "--no-imports", "-c", f"from benchmarks.peers import records; records.{call}")
+
     def begin_labelling(self, count: int) -> None:
-        self.installation.run("shell", "--no-imports", "-c", OPEN_A_ROUND)
+        self.inside(f"add_items({count}, are_decided=False)")
+        self.open_a_round(count)
+
+    def open_a_round(self, count: int) -> None:
+        self.inside(f"open_a_round({count})")
         dimensions = self.call("GET", f"{self.study}label/form/").json()["dimensions"]
         self.answer = {"bugs": [{dimension["key"]: [dimension["codes"][0]["id"]] for dimension in dimensions}]}
         self.task = self.call("GET", f"{self.study}label/next/").json()["task"]

@@ -77,9 +77,10 @@ class Load:
         return self.call(self.lead, "scrapes/?page_size=1000").json()["results"]
 
     def wait_for_labels(self, count):
-        """Until this many more are acknowledged."""
+        """Until this many more are acknowledged, with every rater and the export still at work."""
         wanted = len(self.acknowledged) + count
-        wait_until(lambda: len(self.acknowledged) >= wanted or any(work.done() for work in self.work), seconds=600)
+        wait_until(lambda: len(self.acknowledged) >= wanted or any(work.done() for work in self.work), seconds=900)
+        assert not any(work.done() for work in self.work)
 
     def wait_for_jobs(self):
         wait_until(lambda: not {"queued", "running"} & {job["state"] for job in self.jobs()}, seconds=900, pause=0.5)
