@@ -11,7 +11,7 @@ from annotations.answers import Answer, BugLabels
 from annotations.models import Member
 from bugstudy.analysis.agreement import Estimate, RatedItems, cautions, cohen_kappa
 from bugstudy.analysis.codebook import Codebook, Dimension
-from bugstudy.bulk import collector_paused
+from bugstudy.collector import collector_paused
 from findings.agreement.ratings import BUG_COUNT, INCLUSION, RatedItem, RaterPair, Ratings, Scope
 
 Level = Literal["top", "leaf"]

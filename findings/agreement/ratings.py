@@ -13,7 +13,7 @@ from annotations.models import Assignment, Round, Study
 from annotations.suggestions.selectors import rounds_with_suggestions
 from annotations.verdicts import answers_read
 from bugstudy.analysis.codebook import Codebook
-from bugstudy.bulk import collector_paused
+from bugstudy.collector import collector_paused
 
 # What is measured besides the dimensions. No dimension can take these keys.
 INCLUSION = "inclusion"
