@@ -78,14 +78,22 @@ class _Training:
     def _learn_dimension(self, dimension: Dimension, examples: list[Example], vectors: WordVectors | None) -> None:
         descriptions, accuracy = descriptions_of(dimension, examples), Accuracy()
         self.run.report(message=f"Learning {dimension.name}.")
+        doubts: dict[int, float] = {}
         for classifier, unseen in held_out(examples, descriptions, vectors):
             accuracy.add(classifier, unseen)
-            self._guess(dimension, classifier, {example.item for example in unseen}, unseen)
+            doubts |= self._guess(dimension, classifier, {example.item for example in unseen}, unseen)
         self.accuracy[dimension.key] = asdict(accuracy)
+        for id, doubt in doubts.items():
+            if accuracy.is_telling and doubt > (suggestion := self.suggestions[id]).doubt:
+                suggestion.doubt, suggestion.doubted_dimension = doubt, dimension.key
         others = self.documents.keys() - {example.item for example in examples}
         self._guess(dimension, Classifier(examples, descriptions, vectors), others, [])
 
-    def _guess(self, dimension: Dimension, classifier: Classifier, ids: Iterable[int], decided: list[Example]) -> None:
+    def _guess(
+        self, dimension: Dimension, classifier: Classifier, ids: Iterable[int], decided: list[Example]
+    ) -> dict[int, float]:
+        """Return, for each decided item, how much higher than its own code another scores."""
+        doubts = {}
         decided_codes: dict[int, set[int]] = defaultdict(set)
         for example in decided:
             decided_codes[example.item] |= example.top_codes
@@ -101,11 +109,10 @@ class _Training:
                     for code in [classifier.codes[column]]
                 ]
                 if id in decided_codes:
-                    doubt = float(scores.max() - max(scores[classifier.codes.index(c)] for c in decided_codes[id]))
-                    if doubt > suggestion.doubt:
-                        suggestion.doubt, suggestion.doubted_dimension = doubt, dimension.key
+                    doubts[id] = float(scores.max() - max(scores[classifier.codes.index(c)] for c in decided_codes[id]))
         self.steps += 1
         self.run.report(done=self.steps)
+        return doubts
 
     @transaction.atomic
     def save(self) -> None:

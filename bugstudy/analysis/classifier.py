@@ -156,6 +156,11 @@ class Accuracy:
     # What always guessing the commonest code of all folds gets right.
     commonest: int = 0
 
+    @property
+    def is_telling(self) -> bool:
+        """Whether it avoids a fifth of the commonest code's errors. If not, it mostly doubts whatever is uncommon."""
+        return 5 * (self.first - self.commonest) >= self.bugs - self.commonest
+
     def add(self, classifier: Classifier, examples: Sequence[Example]) -> None:
         counts = Counter(code for example in (*classifier.examples, *examples) for code in example.top_codes)
         commonest = max(sorted(counts), key=counts.__getitem__)

@@ -151,3 +151,10 @@ def test_word_vectors_come_from_the_studys_scraped_items_but_for_those_measured_
 
     assert vectors.words == ["deadlock", "hangs", "mutex"]
     assert train(team).state == "done"
+
+
+def test_a_classifier_that_only_knows_the_commonest_code_doubts_nothing(team):
+    symptoms = ["Crash"] * 14 + ["Hang"]
+    team.closed_round({item(team, "Crash"): (team.answer(symptom=symptom),) * 2 for symptom in symptoms})
+    assert train(team).state == "done"
+    assert overview(team, team.viewer).context["doubts"] == []
