@@ -90,7 +90,7 @@ def _changed_paths(study: Study, path: Path, definition: dict[str, Any]) -> dict
                 if not set(wanted) <= set(headings):
                     headings = list(map(loose_key, cells))
                     continue
-                project, number, names = (dict(zip(headings, cells, strict=False)).get(key, "") for key in wanted)
-                if len(ids := item_ids[loose_key(project), number.strip()]) == 1:
+                project, cell, names = (dict(zip(headings, cells, strict=False)).get(key, "") for key in wanted)
+                if len(ids := item_ids[loose_key(project), cell.strip()]) == 1:
                     paths[ids[0]] += filter(None, map(str.strip, names.splitlines()))
     return paths
