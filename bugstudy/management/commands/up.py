@@ -16,6 +16,7 @@ from bugstudy.errors import Refusal
 from bugstudy.jobs.embedded import embedded_worker
 
 EVERY_INTERFACE = {"0.0.0.0", "::"}
+SERVER_OPTIONS = {"threads": 8, "connection_limit": 500, "recv_bytes": 2**18}
 
 
 class Command(BaseCommand):
@@ -38,7 +39,7 @@ class Command(BaseCommand):
         address = settings.PUBLIC_URL or f"http://{shown_host}:{listener.getsockname()[1]}"
         link = address + reverse("sign-in-link", args=[sign_in_link_create(user=owner_get_or_create())])
         scheme = address.partition(":")[0]
-        server = create_server(application, sockets=[listener], threads=8, connection_limit=500, url_scheme=scheme)
+        server = create_server(application, sockets=[listener], url_scheme=scheme, **SERVER_OPTIONS)
 
         self.stdout.write(f"BugStudy is running at {address}, with its data in {settings.BUGSTUDY_HOME}")
         self.stdout.write(f"Sign in with this link, which works once:\n\n    {link}\n\nPress Ctrl-C to stop.")
