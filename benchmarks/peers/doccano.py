@@ -42,7 +42,8 @@ class Doccano(Tool):
 
     def sign_in(self) -> None:
         self.call("POST", "/v1/auth/login/", json={"username": "rater", "password": PASSWORD})
-        # Its task queue starts later than its pages, and that wait is no part of an import.
+        # Its worker starts later than its pages, and dies if they make its queue first. The wait is not timed.
+        wait_until(lambda: b" ready." in (self.folder / "log").read_bytes())
         self.new_project(self.labelled_file(1))
 
     def labelled_file(self, count: int) -> bytes:
