@@ -87,6 +87,9 @@ class Item(models.Model):
         return item_link(self.kind, self.repository_name, self.number, self.commit, self.url)
 
 
+GITHUB_PAGES = {"pull_request": "pull", "issue": "issues", "commit": "commit"}
+
+
 def item_reference(repository: str | None, number: int | None, commit: str, url: str) -> str:
     if not repository:
         return url
@@ -96,8 +99,7 @@ def item_reference(repository: str | None, number: int | None, commit: str, url:
 def item_link(kind: str, repository: str | None, number: int | None, commit: str, url: str) -> str:
     if url or not repository:
         return url if url.lower().startswith(("https://", "http://")) else ""
-    page = {"pull_request": f"pull/{number}", "issue": f"issues/{number}", "commit": f"commit/{commit}"}[kind]
-    return f"https://github.com/{repository}/{page}"
+    return f"https://github.com/{repository}/{GITHUB_PAGES[kind]}/{number or commit}"
 
 
 class Comment(models.Model):

@@ -3,13 +3,12 @@
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cache, lru_cache
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
 
-from annotations.answers import BugLabels
 from annotations.codebooks.current import codebook_of
 from annotations.exports import layout
 from annotations.imports.additions import earlier_changes
@@ -75,9 +74,9 @@ def _name_entry(dimension: Dimension) -> dict[str, str]:
     return {} if dimension.name == dimension_name(dimension.key) else {"name": dimension.name}
 
 
-@lru_cache(maxsize=16)
-def _moment_text(moment: datetime | None) -> str | None:
-    return moment.isoformat(timespec="seconds").replace("+00:00", "Z") if moment else None
+def _moment_text(stored: str) -> str:
+    """From the database's own text, which Django's connections keep in UTC. Making a datetime costs far more."""
+    return f"{stored[:10]}T{stored[11:19]}Z"
 
 
 class _RowWriter:
@@ -115,13 +114,15 @@ class _RowWriter:
         repository_name = cache(lambda row_id: Repository.objects.get(id=row_id).name if row_id else None)
         codes_text = lru_cache(10_000)(lambda key, code_ids: layout.codes_text(codebook.by_key[key], code_ids))
 
-        def cells(bug: BugLabels) -> Row:
-            labels = zip(self.keys, map(bug.get, self.keys), strict=True)
-            return [codes_text(key, label) if isinstance(label, tuple) else label for key, label in labels]
+        @lru_cache(1000)
+        def cells(*labels: tuple[int, ...] | str | None) -> Row:
+            keyed = zip(self.keys, labels, strict=True)
+            return [codes_text(key, label) if isinstance(label, tuple) else label for key, label in keyed]
 
         item_fields = [f"{prefix}item__{name}" for name in ITEM_FIELDS + ["body"] * self.with_text]
         end = len(item_fields)
-        values = records.values_list(*item_fields, f"{prefix}project_id", *fields)
+        names = [*item_fields, f"{prefix}project_id", *fields]
+        values = records.values_list(*(Cast(name, TextField()) if name.endswith("_at") else name for name in names))
         for batch in batches(values.iterator(chunk_size=BATCH), BATCH):
             answers = answers_read(record[end + 1] for record in batch)
             originals = _links({answer.duplicate_of_id for answer in answers.values() if answer.duplicate_of_id})
@@ -134,10 +135,10 @@ class _RowWriter:
                 start += who(*record[end + 4 :])
                 rest = [note or None, _moment_text(recorded_at), *[b or None for b in record[7:end]], *self.constants]
                 for position, bug in enumerate(answer.bugs, 1):
-                    yield [*start, position, None, None, *cells(bug), *rest]
+                    yield [*start, position, None, None, *cells(*map(bug.get, self.keys)), *rest]
                 if not answer.bugs:
                     verdict = None, reasons.get(answer.exclusion_id), originals.get(answer.duplicate_of_id)
-                    yield [*start, *verdict, *cells({}), *rest]
+                    yield [*start, *verdict, *[None] * len(self.keys), *rest]
 
 
 def _flag(value: bool) -> str:

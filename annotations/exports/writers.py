@@ -40,27 +40,23 @@ def csv_pieces(export: Export) -> Iterator[bytes]:
         yield b"".join([b",".join(map(cell_bytes, row)) + b"\r\n" for row in batch])
 
 
-def _json_objects(export: Export) -> Iterator[list[bytes]]:
+def _json_batches(export: Export, separator: bytes) -> Iterator[bytes]:
     for batch in batches(export.rows(), PIECE_ROWS):
-        yield [_json_line(dict(zip(export.columns, row, strict=True))) for row in batch]
-
-
-def _json_line(record: dict[str, str | int | None]) -> bytes:
-    line = orjson.dumps(record)
-    if not line.isascii():
-        for line_end, escape in UNICODE_LINE_ENDS.items():
-            line = line.replace(line_end, escape)
-    return line
+        piece = separator.join([orjson.dumps(dict(zip(export.columns, row, strict=True))) for row in batch])
+        if not piece.isascii():
+            for line_end, escape in UNICODE_LINE_ENDS.items():
+                piece = piece.replace(line_end, escape)
+        yield piece
 
 
 def jsonl_pieces(export: Export) -> Iterator[bytes]:
-    return (b"\n".join(objects) + b"\n" for objects in _json_objects(export))
+    return (piece + b"\n" for piece in _json_batches(export, b"\n"))
 
 
 def json_pieces(export: Export) -> Iterator[bytes]:
     yield b"["
-    for place, objects in enumerate(_json_objects(export)):
-        yield (b",\n" if place else b"\n") + b",\n".join(objects)
+    for place, piece in enumerate(_json_batches(export, b",\n")):
+        yield (b",\n" if place else b"\n") + piece
     yield b"\n]\n"
 
 

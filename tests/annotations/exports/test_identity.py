@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import tempfile
+from datetime import datetime
 from pathlib import Path
 
 import openpyxl
@@ -136,6 +137,14 @@ def test_a_title_stays_text_in_a_spreadsheet(team, title):
     assert row["title"] == f"'{title}"
     cell = openpyxl.load_workbook(content_of(team, "xlsx")).active["G2"]
     assert (cell.value, cell.data_type) == (title, "s")
+
+
+@pytest.mark.parametrize("given", ["2020-11-08T23:30:05-02:00", "2020-11-09T01:30:05.999999+00:00"])
+def test_times_are_exported_in_utc_to_the_second(team, given):
+    [candidate] = team.decide(team.answer(), landed_at=datetime.fromisoformat(given))
+    [row] = json.load(content_of(team, "json"))
+    assert row["landed_at"] == "2020-11-09T01:30:05Z"
+    assert datetime.fromisoformat(row["recorded_at"]) == candidate.decision.created_at.replace(microsecond=0)
 
 
 def test_no_text_ends_a_line_of_json_lines(team):
