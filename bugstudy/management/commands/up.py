@@ -16,7 +16,7 @@ from bugstudy.errors import Refusal
 from bugstudy.jobs.embedded import embedded_worker
 
 EVERY_INTERFACE = {"0.0.0.0", "::"}
-SERVER_OPTIONS = {"threads": 8, "connection_limit": 500, "recv_bytes": 2**18}
+SERVER_OPTIONS: dict[str, Any] = {"threads": 8, "connection_limit": 500, "recv_bytes": 2**18}
 
 
 class Command(BaseCommand):
