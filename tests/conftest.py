@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -25,6 +26,8 @@ def pytest_configure():
     # Tests run side by side, so a numerical library's threads would only fight for the cores.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # This process comes to hold every library and test, all of which a full collection has to scan.
+    gc.set_threshold(50_000, 20, 20)
 
 
 def missing(reason):
@@ -101,11 +104,11 @@ def open_page(chromium, live_server):
 
 @pytest.fixture(scope="session")
 def postgresql():
-    from tests.servers import PostgreSQL, postgresql_program
+    from tests.servers import FOR_SHORT_TESTS, PostgreSQL, postgresql_program
 
     if not postgresql_program("initdb"):
         missing("needs PostgreSQL's server programs")
-    with PostgreSQL("fsync=off") as server:
+    with PostgreSQL(*FOR_SHORT_TESTS) as server:
         yield server
 
 

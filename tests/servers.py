@@ -13,6 +13,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+# A test's rows are never committed, so the planner takes its tables for empty and would scan them for every key.
+FOR_SHORT_TESTS = ["fsync=off", "full_page_writes=off", "jit=off", "enable_seqscan=off"]
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -105,5 +108,5 @@ class Redis:
 
 
 if __name__ == "__main__":
-    with PostgreSQL("fsync=off") as server:
+    with PostgreSQL(*FOR_SHORT_TESTS) as server:
         sys.exit(subprocess.call(sys.argv[1:], env=os.environ | {"TEST_DATABASE_URL": server.new_database()}))
