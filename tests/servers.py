@@ -13,8 +13,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-# A test's rows are never committed, so the planner takes its tables for empty and would scan them for every key.
-FOR_SHORT_TESTS = ["fsync=off", "full_page_writes=off", "jit=off", "enable_seqscan=off"]
+# A test's rows are never committed. Autovacuum would record its tables as empty, and the planner would then scan a
+# whole table for every row of a join.
+FOR_SHORT_TESTS = ["fsync=off", "full_page_writes=off", "jit=off", "autovacuum=off", "enable_seqscan=off"]
 
 
 def free_port():
