@@ -16,7 +16,14 @@ from bugstudy.errors import Refusal
 from bugstudy.jobs.embedded import embedded_worker
 
 EVERY_INTERFACE = {"0.0.0.0", "::"}
-SERVER_OPTIONS: dict[str, Any] = {"threads": 8, "connection_limit": 500, "recv_bytes": 2**18}
+SERVER_OPTIONS: dict[str, Any] = {
+    "threads": 8,
+    "connection_limit": 500,
+    "recv_bytes": 2**18,
+    # An export waits for its reader, instead of piling up in memory and then in a temporary file.
+    "outbuf_high_watermark": 2**21,
+    "outbuf_overflow": 2**23,
+}
 
 
 class Command(BaseCommand):
