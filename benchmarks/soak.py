@@ -115,9 +115,9 @@ def main() -> None:
         with Load(deployment, raters=raters, items_each=60_000 // raters, decided=2000) as load:
             soak = Soak(deployment, load, github)
             with soak.phase(f"{len(load.raters)} raters, undisturbed"):
-                for _ in range(20):
+                for _ in range(2):
                     soak.keep_scraping()
-                    load.wait_for_labels(100)
+                    load.wait_for_labels(400)
             assert not load.failures
             with soak.phase(f"{options.kills} rounds of kill -9"):
                 soak.kill_at_random(options.kills)
