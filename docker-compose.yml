@@ -50,7 +50,7 @@ services:
       migrate: {condition: service_completed_successfully}
       redis: {condition: service_healthy}
     healthcheck:
-      test: [CMD, celery, --app=bugstudy.celery, inspect, ping, --timeout=5]
+      test: [CMD-SHELL, "celery --app=bugstudy.celery inspect ping --timeout=5 --destination=celery@$$HOSTNAME"]
       interval: 60s
       timeout: 30s
       start_period: 30s

@@ -1,5 +1,7 @@
 """Bring the database up to this release before a command uses it."""
 
+import logging
+import sys
 from collections.abc import Iterable
 
 from django.conf import settings
@@ -11,6 +13,12 @@ from filelock import FileLock
 
 from bugstudy.backups.writing import backup_keep
 from bugstudy.errors import Refusal
+from bugstudy.failures import DATABASE_OUTAGE
+
+logger = logging.getLogger(__name__)
+
+# After any other exit status, gunicorn would start the process again, for ever.
+FAILED_TO_BOOT = 3
 
 
 def migration_lock() -> FileLock:
@@ -42,3 +50,16 @@ def prepare_database(command: str = "") -> None:
             raise Refusal("The database is from an earlier release. Run `bugstudy backup`, then `bugstudy migrate`.")
         if command != "migrate":
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def prepare_database_or_exit() -> None:
+    """For gunicorn and Celery. They start during an outage too, to tell people of it and to go on after it."""
+    try:
+        prepare_database()
+    except DATABASE_OUTAGE as error:
+        logger.warning("Starting without the database: %s", error)
+    except Refusal as refusal:
+        logger.error("%s", refusal)
+        sys.exit(FAILED_TO_BOOT)
+    finally:
+        connection.close()

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from bugstudy.accounts.models import User
 from bugstudy.jobs.models import Job
+from bugstudy.transactions import take_turns
 
 logger = logging.getLogger(__name__)
 
@@ -26,6 +27,7 @@ def job_start(*, kind: str, title: str, arguments: dict[str, Any], scope: str = 
     """Queue a job, or return the same one if it is already under way. Arguments are stored: pass no secret."""
     if kind not in HANDLERS:
         raise LookupError(f"No app registered the job kind {kind!r}.")
+    take_turns(f"start a job in {scope}")
     for job in Job.objects.unfinished().filter(kind=kind, scope=scope):
         if job.arguments == arguments:
             return job

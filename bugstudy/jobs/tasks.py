@@ -7,11 +7,13 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from celery.signals import worker_ready
+from celery.signals import worker_init, worker_ready
+from celery.worker.state import reserved_requests
 from django.db import connection
 from django.utils import timezone
 
 from bugstudy.celery import app
+from bugstudy.database import prepare_database_or_exit
 from bugstudy.failures import DATABASE_OUTAGE
 from bugstudy.jobs.models import Job, Worker
 from bugstudy.jobs.runner import job_run
@@ -54,12 +56,19 @@ def keep_showing_life(name: str) -> None:
     ).start()
 
 
+@worker_init.connect
+def check_the_database(**_: Any) -> None:
+    prepare_database_or_exit()
+
+
 @worker_ready.connect
 def watch_for_due_jobs(sender: Any, **_: Any) -> None:
     """Postponed jobs, a dead worker's jobs and those that Redis forgot have no message. Send one."""
 
     def announce() -> None:
-        for job_id in due_job_ids():
+        # Only as many as this worker could take, or they would pile up in Redis behind a long scrape.
+        free = max(sender.controller.concurrency - len(reserved_requests), 0)
+        for job_id in due_job_ids()[:free]:
             job_announce(job_id)
 
     keep_showing_life(sender.hostname)

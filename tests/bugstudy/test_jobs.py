@@ -1,8 +1,11 @@
 import errno
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
-from django.db import OperationalError, ProgrammingError
+from django.db import OperationalError, ProgrammingError, connection, transaction
 from django.urls import reverse
 from django.utils import timezone
 
@@ -50,6 +53,18 @@ def after_a_run(job):
 
 def test_the_same_job_is_not_queued_twice(counting):
     assert job_start(kind="count", title="Count", arguments={}) == counting.job
+
+
+def test_a_job_that_two_people_start_at_once_is_queued_once(counting):
+    def start(pause):
+        with closing(connection), transaction.atomic():
+            job = job_start(kind="count", title="Count", arguments={"again": True})
+            # Until this commits, the other cannot see the job.
+            time.sleep(pause)
+        return job
+
+    with ThreadPoolExecutor() as pool:
+        assert len(set(pool.map(start, [0.3, 0.3]))) == 1
 
 
 def test_a_postponed_job_frees_its_worker_and_goes_on_when_due(counting):

@@ -6,7 +6,8 @@ from contextlib import closing
 import pytest
 import requests
 
-from tests.processes import Installation
+from tests.lab.deployments import SERVICES, native
+from tests.processes import ROOT, Installation
 from tests.servers import free_port, wait_until
 
 
@@ -74,6 +75,10 @@ def test_a_database_from_a_newer_release_is_refused(installation):
 
     for command in ("sign_in_link", "migrate"):
         assert "newer release" in refusal(installation.run(command, check=False))
+    for service in ("web", "worker"):
+        variables = {"PYTHONPATH": str(ROOT), "GUNICORN_CMD_ARGS": f"--bind=127.0.0.1:{free_port()}"}
+        done = Installation(installation.home, native(SERVICES[service]["command"]), **variables).run(check=False)
+        assert (done.returncode, "newer release" in done.stderr, "Traceback" in done.stderr) == (3, True, False)
 
 
 def test_behind_tls_the_deployment_checks_pass_and_cookies_are_secure(tmp_path):

@@ -7,7 +7,10 @@ from bugstudy.lazy_views import LazyView
 from tests.processes import ROOT, Installation
 
 FIRST_PAGES = """
-import sys, bugstudy.wsgi, django.template.loader, django.urls
+import sys, bugstudy.launcher, django.template.loader, django.urls
+bugstudy.launcher.set_up_django()
+from bugstudy.management.commands import up
+up.WSGIHandler()
 django.urls.resolve(django.urls.reverse("home")).func.view, django.template.loader.get_template("studies/home.html")
 print(*sys.modules)
 """

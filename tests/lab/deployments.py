@@ -65,14 +65,19 @@ class TeamMode(Deployment):
             "GUNICORN_CMD_ARGS": f"--bind=127.0.0.1:{self.port}",
             "HEALTH_URL": f"{self.url}/healthz",
         }
-        assert self.succeeds(SERVICES["migrate"]["command"])
+        self.installation.run(*SERVICES["migrate"]["command"][1:])
         self.commands = {"web": native(SERVICES["web"]["command"])}
         # Each container has a host name of its own.
         for name in ("worker-1", "worker-2"):
-            self.commands[name] = [*native(SERVICES["worker"]["command"]), f"--hostname={name}@localhost"]
+            self.commands[name] = [*native(SERVICES["worker"]["command"]), f"--hostname=celery@{name}"]
 
-    def succeeds(self, command):
-        return subprocess.call(native(command), env=self.installation.environment, stdout=subprocess.DEVNULL) == 0
+    def is_healthy(self, service, host=""):
+        """By the service's own check, as the container of this host name would run it."""
+        form, *check = SERVICES[service]["healthcheck"]["test"]
+        call = native(check) if form == "CMD" else ["sh", "-c", check[0].replace("$$", "$")]
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        environment = self.installation.environment | {"HOSTNAME": host, "PATH": path}
+        return subprocess.run(call, env=environment, capture_output=True).returncode == 0
 
 
 def native(command):

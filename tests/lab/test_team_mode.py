@@ -83,8 +83,9 @@ def scrape_held_midway(load, github, project, once_queued=lambda: None):
 def test_team_mode_loses_nothing_when_each_of_its_parts_dies(github, postgresql, redis_server, tmp_path):
     variables = {"redis_url": redis_server.url, "BUGSTUDY_JOB_LEASE_SECONDS": "3", **github.environment}
     with TeamMode(tmp_path / "home", database_url=postgresql.new_database(), **variables) as lab:
-        for service in ("web", "worker"):
-            wait_until(lambda service=service: lab.succeeds(SERVICES[service]["healthcheck"]["test"][1:]), 120)
+        assert lab.is_healthy("web")
+        wait_until(lambda: lab.is_healthy("worker", "worker-1"), 120)
+        assert not lab.is_healthy("worker", "worker-3")
 
         with Load(lab, raters=4, items_each=2000, pause=0.3) as load:
             with scrape_held_midway(load, github, "TVM"):

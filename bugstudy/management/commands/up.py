@@ -7,6 +7,7 @@ from contextlib import nullcontext
 from typing import Any
 
 from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
 from django.core.management.base import BaseCommand
 from django.urls import reverse
 from waitress.server import create_server
@@ -36,8 +37,6 @@ class Command(BaseCommand):
         parser.add_argument("--no-browser", action="store_true", help="do not open the sign-in link")
 
     def handle(self, *, host: str, port: int, no_browser: bool, **options: Any) -> None:
-        from bugstudy.wsgi import application
-
         listener = listen(host, port)
         shown_host = "127.0.0.1" if host in EVERY_INTERFACE else f"[{host}]" if ":" in host else host
         settings.ALLOWED_HOSTS.append(shown_host)
@@ -46,7 +45,7 @@ class Command(BaseCommand):
         address = settings.PUBLIC_URL or f"http://{shown_host}:{listener.getsockname()[1]}"
         link = address + reverse("sign-in-link", args=[sign_in_link_create(user=owner_get_or_create())])
         scheme = address.partition(":")[0]
-        server = create_server(application, sockets=[listener], url_scheme=scheme, **SERVER_OPTIONS)
+        server = create_server(WSGIHandler(), sockets=[listener], url_scheme=scheme, **SERVER_OPTIONS)
 
         self.stdout.write(f"BugStudy is running at {address}, with its data in {settings.BUGSTUDY_HOME}")
         self.stdout.write(f"Sign in with this link, which works once:\n\n    {link}\n\nPress Ctrl-C to stop.")
