@@ -12,10 +12,15 @@ from bugstudy.batching import batches
 
 
 class IdList(RawSQL):
-    """One or more integers for `__in`. Django prepares each value of a plain list, at twice the cost of the query."""
+    """Integers for `__in`. Django prepares each value of a plain list, at twice the cost of the query."""
 
     def __init__(self, ids: Iterable[int]) -> None:
-        super().__init__(",".join(map(str, map(int, ids))), ())
+        self.ids = ",".join(map(str, map(int, ids)))
+        super().__init__(self.ids or "NULL", ())
+
+    def as_sqlite(self, *_: Any) -> tuple[str, list[str]]:
+        """One text for any list. SQLite's driver keeps its last 128 statements, and long ones would fill 20 MB."""
+        return "(SELECT value FROM json_each(%s))", [f"[{self.ids}]"]
 
 
 def rows_insert(

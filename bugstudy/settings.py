@@ -123,9 +123,9 @@ else:
     DATABASES["default"] |= {"ENGINE": "django.db.backends.sqlite3", "NAME": BUGSTUDY_HOME / "bugstudy.sqlite3"}
 if DATABASES["default"].get("ENGINE") == "django.db.backends.sqlite3":
     # Concurrent writers need WAL, IMMEDIATE and a timeout together. FULL makes a saved label outlive a power cut,
-    # which on macOS also takes fullfsync.
+    # which on macOS also takes fullfsync. A new database gets pages that hold several items' text.
     DATABASES["default"]["OPTIONS"] = {
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA fullfsync=ON",
+        "init_command": "PRAGMA page_size=16384; PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA fullfsync=ON",
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,
     }

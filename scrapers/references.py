@@ -168,10 +168,15 @@ def items_get_or_create(references: Sequence[Reference], *, text_of: TextOf = la
     return [ids[reference] for reference in references]
 
 
+def repository_ids_for(references: Iterable[Reference]) -> dict[str | None, int | None]:
+    """By name. Unknown repositories are made."""
+    names = dict.fromkeys(reference.repository for reference in references)
+    return {name: repository_get_or_create(name=name).id if name else None for name in names}
+
+
 def stubs_create(missing: Sequence[Reference], *, text_of: TextOf) -> dict[Reference, int]:
     """The same for references that `items_find` has just not found. The caller holds a transaction."""
-    names = dict.fromkeys(reference.repository for reference in missing)
-    repository_ids = {name: repository_get_or_create(name=name).id if name else None for name in names}
+    repository_ids = repository_ids_for(missing)
     rows_insert(
         Item,
         ["kind", "repository_id", "number", "commit", "url", "title", "body"],

@@ -1,6 +1,7 @@
 """Give a study the codes, projects, items and raters that a plan needs. The caller holds a transaction."""
 
 from contextlib import suppress
+from itertools import count
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -17,7 +18,7 @@ from bugstudy.analysis.codebook import name_key
 from bugstudy.batching import batches
 from bugstudy.bulk import IdList, rows_insert, rows_update
 from scrapers.models import Item
-from scrapers.references import Reference, items_find, stubs_create
+from scrapers.references import Reference, items_find, repository_ids_for, stubs_create
 from scrapers.repositories import repository_find
 
 UNDONE = "Its import was undone."
@@ -59,11 +60,18 @@ def _dimension_saved(study: Study, draft: DraftDimension) -> Dimension:
     return stored.get()
 
 
-def items_save(plan: Plan) -> dict[Reference, int]:
+def _pretended_ids(new: list[Reference]) -> dict[Reference, int]:
+    """Those of no row, so that every query finds what it would for a new one: nothing."""
+    return dict(zip(new, count(-1, -1)))
+
+
+def items_save(plan: Plan, *, pretends_new: bool) -> dict[Reference, int]:
     """A file fills in what a stub lacks. It never changes evidence."""
     known = items_find(plan.items)
     new = [reference for reference in plan.items if reference not in known]
-    ids = known | stubs_create(new, text_of=plan.text_of)
+    if pretends_new:
+        repository_ids_for(new)
+    ids = known | (_pretended_ids(new) if pretends_new else stubs_create(new, text_of=plan.text_of))
     known_ids = {item_id: reference for reference, item_id in known.items()}
     stubs = Item.objects.filter(scraped_at=None)
     plan.report.without_evidence = sum(bool(reference.repository) for reference in new)
@@ -117,7 +125,10 @@ def _site(url: str) -> str:
         return "Other"
 
 
-def candidates_save(study: Study, plan: Plan, item_ids: dict[Reference, int]) -> dict[Reference, int]:
+def candidates_save(
+    study: Study, plan: Plan, item_ids: dict[Reference, int], *, pretends_new: bool
+) -> tuple[dict[Reference, int], dict[Reference, int]]:
+    """The ids of those that the study had, and of the new ones."""
     projects = Projects(study, plan)
     names = dict(study.projects.values_list("id", "name"))
     stored: dict[int, list[Any]] = {}
@@ -153,10 +164,12 @@ def candidates_save(study: Study, plan: Plan, item_ids: dict[Reference, int]) ->
         )
     plan.report.changes["returned"] = returning
     places = [(item_ids[reference], projects.id_for(reference)) for reference in new]
+    if pretends_new:
+        return ids, _pretended_ids(new)
     new_ids = rows_insert(Candidate, ["item_id", "project_id"], places, study_id=study.id, origin="import")
     if moves:
         projects_prune(study)
-    return ids | dict(zip(new, new_ids, strict=True))
+    return ids, dict(zip(new, new_ids, strict=True))
 
 
 def projects_prune(study: Study) -> None:

@@ -44,8 +44,8 @@ class ItemFacts:
 @dataclass
 class Plan:
     draft: Draft
-    # Evidence text waits on disk, so that memory holds only labels. A trial keeps none.
-    spool: IO[bytes] | None
+    # Evidence text waits on disk, so that memory holds only labels. A trial writes none of it to the database.
+    spool: IO[bytes] | None = None
     spooled: int = 0
     entries: list[Entry] = field(default_factory=list)
     items: dict[Reference, ItemFacts] = field(default_factory=dict)
@@ -59,6 +59,10 @@ class Plan:
     report: Report = field(default_factory=Report)
     left_out: Remarks = field(default_factory=Remarks)
     warnings: Remarks = field(default_factory=Remarks)
+
+    def close(self) -> None:
+        if self.spool:
+            self.spool.close()
 
     def item_add(
         self, reference: Reference, place: Place, project: str, landed_at: datetime | None, title: str, body: str

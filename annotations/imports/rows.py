@@ -172,7 +172,7 @@ class RowReader:
         plan.entries += entries
         plan.report.rows_used += 1
         plan.credit = plan.credit or cells[at["credit"]]
-        project = cells[at["project"]] and self._name(cells[at["project"]])
+        project = self._name(cells[at["project"]])
         landed_at = self._moment(cells[at["landed_at"]], place) if cells[at["landed_at"]] else None
         title, body = cells[at["title"]], cells[at["body"]]
         if not self.is_export:
@@ -193,7 +193,7 @@ class RowReader:
             self.plan.warnings.add(f"{width} cells, where the header has {header_width}. Have they shifted?", place)
 
     def _name(self, cell: str) -> str:
-        if self.is_export:
+        if self.is_export or not cell:
             return " ".join(cell.split())
         return "" if ERROR_VALUE.fullmatch(self._computed(cell)) else tidy(cell)
 
@@ -213,7 +213,7 @@ class RowReader:
 
     def _entries(self, reference: Reference, cells: list[str], place: Place) -> list[Entry]:
         at, entries = self.at, []
-        exclusion = cells[at["exclusion"]] and self._name(cells[at["exclusion"]])
+        exclusion = self._name(cells[at["exclusion"]])
         duplicate_of = self.items.original(cells[at["duplicate_of"]], reference) if cells[at["duplicate_of"]] else None
         if exclusion and duplicate_of:
             raise Refusal("an item is either excluded or a duplicate. Clear one of the two.")

@@ -42,11 +42,15 @@ class Saver:
     """The caller holds a transaction. A trial, which the caller rolls back, writes only what its report needs."""
 
     def __init__(self, record: Import, plan: Plan, on_conflict: OnConflict, *, is_trial: bool = False) -> None:
-        self.record, self.plan, self.on_conflict, self.is_trial = record, plan, on_conflict, is_trial
+        self.record, self.plan, self.on_conflict = record, plan, on_conflict
         self.study, self.report = record.study, plan.report
+        # Decisions settle raters' disputes, and those without a bug can open some. A report counts both.
+        self.pretends = is_trial and not (self.report.bugs_by_rater or self.report.excluded)
         codes_save(self.study, plan, record.member, record.filename)
         self.codebook = codebook_of(self.study)
-        self.candidate_ids = candidates_save(self.study, plan, items_save(plan))
+        item_ids = items_save(plan, pretends_new=self.pretends)
+        earlier, new = candidates_save(self.study, plan, item_ids, pretends_new=self.pretends)
+        self.candidate_ids, self.new_ids = earlier | new, set(new.values())
         self.reasons = {loose_key(reason.name): reason for reason in self.study.exclusion_reasons.all()}
         self.round = self.study.rounds.filter(is_imported=True).first()
         self.rerated: set[int] = set()
@@ -180,7 +184,8 @@ class Saver:
 
     def _decisions_save(self, groups: list[tuple[Reference, list[Entry]]]) -> None:
         by_candidate = {self.candidate_ids[reference]: group for reference, group in groups}
-        decided = Candidate.objects.filter(id__in=IdList(by_candidate), decision__verdict__isnull=False)
+        with_a_past = IdList(id for id in by_candidate if id not in self.new_ids or id in self.rerated)
+        decided = Candidate.objects.filter(id__in=with_a_past, decision__verdict__isnull=False)
         standing, protected = {}, set()
         for candidate_id, verdict_id, origin, is_imported in decided.values_list(
             "id", "decision__verdict_id", "decision__origin", "decision__round__is_imported"
@@ -188,7 +193,7 @@ class Saver:
             standing[candidate_id] = verdict_id
             if origin == Decision.Origin.ADJUDICATION or (origin != Decision.Origin.IMPORT and not is_imported):
                 protected.add(candidate_id)
-        disputes = Dispute.objects.filter(candidate__in=IdList(by_candidate), closed_at=None)
+        disputes = Dispute.objects.filter(candidate__in=with_a_past, closed_at=None)
         disputed = set(disputes.values_list("candidate_id", flat=True))
         in_app = disputes.filter(Q(opened_by__isnull=False) | ~Q(round__is_imported=True))
         protected |= set(in_app.values_list("candidate_id", flat=True))
@@ -201,8 +206,7 @@ class Saver:
             elif old and candidate_id in disputed and candidate_id in self.rerated and candidate_id not in protected:
                 # The file's own last word settles what its raters have just disputed.
                 answers[candidate_id] = old
-        # Decisions settle raters' disputes, and those without a bug can open some. A report counts both.
-        if self.is_trial and not (self.report.bugs_by_rater or self.report.excluded):
+        if self.pretends:
             return
         verdict_ids = verdicts_create(list(answers.values()), self.codebook)
         rows = [(id, verdict_id, _note(by_candidate[id])) for id, verdict_id in zip(answers, verdict_ids, strict=True)]

@@ -3,6 +3,7 @@
 import hashlib
 import tempfile
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
 from django.db import transaction
@@ -13,6 +14,7 @@ from annotations.imports.additions import earlier_changes
 from annotations.imports.codes import Draft
 from annotations.imports.files import sheets_open
 from annotations.imports.headers import loose_key
+from annotations.imports.kept_plans import plan_keep, plan_take
 from annotations.imports.mapping import Mapping
 from annotations.imports.plans import Plan
 from annotations.imports.reading import plan_read
@@ -62,21 +64,27 @@ def labels_import(
     encoding: str = "",
     on_conflict: OnConflict = "refuse",
     dry_run: bool = False,
-    counts_first: bool = True,
+    is_upload: bool = False,
     review: Callable[[Plan], None] = lambda plan: None,
 ) -> tuple[Import | None, Report]:
     """There is no record of a dry run, or of a file that changes nothing. `review` may add to the plan's warnings.
 
     The file is read and checked before the transaction begins, as that holds SQLite's only write lock.
+    An upload was counted when it came, and never changes, so its dry run keeps the plan for its import.
     """
     filename = (filename or path.name).encode(errors="replace").decode()
-    with tempfile.TemporaryFile(buffering=2**16) as spool:
-        draft, short_names = draft_of(study)
-        plan = Plan(draft, None if dry_run else spool, short_names=short_names)
-        with sheets_open(path, filename=filename, encoding=encoding, counts_first=counts_first) as sheets:
-            plan_read(sheets, mapping, plan)
-        with path.open("rb") as file:
-            checksum = hashlib.file_digest(file, "sha256").hexdigest()
+    draft, short_names = draft_of(study)
+    source = path, filename, encoding, mapping, short_names, draft.codebook, draft.known, draft.undone_code_ids
+    kept = plan_take(source) if is_upload else None
+    with closing(kept or Plan(draft, short_names=short_names)) as plan:
+        if not kept:
+            if is_upload or not dry_run:
+                plan.spool = tempfile.TemporaryFile(buffering=2**16)  # noqa: SIM115 - it closes with the plan
+            with sheets_open(path, filename=filename, encoding=encoding, counts_first=not is_upload) as sheets:
+                plan_read(sheets, mapping, plan)
+        if is_upload and dry_run:
+            plan_keep(plan, source)
+        checksum = "" if dry_run else _checksum(path)
         with transaction.atomic():
             locked = _study_locked(study, plan)
             # Only now: a new study may bring the former names of its repositories.
@@ -94,6 +102,11 @@ def labels_import(
             record.report = report.to_json()
             record.save(update_fields=["report"])
             return record, report
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _study_locked(study: Target, plan: Plan) -> Study:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from django.conf import settings
 from django.contrib.sessions.backends.base import SessionBase
+from django.core.files.storage import FileSystemStorage
 from django.core.files.uploadedfile import UploadedFile
 
 from annotations.imports.files import size_check
@@ -44,8 +45,7 @@ def upload_store(
                 old.unlink()
     for fields in session.get("uploads", [])[: 1 - MOST_WAITING]:
         upload_discard(session=session, upload=Upload(**fields))
-    with upload.path.open("wb") as target:
-        target.writelines(file.chunks())
+    FileSystemStorage(upload.path.parent).save(upload.token, file)
     session["uploads"] = [*session.get("uploads", []), asdict(upload)]
     return upload
 

@@ -101,7 +101,7 @@ def mapping(request: HttpRequest, member: Member | None = None, *, token: str) -
             user=signed_in_user(request),
             on_conflict=form.cleaned_data["on_conflict"] or ("refuse" if is_confirmed else "keep"),
             dry_run=not is_confirmed,
-            counts_first=False,
+            is_upload=True,
             review=preview.fill,
         )
     except Refusal as refusal:

@@ -38,6 +38,16 @@ def test_a_dry_run_reports_what_the_import_then_does(load, first, second):
         assert real.err.startswith(trial.err)
 
 
+def test_a_dry_run_reports_the_projects_and_repositories_of_new_items(load):
+    for rows in ["a/b#1,,Crash\na/c#1,One,Hang\n", "a/b#1,Two,Crash\nA/C#2,,Hang\na/d#1,,Hang\na/d#2,One,Hang\n"]:
+        trial, real = (
+            load(f"url,project,symptom\n{rows}", f"--label symptom --new-codes {flag}") for flag in ("--dry-run", "")
+        )
+        assert "New projects" in real.out
+        assert trial.out.splitlines()[:-1] == real.out.splitlines()[:-1]
+        assert real.err.startswith(trial.err)
+
+
 @pytest.mark.parametrize("flags", WAYS)
 def test_a_repeat_changes_nothing(load, flags):
     def state():

@@ -1,12 +1,16 @@
 import io
 import re
+from unittest.mock import Mock
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import transaction
 from django.urls import reverse
 
-from annotations.models import Import, Study
+from annotations.imports import services
+from annotations.imports.kept_plans import plan_forget
+from annotations.models import Code, Import, Study
 from bugstudy.jobs.models import Job
 from tests.annotations.imports.helpers import PULL, exported, tally, workbook
 from tests.team import Team
@@ -96,6 +100,55 @@ def test_a_change_after_the_preview_is_previewed_again(team):
     signature = submitted(client, page).context["signature"]
     assert "preview" in submitted(client, page, confirmed=signature, **{"rater-1": "rater-c"}).context
     assert not Import.objects.exists()
+
+
+@pytest.fixture
+def readings(monkeypatch):
+    calls = Mock(wraps=services.plan_read)
+    monkeypatch.setattr(services, "plan_read", calls)
+    return calls
+
+
+@pytest.mark.parametrize("fields", [{}, {"preset": "dl-compilers"}])
+@pytest.mark.parametrize("rater", ["", "rater-c"])
+def test_the_import_is_the_same_whether_the_preview_s_reading_was_kept_or_not(db, fields, rater):
+    client = Team.client(Team.user("lead"))
+    content = f"url,symptom,title,body\n{TVM}1,Crash,Fix é,One\n{TVM}2,Leak,Fix b,Two\n\n{TVM}2,Hang,,\n".encode()
+
+    def outcome(between):
+        with transaction.atomic():
+            page = uploaded(client, reverse("import-new"), content, "labels.csv", **fields)
+            changes = {"new_codes": "on", "rater-1": rater}
+            preview = submitted(client, submitted(client, page, **changes), **changes)
+            between()
+            report = submitted(client, preview, confirmed=preview.context["signature"], **changes).context["report"]
+            assert (report.summary(), report.remarks()) == (
+                preview.context["report"].summary(),
+                preview.context["report"].remarks(),
+            )
+            rows = exported("labels", annotations=bool(rater), with_text=True)
+            transaction.set_rollback(True)
+        return [(row["number"], row["symptom"], row["title"], row["body"]) for row in rows]
+
+    expected = [(1, "Crash", "Fix é", "One"), (2, "Leak", "Fix b", "Two"), (2, "Hang", "Fix b", "Two")]
+    assert outcome(lambda: None) == outcome(plan_forget) == expected
+
+
+def test_a_file_is_read_once_unless_the_codebook_changes_after_its_preview(team, readings):
+    client = team.client(team.lead)
+
+    def previewed(number):
+        content = f"url,symptom\n{TVM}{number},Hang\n".encode()
+        return submitted(client, uploaded(client, reverse("import", args=["compilers"]), content))
+
+    preview = previewed(1)
+    submitted(client, preview, confirmed=preview.context["signature"])
+    assert (readings.call_count, tally("symptom", "compilers")) == (1, {"Hang": 1})
+
+    preview = previewed(2)
+    Code.objects.filter(name="Hang").update(name="Stall", name_key="stall")
+    assert "Hang" in submitted(client, preview, confirmed=preview.context["signature"]).context["problem"]
+    assert tally("symptom", "compilers") == {"Stall": 1}
 
 
 def test_asks_before_it_overwrites(team):
