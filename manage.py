@@ -1,5 +1,5 @@
 #!/usr/bin/env python
-from bugstudy.launcher import main
+from bugstudy.__main__ import main
 
 if __name__ == "__main__":
     main()

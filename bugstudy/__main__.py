@@ -1,3 +1,7 @@
-from bugstudy.launcher import main
+from bugstudy.collector import for_the_whole_process
 
-main()
+with for_the_whole_process():
+    from bugstudy.launcher import main
+
+if __name__ == "__main__":
+    main()

@@ -13,3 +13,11 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+@contextmanager
+def for_the_whole_process() -> Iterator[None]:
+    """For the imports at a start. What they make lives as long as the process, so no collection need look at it."""
+    with collector_paused():
+        yield
+        gc.freeze()

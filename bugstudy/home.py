@@ -1,10 +1,23 @@
 """The data folder of an installation."""
 
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from django.core.exceptions import ImproperlyConfigured
-from filelock import FileLock
+from django.core.files import locks
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Against other processes. Every start takes such locks, and importing `filelock` would slow it."""
+    with path.open("ab") as file:
+        locks.lock(file, locks.LOCK_EX)
+        try:
+            yield
+        finally:
+            locks.unlock(file)
 
 
 def prepare_home(home: Path) -> str:
@@ -12,7 +25,7 @@ def prepare_home(home: Path) -> str:
     key_file = home / "secret-key"
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(home / "secret-key.lock"):
+        with locked(home / "secret-key.lock"):
             if not key_file.exists() or not key_file.read_text():
                 key_file.touch(mode=0o600)
                 key_file.write_text(secrets.token_urlsafe(50))

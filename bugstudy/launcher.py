@@ -1,6 +1,5 @@
 """The `bugstudy` command."""
 
-import gc
 import os
 import sys
 
@@ -9,7 +8,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands
 from django.db import DatabaseError, OperationalError
 
-from bugstudy.collector import collector_paused
+from bugstudy.collector import for_the_whole_process
 from bugstudy.errors import Refusal
 from bugstudy.failures import FULL_DISK_MESSAGE, is_full_disk
 
@@ -25,10 +24,8 @@ def set_up_django() -> None:
 def main() -> None:
     arguments = sys.argv[1:] or ["up"]
     try:
-        with collector_paused():
+        with for_the_whole_process():
             set_up_django()
-            # What was just imported lives as long as the process, so no collection need ever look at it.
-            gc.freeze()
         wants_help = {"-h", "--help"} & set(arguments)
         if arguments[0] in get_commands().keys() - COMMANDS_WITHOUT_MIGRATION and not wants_help:
             from bugstudy.database import prepare_database

@@ -122,10 +122,19 @@ if _database_url := env.str("DATABASE_URL", ""):
 else:
     DATABASES["default"] |= {"ENGINE": "django.db.backends.sqlite3", "NAME": BUGSTUDY_HOME / "bugstudy.sqlite3"}
 if DATABASES["default"].get("ENGINE") == "django.db.backends.sqlite3":
-    # Concurrent writers need WAL, IMMEDIATE and a timeout together. FULL makes a saved label outlive a power cut,
-    # which on macOS also takes fullfsync. A new database gets pages that hold several items' text.
+    _pragmas = [
+        # Holds several items' text. It takes effect in a new database only.
+        "page_size=16384",
+        # Concurrent writers need WAL, IMMEDIATE and a timeout together.
+        "journal_mode=WAL",
+        # Or the log would stay as large as the largest import.
+        f"journal_size_limit={2**25}",
+        # A saved label outlives a power cut, which on macOS takes both.
+        "synchronous=FULL",
+        "fullfsync=ON",
+    ]
     DATABASES["default"]["OPTIONS"] = {
-        "init_command": "PRAGMA page_size=16384; PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA fullfsync=ON",
+        "init_command": ";".join(f"PRAGMA {pragma}" for pragma in _pragmas),
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,
     }

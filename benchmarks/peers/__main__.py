@@ -18,6 +18,8 @@ from benchmarks.peers.tool import Tool
 
 Result = TypeVar("Result")
 
+RESTARTS = 9
+
 
 def timed(work: Callable[[], Result]) -> tuple[float, Result]:
     start = time.perf_counter()
@@ -32,7 +34,6 @@ def measure(tool: Tool, count: int, submissions: int) -> dict[str, float]:
         tool.sign_in()
         file = tool.labelled_file(count)
         seconds["Import of labelled items"], _ = timed(lambda: tool.import_labelled(file))
-        seconds["The same, less our preview"] = seconds["Import of labelled items"] - tool.preview_seconds
         seconds["Export of all labels with text"], export = timed(tool.export)
         if (exported := tool.count_exported(export)) != count:
             sys.exit(f"{tool.name} exported {exported} labelled items of {count}.")
@@ -43,16 +44,18 @@ def measure(tool: Tool, count: int, submissions: int) -> dict[str, float]:
             sys.exit(f"{tool.name} did not give a new item with its text after each submission.")
         seconds["Submit and next, median"] = statistics.median(times)
         seconds["Submit and next, p95"] = statistics.quantiles(times, n=20)[-1]
-
-        restarts = []
-        for _ in range(3):
-            tool.stop()
-            restarts.append(timed(tool.start)[0])
-        seconds["Restart to first page"] = statistics.median(restarts)
     finally:
         tool.stop()
     print(tool.name, seconds, file=sys.stderr)
     return seconds
+
+
+def restart(tool: Tool) -> float:
+    """After `kill -9`, on the data that the measurements left."""
+    try:
+        return timed(tool.start)[0]
+    finally:
+        tool.stop()
 
 
 def shown(seconds: float) -> str:
@@ -71,7 +74,11 @@ def main() -> None:
         tools: list[Tool] = [BugStudy(Path(scratch, "ours"))]
         if not options.alone:
             tools += [peer(Path(scratch, peer.__name__), options.environments) for peer in (LabelStudio, Doccano)]
-        ours, *peers = (measure(tool, options.items, options.submissions) for tool in tools)
+        ours, *peers = results = [measure(tool, options.items, options.submissions) for tool in tools]
+        # In turns, so that whatever else the machine does falls on all alike.
+        restarts = [[restart(tool) for tool in tools] for _ in range(RESTARTS)]
+        for result, times in zip(results, zip(*restarts, strict=True), strict=True):
+            result["Restart to first page"] = statistics.median(times)
 
     print(f"| At {options.items:,} items | {' | '.join(tool.name for tool in tools)} |\n|{'---|' * (len(tools) + 1)}")
     for work, seconds in ours.items():

@@ -47,7 +47,6 @@ class BugStudy(Tool):
         form = {"role-0": "item", "role-1": "title", "role-2": "body", "role-3": "code", "dimension-3": "symptom"}
         form |= {"new_codes": "on", "columns_shown": field_value(mapping.text, "columns_shown")}
         preview = self.call("POST", path, data=form)
-        self.preview_seconds = preview.elapsed.total_seconds()
         self.call("POST", path, data=form | {"confirmed": field_value(preview.text, "confirmed")})
 
     def export(self) -> bytes:

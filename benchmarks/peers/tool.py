@@ -54,8 +54,6 @@ def environment_with(folder: Path, requirements: Sequence[str]) -> Path:
 class Tool(ABC):
     name: str
     first_page: str
-    # The part of an import that goes to a trial run. The peers have none.
-    preview_seconds = 0.0
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.port = folder, free_port()

@@ -7,7 +7,6 @@ from importlib.resources import files
 from typing import Any
 
 from django.db import connections, transaction
-from django.db.migrations.executor import MigrationExecutor
 
 # Each after those that it reads.
 VIEWS = ["bugstudy_studies", "bugstudy_codes", "bugstudy_items", "bugstudy_bugs", "bugstudy_labels", "bugstudy_ratings"]
@@ -22,6 +21,8 @@ def views_drop(*, using: str, plan: Any = None, **_: Any) -> None:
 
 def views_create(*, using: str, **_: Any) -> None:
     """Those that are missing, once every migration is applied."""
+    from django.db.migrations.executor import MigrationExecutor
+
     connection = connections[using]
     present = connection.introspection.table_names(include_views=True)
     if not (missing := [name for name in VIEWS if name not in present]):

@@ -1,8 +1,11 @@
 import sys
 
 from django.conf import settings
+from django.db import connection
+from django.db.migrations.recorder import MigrationRecorder
 from django.urls import URLResolver, get_resolver
 
+from bugstudy.database import is_up_to_date
 from bugstudy.lazy_views import LazyView
 from tests.processes import ROOT, Installation
 
@@ -14,7 +17,17 @@ up.WSGIHandler()
 django.urls.resolve(django.urls.reverse("home")).func.view, django.template.loader.get_template("studies/home.html")
 print(*sys.modules)
 """
-SLOW_TO_IMPORT = {"celery", "drf_spectacular", "markdown_it", "numpy", "pygments", "requests", "rest_framework", "yaml"}
+SLOW_TO_IMPORT = {
+    "celery",
+    "drf_spectacular",
+    "filelock",
+    "markdown_it",
+    "numpy",
+    "pygments",
+    "requests",
+    "rest_framework",
+    "yaml",
+}
 
 
 def callbacks(resolver):
@@ -26,6 +39,12 @@ def test_the_first_page_waits_for_no_library_that_it_does_not_use(tmp_path):
     loaded = Installation(tmp_path, program=[sys.executable, "-c", FIRST_PAGES]).run(cwd=ROOT).stdout.split()
     assert "annotations.studies.views" in loaded
     assert not SLOW_TO_IMPORT.intersection(loaded)
+
+
+def test_a_migrated_database_is_recognised_without_loading_the_migrations(db):
+    assert is_up_to_date()
+    MigrationRecorder(connection).record_unapplied("jobs", "0001_initial")
+    assert not is_up_to_date()
 
 
 def test_every_route_names_a_view_that_exists():

@@ -13,6 +13,7 @@ from django.urls import reverse
 from waitress.server import create_server
 
 from bugstudy.accounts.services import owner_get_or_create, sign_in_link_create
+from bugstudy.collector import for_the_whole_process
 from bugstudy.errors import Refusal
 from bugstudy.jobs.embedded import embedded_worker
 
@@ -38,14 +39,17 @@ class Command(BaseCommand):
 
     def handle(self, *, host: str, port: int, no_browser: bool, **options: Any) -> None:
         listener = listen(host, port)
+        with for_the_whole_process():
+            application = WSGIHandler()
+            link_path = reverse("sign-in-link", args=[sign_in_link_create(user=owner_get_or_create())])
         shown_host = "127.0.0.1" if host in EVERY_INTERFACE else f"[{host}]" if ":" in host else host
         settings.ALLOWED_HOSTS.append(shown_host)
         if host in EVERY_INTERFACE:
             settings.ALLOWED_HOSTS.append(socket.gethostname())
         address = settings.PUBLIC_URL or f"http://{shown_host}:{listener.getsockname()[1]}"
-        link = address + reverse("sign-in-link", args=[sign_in_link_create(user=owner_get_or_create())])
+        link = address + link_path
         scheme = address.partition(":")[0]
-        server = create_server(WSGIHandler(), sockets=[listener], url_scheme=scheme, **SERVER_OPTIONS)
+        server = create_server(application, sockets=[listener], url_scheme=scheme, **SERVER_OPTIONS)
 
         self.stdout.write(f"BugStudy is running at {address}, with its data in {settings.BUGSTUDY_HOME}")
         self.stdout.write(f"Sign in with this link, which works once:\n\n    {link}\n\nPress Ctrl-C to stop.")
