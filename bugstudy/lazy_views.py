@@ -1,10 +1,11 @@
-"""Name a route's view without importing it. Importing all of them would double the time to the first page."""
+"""Routes that cost little at a start. Importing all their views would double the time to the first page."""
 
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 from django.http import HttpRequest, HttpResponseBase
+from django.urls import URLPattern, URLResolver
 from django.utils.module_loading import import_string
 
 
@@ -37,3 +38,8 @@ class LazyViews:
 
     def __getattr__(self, name: str) -> LazyView:
         return LazyView(self._module, name)
+
+
+def routes_of(module: str) -> list[URLPattern | URLResolver]:
+    """For an `include` with no prefix. Django reads every route anew at each level of nesting."""
+    return import_string(f"{module}.urlpatterns")

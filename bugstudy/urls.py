@@ -1,6 +1,7 @@
 from django.urls import include, path
 
 from bugstudy.health import healthz, status
+from bugstudy.lazy_views import routes_of
 
 handler400 = "bugstudy.failures.bad_request"
 handler500 = "bugstudy.failures.server_error"
@@ -9,6 +10,6 @@ urlpatterns = [
     path("healthz", healthz, name="healthz"),
     path("status/", status, name="status"),
     path("accounts/", include("bugstudy.accounts.urls")),
-    path("", include("annotations.urls")),
-    path("", include("findings.urls")),
+    *routes_of("annotations.urls"),
+    *routes_of("findings.urls"),
 ]
