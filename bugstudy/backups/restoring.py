@@ -5,7 +5,7 @@ import sqlite3
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
@@ -98,6 +98,7 @@ def _restore_sqlite(archive: ZipFile, manifest: dict[str, Any], holds_work: bool
     kept.parent.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=live.parent, prefix=".restore-") as folder:
         rebuilt = Path(folder) / live.name
+        _sqlite_create_like(live, rebuilt)
         with _database_file(rebuilt):
             _rebuild(archive, manifest)
         try:
@@ -115,6 +116,13 @@ def _restore_sqlite(archive: ZipFile, manifest: dict[str, Any], holds_work: bool
                 f"Cannot put the restored database in place: {error}. Check the disk, and try again."
             ) from error
     return kept if holds_work else None
+
+
+def _sqlite_create_like(live: Path, new: Path) -> None:
+    """SQLite copies into a database in WAL mode only from one with pages of the same size. A corrupt one is moved."""
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(live)) as old, closing(sqlite3.connect(new)) as empty:
+        [(page_size,)] = old.execute("PRAGMA page_size")
+        empty.executescript(f"PRAGMA page_size={page_size}; PRAGMA journal_mode=WAL")
 
 
 @contextmanager

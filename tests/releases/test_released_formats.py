@@ -38,6 +38,14 @@ def test_its_backup_restores_whole(release, tmp_path):
     assert_kept(contents(release / "backup.zip"), contents(installation.run("backup").stdout.strip()))
 
 
+def test_a_backup_restores_over_its_database(release, tmp_path):
+    (tmp_path / "bugstudy.sqlite3").write_bytes(gzip.decompress((release / "bugstudy.sqlite3.gz").read_bytes()))
+    installation = Installation(tmp_path)
+
+    installation.run("restore", release / "backup.zip", "--replace")
+    assert_kept(contents(release / "backup.zip"), contents(installation.run("backup").stdout.strip()))
+
+
 def test_its_replication_package_gives_its_figures(release, team):
     with (release / "package.zip").open("rb") as file:
         replication = package_import(file=file, lead=team.outsider)
