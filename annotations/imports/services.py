@@ -82,6 +82,9 @@ def labels_import(
                 plan.spool = tempfile.TemporaryFile(buffering=2**16)  # noqa: SIM115 - it closes with the plan
             with sheets_open(path, filename=filename, encoding=encoding, counts_first=not is_upload) as sheets:
                 plan_read(sheets, mapping, plan)
+            if plan.spool:
+                # A full disk must show now: not after the commit, nor in the request that drops a kept plan.
+                plan.spool.flush()
         if is_upload and dry_run:
             plan_keep(plan, source)
         checksum = "" if dry_run else _checksum(path)

@@ -1,3 +1,4 @@
+import errno
 import io
 import re
 from unittest.mock import Mock
@@ -149,6 +150,21 @@ def test_a_file_is_read_once_unless_the_codebook_changes_after_its_preview(team,
     Code.objects.filter(name="Hang").update(name="Stall", name_key="stall")
     assert "Hang" in submitted(client, preview, confirmed=preview.context["signature"]).context["problem"]
     assert tally("symptom", "compilers") == {"Stall": 1}
+
+
+def test_a_full_disk_fails_the_preview_that_meets_it_and_no_later_one(team, monkeypatch):
+    class FullDisk(io.BytesIO):
+        def write(self, _):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    client = team.client(team.lead)
+    client.raise_request_exception = False
+    url, content = reverse("import", args=["compilers"]), f"url,symptom,title\n{TVM}1,Hang,Fix\n".encode()
+    first, second = (uploaded(client, url, content) for _ in range(2))
+    with monkeypatch.context() as patch:
+        patch.setattr(services.tempfile, "TemporaryFile", lambda **_: io.BufferedRandom(FullDisk()))
+        assert submitted(client, first).status_code == 503
+    assert submitted(client, second).status_code == 200
 
 
 def test_asks_before_it_overwrites(team):
