@@ -1,5 +1,6 @@
 """A file between its upload and its import. Only the session that sent it can find it."""
 
+import errno
 import secrets
 import time
 from contextlib import suppress
@@ -45,9 +46,20 @@ def upload_store(
                 old.unlink()
     for fields in session.get("uploads", [])[: 1 - MOST_WAITING]:
         upload_discard(session=session, upload=Upload(**fields))
-    FileSystemStorage(upload.path.parent).save(upload.token, file)
+    _save_whole(file, upload.path)
     session["uploads"] = [*session.get("uploads", []), asdict(upload)]
     return upload
+
+
+def _save_whole(file: UploadedFile, path: Path) -> None:
+    try:
+        FileSystemStorage(path.parent).save(path.name, file)
+        # Moving a file to another volume, Django overlooks a write that a full disk cuts short.
+        if path.stat().st_size != file.size:
+            raise OSError(errno.ENOSPC, "No space left for the upload")
+    except OSError:
+        path.unlink(missing_ok=True)
+        raise
 
 
 def upload_get(session: SessionBase, token: str, study_id: int | None) -> Upload:

@@ -1,5 +1,6 @@
 import errno
 import io
+import os
 import re
 from unittest.mock import Mock
 
@@ -165,6 +166,21 @@ def test_a_full_disk_fails_the_preview_that_meets_it_and_no_later_one(team, monk
         patch.setattr(services.tempfile, "TemporaryFile", lambda **_: io.BufferedRandom(FullDisk()))
         assert submitted(client, first).status_code == 503
     assert submitted(client, second).status_code == 200
+
+
+def test_an_upload_that_a_full_disk_cuts_short_is_not_kept(team, settings, tmp_path, monkeypatch):
+    settings.BUGSTUDY_HOME, settings.FILE_UPLOAD_MAX_MEMORY_SIZE = tmp_path, 0
+    client, write = team.client(team.lead), os.write
+    client.raise_request_exception = False
+    content = f"url,symptom\n{TVM}1,Hang\n".encode()
+    with monkeypatch.context() as patch:
+        # The data folder is a volume of its own, with room for the first row only.
+        patch.setattr(os, "rename", Mock(side_effect=OSError(errno.EXDEV, "Invalid cross-device link")))
+        patch.setattr(os, "write", lambda file, chunk: write(file, chunk[: len(content)]))
+        page = uploaded(client, reverse("import", args=["compilers"]), content + f"{TVM}2,Crash\n".encode())
+    assert page.status_code == 503
+    assert "is full" in page.text
+    assert not any((tmp_path / "uploads").iterdir())
 
 
 def test_asks_before_it_overwrites(team):
