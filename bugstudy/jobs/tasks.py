@@ -5,6 +5,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from celery.signals import worker_init, worker_ready
@@ -61,16 +62,16 @@ def check_the_database(**_: Any) -> None:
     prepare_database_or_exit()
 
 
+def announce_due_jobs(slots: int) -> None:
+    """Only as many as this worker could take, or the messages would pile up in Redis behind a long scrape."""
+    for job_id in due_job_ids()[: max(slots - len(reserved_requests), 0)]:
+        job_announce(job_id)
+
+
 @worker_ready.connect
 def watch_for_due_jobs(sender: Any, **_: Any) -> None:
     """Postponed jobs, a dead worker's jobs and those that Redis forgot have no message. Send one."""
-
-    def announce() -> None:
-        # Only as many as this worker could take, or they would pile up in Redis behind a long scrape.
-        free = max(sender.controller.concurrency - len(reserved_requests), 0)
-        for job_id in due_job_ids()[:free]:
-            job_announce(job_id)
-
+    announce = partial(announce_due_jobs, sender.controller.concurrency)
     keep_showing_life(sender.hostname)
     threading.Thread(target=repeat, args=[announce], kwargs={"seconds": 3}, daemon=True).start()
 

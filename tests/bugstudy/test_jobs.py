@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from bugstudy.errors import Refusal
-from bugstudy.jobs import runner, services
+from bugstudy.jobs import runner, services, tasks
 from bugstudy.jobs.models import Job, Worker
 from bugstudy.jobs.runner import LeaseLost, Postpone, job_claim, job_run
 from bugstudy.jobs.services import job_cancel, job_resume, job_start
@@ -131,6 +131,16 @@ def test_the_watch_for_jobs_outlives_any_error():
     errors = [OperationalError("restarting"), ProgrammingError("not migrated yet"), SystemExit()]
     with pytest.raises(SystemExit):
         repeat(lambda: raising(errors.pop(0))(None), seconds=0)
+
+
+@pytest.mark.parametrize(("busy", "count"), [(0, 2), (1, 1), (2, 0), (3, 0)])
+def test_a_worker_announces_the_oldest_jobs_that_it_has_room_for(counting, monkeypatch, busy, count):
+    later = [job_start(kind="count", title="Count", arguments={"number": number}).id for number in range(3)]
+    announced = []
+    monkeypatch.setattr(tasks, "job_announce", announced.append)
+    monkeypatch.setattr(tasks, "reserved_requests", range(busy))
+    tasks.announce_due_jobs(slots=2)
+    assert announced == [counting.job.id, *later][:count]
 
 
 def test_only_one_worker_holds_a_job_and_one_that_lost_it_can_no_longer_write(counting):

@@ -48,6 +48,18 @@ def test_a_database_that_does_not_answer_is_one_clear_message(tmp_path):
     assert "Check DATABASE_URL" in refusal(installation.run("sign_in_link", check=False))
 
 
+def test_gunicorn_starts_during_an_outage_and_says_what_is_wrong(tmp_path):
+    port = free_port()
+    variables = {"DATABASE_URL": f"postgres://nobody@127.0.0.1:{free_port()}/none", "PYTHONPATH": str(ROOT)}
+    web = Installation(tmp_path, native(SERVICES["web"]["command"]), **variables)
+    with web.start(f"--bind=127.0.0.1:{port}") as server:
+        try:
+            [answer] = wait_until(lambda: [requests.get(f"http://127.0.0.1:{port}/healthz")])
+        finally:
+            server.terminate()
+    assert (answer.status_code, "cannot be reached" in answer.text) == (503, True)
+
+
 @pytest.mark.parametrize(
     ("name", "value"),
     [
