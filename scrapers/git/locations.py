@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from django.conf import settings
-from filelock import FileLock
 
 from bugstudy.errors import Refusal
+from bugstudy.home import locked
 from scrapers.git.commands import Git, GitFailed
 from scrapers.hosts import web_url
 
@@ -46,7 +46,7 @@ class GitLocation:
         clones = settings.BUGSTUDY_HOME / "clones"
         clones.mkdir(exist_ok=True)
         folder = clones / hashlib.sha256(self.address.encode()).hexdigest()[:20]
-        with FileLock(folder.with_suffix(".lock")):
+        with locked(folder.with_suffix(".lock")):
             try:
                 if not folder.exists():
                     # Under another name until it is whole, so that a killed clone is never taken for one.
