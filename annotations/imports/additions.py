@@ -70,8 +70,11 @@ def items_save(plan: Plan, *, pretends_new: bool) -> dict[Reference, int]:
     known = items_find(plan.items)
     new = [reference for reference in plan.items if reference not in known]
     if pretends_new:
+        # The report's projects follow from the repositories.
         repository_ids_for(new)
-    ids = known | (_pretended_ids(new) if pretends_new else stubs_create(new, text_of=plan.text_of))
+        ids = known | _pretended_ids(new)
+    else:
+        ids = known | stubs_create(new, text_of=plan.text_of)
     known_ids = {item_id: reference for reference, item_id in known.items()}
     stubs = Item.objects.filter(scraped_at=None)
     plan.report.without_evidence = sum(bool(reference.repository) for reference in new)
