@@ -16,7 +16,8 @@ class IdList(RawSQL):
 
     def __init__(self, ids: Iterable[int]) -> None:
         self.ids = ",".join(map(str, map(int, ids)))
-        super().__init__(self.ids or "NULL", ())
+        # PostgreSQL has no empty list, and with NULL in its place `exclude` would drop every row.
+        super().__init__(self.ids or "SELECT 0 WHERE false", ())
 
     def as_sqlite(self, *_: Any) -> tuple[str, list[str]]:
         """One text for any list. SQLite's driver keeps its last 128 statements, and long ones would fill 20 MB."""

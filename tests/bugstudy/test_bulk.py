@@ -10,6 +10,8 @@ def test_an_id_list_finds_its_rows_and_no_other(db, count):
     ids = [Repository.objects.create(name=f"owner/name-{number}").id for number in range(4)]
     found = Repository.objects.filter(id__in=IdList([*ids[:count], *[-1] * count])).order_by("id")
     assert list(found.values_list("id", flat=True)) == ids[:count]
+    others = Repository.objects.exclude(id__in=IdList(ids[:count])).order_by("id")
+    assert list(others.values_list("id", flat=True)) == ids[count:]
 
 
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="only SQLite's driver keeps statements")
