@@ -15,6 +15,7 @@ from tvmfuzz.campaign import Campaign
 from tvmfuzz.generator import Generator
 from tvmfuzz.oracles import judge
 from tvmfuzz.passes import FUSION
+from tvmfuzz.script import IMPORTS, definitions
 from tvmfuzz.worker import Limits, Outcome, Worker
 
 pytestmark = [pytest.mark.installs, pytest.mark.skipif(os.name != "posix", reason="the fuzzer forks")]
@@ -22,6 +23,17 @@ pytestmark = [pytest.mark.installs, pytest.mark.skipif(os.name != "posix", reaso
 PLANTED = Path(__file__).with_name("planted.py").read_text()
 CULPRITS = {"wrong-result": "tanh", "crash": "erf", "hang": "cosh"}
 DATA = np.linspace(1, 2, 24, dtype="float32").reshape(2, 3, 4)
+MEASURE_THE_HANDLER = """
+import ctypes, mmap, os
+
+Stack = ctypes.c_size_t * 3  # address, flags, size
+shared, usual = mmap.mmap(-1, 1 << 20), Stack()
+ctypes.CDLL(None).sigaltstack(Stack(ctypes.addressof(ctypes.c_char.from_buffer(shared)), 0, len(shared)), usual)
+if not os.fork():
+    tvm.compile(build(), target="llvm")
+os.wait()
+raise Exception(f"{len(shared[:].lstrip(bytes(1)))} {usual[2]}")
+"""
 
 
 class Listed(Generator):
@@ -85,6 +97,14 @@ def test_a_crash_comes_with_its_own_stack(campaign, records):
     assert records[1]["message"] == "SIGSEGV"
     assert output.startswith("Fatal Python error: Segmentation fault")
     assert output.count("in segfault") == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="lays out Linux's stack_t")
+def test_tvm_s_crash_handler_has_room_on_the_signal_stack(faulty, chain):
+    """An overflow only now and then changes how a crash ends, so this measures how deep the handler goes."""
+    outcome = faulty.run_script(IMPORTS + definitions(chain([1], "erf")) + MEASURE_THE_HANDLER)
+    used, room = map(int, outcome.message.split())
+    assert 0 < used < room / 10
 
 
 @pytest.mark.parametrize("place", range(3), ids=CULPRITS)

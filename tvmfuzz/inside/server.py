@@ -5,10 +5,12 @@ Requests and replies are lines of JSON on stdin and stdout.
 """
 
 import contextlib
+import ctypes
 import faulthandler
 import gc
 import json
 import linecache
+import mmap
 import multiprocessing
 import os
 import resource
@@ -23,6 +25,7 @@ from typing import Any
 
 CASES_PER_CHILD = 200  # bounds leaks, and the reach of a stray write
 LOG_BYTES = 20_000
+SIGNAL_STACK_BYTES = 4 << 20
 # Kernels' checks of their own arguments are most of what LLVM has to compile, and these passes serve only GPUs.
 SHORTCUTS = {
     "config": {"tirx.disable_assert": True},
@@ -56,11 +59,25 @@ def run_case(request: dict[str, Any], stage: Any) -> dict[str, Any]:
     return {"outputs": [[output.dtype.name, output.shape, output.tobytes().hex()] for output in outputs]}
 
 
+def report_crashes() -> mmap.mmap:
+    """Print Python's stack on a crash. Returns the memory that handlers run in, which the caller must keep.
+
+    TVM's own handler runs next, and prints the native stack. On Linux it would overflow the 17 kB that faulthandler
+    takes from the heap, and the damage would turn some segfaults into aborts with no native stack.
+    """
+    faulthandler.enable()
+    memory = mmap.mmap(-1, SIGNAL_STACK_BYTES, mmap.MAP_PRIVATE)
+    if sys.platform == "linux":
+        address, flags = ctypes.addressof(ctypes.c_char.from_buffer(memory)), 0
+        ctypes.CDLL(None).sigaltstack((ctypes.c_size_t * 3)(address, flags, len(memory)), None)
+    return memory
+
+
 def serve(pipe: Connection, memory: int) -> None:
+    _signal_stack = report_crashes()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with contextlib.suppress(ValueError, OSError):  # macOS has no such limit
         resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
-    faulthandler.enable()
     while True:
         request = pipe.recv()
         signal.setitimer(signal.ITIMER_PROF, request["seconds"])  # its signal ends the process
