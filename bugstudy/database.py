@@ -6,12 +6,13 @@ import sys
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
-from django.db import connection
+from django.db import OperationalError, connection
+from django.db.backends.signals import connection_created
 
 from bugstudy.errors import Refusal
 from bugstudy.failures import DATABASE_OUTAGE
@@ -83,8 +84,20 @@ def prepare_database_or_exit() -> None:
         prepare_database()
     except DATABASE_OUTAGE as error:
         logger.warning("Starting without the database: %s", error)
+        connection_created.connect(_check_release_late)
     except Refusal as refusal:
         logger.error("%s", refusal)
         sys.exit(FAILED_TO_BOOT)
     finally:
         connection.close()
+
+
+def _check_release_late(**_: Any) -> None:
+    """The check that an outage kept from the start. Until it passes, the outage goes on for this process."""
+    try:
+        if not is_up_to_date():
+            raise OperationalError("The database is empty, or of another release. Restart BugStudy to see what to do.")
+    except DATABASE_OUTAGE:
+        connection.close()
+        raise
+    connection_created.disconnect(_check_release_late)

@@ -30,6 +30,9 @@ class Deployment:
         return self
 
     def __exit__(self, *_):
+        self.close()
+
+    def close(self):
         for name in list(self.processes):
             self.kill(name)
 

@@ -6,9 +6,11 @@ import shutil
 import subprocess
 import threading
 import tomllib
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
+import psycopg2
 import pytest
+import requests
 
 from bugstudy.failures import OUTAGE_MESSAGE
 from tests.conftest import missing
@@ -108,6 +110,32 @@ def test_team_mode_loses_nothing_when_each_of_its_parts_dies(github, postgresql,
             load.wait_for_labels(20)
 
         load.assert_nothing_is_lost(github.repositories)
+
+
+def execute(database_url, statement):
+    with closing(psycopg2.connect(database_url)) as database:
+        database.autocommit = True
+        database.cursor().execute(statement)
+
+
+def test_a_server_that_starts_in_an_outage_does_not_serve_another_releases_database(postgresql, tmp_path):
+    server, name = (url := postgresql.new_database()).rsplit("/", 1)
+    lab = TeamMode(tmp_path / "home", database_url=url, redis_url="")
+    lab.commands = {"web": lab.commands["web"]}
+    execute(url, "INSERT INTO django_migrations (app, name, applied) VALUES ('jobs', '9999_next', now())")
+    execute(f"{server}/postgres", f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+
+    def status():
+        return requests.get(f"{lab.url}/healthz", timeout=60).status_code
+
+    with closing(lab):
+        lab.start("web")
+        assert wait_until(status) == 503
+        execute(f"{server}/postgres", f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
+        assert {status() for _ in range(20)} == {503}
+        assert "another release" in lab.log.read_text()
+        execute(url, "DELETE FROM django_migrations WHERE name = '9999_next'")
+        assert {status() for _ in range(20)} == {200}
 
 
 def test_the_embedded_server_loses_nothing_when_it_is_killed(github, tmp_path):
