@@ -101,7 +101,7 @@ def repository_in(text: str) -> str | None:
 
 
 def references_unify(references: Sequence[Reference]) -> list[Reference]:
-    """Spell alike the references that name one item: by today's name of its repository, and by one form of its hash."""
+    """Spell alike the references that name one item: by its repository's name today, and one form of hash or link."""
     names: dict[str | None, str | None] = {None: None}
     spellings: dict[str, str] = {}
     for name in dict.fromkeys(reference.repository for reference in references if reference.repository):
@@ -112,15 +112,38 @@ def references_unify(references: Sequence[Reference]) -> list[Reference]:
         if reference.commit:
             hashes[names[reference.repository]].add(reference.commit)
     forms = {name: _hash_forms(str(name), given) for name, given in hashes.items()}
+    links = _link_forms({reference.url for reference in references if reference.kind == "link"})
     first: dict[tuple[object, ...], Reference] = {}
     unified = []
     for reference in references:
         repository = names[reference.repository]
         commit = reference.commit and forms[repository][reference.commit]
-        if repository != reference.repository or commit != reference.commit:
-            reference = reference._replace(repository=repository, commit=commit)
+        if repository != reference.repository or commit != reference.commit or reference.url in links:
+            url = links.get(reference.url, reference.url)
+            reference = reference._replace(repository=repository, commit=commit, url=url)
         unified.append(first.setdefault(reference[1:], reference))
     return unified
+
+
+def link_twin(url: str) -> str:
+    """An http link under https, and the reverse. Other text stays as it is."""
+    scheme, colon, rest = url.partition(":")
+    return {"http": "https", "https": "http"}.get(scheme.lower(), scheme) + colon + rest
+
+
+def _link_forms(given: set[str]) -> dict[str, str]:
+    """The links that give way to their twin with or without TLS: to the one that is stored, or else to https."""
+    twins = {url: link_twin(url) for url in given}
+    stored = {
+        url
+        for urls in batches({*twins, *twins.values()})
+        for url in Item.objects.filter(repository=None, url__in=urls).values_list("url", flat=True)
+    }
+    return {
+        url: twin
+        for url, twin in twins.items()
+        if url not in stored and (twin in stored or (twin in given and twin.startswith("https:")))
+    }
 
 
 def _hash_forms(repository: str, given: set[str]) -> dict[str, str]:

@@ -15,6 +15,7 @@ from annotations.rounds.forms import choices_set
 from annotations.rounds.pools import codes_under
 from bugstudy.analysis.codebook import Codebook, Dimension
 from scrapers.models import RepositoryName
+from scrapers.references import link_twin
 
 MOST_WORDS = 20
 STATES = {
@@ -119,7 +120,8 @@ class Filters(forms.Form):
 
 
 def _word(word: str) -> Q:
-    found = Q(item__title__icontains=word) | Q(item__body__icontains=word) | Q(item__url__iexact=word)
+    found = Q(item__title__icontains=word) | Q(item__body__icontains=word)
+    found |= Q(item__url__iexact=word) | Q(item__url__iexact=link_twin(word))
     if re.fullmatch(r"[0-9a-fA-F]{7,64}", word):
         found |= Q(item__commit__startswith=word.lower())
     if match := NUMBER.fullmatch(word):

@@ -7,7 +7,7 @@ from django.db.models import Q
 from annotations.labelling.payloads import candidate_json
 from annotations.models import Candidate
 from scrapers.models import Item, ItemLink
-from scrapers.references import Reference, reference_find
+from scrapers.references import Reference, link_twin, reference_find
 
 MOST_FOUND = 8
 
@@ -42,6 +42,6 @@ def originals_find(candidate: Candidate, text: str) -> list[dict[str, Any]]:
 
 def _named_by(reference: Reference) -> Q:
     if reference.url:
-        return Q(url=reference.url)
+        return Q(url__in=[reference.url, link_twin(reference.url)])
     named = Q(number=reference.number) if reference.number else Q(commit__startswith=reference.commit)
     return named & Q(repository__names__key=reference.repository.lower()) if reference.repository else named

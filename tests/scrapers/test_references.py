@@ -64,6 +64,17 @@ def test_one_item_under_all_its_names(db):
     assert [items_get_or_create([reference_parse(text)])[0] for text in texts] == ids
 
 
+@pytest.mark.parametrize("schemes", [("http", "https"), ("https", "http")])
+def test_a_link_is_one_item_with_and_without_tls(db, schemes):
+    def ids(page, *given):
+        return items_get_or_create([reference_parse(f"{scheme}://bugs.a.org/{page}") for scheme in given])
+
+    together, apart = ids(1, *schemes), [*ids(2, schemes[0]), *ids(2, schemes[1]), *ids(2, *schemes)]
+    urls = dict(Item.objects.values_list("id", "url"))
+    assert urls == {together[0]: "https://bugs.a.org/1", apart[0]: f"{schemes[0]}://bugs.a.org/2"}
+    assert (len(set(together)), len(set(apart))) == (1, 1)
+
+
 def test_refuses_a_hash_that_fits_two_commits(db):
     with pytest.raises(Refusal, match="several commits"):
         items_get_or_create([reference_parse(f"a/b@abcdef1{end}") for end in ("", "0", "1")])
