@@ -6,14 +6,14 @@ are never rewritten. The findings count the item once, and differing decisions g
 
 from typing import Any
 
-from django.db.models import ProtectedError, QuerySet
 from django.utils import timezone
 
 from annotations.adjudication.decisions import disputes_open
 from annotations.adjudication.duplicates import decided_original
 from annotations.answers import Answer
 from annotations.codebooks.current import codebook_of
-from annotations.models import Candidate, Dispute, Round, Study
+from annotations.models import Candidate, Dispute, Round
+from annotations.placeholders import put_aside
 from annotations.rounds.closing import round_settle
 from annotations.verdicts import answer_read
 from scrapers.models import Item, Repository
@@ -60,7 +60,7 @@ def _fold(first: Candidate, second: Candidate, kept: Item, absorbed: Item) -> No
         waiting.update(closed_at=timezone.now())
     else:
         waiting.update(candidate=lasting)
-    _put_aside(spare, kept, absorbed)
+    put_aside(spare, kept, absorbed)
     lasting.item = kept
     lasting.save(update_fields=["item", "is_selected", "origin", "reason", "matched"])
 
@@ -89,28 +89,3 @@ def _assignments_move(spare: Candidate, lasting: Candidate) -> Round | None:
             moving.update(candidate=lasting)
             paired_anew = round if round.is_imported else paired_anew
     return paired_anew
-
-
-def _placeholder_mark(candidate: Candidate) -> str:
-    return f"#merged-{candidate.id}"
-
-
-def set_aside(study: Study | int) -> QuerySet[Candidate]:
-    """The candidates that a merge left only to hold their history."""
-    return Candidate.objects.filter(study=study, is_selected=False, item__url__regex=r"#merged-[0-9]+$")
-
-
-def _put_aside(spare: Candidate, kept: Item, absorbed: Item) -> None:
-    try:
-        Candidate.objects.filter(id=spare.id).delete()
-    except ProtectedError:
-        note = f"This is the same item as {kept}, and is counted there."
-        # A study holds an item once, so what hangs on this candidate needs a placeholder.
-        placeholder = Item.objects.create(
-            kind=Item.Kind.LINK,
-            url=absorbed.link + _placeholder_mark(spare),
-            title=absorbed.title or kept.title,
-            body=absorbed.body or kept.body,
-            withheld=[note],
-        )
-        Candidate.objects.filter(id=spare.id).update(item=placeholder, is_selected=False, matched=None, reason=note)

@@ -6,6 +6,7 @@ from django.db.models import Q, QuerySet
 
 from annotations.access import unblinded_candidates
 from annotations.models import Candidate, Decision, Dispute, Member
+from annotations.placeholders import item_behind, set_aside
 from bugstudy.errors import Refusal
 
 
@@ -56,7 +57,13 @@ def disputes_for_lost_bugs(decisions: Collection[Decision]) -> list[Dispute]:
 
 
 def duplicates_not_counted_yet(member: Member) -> QuerySet[Candidate]:
-    """Duplicates whose original has no decision, or has left the study."""
+    """Duplicates whose original has no decision, or has left the study without a merged twin that holds a bug."""
     known = unblinded_candidates(member)
     uncounted = known.filter(Q(is_selected=False) | Q(decision__verdict=None))
-    return known.filter(is_selected=True, decision__verdict__duplicate_of__in=uncounted)
+    duplicates = known.filter(is_selected=True, decision__verdict__duplicate_of__in=uncounted)
+    merged = set_aside(member.study_id).filter(id__in=duplicates.values("decision__verdict__duplicate_of"))
+    with_bugs = known.filter(is_selected=True, decision__verdict__bug_count__gt=0)
+    counted = [
+        twin.id for twin in merged.select_related("item") if with_bugs.filter(item=item_behind(twin.item)).exists()
+    ]
+    return duplicates.exclude(decision__verdict__duplicate_of__in=counted)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from django.db import transaction
 
 from annotations.answers import text_check
-from annotations.merging import set_aside
 from annotations.models import Candidate, Project, Study
+from annotations.placeholders import set_aside
 from annotations.selection.projects import study_lock
 from bugstudy.errors import Refusal
 from scrapers.hosts import as_on_github

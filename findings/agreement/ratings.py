@@ -8,8 +8,8 @@ from itertools import combinations
 
 from annotations.answers import Answer
 from annotations.codebooks.current import codebook_of
-from annotations.merging import set_aside
 from annotations.models import Assignment, Round, Study
+from annotations.placeholders import set_aside
 from annotations.suggestions.selectors import rounds_with_suggestions
 from annotations.verdicts import answers_read
 from bugstudy.analysis.codebook import Codebook

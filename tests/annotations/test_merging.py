@@ -2,6 +2,7 @@
 
 import pytest
 
+from annotations.adjudication.services import decision_reopen, dispute_settle
 from annotations.answers import Answer
 from annotations.models import Annotation, Candidate, Decision, Dispute, Label
 from annotations.rounds.closing import round_close
@@ -84,6 +85,21 @@ def test_the_twin_that_was_set_aside_cannot_be_counted_again(team, twins):
     with pytest.raises(Refusal, match=r"same item as apache/tvm#1.*count twice"):
         candidate_choose(candidate=team.study.candidates.get(is_selected=False), is_selected=True, reason="A bug.")
     assert team.study.candidates.decided().count() == 1
+
+
+@pytest.mark.parametrize("fate", ["counted", "removed", "excluded"])
+def test_a_duplicate_of_the_twin_that_was_set_aside_waits_only_if_the_other_has_no_bug(team, twins, fate):
+    [report] = team.candidates(1)
+    team.closed_round(dict.fromkeys(twins, (team.answer(),) * 2) | {report: (Answer(duplicate_of_id=twins[1].id),) * 2})
+    repository_identify(asked_name="old/tvm", name="apache/tvm", github_id=1)
+    lasting = Candidate.objects.get(id=twins[0].id)
+    if fate == "removed":
+        candidate_choose(candidate=lasting, is_selected=False, reason="Out of scope.")
+    elif fate == "excluded":
+        dispute = decision_reopen(candidate=lasting, member=team.adjudicator, reason="A feature?")
+        dispute_settle(dispute=dispute, member=team.adjudicator, answer=team.not_a_bug(), reason="A feature.")
+    page = team.client(team.adjudicator).get(f"{team.study.get_absolute_url()}adjudicate/").text
+    assert ("does not count yet" in page) == (fate != "counted")
 
 
 def test_a_waiting_dispute_follows_the_item(team, twins):
