@@ -108,7 +108,7 @@ def test_doubtful_items(load):
 def test_ratings_that_find_no_partner(load):
     flags = "--item url --new-codes --label s@{}=s"
     assert "no other rater" not in load("url,s\n~1,Crash\nhttp://bugs.example.org/1,Hang\n", flags.format("a")).err
-    said = load("url,s\n~1,Crash\nhttps://bugs.example.org/1,Hang\n", flags.format("b"))
+    said = load("url,s\nhttps://bugs.example.org/1,Hang\nhttp://bugs.example.org/2,Hang\n~1,Crash\n", flags.format("b"))
     assert "Row 3: no other rater has labelled the item" in said.err
 
 
