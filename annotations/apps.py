@@ -3,7 +3,7 @@ from collections.abc import Callable
 from django.apps import AppConfig
 from django.utils.module_loading import import_string
 
-from scrapers.signals import items_merging, repositories_merging
+from scrapers.storing.signals import items_merging, repositories_merging
 
 
 def imported_on_use(path: str) -> Callable[..., None]:

@@ -4,13 +4,13 @@ from collections import Counter
 
 from django.db import transaction
 
-from annotations.codebooks.current import codebook_of
-from annotations.models import Candidate, ExclusionReason, Study
-from annotations.selection.services import study_lock
-from annotations.studies.services import PAPER_PRESET, preset_folder, project_add, study_create
+from annotations.judgements.current_codebook import codebook_of
+from annotations.models import Candidate, ExclusionReason, Study, study_lock
+from annotations.studies.presets import PAPER_PRESET, preset_folder
+from annotations.studies.services import project_add, study_create
 from bugstudy.accounts.services import owner_get_or_create
 from bugstudy.errors import Refusal
-from scrapers.fuzzer_findings import Finding, findings_store
+from scrapers.sources.fuzzer.findings import Finding, findings_store
 
 WEIGHTED_DIMENSIONS = ("root_cause", "stage")
 PROJECT = "TVMfuzz"

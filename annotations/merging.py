@@ -8,14 +8,14 @@ from typing import Any
 
 from django.utils import timezone
 
-from annotations.adjudication.decisions import disputes_open
-from annotations.adjudication.duplicates import decided_original
-from annotations.answers import Answer
-from annotations.codebooks.current import codebook_of
+from annotations.judgements.answers import Answer
+from annotations.judgements.current_codebook import codebook_of
+from annotations.judgements.decisions import disputes_open
+from annotations.judgements.duplicates import decided_original
+from annotations.judgements.placeholders import put_aside
+from annotations.judgements.verdicts import answer_read
 from annotations.models import Candidate, Dispute, Round
-from annotations.placeholders import put_aside
 from annotations.rounds.closing import round_settle
-from annotations.verdicts import answer_read
 from scrapers.models import Item, Repository
 
 

@@ -1,20 +1,18 @@
 from django.urls import include, path
 
-from bugstudy.lazy_views import routes_of
-
 urlpatterns = [
-    *routes_of("annotations.selection.urls"),
-    *routes_of("annotations.practice.urls"),
-    *routes_of("annotations.studies.urls"),
-    *routes_of("annotations.studies.editing_urls"),
+    path("", include("annotations.selection.urls")),
+    path("", include("annotations.practice.urls")),
+    path("", include("annotations.overview.urls")),
+    path("", include("annotations.studies.urls")),
     path("studies/<slug:slug>/rounds/", include("annotations.rounds.urls")),
-    *routes_of("annotations.suggestions.urls"),
-    *routes_of("annotations.imports.urls"),
-    path("studies/<slug:slug>/export/", include("annotations.exports.urls")),
+    path("", include("annotations.suggestions.urls")),
+    path("", include("annotations.spreadsheets.imports.urls")),
+    path("studies/<slug:slug>/export/", include("annotations.spreadsheets.exports.urls")),
     path("studies/<slug:slug>/codebook/", include("annotations.codebooks.urls")),
-    *routes_of("annotations.teams.urls"),
-    *routes_of("annotations.browse.urls"),
-    *routes_of("annotations.evidence.urls"),
-    *routes_of("annotations.labelling.urls"),
-    *routes_of("annotations.adjudication.urls"),
+    path("", include("annotations.teams.urls")),
+    path("", include("annotations.browse.urls")),
+    path("", include("annotations.evidence.urls")),
+    path("", include("annotations.labelling.urls")),
+    path("", include("annotations.adjudication.urls")),
 ]

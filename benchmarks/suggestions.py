@@ -18,7 +18,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from bugstudy.analysis.classifier import cross_validated, folds
+from annotations.suggestions.classifier import cross_validated, folds
 from bugstudy.launcher import set_up_django
 
 # The classifier was developed on the folds of seeds 0 to 2.
@@ -29,8 +29,8 @@ def history_store(study, history):
     """Store the history's texts as a scrape would. The workbook's own items keep its titles and paths."""
     from django.utils import timezone
 
+    from scrapers.items.repositories import repository_find
     from scrapers.models import Item
-    from scrapers.repositories import repository_find
 
     own = {(item.repository_id, item.number): item for item in Item.objects.filter(candidates__study=study)}
     found, others = [], []
@@ -55,12 +55,12 @@ def history_store(study, history):
 
 def lessons(workbook, history):
     """Each dimension's name, examples and descriptions, and the word vectors."""
-    from annotations.codebooks.current import codebook_of
-    from annotations.imports.paper import paper_import
+    from annotations.judgements.current_codebook import codebook_of
+    from annotations.judgements.verdicts import answers_read
+    from annotations.spreadsheets.imports.paper import paper_import
     from annotations.suggestions.material import descriptions_of, documents_of, examples_of, word_vectors_of
-    from annotations.verdicts import answers_read
     from bugstudy.accounts.services import owner_get_or_create
-    from bugstudy.database import prepare_database
+    from bugstudy.upgrading import prepare_database
 
     prepare_database()
     study = paper_import(content=workbook.read_bytes(), lead=owner_get_or_create()).study

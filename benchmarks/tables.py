@@ -17,12 +17,12 @@ def study_with(bug_count):
     """A study from the preset, with one randomly labelled bug and one changed file for each item."""
     from django.db import transaction
 
-    from annotations.adjudication.decisions import decisions_append
-    from annotations.answers import Answer
-    from annotations.codebooks.current import codebook_of
+    from annotations.judgements.answers import Answer
+    from annotations.judgements.current_codebook import codebook_of
+    from annotations.judgements.decisions import decisions_append
+    from annotations.judgements.verdicts import verdicts_create
     from annotations.models import Candidate, Decision
     from annotations.studies.services import study_create_from_preset
-    from annotations.verdicts import verdicts_create
     from bugstudy.accounts.services import owner_get_or_create
     from scrapers.models import ChangedFile, Item, Repository
 
@@ -57,7 +57,7 @@ def measure(repeats):
     from django.db import connection
     from django.test.utils import CaptureQueriesContext
 
-    from bugstudy.database import prepare_database
+    from bugstudy.upgrading import prepare_database
     from findings.tables.selectors import study_tables
 
     prepare_database()

@@ -28,7 +28,7 @@ def main() -> None:
             set_up_django()
         wants_help = {"-h", "--help"} & set(arguments)
         if arguments[0] in get_commands().keys() - COMMANDS_WITHOUT_MIGRATION and not wants_help:
-            from bugstudy.database import prepare_database
+            from bugstudy.upgrading import prepare_database
 
             prepare_database(arguments[0])
         execute_from_command_line(["bugstudy", *arguments])

@@ -81,7 +81,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
-    "bugstudy.middleware.RefusalMiddleware",
+    "bugstudy.web.middleware.RefusalMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
 

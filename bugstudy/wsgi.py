@@ -2,8 +2,8 @@
 
 from django.core.handlers.wsgi import WSGIHandler
 
-from bugstudy.database import prepare_database_or_exit
 from bugstudy.launcher import set_up_django
+from bugstudy.upgrading import prepare_database_or_exit
 
 set_up_django()
 prepare_database_or_exit()

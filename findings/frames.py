@@ -12,14 +12,15 @@ from django.core.exceptions import SynchronousOnlyOperation
 from django.db import connection, connections
 
 from annotations.models import Round, Study
-from annotations.studies.services import PAPER_PRESET, study_get
+from annotations.studies.presets import PAPER_PRESET
+from annotations.studies.services import study_get
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.analysis.dataset import Dataset
 from bugstudy.analysis.figures import draw_figure
 from bugstudy.analysis.tables import all_tables, one_table
-from bugstudy.database import prepare_database
+from bugstudy.database.transactions import consistent_read
 from bugstudy.errors import Refusal
-from bugstudy.transactions import consistent_read
+from bugstudy.upgrading import prepare_database
 from findings.agreement.progress import agreement_figure
 from findings.agreement.selectors import ALL_ROUNDS, agreement_notices, agreement_rows, pair_rows, pooled_rows
 from findings.claims.selectors import study_claims

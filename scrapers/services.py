@@ -6,20 +6,20 @@ from datetime import date
 from django.conf import settings
 
 from bugstudy.accounts.models import User
-from bugstudy.batching import batches
+from bugstudy.database.batching import batches
 from bugstudy.errors import Refusal
 from bugstudy.jobs.models import Job
 from bugstudy.jobs.services import job_start
-from scrapers.git.locations import GitLocation
-from scrapers.github.client import Client, NotServed, RateLimited, Unavailable
-from scrapers.github.estimates import ADVICE, Estimate, estimate_read
-from scrapers.github.fetch import incomplete
-from scrapers.github.rest import RestReader
-from scrapers.hosts import api_url, as_on_github
+from scrapers.items.hosts import api_url, as_on_github
+from scrapers.items.references import reference_parse, repository_in
+from scrapers.items.repositories import repository_name_checked
+from scrapers.items.windows import Window
 from scrapers.models import Item
-from scrapers.references import reference_parse, repository_in
-from scrapers.repositories import repository_name_checked
-from scrapers.windows import Window
+from scrapers.sources.git.locations import GitLocation
+from scrapers.sources.github.client import Client, NotServed, RateLimited, Unavailable
+from scrapers.sources.github.estimates import ADVICE, Estimate, estimate_read
+from scrapers.sources.github.fetch import incomplete
+from scrapers.sources.github.rest import RestReader
 
 
 def _name_in(text: str) -> str:

@@ -4,8 +4,8 @@ from django.db.models import Max
 from django.test import Client
 from django.utils import timezone
 
-from annotations.answers import Answer
-from annotations.codebooks.current import codebook_of
+from annotations.judgements.answers import Answer
+from annotations.judgements.current_codebook import codebook_of
 from annotations.labelling.services import annotation_submit
 from annotations.models import Candidate
 from annotations.rounds.closing import round_close

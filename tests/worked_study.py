@@ -4,9 +4,9 @@ import random
 from datetime import UTC, datetime
 
 from annotations.adjudication.services import dispute_settle
-from annotations.answers import Answer
 from annotations.codebooks.additions import code_add, dimension_add
 from annotations.codebooks.changes import code_merge, code_move
+from annotations.judgements.answers import Answer
 from annotations.models import Dispute
 from annotations.rounds.plans import Plan
 from annotations.rounds.services import round_finish, round_plan, round_start

@@ -8,8 +8,8 @@ from django.db.models import F, QuerySet
 from django.utils.crypto import salted_hmac
 
 from annotations.access import visible_annotations, visible_decisions, visible_disputes
-from annotations.adjudication.comparison import AnswerReader, aligned, common_part
-from annotations.answers import Answer
+from annotations.judgements.answers import Answer
+from annotations.judgements.comparison import AnswerReader, aligned, common_part
 from annotations.labelling.payloads import answer_json
 from annotations.models import Annotation, Candidate, Decision, Dispute, Member, Round
 

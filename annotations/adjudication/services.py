@@ -3,12 +3,13 @@
 from django.db import transaction
 
 from annotations.access import require_role, require_unblinded, unblinded_candidates
-from annotations.adjudication.decisions import decisions_append, disputes_open
-from annotations.adjudication.duplicates import decided_original, duplicate_check
-from annotations.answers import Answer, answer_check, text_check
-from annotations.codebooks.current import codebook_of
+from annotations.judgements.answers import Answer, answer_check
+from annotations.judgements.current_codebook import codebook_of
+from annotations.judgements.decisions import decisions_append, disputes_open
+from annotations.judgements.duplicates import decided_original, duplicate_check
+from annotations.judgements.verdicts import answer_references_check, verdicts_create
 from annotations.models import Candidate, Decision, Dispute, Label, Member, Remark
-from annotations.verdicts import answer_references_check, verdicts_create
+from annotations.text import text_check
 from bugstudy.errors import Conflict, Forbidden, Refusal
 
 

@@ -1,8 +1,6 @@
 from django.urls import path
 
-from bugstudy.lazy_views import LazyViews
-
-views = LazyViews("annotations.adjudication.views")
+from annotations.adjudication import views
 
 urlpatterns = [
     path("studies/<slug:slug>/adjudicate/", views.queue, name="adjudicate"),

@@ -12,16 +12,15 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
 from annotations.access import require_unblinded, study_view, unblinded_candidates
-from annotations.adjudication.comparison import AnswerReader
-from annotations.adjudication.duplicates import duplicates_not_counted_yet
 from annotations.adjudication.selectors import DECIDED, comparison_of, disputes_waiting, history_of
 from annotations.adjudication.services import decision_reopen, dispute_settle, may_remark, remark_add
-from annotations.answers import Answer
 from annotations.evidence.views import allows_remote_images, evidence_of
+from annotations.judgements.answers import Answer
+from annotations.judgements.comparison import AnswerReader
+from annotations.judgements.duplicates import duplicates_not_counted_yet
 from annotations.labelling.payloads import form_json
-from annotations.labelling.requests import field, json_body
-from annotations.labelling.views import page_data
 from annotations.models import Candidate, Dispute, Member, Round
+from annotations.web import field, json_body, page_data
 
 DISPUTES_A_PAGE = 50
 MOST_LISTED_DUPLICATES = 50

@@ -10,11 +10,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotations.access import require_role, visible_annotations
-from annotations.answers import LONGEST_TEXT, MOST_BUGS
 from annotations.api.base import StudyView
 from annotations.api.verdicts import NAMED_BUGS, VerdictFilters, VerdictListView, VerdictSerializer
+from annotations.judgements.answers import MOST_BUGS
 from annotations.labelling.services import MOST_PINS, annotation_submit
 from annotations.models import Annotation
+from annotations.text import LONGEST_TEXT
 from bugstudy.api.requests import FlagFilter, IdField, IdFilter, Input
 
 NAME_OR_ID = {"oneOf": [{"type": "string"}, {"type": "integer"}]}

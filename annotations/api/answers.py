@@ -4,8 +4,8 @@ from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
-from annotations.answers import Answer, BugLabels
-from annotations.codebooks.current import codebook_of
+from annotations.judgements.answers import Answer, BugLabels
+from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Study
 from bugstudy.analysis.codebook import Code, Codebook, Dimension, name_key
 from bugstudy.errors import Refusal

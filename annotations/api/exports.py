@@ -8,8 +8,8 @@ from rest_framework.request import Request
 
 from annotations.access import require_figures
 from annotations.api.base import StudyView
-from annotations.exports.services import LAYOUTS, export_response
-from annotations.exports.writers import FORMATS
+from annotations.spreadsheets.exports.services import LAYOUTS, export_response
+from annotations.spreadsheets.exports.writers import FORMATS
 from bugstudy.api.requests import Input
 
 ROWS = {"type": "array", "items": {"type": "object", "additionalProperties": {}}}

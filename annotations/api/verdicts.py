@@ -8,9 +8,9 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from annotations.access import blinding_rounds
-from annotations.answers import Answer
 from annotations.api.answers import code_find
 from annotations.api.base import StudyListView
+from annotations.judgements.answers import Answer
 from annotations.models import Label
 from bugstudy.api.requests import FlagFilter, Input
 

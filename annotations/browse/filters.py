@@ -9,13 +9,13 @@ from django.http import QueryDict
 
 from annotations.access import unblinded_candidates
 from annotations.codebooks.choices import ANY_STATE, code_choices
+from annotations.judgements.current_codebook import codes_under
 from annotations.models import Assignment, Bug, Candidate, Dispute, Label, Member, Round
 from annotations.rounds.closing import RATERS_DIFFER
-from annotations.rounds.forms import choices_set
-from annotations.rounds.pools import codes_under
+from annotations.web import choices_set
 from bugstudy.analysis.codebook import Codebook, Dimension
+from scrapers.items.references import link_twin
 from scrapers.models import RepositoryName
-from scrapers.references import link_twin
 
 MOST_WORDS = 20
 STATES = {

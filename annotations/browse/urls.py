@@ -1,8 +1,6 @@
 from django.urls import path
 
-from bugstudy.lazy_views import LazyViews
-
-views = LazyViews("annotations.browse.views")
+from annotations.browse import views
 
 urlpatterns = [
     path("studies/<slug:slug>/items/", views.items, name="items"),

@@ -6,12 +6,12 @@ from django.shortcuts import render
 from django.views.decorators.http import require_GET
 
 from annotations.access import blinding_rounds, study_view, visible_decisions, visible_disputes
-from annotations.answers import BugLabels, label_text
 from annotations.browse.filters import Filters, label_choices
-from annotations.codebooks.current import codebook_of
+from annotations.judgements.answers import BugLabels, label_text
+from annotations.judgements.current_codebook import codebook_of
+from annotations.judgements.verdicts import answers_read
 from annotations.models import Assignment, Member, Round
 from annotations.rounds.closing import RATERS_DIFFER
-from annotations.verdicts import answers_read
 from bugstudy.analysis.codebook import Codebook
 
 PAGE_SIZE = 50

@@ -4,25 +4,16 @@ import re
 import unicodedata
 from typing import Any
 
-from annotations.answers import text_check
 from annotations.models import Code, Dimension, Study
+from annotations.text import name_checked, text_check
 from bugstudy.analysis.codebook import name_key
 from bugstudy.errors import Refusal
 
 DEEPEST_CODE = 8
-LONGEST_NAME = 200
 # No hyphen or dot: table ids join keys with those.
 DIMENSION_KEY = re.compile(r"\w{1,80}")
 # A table's id, and two measures of agreement.
 RESERVED_KEYS = {"collection", "inclusion", "bug_count"}
-
-
-def name_checked(name: str, what: str) -> str:
-    name = " ".join(name.split())
-    text_check(name, what)
-    if not 0 < len(name) <= LONGEST_NAME:
-        raise Refusal(f"{what} needs 1 to {LONGEST_NAME} characters, and {name[:60]!r} has {len(name)}.")
-    return name
 
 
 def dimension_key(name: str) -> str:

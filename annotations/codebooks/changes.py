@@ -8,11 +8,10 @@ from collections.abc import Sequence
 from django.db import transaction
 
 from annotations.access import blinding_rounds, require_role
-from annotations.answers import text_check
-from annotations.codebooks.additions import DEEPEST_CODE, code_add, name_checked
-from annotations.codebooks.current import codebook_of
-from annotations.models import Code, Dimension, HeldProposal, Member, Study
-from annotations.selection.services import study_lock
+from annotations.codebooks.additions import DEEPEST_CODE, code_add
+from annotations.judgements.current_codebook import codebook_of
+from annotations.models import Code, Dimension, HeldProposal, Member, Study, study_lock
+from annotations.text import name_checked, text_check
 from bugstudy.analysis.codebook import name_key
 from bugstudy.errors import Conflict, Refusal
 

@@ -5,11 +5,10 @@ from typing import Any
 from django.db import transaction
 
 from annotations.access import require_role
-from annotations.answers import text_check
-from annotations.codebooks.additions import dimension_add, name_checked
+from annotations.codebooks.additions import dimension_add
 from annotations.codebooks.changes import change_log
-from annotations.models import Code, Dimension, ExclusionReason, Member
-from annotations.selection.services import study_lock
+from annotations.models import Code, Dimension, ExclusionReason, Member, study_lock
+from annotations.text import name_checked, text_check
 from bugstudy.analysis.codebook import name_key
 from bugstudy.errors import Refusal
 

@@ -5,9 +5,10 @@ from typing import Any
 import yaml
 from django.db import transaction
 
-from annotations.codebooks.additions import code_add, dimension_add, name_checked
-from annotations.codebooks.current import codebook_of
+from annotations.codebooks.additions import code_add, dimension_add
+from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Code, Dimension, Study
+from annotations.text import name_checked
 from bugstudy.analysis import codebook as values
 from bugstudy.errors import Refusal
 

@@ -7,11 +7,11 @@ from typing import Any
 from django import forms
 
 from annotations.codebooks import changes
-from annotations.codebooks.additions import LONGEST_NAME
 from annotations.codebooks.choices import code_choices, codebook_choices
-from annotations.codebooks.current import codebook_of
+from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Code, Dimension, Member, Study
-from annotations.rounds.forms import choices_set
+from annotations.text import LONGEST_NAME
+from annotations.web import choices_set
 
 TOP_LEVEL = ("", "The top level")
 

@@ -1,8 +1,6 @@
 from django.urls import path
 
-from bugstudy.lazy_views import LazyViews
-
-views = LazyViews("annotations.codebooks.views")
+from annotations.codebooks import views
 
 urlpatterns = [
     path("", views.codebook, name="codebook"),

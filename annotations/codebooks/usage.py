@@ -9,13 +9,12 @@ from django.db import transaction
 from django.db.models import Count, F, Max, QuerySet
 
 from annotations.access import figures_are_withheld, require_figures, require_role, visible_annotations
-from annotations.adjudication.decisions import disputes_open
-from annotations.answers import text_check
 from annotations.codebooks.changes import change_log
-from annotations.codebooks.current import codebook_of
-from annotations.models import Candidate, Dispute, Label, Member, Round
-from annotations.rounds.pools import codes_under, decided_under
-from annotations.selection.services import study_lock
+from annotations.judgements.current_codebook import codebook_of, codes_under
+from annotations.judgements.decisions import disputes_open
+from annotations.models import Candidate, Dispute, Label, Member, Round, study_lock
+from annotations.rounds.pools import decided_under
+from annotations.text import text_check
 from bugstudy.analysis.codebook import Codebook, Dimension
 from bugstudy.errors import Conflict, Refusal
 

@@ -11,14 +11,13 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_GET, require_POST
 
 from annotations.access import require_figures, study_view
-from annotations.codebooks.current import codebook_of
 from annotations.codebooks.dimensions import dimension_create, dimension_edit, reason_save
 from annotations.codebooks.files import codebook_dump
 from annotations.codebooks.forms import CODE_FORMS, AddForm, ChangeForm, DimensionForm, ProposeForm
 from annotations.codebooks.usage import bug_counts, change_confirm, change_preview, decisions_review, usage_of
+from annotations.judgements.current_codebook import codebook_of, codes_under
 from annotations.models import Code, Member
-from annotations.refusals import refusal_shown
-from annotations.rounds.pools import codes_under
+from annotations.web import refusal_shown
 from bugstudy.errors import Refusal
 from bugstudy.wording import counted
 

@@ -1,8 +1,6 @@
 from django.urls import path
 
-from bugstudy.lazy_views import LazyViews
-
-views = LazyViews("annotations.evidence.views")
+from annotations.evidence import views
 
 urlpatterns = [
     path("studies/<slug:slug>/items/<int:candidate_id>/evidence/", views.evidence, name="evidence"),

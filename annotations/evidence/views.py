@@ -12,8 +12,8 @@ from django.views.decorators.http import require_GET, require_POST
 from annotations.access import require_role, study_view
 from annotations.evidence import selectors
 from annotations.evidence.rendering import Evidence
-from annotations.labelling.requests import field, json_body, query_number, query_text
 from annotations.models import Candidate, Member
+from annotations.web import field, json_body, query_number, query_text
 from bugstudy.jobs.models import Job
 from scrapers.models import ChangedFile, Comment, Item
 from scrapers.services import items_fetch_start

@@ -6,8 +6,8 @@ from django.db.models import Q
 
 from annotations.labelling.payloads import candidate_json
 from annotations.models import Candidate
+from scrapers.items.references import Reference, link_twin, reference_find
 from scrapers.models import Item, ItemLink
-from scrapers.references import Reference, link_twin, reference_find
 
 MOST_FOUND = 8
 

@@ -5,12 +5,12 @@ from hashlib import sha256
 from statistics import median
 from typing import Any
 
-from annotations.answers import Answer, BugLabels, dimension_applies, label_text
-from annotations.codebooks.current import codebook_of
 from annotations.evidence import selectors
 from annotations.evidence.rendering import Evidence
+from annotations.judgements.answers import Answer, BugLabels, dimension_applies, label_text
+from annotations.judgements.current_codebook import codebook_of
+from annotations.judgements.verdicts import answer_read
 from annotations.models import Assignment, Candidate, Member, Round, RoundRater, Study
-from annotations.verdicts import answer_read
 from bugstudy.analysis.codebook import Codebook, Dimension
 
 PACE_SAMPLE = 30

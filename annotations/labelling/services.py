@@ -6,11 +6,12 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 
 from annotations.access import require_role, unblinded_candidates
-from annotations.adjudication.duplicates import decided_original, duplicate_check
-from annotations.answers import Answer, answer_check, text_check
-from annotations.codebooks.current import codebook_of
+from annotations.judgements.answers import Answer, answer_check
+from annotations.judgements.current_codebook import codebook_of
+from annotations.judgements.duplicates import decided_original, duplicate_check
+from annotations.judgements.verdicts import answer_read, answer_references_check, verdicts_create
 from annotations.models import Annotation, Assignment, Member, Round, RoundRater
-from annotations.verdicts import answer_read, answer_references_check, verdicts_create
+from annotations.text import text_check
 from bugstudy.errors import Conflict, Forbidden, Refusal
 
 MOST_PINS = 50

@@ -1,8 +1,6 @@
 from django.urls import path
 
-from bugstudy.lazy_views import LazyViews
-
-views = LazyViews("annotations.labelling.views")
+from annotations.labelling import views
 
 urlpatterns = [
     path("studies/<slug:slug>/label/", views.label, name="label"),

@@ -1,39 +1,24 @@
 """The labelling page, and the JSON routes behind it. A refusal is `{"error": {"message": ...}}`."""
 
-from typing import Any
-
-from django.conf import settings
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
 from annotations.access import study_view
-from annotations.adjudication.comparison import AnswerReader
-from annotations.answers import Answer
 from annotations.codebooks.changes import code_propose
 from annotations.evidence.views import allows_remote_images
+from annotations.judgements.answers import Answer
+from annotations.judgements.comparison import AnswerReader
 from annotations.labelling.originals import originals_find
 from annotations.labelling.payloads import form_json, next_json, pace_of, step_json
-from annotations.labelling.requests import field, json_body, query_number, query_text
 from annotations.labelling.services import annotation_submit, assignment_skip, draft_save
 from annotations.models import Assignment, Candidate, Code, Dimension, Member, Round
-from annotations.practice.selectors import practice_round
+from annotations.studies.presets import practice_round
+from annotations.web import field, json_body, page_data, query_number, query_text
 
 ANSWERS_A_PAGE = 50
-
-
-def page_data(member: Member) -> dict[str, Any]:
-    """What the scripts of every workbench page need."""
-    return {
-        "study": member.study.get_absolute_url(),
-        "signIn": reverse("sign-in"),
-        "csrfCookie": settings.CSRF_COOKIE_NAME,
-        # Two data folders may be served from one address in turn, and both count their ids from 1.
-        "storagePrefix": f"bugstudy:{member.study.created_at.timestamp()}:{member.id}",
-    }
 
 
 def _own_assignment(member: Member, assignment_id: int) -> Assignment:

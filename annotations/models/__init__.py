@@ -4,7 +4,7 @@ from annotations.models.discussions import Remark
 from annotations.models.imports import Import
 from annotations.models.proposals import HeldProposal
 from annotations.models.rounds import Annotation, Assignment, Round, RoundRater
-from annotations.models.studies import Candidate, Member, Project, Study
+from annotations.models.studies import Candidate, Member, Project, Study, study_lock
 from annotations.models.suggestions import Suggestion, SuggestionSet, SuggestionSighting
 from annotations.models.teams import Invitation, PasswordReset, TeamEvent
 from annotations.models.verdicts import Bug, Label, Verdict
@@ -38,4 +38,5 @@ __all__ = [
     "SuggestionSighting",
     "TeamEvent",
     "Verdict",
+    "study_lock",
 ]

@@ -112,3 +112,8 @@ class Candidate(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(name="candidate_is_unique", fields=["study", "item"])]
+
+
+def study_lock(study: Study) -> Study:
+    """Changes to a study take turns. Returns the study as it now stands."""
+    return Study.objects.select_for_update(no_key=True).get(id=study.id)

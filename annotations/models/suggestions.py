@@ -10,7 +10,7 @@ class SuggestionSet(models.Model):
     """What the classifier's latest training on a study left. The next training replaces it."""
 
     study = models.OneToOneField(Study, on_delete=models.CASCADE, related_name="suggestion_set")
-    # By dimension key: the counts of bugstudy.analysis.classifier.Accuracy.
+    # By dimension key: the counts of annotations.suggestions.classifier.Accuracy.
     accuracy = models.JSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -10,19 +10,19 @@ from django.utils import timezone
 from django.utils.text import slugify
 
 from annotations.access import memberships, require_role
-from annotations.answers import Answer
-from annotations.codebooks.current import codebook_of
+from annotations.judgements.answers import Answer
+from annotations.judgements.current_codebook import codebook_of
 from annotations.labelling.services import annotation_submit
 from annotations.models import Member, Round, Study
-from annotations.practice.selectors import PRACTICE_PRESET, practice_round
 from annotations.rounds.closing import round_close
 from annotations.rounds.opening import round_open, round_recount
-from annotations.studies.services import PAPER_PRESET, free_slug, preset_folder, project_add, study_create
+from annotations.studies.presets import PAPER_PRESET, PRACTICE_PRESET, practice_round, preset_folder
+from annotations.studies.services import free_slug, project_add, study_create
 from bugstudy.accounts.models import User
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.errors import Conflict, Refusal
+from scrapers.items.repositories import repository_get_or_create
 from scrapers.models import Item, Repository
-from scrapers.repositories import repository_get_or_create
 
 # No GitHub account can have a dot in its name, so no real repository is ever taken for one of these.
 OWNER = "synthetic.invalid"

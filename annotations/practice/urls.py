@@ -1,8 +1,6 @@
 from django.urls import path
 
-from bugstudy.lazy_views import LazyViews
-
-views = LazyViews("annotations.practice.views")
+from annotations.practice import views
 
 urlpatterns = [
     path("practice/", views.start, name="practice"),

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.utils import timezone
 
-from annotations.adjudication.decisions import decisions_append, disputes_open
-from annotations.answers import Answer
 from annotations.codebooks.changes import proposals_release
-from annotations.codebooks.current import codebook_of
+from annotations.judgements.answers import Answer
+from annotations.judgements.current_codebook import codebook_of
+from annotations.judgements.decisions import decisions_append, disputes_open
+from annotations.judgements.verdicts import answers_read, verdicts_create
 from annotations.models import Candidate, Decision, Dispute, Member, Round
-from annotations.verdicts import answers_read, verdicts_create
-from bugstudy.batching import batches
+from bugstudy.database.batching import batches
 from bugstudy.errors import Conflict, Refusal
 
 RATERS_DIFFER = "The raters differ."

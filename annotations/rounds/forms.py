@@ -4,16 +4,12 @@ from typing import Any
 from django import forms
 
 from annotations.codebooks.choices import ANY_STATE, codebook_choices
-from annotations.codebooks.current import codebook_of
+from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Member, Round, Study
 from annotations.rounds.plans import METHODS, SOURCES, STRATA, Plan
 from annotations.rounds.reassigning import possible_takers
 from annotations.rounds.services import LONGEST_NAME, possible_raters
-
-
-def choices_set(form: forms.BaseForm, **choices: Any) -> None:
-    for name, options in choices.items():
-        form.fields[name].choices = options  # type: ignore[attr-defined]
+from annotations.web import choices_set
 
 
 class PlanForm(forms.Form):

@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from annotations.codebooks.current import codebook_of
+from annotations.judgements.current_codebook import codebook_of, codes_under
 from annotations.models import Assignment, Bug, Candidate, Dispute, Label, Round
 from annotations.rounds.plans import Plan
 from annotations.selection.rules import Rule, Step, outcomes
-from bugstudy.analysis.codebook import Codebook
-from bugstudy.batching import batches
+from bugstudy.database.batching import batches
 from scrapers.models import Item
 
 ITEM_FIELDS = ["id", "repository__name", "number", "commit", "url", "created_at", "closed_at", "landed_at"]
@@ -31,13 +30,6 @@ class Pool:
     repeated: list[Entry]
     # What a percentage, or a margin, is of.
     population: int
-
-
-def codes_under(codebook: Codebook, code_id: int) -> list[int]:
-    """Every code whose labels count under this one: itself, those below it, and those merged into them."""
-    dimension = codebook.dimension_of(code_id)
-    wanted = dimension.resolve(code_id)
-    return [code.id for code in dimension.codes if wanted in dimension.path(code.id)]
 
 
 def decided_under(code_ids: list[int]) -> Exists:

@@ -11,7 +11,7 @@ from annotations.models import Assignment, Member, PasswordReset, Round
 from annotations.rounds.opening import round_recount
 from annotations.rounds.sampling import hand_over
 from annotations.rounds.services import assignments_lock, possible_raters, round_lock
-from bugstudy.batching import batches
+from bugstudy.database.batching import batches
 from bugstudy.errors import Refusal
 
 

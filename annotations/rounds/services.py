@@ -11,15 +11,14 @@ from django.db.models import Count, Q, QuerySet
 from django.utils.crypto import salted_hmac
 
 from annotations.access import require_role
-from annotations.codebooks.additions import name_checked
 from annotations.codebooks.changes import proposals_release
-from annotations.models import Candidate, Code, Member, Round, Study
+from annotations.models import Candidate, Code, Member, Round, Study, study_lock
 from annotations.rounds.closing import round_close
 from annotations.rounds.opening import round_open
 from annotations.rounds.plans import Plan
 from annotations.rounds.pools import Entry, pool_of
 from annotations.rounds.sampling import assign, draw
-from annotations.selection.services import study_lock
+from annotations.text import name_checked
 from bugstudy.errors import Conflict, Refusal
 
 LONGEST_NAME = 100

@@ -1,8 +1,6 @@
 from django.urls import path
 
-from bugstudy.lazy_views import LazyViews
-
-views = LazyViews("annotations.rounds.views")
+from annotations.rounds import views
 
 urlpatterns = [
     path("", views.rounds, name="rounds"),

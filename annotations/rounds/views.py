@@ -8,7 +8,6 @@ from django.views.decorators.http import require_GET, require_POST
 
 from annotations.access import require_figures, study_view, visible_disputes
 from annotations.models import Assignment, Member, Round, RoundRater
-from annotations.refusals import refusal_shown
 from annotations.rounds import services
 from annotations.rounds.forms import PlanForm, ReassignForm
 from annotations.rounds.plans import counts_are_hidden
@@ -16,6 +15,7 @@ from annotations.rounds.pools import candidates_eligible, candidates_repeated, p
 from annotations.rounds.reassigning import round_reassign
 from annotations.rounds.recall import recall_estimate
 from annotations.rounds.wording import plan_summary, sampling_paragraph
+from annotations.web import refusal_shown
 from bugstudy.errors import Refusal
 from bugstudy.wording import counted
 

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
-from annotations.answers import text_check
-from annotations.models import Candidate, Project, Study
-from annotations.placeholders import set_aside
-from annotations.selection.projects import study_lock
+from annotations.judgements.placeholders import set_aside
+from annotations.models import Candidate, Project, Study, study_lock
+from annotations.text import text_check
 from bugstudy.errors import Refusal
-from scrapers.hosts import as_on_github
+from scrapers.items.hosts import as_on_github
+from scrapers.items.references import items_get_or_create, reference_parse
 from scrapers.models import Item
-from scrapers.references import items_get_or_create, reference_parse
 
 MOST_AT_ONCE = 2000
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from django.db.models import PROTECT
 
-from annotations.imports.additions import UNDONE
 from annotations.models import Candidate, Study
 from annotations.selection.rules import Outcome, Rule, Step, outcomes
+from annotations.spreadsheets.imports.additions import UNDONE
 
 # Rows of the funnel between the rule's result and the selection.
 BY_HAND = "Added by hand"

@@ -8,22 +8,17 @@ from functools import partial
 from django.db import transaction
 from django.db.models import ProtectedError
 
-from annotations.codebooks.additions import name_checked
-from annotations.models import Candidate, Project, Study
+from annotations.models import Candidate, Project, Study, study_lock
 from annotations.selection.rules import Rule
 from annotations.studies.services import project_add
+from annotations.text import name_checked
 from bugstudy.errors import Refusal
-from scrapers.coverage import is_scraped
+from scrapers.items.references import repository_in
+from scrapers.items.repositories import repository_get_or_create
 from scrapers.models import Repository, Scrape
-from scrapers.references import repository_in
-from scrapers.repositories import repository_get_or_create
+from scrapers.storing.coverage import is_scraped
 
 MOST_REPOSITORIES = 500
-
-
-def study_lock(study: Study) -> Study:
-    """Changes to a study's selection take turns. Returns the study as it now stands."""
-    return Study.objects.select_for_update(no_key=True).get(id=study.id)
 
 
 def repository_names(text: str) -> list[str]:

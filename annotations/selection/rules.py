@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from django.db.models import Q
 
-from annotations.answers import text_check
 from annotations.models import Project, Study
+from annotations.text import text_check
 from bugstudy.analysis.codebook import name_key
 from bugstudy.errors import Refusal
 from scrapers.models import Item, ItemLink

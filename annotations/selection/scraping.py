@@ -10,10 +10,10 @@ from annotations.models import Project, Study
 from bugstudy.accounts.models import User
 from bugstudy.errors import Refusal
 from bugstudy.jobs.models import Job
-from scrapers.coverage import is_scraped
-from scrapers.github.fetch import incomplete
 from scrapers.models import Item, Repository, Scrape
 from scrapers.services import items_fetch_start, scrape_estimate, scrape_start
+from scrapers.sources.github.fetch import incomplete
+from scrapers.storing.coverage import is_scraped
 
 JOB_KINDS = ["scrape_github", "scrape_git", "scrape_item", "fetch_items"]
 MOST_ESTIMATES = 8

@@ -3,11 +3,11 @@
 from django.db import transaction
 from django.utils import timezone
 
-from annotations.models import Candidate, Study
+from annotations.models import Candidate, Study, study_lock
 from annotations.selection.plans import Plan
-from annotations.selection.projects import coverage_gaps, study_lock
+from annotations.selection.projects import coverage_gaps
 from annotations.selection.rules import Rule
-from bugstudy.batching import batches
+from bugstudy.database.batching import batches
 
 
 @transaction.atomic

@@ -1,9 +1,6 @@
 from django.urls import include, path
 
-from bugstudy.lazy_views import LazyViews
-
-scrape_views = LazyViews("annotations.selection.scrape_views")
-views = LazyViews("annotations.selection.views")
+from annotations.selection import scrape_views, views
 
 collect = [
     path("", scrape_views.projects, name="collect"),

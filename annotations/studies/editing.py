@@ -3,12 +3,10 @@
 from django.db import transaction
 
 from annotations.access import require_role
-from annotations.answers import text_check
-from annotations.codebooks.additions import name_checked
 from annotations.codebooks.changes import change_log
-from annotations.models import Member, Study
-from annotations.selection.services import study_lock
+from annotations.models import Member, Study, study_lock
 from annotations.studies.services import free_slug, study_create, study_create_from_preset
+from annotations.text import name_checked, text_check
 from bugstudy.accounts.models import User
 from bugstudy.errors import Refusal
 

@@ -3,26 +3,19 @@
 import re
 from collections.abc import Iterable
 from datetime import date
-from importlib.resources import files
-from importlib.resources.abc import Traversable
 
 import yaml
 from django.db import transaction
 from django.utils.text import slugify
 
-from annotations.codebooks.additions import name_checked
 from annotations.codebooks.files import codebook_load
 from annotations.models import Project, Study
+from annotations.studies.presets import PAPER_PRESET, preset_folder
+from annotations.text import name_checked
 from bugstudy.accounts.models import User
 from bugstudy.errors import Refusal
+from scrapers.items.repositories import repository_get_or_create
 from scrapers.models import Repository
-from scrapers.repositories import repository_get_or_create
-
-PAPER_PRESET = "dl-compilers"
-
-
-def preset_folder(preset: str) -> Traversable:
-    return files("annotations") / "presets" / preset
 
 
 def study_get(slug: str) -> Study:

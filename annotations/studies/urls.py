@@ -1,10 +1,8 @@
 from django.urls import path
 
-from bugstudy.lazy_views import LazyViews
-
-views = LazyViews("annotations.studies.views")
+from annotations.studies import views
 
 urlpatterns = [
-    path("", views.home, name="home"),
-    path("studies/<slug:slug>/", views.overview, name="study"),
+    path("new-study/", views.new, name="study-new"),
+    path("studies/<slug:slug>/settings/", views.settings, name="study-settings"),
 ]

@@ -1,26 +1,58 @@
+from django import forms
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 
-from annotations.access import memberships, study_view
+from annotations.access import study_view
+from annotations.codebooks.files import LARGEST_FILE
 from annotations.models import Member
-from annotations.practice.selectors import practice_round
-from annotations.studies.progress import progress_of
+from annotations.studies.editing import study_edit, study_start
+from annotations.text import LONGEST_NAME
+from annotations.web import refusal_shown
 from bugstudy.accounts.views import signed_in_user
 
+STARTS = {
+    "preset": "The deep learning compiler study: its projects, keywords and codebook",
+    "file": "A codebook file",
+    "nothing": "Nothing: build the codebook as you read",
+}
 
-def home(request: HttpRequest) -> HttpResponse:
-    members = memberships(signed_in_user(request)).order_by("-study__created_at")
-    return render(request, "studies/home.html", {"members": members})
+
+class NewStudyForm(forms.Form):
+    name = forms.CharField(max_length=LONGEST_NAME, widget=forms.TextInput(attrs={"autofocus": True}))
+    start = forms.ChoiceField(label="Start from", choices=STARTS, initial="preset", widget=forms.RadioSelect)
+    codebook_file = forms.FileField(required=False, help_text="YAML, as any study's Codebook page downloads it.")
 
 
-@study_view()
-def overview(request: HttpRequest, member: Member) -> HttpResponse:
-    study = member.study
-    context = {
-        "study": study,
-        "member": member,
-        "progress": progress_of(member),
-        "practice_round": practice_round(study),
-        "projects": study.projects.prefetch_related("repositories"),
-    }
-    return render(request, "studies/overview.html", context)
+class SettingsForm(forms.Form):
+    name = forms.CharField(max_length=LONGEST_NAME)
+    description = forms.CharField(required=False, widget=forms.Textarea(attrs={"rows": 4}))
+    inclusion_question = forms.CharField(max_length=LONGEST_NAME, help_text="What raters ask first of every item.")
+    kappa_threshold = forms.FloatField(help_text="The agreement that a round should reach.")
+    credit = forms.CharField(
+        required=False,
+        widget=forms.Textarea(attrs={"rows": 2}),
+        help_text="Who labelled the data, where that was not this team. It goes with every table and export.",
+    )
+
+
+def new(request: HttpRequest) -> HttpResponse:
+    form = NewStudyForm(request.POST or None, request.FILES or None, label_suffix="")
+    if form.is_valid():
+        with refusal_shown(form):
+            upload = form.cleaned_data.pop("codebook_file")
+            content = upload.read(LARGEST_FILE + 1) if upload else None
+            return redirect(study_start(lead=signed_in_user(request), codebook_file=content, **form.cleaned_data))
+    return render(request, "studies/new.html", {"form": form})
+
+
+@study_view("lead")
+def settings(request: HttpRequest, member: Member) -> HttpResponse:
+    initial = {name: getattr(member.study, name) for name in SettingsForm.base_fields}
+    form = SettingsForm(request.POST or None, initial=initial, label_suffix="")
+    if form.is_valid():
+        with refusal_shown(form):
+            study_edit(member=member, **form.cleaned_data)
+            messages.success(request, "The settings are saved.")
+            return redirect("study-settings", member.study.slug)
+    return render(request, "studies/settings.html", {"form": form})

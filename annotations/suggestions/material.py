@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterable, Mapping
 
 from django.db.models.functions import Coalesce, Left
 
-from annotations.answers import Answer
+from annotations.judgements.answers import Answer
 from annotations.models import Candidate, Study
-from bugstudy.analysis.classifier import Example, Path
+from annotations.suggestions.classifier import Example, Path
+from annotations.suggestions.features import LONGEST_BODY, Document, text_words
+from annotations.suggestions.word_vectors import WordVectors, word_vectors_learn
 from bugstudy.analysis.codebook import Dimension
-from bugstudy.analysis.features import LONGEST_BODY, Document, text_words
-from bugstudy.analysis.word_vectors import WordVectors, word_vectors_learn
-from bugstudy.batching import batches
+from bugstudy.database.batching import batches
 from scrapers.models import ChangedFile, Item, Repository
 
 # Stands for "none applies" where a code's id would.

@@ -6,9 +6,9 @@ from typing import Any
 from django.db.models import F, Q, QuerySet
 
 from annotations.access import blind_candidate_ids, blinding_rounds, unblinded_candidates
-from annotations.answers import Answer, label_text
+from annotations.judgements.answers import Answer, label_text
+from annotations.judgements.verdicts import answers_read
 from annotations.models import Candidate, Member, Round, Study, Suggestion
-from annotations.verdicts import answers_read
 from bugstudy.analysis.codebook import Codebook, Dimension
 
 SMALLEST_DOUBT = 0.4

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 from django.db import transaction
 
-from annotations.codebooks.current import codebook_of
+from annotations.judgements.current_codebook import codebook_of
+from annotations.judgements.verdicts import answers_read
 from annotations.models import Assignment, Round, Study, Suggestion, SuggestionSet
+from annotations.suggestions.classifier import FOLDS, Accuracy, Classifier, Example, held_out
+from annotations.suggestions.features import most_similar
 from annotations.suggestions.material import descriptions_of, documents_of, examples_of, word_vectors_of
 from annotations.suggestions.services import FEWEST_ITEMS
-from annotations.verdicts import answers_read
-from bugstudy.analysis.classifier import FOLDS, Accuracy, Classifier, Example, held_out
+from annotations.suggestions.word_vectors import WordVectors
 from bugstudy.analysis.codebook import Dimension
-from bugstudy.analysis.features import most_similar
-from bugstudy.analysis.word_vectors import WordVectors
-from bugstudy.batching import batches
+from bugstudy.database.batching import batches
 from bugstudy.errors import Refusal
 from bugstudy.jobs.runner import Run
 

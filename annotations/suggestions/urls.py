@@ -1,8 +1,6 @@
 from django.urls import path
 
-from bugstudy.lazy_views import LazyViews
-
-views = LazyViews("annotations.suggestions.views")
+from annotations.suggestions import views
 
 urlpatterns = [
     path("studies/<slug:slug>/agreement/suggestions/", views.overview, name="suggestion-overview"),

@@ -7,7 +7,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from annotations.access import require_figures, study_view
-from annotations.codebooks.current import codebook_of
+from annotations.judgements.current_codebook import codebook_of
+from annotations.judgements.verdicts import answers_read
 from annotations.models import Candidate, Member, SuggestionSet
 from annotations.suggestions import selectors
 from annotations.suggestions.services import (
@@ -17,7 +18,6 @@ from annotations.suggestions.services import (
     training_refresh,
     training_start,
 )
-from annotations.verdicts import answers_read
 
 
 @never_cache

@@ -10,10 +10,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotations.access import require_role
-from annotations.answers import text_check
-from annotations.models import Invitation, Member
-from annotations.selection.services import study_lock
+from annotations.models import Invitation, Member, study_lock
 from annotations.teams.members import roles_checked, roles_give, roles_text, team_lock, team_log
+from annotations.text import text_check
 from bugstudy.accounts.models import User
 from bugstudy.accounts.services import secret_hash
 from bugstudy.errors import Conflict, Forbidden, Refusal

@@ -5,8 +5,7 @@ from collections.abc import Collection
 from django.db import transaction
 
 from annotations.access import require_role
-from annotations.models import Member, PasswordReset
-from annotations.selection.services import study_lock
+from annotations.models import Member, PasswordReset, study_lock
 from bugstudy.errors import Conflict, Forbidden, Refusal
 
 ROLES = {"rater": "Rater", "adjudicator": "Adjudicator", "lead": "Lead"}

@@ -11,8 +11,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from annotations.access import figures_are_withheld, memberships, require_role
-from annotations.models import Member, PasswordReset, Round
-from annotations.selection.services import study_lock
+from annotations.models import Member, PasswordReset, Round, study_lock
 from annotations.teams.members import colleague_checked, team_lock, team_log
 from bugstudy.accounts.models import User
 from bugstudy.accounts.services import SIGN_IN_LINK_LIFETIME, secret_hash

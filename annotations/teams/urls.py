@@ -1,8 +1,6 @@
 from django.urls import include, path
 
-from bugstudy.lazy_views import LazyViews
-
-views = LazyViews("annotations.teams.views")
+from annotations.teams import views
 
 team_patterns = [
     path("", views.team, name="team"),

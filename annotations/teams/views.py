@@ -17,9 +17,9 @@ from django.views.decorators.http import require_GET, require_POST
 
 from annotations.access import study_view
 from annotations.models import Member, PasswordReset, Round, RoundRater
-from annotations.refusals import refusal_shown
 from annotations.teams import invitations, passwords
 from annotations.teams.members import ROLES, member_model_set, member_remove, member_roles_set, roles_of, roles_text
+from annotations.web import refusal_shown
 from bugstudy.accounts.models import User
 from bugstudy.accounts.views import sign_in, signed_in_user
 

@@ -2,13 +2,13 @@
 
 from django.db import transaction
 
-from annotations.adjudication.decisions import decision_rows_append
-from annotations.codebooks.current import codebook_of
+from annotations.judgements.current_codebook import codebook_of
+from annotations.judgements.decisions import decision_rows_append
+from annotations.judgements.verdicts import answers_read, verdicts_create
 from annotations.models import Candidate, Study
 from annotations.rounds.opening import round_open
-from annotations.verdicts import answers_read, verdicts_create
 from benchmarks.peers.tool import examples
-from bugstudy.bulk import rows_insert
+from bugstudy.database.bulk import rows_insert
 from scrapers.models import Item, Repository
 
 

@@ -22,8 +22,8 @@ from django.utils import timezone
 
 from bugstudy.backups.archive import FORMAT, MANIFEST, columns, stored_models, table_file
 from bugstudy.backups.writing import backup_keep
-from bugstudy.batching import batches
-from bugstudy.database import migration_lock, refuse_newer
+from bugstudy.database.batching import batches
+from bugstudy.database.releases import migration_lock, refuse_newer
 from bugstudy.errors import Refusal
 
 # Anything in one of these is someone's work.

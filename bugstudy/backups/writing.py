@@ -13,9 +13,9 @@ from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
 from bugstudy.backups.archive import FORMAT, MANIFEST, as_text, columns, stored_models, table_file
-from bugstudy.batching import batches
+from bugstudy.database.batching import batches
+from bugstudy.database.transactions import consistent_read
 from bugstudy.errors import Refusal
-from bugstudy.transactions import consistent_read
 
 
 def backup_keep(occasion: str) -> Path:

@@ -9,8 +9,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from bugstudy.accounts.models import User
+from bugstudy.database.transactions import take_turns
 from bugstudy.jobs.models import Job
-from bugstudy.transactions import take_turns
 
 logger = logging.getLogger(__name__)
 

@@ -14,11 +14,11 @@ from django.db import connection
 from django.utils import timezone
 
 from bugstudy.celery import app
-from bugstudy.database import prepare_database_or_exit
 from bugstudy.failures import DATABASE_OUTAGE
 from bugstudy.jobs.models import Job, Worker
 from bugstudy.jobs.runner import job_run
 from bugstudy.jobs.services import job_announce
+from bugstudy.upgrading import prepare_database_or_exit
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import combinations
 from typing import Literal
 
-from annotations.answers import Answer, BugLabels
+from annotations.judgements.answers import Answer, BugLabels
 from annotations.models import Member
 from bugstudy.analysis.agreement import Estimate, RatedItems, cautions, cohen_kappa
 from bugstudy.analysis.codebook import Codebook, Dimension

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 
-from annotations.answers import Answer
-from annotations.codebooks.current import codebook_of
+from annotations.judgements.answers import Answer
+from annotations.judgements.current_codebook import codebook_of
+from annotations.judgements.placeholders import set_aside
+from annotations.judgements.verdicts import answers_read
 from annotations.models import Assignment, Round, Study
-from annotations.placeholders import set_aside
 from annotations.suggestions.selectors import rounds_with_suggestions
-from annotations.verdicts import answers_read
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.collector import collector_paused
 

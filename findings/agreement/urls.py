@@ -1,8 +1,6 @@
 from django.urls import path
 
-from bugstudy.lazy_views import LazyViews
-
-views = LazyViews("findings.agreement.views")
+from findings.agreement import views
 
 urlpatterns = [
     path("", views.overview, name="agreement"),

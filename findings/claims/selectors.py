@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 
 from annotations.models import Study
-from annotations.studies.services import preset_folder
+from annotations.studies.presets import preset_folder
 from bugstudy.analysis.claim_checks import ClaimResult, claim_evaluate
 from bugstudy.analysis.claims import Claim
 from bugstudy.analysis.dataset import Dataset

@@ -3,7 +3,7 @@ from collections.abc import Sequence
 from django.db import transaction
 
 from annotations.access import require_role
-from annotations.codebooks.current import codebook_of
+from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Member
 from bugstudy.analysis.claim_checks import check_evaluate
 from bugstudy.analysis.claims import MOST_CLAIMS, Claim

@@ -1,8 +1,6 @@
 from django.urls import path
 
-from bugstudy.lazy_views import LazyViews
-
-views = LazyViews("findings.claims.views")
+from findings.claims import views
 
 urlpatterns = [
     path("claims/", views.claims, name="claims"),

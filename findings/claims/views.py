@@ -6,7 +6,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from annotations.access import study_view
-from annotations.codebooks.current import codebook_of
+from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Member
 from bugstudy.analysis.claim_checks import FAILS, HOLDS, UNTOLD, ClaimResult
 from bugstudy.analysis.claims import Claim

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import yaml
 
-from annotations.studies.services import PAPER_PRESET, preset_folder
+from annotations.studies.presets import PAPER_PRESET, preset_folder
 from bugstudy.analysis.table import Table, Value, fixed
 
 

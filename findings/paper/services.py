@@ -1,8 +1,8 @@
 from django.db.models import Q, QuerySet
 
-from annotations.imports.paper import paper_import, workbook_definition
 from annotations.models import Import
-from annotations.studies.services import PAPER_PRESET
+from annotations.spreadsheets.imports.paper import paper_import, workbook_definition
+from annotations.studies.presets import PAPER_PRESET
 from bugstudy.accounts.models import User
 from findings.paper import workbook
 

@@ -1,7 +1,5 @@
 from django.urls import path
 
-from bugstudy.lazy_views import LazyViews
-
-views = LazyViews("findings.paper.views")
+from findings.paper import views
 
 urlpatterns = [path("paper/", views.load, name="paper-load")]

@@ -4,8 +4,9 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
 from annotations.access import figures_are_withheld, memberships
-from annotations.imports.reports import Report
-from annotations.studies.services import PAPER_PRESET, free_slug
+from annotations.spreadsheets.imports.reports import Report
+from annotations.studies.presets import PAPER_PRESET
+from annotations.studies.services import free_slug
 from bugstudy.accounts.views import signed_in_user
 from bugstudy.errors import Refusal
 from findings.paper import workbook

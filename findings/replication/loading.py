@@ -6,23 +6,22 @@ from typing import Any
 
 from django.db.models import Model
 
-from annotations.answers import Answer
 from annotations.codebooks.additions import DEEPEST_CODE, DIMENSION_KEY
-from annotations.codebooks.current import codebook_of
+from annotations.judgements.answers import Answer
+from annotations.judgements.current_codebook import codebook_of
+from annotations.judgements.verdicts import verdicts_create
 from annotations.models import Code, Dimension, Study, Verdict
-from annotations.practice.selectors import PRACTICE_PRESET
 from annotations.rounds.opening import round_recount
 from annotations.selection.rules import Rule
-from annotations.studies.services import PAPER_PRESET
-from annotations.verdicts import verdicts_create
+from annotations.studies.presets import PAPER_PRESET, PRACTICE_PRESET
 from bugstudy.analysis.codebook import Codebook, name_key
-from bugstudy.batching import batches
-from bugstudy.bulk import rows_update
+from bugstudy.database.batching import batches
+from bugstudy.database.bulk import rows_update
 from findings.replication.records import Records
 from findings.replication.sections import FILE_FIELDS, ITEM_DATES, ITEM_FIELDS, SECTIONS, STUDY_FIELDS, Section
+from scrapers.items.references import Reference, items_find, items_get_or_create, references_unify
+from scrapers.items.repositories import repository_get_or_create
 from scrapers.models import ChangedFile, Item
-from scrapers.references import Reference, items_find, items_get_or_create, references_unify
-from scrapers.repositories import repository_get_or_create
 
 
 def _cleaned(model: type[Model], row: Mapping[str, Any], names: list[str]) -> dict[str, Any]:

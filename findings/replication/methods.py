@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from django.utils.text import get_text_list
 
-from annotations.imports.additions import UNDONE
 from annotations.models import Round
 from annotations.rounds.wording import sampling_paragraph
 from annotations.selection.rules import CHOICES, Rule
+from annotations.spreadsheets.imports.additions import UNDONE
 from annotations.studies.notices import provenance_sentences
 from bugstudy.analysis.table import fixed
 from bugstudy.wording import counted

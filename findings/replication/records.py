@@ -6,11 +6,11 @@ from typing import Any
 
 from django.db.models import F, Q
 
-from annotations.imports.additions import UNDONE
+from annotations.judgements.verdicts import answers_read
 from annotations.models import Assignment, Round, Study
 from annotations.rounds.closing import RATERS_DIFFER
+from annotations.spreadsheets.imports.additions import UNDONE
 from annotations.suggestions.selectors import rounds_with_suggestions
-from annotations.verdicts import answers_read
 from findings.replication.sections import FILE_FIELDS, FORMAT, ITEM_DATES, ITEM_FIELDS, SECTIONS, STUDY_FIELDS
 from scrapers.models import ChangedFile, Item
 

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from annotations.answers import Answer, label_text
+from annotations.judgements.answers import Answer, label_text
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.analysis.renderers import inert
 from findings.replication.records import Records

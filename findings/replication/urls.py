@@ -1,8 +1,6 @@
 from django.urls import path
 
-from bugstudy.lazy_views import LazyViews
-
-views = LazyViews("findings.replication.views")
+from findings.replication import views
 
 urlpatterns = [
     path("import/package/", views.upload, name="package-import"),

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_GET
 
 from annotations.access import require_figures, study_view
 from annotations.models import Member, Round
-from annotations.refusals import refusal_shown
+from annotations.web import refusal_shown
 from bugstudy.accounts.views import signed_in_user
 
 

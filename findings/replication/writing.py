@@ -18,7 +18,7 @@ from bugstudy.analysis.figures import figure_bytes, has_figure, render_figure
 from bugstudy.analysis.renderers import latex_escape, markdown_escape, render_tables
 from bugstudy.analysis.tables import all_tables
 from bugstudy.backups.archive import as_text
-from bugstudy.transactions import consistent_read
+from bugstudy.database.transactions import consistent_read
 from findings.agreement.progress import FIGURE_TITLE, renamed_agreement_figure
 from findings.agreement.selectors import agreement_rows, pooled_rows
 from findings.claims.selectors import study_claims

@@ -3,9 +3,9 @@ from dataclasses import asdict
 from django.db import transaction
 
 from annotations.access import require_role
-from annotations.codebooks.additions import name_checked
-from annotations.codebooks.current import codebook_of
+from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Member, Snapshot, SnapshotEntry, Study
+from annotations.text import name_checked
 from bugstudy.errors import Refusal
 from findings.tables.selectors import projects_of
 

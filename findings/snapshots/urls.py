@@ -1,8 +1,6 @@
 from django.urls import path
 
-from bugstudy.lazy_views import LazyViews
-
-views = LazyViews("findings.snapshots.views")
+from findings.snapshots import views
 
 urlpatterns = [
     path("snapshots/", views.snapshots, name="snapshots"),

@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from annotations.access import member_or_404, memberships, require_figures, study_view
-from annotations.answers import label_text
+from annotations.judgements.answers import label_text
 from annotations.models import Member
 from bugstudy.accounts.views import signed_in_user
 from bugstudy.analysis.comparison import Side, changed_items, compare

@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import Count, F, Q, QuerySet, Sum
 from django.db.models.functions import Coalesce
 
-from annotations.codebooks.current import codebook_of
+from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Snapshot, Study
 from annotations.studies.notices import study_caveat, study_notices
 from bugstudy.analysis.codebook import Codebook

@@ -1,8 +1,6 @@
 from django.urls import include, path
 
-from bugstudy.lazy_views import LazyViews
-
-views = LazyViews("findings.tables.views")
+from findings.tables import views
 
 pages = [
     path("", views.findings, name="findings"),

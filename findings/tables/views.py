@@ -9,7 +9,7 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
 from annotations.access import study_view
-from annotations.answers import label_text
+from annotations.judgements.answers import label_text
 from annotations.models import Member
 from bugstudy.analysis.figures import FIGURE_TYPES, render_figure
 from bugstudy.analysis.renderers import CONTENT_TYPES, EXTENSIONS, render_tables

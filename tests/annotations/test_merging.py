@@ -3,17 +3,17 @@
 import pytest
 
 from annotations.adjudication.services import decision_reopen, dispute_settle
-from annotations.answers import Answer
+from annotations.judgements.answers import Answer
+from annotations.judgements.verdicts import answer_read
 from annotations.models import Annotation, Candidate, Decision, Dispute, Label
 from annotations.rounds.closing import round_close
 from annotations.selection.by_hand import candidate_choose
 from annotations.selection.services import selection_apply
-from annotations.verdicts import answer_read
 from bugstudy.errors import Refusal
 from findings.agreement.selectors import agreement_rows
-from scrapers.merging import commit_identify, repository_identify
+from scrapers.items.repositories import repository_find, repository_get_or_create
 from scrapers.models import Item, Repository
-from scrapers.repositories import repository_find, repository_get_or_create
+from scrapers.storing.merging import commit_identify, repository_identify
 
 
 @pytest.fixture

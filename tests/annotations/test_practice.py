@@ -2,10 +2,10 @@ import pytest
 from django.urls import reverse
 
 from annotations.access import visible_annotations
-from annotations.answers import Answer
+from annotations.judgements.answers import Answer
+from annotations.judgements.verdicts import answer_read
 from annotations.models import Decision, Dispute
 from annotations.practice.services import practice_finish, practice_get_or_create
-from annotations.verdicts import answer_read
 from bugstudy.errors import Refusal
 from scrapers.models import Item
 

@@ -7,14 +7,14 @@ from contextlib import suppress
 import pytest
 
 from annotations.adjudication.services import dispute_settle
-from annotations.answers import Answer
 from annotations.codebooks import changes
 from annotations.codebooks.dimensions import dimension_create
+from annotations.judgements.answers import Answer
+from annotations.judgements.verdicts import answers_read
 from annotations.labelling.services import annotation_submit
 from annotations.models import Annotation, Code, Dispute, Label
 from annotations.rounds.plans import Plan
 from annotations.rounds.services import round_finish, round_plan, round_start
-from annotations.verdicts import answers_read
 from bugstudy.errors import Refusal
 from findings.agreement.selectors import agreement_rows
 from findings.tables.selectors import study_tables

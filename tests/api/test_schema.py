@@ -10,7 +10,7 @@ from drf_spectacular.drainage import GENERATOR_STATS
 from drf_spectacular.validation import validate_schema
 from playwright.sync_api import expect
 
-from annotations.answers import Answer
+from annotations.judgements.answers import Answer
 from annotations.models import Annotation
 from annotations.selection.scraping import projects_scrape_start
 from bugstudy.api.documentation import openapi_schema

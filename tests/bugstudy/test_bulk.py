@@ -1,7 +1,7 @@
 import pytest
 from django.db import connection
 
-from bugstudy.bulk import IdList
+from bugstudy.database.bulk import IdList
 from scrapers.models import Repository
 
 

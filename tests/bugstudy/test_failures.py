@@ -7,7 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.urls import reverse
 
-from annotations.imports import views
+from annotations.spreadsheets.imports import views
 from bugstudy import launcher
 from bugstudy.failures import FULL_DISK_MESSAGE, HOST_MESSAGE, ReadableLog
 

@@ -5,8 +5,7 @@ from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 from django.urls import URLResolver, get_resolver
 
-from bugstudy.database import is_up_to_date
-from bugstudy.lazy_views import LazyView
+from bugstudy.database.releases import is_up_to_date
 from tests.processes import ROOT, Installation
 
 FIRST_PAGES = """
@@ -14,7 +13,7 @@ import sys, bugstudy.launcher, django.template.loader, django.urls
 bugstudy.launcher.set_up_django()
 from bugstudy.management.commands import up
 up.WSGIHandler()
-django.urls.resolve(django.urls.reverse("home")).func.view, django.template.loader.get_template("studies/home.html")
+django.urls.resolve(django.urls.reverse("home")).func, django.template.loader.get_template("studies/home.html")
 print(*sys.modules)
 """
 SLOW_TO_IMPORT = {
@@ -37,7 +36,7 @@ def callbacks(resolver):
 
 def test_the_first_page_waits_for_no_library_that_it_does_not_use(tmp_path):
     loaded = Installation(tmp_path, program=[sys.executable, "-c", FIRST_PAGES]).run(cwd=ROOT).stdout.split()
-    assert "annotations.studies.views" in loaded
+    assert "annotations.overview.views" in loaded
     assert not SLOW_TO_IMPORT.intersection(loaded)
 
 
@@ -48,6 +47,6 @@ def test_a_migrated_database_is_recognised_without_loading_the_migrations(db):
 
 
 def test_every_route_names_a_view_that_exists():
-    lazy = [view for view in callbacks(get_resolver(settings.ROOT_URLCONF)) if isinstance(view, LazyView)]
-    assert len(lazy) > 100
-    assert all(callable(route.view) for route in lazy)
+    views = list(callbacks(get_resolver(settings.ROOT_URLCONF)))
+    assert len(views) > 100
+    assert all(map(callable, views))

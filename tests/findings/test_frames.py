@@ -5,8 +5,8 @@ import pytest
 from django.db import connection
 
 import bugstudy
-from annotations.answers import Answer
 from annotations.codebooks.changes import code_merge
+from annotations.judgements.answers import Answer
 from bugstudy.errors import Refusal
 from findings.tables.selectors import study_tables
 

@@ -10,7 +10,7 @@ from django.core.management import call_command
 from django.db import connection
 from nbclient import NotebookClient
 
-from annotations.imports.paper import paper_import
+from annotations.spreadsheets.imports.paper import paper_import
 from bugstudy.accounts.services import owner_get_or_create
 from bugstudy.errors import Refusal
 from findings.management.commands import notebook

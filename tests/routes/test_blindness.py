@@ -7,8 +7,8 @@ from zipfile import ZipFile
 import pytest
 
 from annotations.adjudication.services import decision_reopen, dispute_settle
-from annotations.answers import Answer
 from annotations.browse.filters import STATES
+from annotations.judgements.answers import Answer
 from annotations.rounds.closing import round_close
 from tests.routes.known import API, NEEDS, STUDY
 

@@ -6,7 +6,7 @@ from tests.github_standin import File, Remark
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
     for module in ("client", "graphql"):
-        monkeypatch.setattr(f"scrapers.github.{module}.SECONDS_BEFORE_RETRIES", (0, 0, 0))
+        monkeypatch.setattr(f"scrapers.sources.github.{module}.SECONDS_BEFORE_RETRIES", (0, 0, 0))
 
 
 @pytest.fixture(params=["graphql", "rest"])

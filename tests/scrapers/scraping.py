@@ -5,8 +5,8 @@ from django.utils import timezone
 
 from bugstudy.jobs.models import Job
 from bugstudy.jobs.runner import job_run
-from scrapers.exports import items_exported
-from scrapers.repositories import repository_find
+from scrapers.items.exports import items_exported
+from scrapers.items.repositories import repository_find
 from scrapers.services import scrape_start
 from tests.github_standin.comparison import assert_stored_equals_served
 

@@ -5,12 +5,12 @@ import socket
 import pytest
 
 from bugstudy.jobs.services import job_resume
-from scrapers.coverage import is_scraped
-from scrapers.github.pages import GONE
+from scrapers.items.references import items_get_or_create, reference_parse
+from scrapers.items.repositories import repository_find
 from scrapers.models import Item, Repository
-from scrapers.references import items_get_or_create, reference_parse
-from scrapers.repositories import repository_find
 from scrapers.services import scrape_start
+from scrapers.sources.github.pages import GONE
+from scrapers.storing.coverage import is_scraped
 from tests.github_standin import FAULTS, Remark
 from tests.scrapers.scraping import assert_complete, exported, finish, scrape
 

@@ -3,12 +3,12 @@ from datetime import date
 import pytest
 
 from bugstudy.errors import Refusal
-from scrapers.coverage import is_scraped
-from scrapers.git.locations import GitLocation
+from scrapers.items.references import items_get_or_create, reference_parse
+from scrapers.items.repositories import repository_find
 from scrapers.models import Item, Repository
-from scrapers.references import items_get_or_create, reference_parse
-from scrapers.repositories import repository_find
 from scrapers.services import items_incomplete, scrape_start
+from scrapers.sources.git.locations import GitLocation
+from scrapers.storing.coverage import is_scraped
 from tests.github_standin import File, Remark
 from tests.scrapers.clones import Clone
 from tests.scrapers.scraping import exported, finish, scrape
@@ -98,7 +98,7 @@ def test_patches_are_whole_wherever_a_read_ends(clone, monkeypatch):
     clone.commit("None (#2)")
     whole = read(clone)
     for size in (1, 7, 60):
-        monkeypatch.setattr("scrapers.git.patches.BYTES_AT_ONCE", size)
+        monkeypatch.setattr("scrapers.sources.git.patches.BYTES_AT_ONCE", size)
         assert read(clone, again=True) == whole
     assert patches(whole[1])["a.py"] == "@@ -1 +1,3 @@\n-one\n+two\n+\n+@@"
 

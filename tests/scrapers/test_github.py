@@ -4,12 +4,12 @@ import pytest
 
 from bugstudy.errors import Refusal
 from bugstudy.jobs.services import job_cancel, job_resume
-from scrapers.coverage import is_scraped
-from scrapers.github.pages import FILES_CUT, GONE
+from scrapers.items.references import items_get_or_create, reference_parse
+from scrapers.items.repositories import repository_find
 from scrapers.models import Comment, Item, Repository
-from scrapers.references import items_get_or_create, reference_parse
-from scrapers.repositories import repository_find
 from scrapers.services import item_scrape_start, items_fetch_start, scrape_estimate, scrape_start
+from scrapers.sources.github.pages import FILES_CUT, GONE
+from scrapers.storing.coverage import is_scraped
 from tests.github_standin import File, Remark
 from tests.github_standin.faults import Reply
 from tests.scrapers.scraping import assert_complete, exported, finish, scrape

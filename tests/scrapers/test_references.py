@@ -1,9 +1,9 @@
 import pytest
 
 from bugstudy.errors import Refusal
+from scrapers.items.references import items_get_or_create, reference_parse, repository_in
+from scrapers.items.repositories import repository_get_or_create
 from scrapers.models import Item
-from scrapers.references import items_get_or_create, reference_parse, repository_in
-from scrapers.repositories import repository_get_or_create
 
 HASH = "0a1b2c3d4e5f60718293a4b5c6d7e8f901234567"
 

@@ -1,7 +1,7 @@
-from annotations.imports.evidence import stub_paths_store
-from scrapers.merging import items_merge
+from annotations.spreadsheets.imports.evidence import stub_paths_store
+from scrapers.items.references import items_get_or_create, reference_parse
 from scrapers.models import Item
-from scrapers.references import items_get_or_create, reference_parse
+from scrapers.storing.merging import items_merge
 from tests.scrapers.scraping import assert_complete, scrape
 
 

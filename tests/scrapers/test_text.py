@@ -1,7 +1,7 @@
 import pytest
 
-from scrapers.landings import commit_in_comment, message_read
-from scrapers.links import mentions
+from scrapers.items.landings import commit_in_comment, message_read
+from scrapers.storing.links import mentions
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from django.urls import reverse
 
 from annotations.models import Study
 from bugstudy.errors import Refusal
-from scrapers import fuzzer_findings
 from scrapers.models import Item
+from scrapers.sources.fuzzer import findings as fuzzer_findings
 
 pytestmark = pytest.mark.django_db
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
-from annotations.exports.services import LAYOUTS, export_pieces
-from annotations.exports.writers import FORMATS
 from annotations.models import Dispute, Round
+from annotations.spreadsheets.exports.services import LAYOUTS, export_pieces
+from annotations.spreadsheets.exports.writers import FORMATS
 from annotations.studies.services import study_get
 from bugstudy.errors import Refusal
 

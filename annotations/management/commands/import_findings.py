@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import BaseCommand
 
 from annotations.fuzzing import PROJECT, findings_import
-from scrapers.fuzzer_findings import findings_read
+from scrapers.sources.fuzzer.findings import findings_read
 
 
 class Command(BaseCommand):

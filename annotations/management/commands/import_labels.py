@@ -4,11 +4,12 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
-from annotations.imports.evidence import evidence_fetch_start
-from annotations.imports.mapping import USUAL_SEPARATORS, LabelColumn, Mapping
-from annotations.imports.services import labels_import
 from annotations.models import Dimension, Study
-from annotations.studies.services import PAPER_PRESET, study_create, study_create_from_preset
+from annotations.spreadsheets.imports.evidence import evidence_fetch_start
+from annotations.spreadsheets.imports.mapping import USUAL_SEPARATORS, LabelColumn, Mapping
+from annotations.spreadsheets.imports.services import labels_import
+from annotations.studies.presets import PAPER_PRESET
+from annotations.studies.services import study_create, study_create_from_preset
 from bugstudy.accounts.services import owner_get_or_create
 from bugstudy.errors import Refusal
 from bugstudy.jobs.terminal import job_follow

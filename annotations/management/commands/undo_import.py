@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
-from annotations.imports.undoing import import_undo
+from annotations.spreadsheets.imports.undoing import import_undo
 from annotations.studies.services import study_get
 from bugstudy.accounts.services import owner_get_or_create
 from bugstudy.errors import Refusal

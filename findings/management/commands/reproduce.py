@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
-from annotations.imports.reports import Report
+from annotations.spreadsheets.imports.reports import Report
 from bugstudy.accounts.services import owner_get_or_create
 from bugstudy.analysis.renderers import printable, to_text
 from findings.paper.published import match_summary, side_by_side

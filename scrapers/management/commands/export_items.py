@@ -4,10 +4,10 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandParser
 
 from bugstudy.errors import Refusal
-from scrapers.exports import items_exported
-from scrapers.hosts import as_on_github
-from scrapers.references import repository_in
-from scrapers.repositories import repository_find, repository_name_checked
+from scrapers.items.exports import items_exported
+from scrapers.items.hosts import as_on_github
+from scrapers.items.references import repository_in
+from scrapers.items.repositories import repository_find, repository_name_checked
 
 
 class Command(BaseCommand):

@@ -7,10 +7,10 @@ from django.core.management.base import BaseCommand, CommandParser
 
 from bugstudy.errors import Refusal
 from bugstudy.jobs.terminal import job_follow
-from scrapers.git.locations import GitLocation
-from scrapers.hosts import as_on_github
-from scrapers.references import reference_find
+from scrapers.items.hosts import as_on_github
+from scrapers.items.references import reference_find
 from scrapers.services import item_scrape_start, scrape_start
+from scrapers.sources.git.locations import GitLocation
 
 NO_TOKEN = (
     "No GITHUB_TOKEN is set, so GitHub allows 60 requests an hour: every 15 pull requests take about an hour. "

@@ -2,8 +2,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from annotations.answers import Answer
 from annotations.codebooks.changes import code_merge
+from annotations.judgements.answers import Answer
 from annotations.rounds.closing import round_close
 
 ITEMS = "/studies/compilers/items/"

@@ -3,8 +3,8 @@ import yaml
 
 from annotations.codebooks.additions import code_add, dimension_add
 from annotations.codebooks.changes import code_merge, code_propose, code_retire
-from annotations.codebooks.current import codebook_of
 from annotations.codebooks.files import codebook_dump
+from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Study
 from annotations.studies.services import study_create
 from bugstudy.errors import Refusal

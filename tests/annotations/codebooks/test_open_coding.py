@@ -1,10 +1,10 @@
 import pytest
 
-from annotations.answers import Answer
 from annotations.codebooks.changes import code_create, code_merge, code_move, code_propose, code_retire, code_split
-from annotations.codebooks.current import codebook_of
 from annotations.codebooks.dimensions import dimension_create, dimension_edit, reason_save
 from annotations.codebooks.usage import bug_counts
+from annotations.judgements.answers import Answer
+from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Dispute
 from annotations.rounds.closing import round_close
 from annotations.rounds.plans import Plan

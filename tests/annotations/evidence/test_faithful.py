@@ -6,8 +6,8 @@ from django.utils.html import strip_tags
 
 from annotations.evidence.diffs import diff_html, patch_lines
 from annotations.evidence.markdown import markdown_html
+from scrapers.items.repositories import repository_get_or_create
 from scrapers.models import ChangedFile, Comment, Item, ItemLink
-from scrapers.repositories import repository_get_or_create
 
 
 def visible(html):

@@ -3,11 +3,11 @@
 import pytest
 from playwright.sync_api import expect
 
-from annotations.answers import Answer
 from annotations.codebooks.additions import code_add, dimension_add
-from annotations.codebooks.current import codebook_of
+from annotations.judgements.answers import Answer
+from annotations.judgements.current_codebook import codebook_of
+from annotations.judgements.verdicts import answer_read
 from annotations.models import Annotation
-from annotations.verdicts import answer_read
 from scrapers.models import ChangedFile, Item
 
 pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True)]

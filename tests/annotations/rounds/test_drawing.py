@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 import pytest
 
 from annotations.adjudication.services import remark_add
-from annotations.answers import Answer
 from annotations.codebooks.changes import code_create
 from annotations.codebooks.dimensions import dimension_create
+from annotations.judgements.answers import Answer
 from annotations.rounds.plans import Plan
 from annotations.rounds.reassigning import round_reassign
 from annotations.rounds.recall import recall_estimate

@@ -3,8 +3,8 @@ from itertools import count
 
 import pytest
 
+from scrapers.items.repositories import repository_find
 from scrapers.models import Item
-from scrapers.repositories import repository_find
 
 INSIDE = datetime(2020, 1, 15, tzinfo=UTC)
 

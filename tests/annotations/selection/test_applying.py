@@ -5,8 +5,7 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 
-from annotations.answers import Answer
-from annotations.imports.additions import UNDONE
+from annotations.judgements.answers import Answer
 from annotations.models import Annotation, Assignment, Decision
 from annotations.selection.by_hand import candidate_choose, candidates_add
 from annotations.selection.funnel import funnel_add_decisions, funnel_of_plan
@@ -14,9 +13,10 @@ from annotations.selection.plans import Plan
 from annotations.selection.projects import coverage_warnings, project_delete, project_save
 from annotations.selection.rules import Rule
 from annotations.selection.services import selection_apply
+from annotations.spreadsheets.imports.additions import UNDONE
 from bugstudy.errors import Refusal
+from scrapers.items.repositories import repository_find
 from scrapers.models import Repository
-from scrapers.repositories import repository_find
 
 
 def apply(team, **changes):

@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from annotations.selection.rules import Rule, Step
 from annotations.selection.services import selection_apply
+from scrapers.items.repositories import repository_find
 from scrapers.models import Item
-from scrapers.repositories import repository_find
 
 
 def test_the_papers_windows_give_its_candidates(team, shared):

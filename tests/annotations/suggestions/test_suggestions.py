@@ -3,7 +3,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from annotations.adjudication.services import decision_reopen, dispute_settle
-from annotations.answers import Answer
+from annotations.judgements.answers import Answer
 from annotations.models import Code, Suggestion
 from annotations.rounds.closing import round_close
 from annotations.suggestions.material import word_vectors_of
@@ -17,7 +17,7 @@ TITLES = {"Crash": "Segfault in the importer", "Hang": "Endless loop in the sche
 
 @pytest.fixture(autouse=True)
 def small_forest(monkeypatch):
-    monkeypatch.setattr("bugstudy.analysis.classifier.TREES", 5)
+    monkeypatch.setattr("annotations.suggestions.classifier.TREES", 5)
 
 
 def item(team, like):
@@ -140,7 +140,7 @@ def test_items_without_text_give_a_message_and_only_a_lead_trains(team, decided)
 
 
 def test_word_vectors_come_from_the_studys_scraped_items_but_for_those_measured_on(team, decided, monkeypatch):
-    monkeypatch.setattr("bugstudy.analysis.word_vectors.SIZE", 2)
+    monkeypatch.setattr("annotations.suggestions.word_vectors.SIZE", 2)
     own, foreign = decided[0].item.repository, Repository.objects.create(name="acme/other")
     Item.objects.update(scraped_at=timezone.now())
     for repository, title in ((own, "Mutex deadlock hangs"), (foreign, "Quite unrelated words")):

@@ -8,7 +8,7 @@ from axe_playwright_python.sync_playwright import Axe
 from django.core.management import call_command
 from django.urls import reverse
 
-from annotations.answers import Answer
+from annotations.judgements.answers import Answer
 from annotations.models import Code
 from findings.agreement.selectors import agreement_rows
 

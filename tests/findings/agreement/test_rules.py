@@ -4,7 +4,7 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from annotations.adjudication.services import dispute_settle
-from annotations.answers import Answer
+from annotations.judgements.answers import Answer
 from annotations.models import Annotation, Code
 from annotations.rounds.closing import round_close
 from findings.agreement.measures import Measure

@@ -12,7 +12,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
-from annotations.answers import Answer
+from annotations.judgements.answers import Answer
 from annotations.models import Candidate
 from bugstudy.errors import Refusal
 from findings.tables.selectors import study_tables

@@ -1,0 +1,42 @@
+"""Where a merge left a study with one item twice, the spare candidate keeps its history on a placeholder item."""
+
+from contextlib import suppress
+
+from django.db.models import ProtectedError, QuerySet
+
+from annotations.models import Candidate, Study
+from bugstudy.errors import Refusal
+from scrapers.items.references import items_find, reference_parse, references_unify
+from scrapers.models import Item
+
+
+def _placeholder_mark(candidate: Candidate) -> str:
+    return f"#merged-{candidate.id}"
+
+
+def set_aside(study: Study | int) -> QuerySet[Candidate]:
+    """The candidates that a merge left only to hold their history."""
+    return Candidate.objects.filter(study=study, is_selected=False, item__url__regex=r"#merged-[0-9]+$")
+
+
+def put_aside(spare: Candidate, kept: Item, absorbed: Item) -> None:
+    try:
+        Candidate.objects.filter(id=spare.id).delete()
+    except ProtectedError:
+        note = f"This is the same item as {kept}, and is counted there."
+        # A study holds an item once, so what hangs on this candidate needs a placeholder.
+        placeholder = Item.objects.create(
+            kind=Item.Kind.LINK,
+            url=absorbed.link + _placeholder_mark(spare),
+            title=absorbed.title or kept.title,
+            body=absorbed.body or kept.body,
+            withheld=[note],
+        )
+        Candidate.objects.filter(id=spare.id).update(item=placeholder, is_selected=False, matched=None, reason=note)
+
+
+def item_behind(placeholder: Item) -> int | None:
+    """The id of the item that it was merged into. Its link leads there by a former name or a short hash."""
+    with suppress(Refusal):
+        return next(iter(items_find(references_unify([reference_parse(placeholder.url)])).values()), None)
+    return None

@@ -1,0 +1,156 @@
+"""A study's decisions, or its raters' annotations, as rows: one for each bug, and one for an item that has none."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any
+
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
+
+from annotations.judgements.current_codebook import codebook_of
+from annotations.judgements.verdicts import answers_read
+from annotations.models import Assignment, Candidate, Round, Study
+from annotations.spreadsheets import layout
+from annotations.spreadsheets.imports.additions import earlier_changes
+from annotations.spreadsheets.imports.codes import dimension_name
+from bugstudy.analysis.codebook import Codebook, Dimension
+from bugstudy.database.batching import batches
+from scrapers.models import Repository, item_link
+
+BATCH = 1000
+ITEM_FIELDS = ["kind", "repository_id", "number", "commit", "url", "title", "landed_at"]
+
+# None is an empty cell.
+Row = list[str | int | None]
+
+
+@dataclass
+class Export:
+    columns: list[str]
+    # By sheet, what gives its rows. A format without sheets takes the first.
+    sheets: dict[str, Callable[[], Iterator[Row]]]
+    # For a workbook's properties.
+    credit: str = ""
+
+    def rows(self) -> Iterator[Row]:
+        return next(iter(self.sheets.values()))()
+
+
+def credit_of(study: Study) -> str:
+    return f"{layout.SYNTHETIC_NOTICE * study.is_synthetic} {study.credit}".strip()
+
+
+def dimensions_of(study: Study) -> list[Dimension]:
+    undone = earlier_changes(study, "dimensions", is_undone=True)
+    return [each for each in codebook_of(study).dimensions if not (each.is_retired and each.id in undone)]
+
+
+def labels_export(study: Study, *, annotations: bool, with_text: bool) -> Export:
+    dimensions = dimensions_of(study)
+    shapes = {
+        dimension.key: shape
+        for dimension in dimensions
+        if (shape := layout.dimension_shape(dimension) | _name_entry(dimension))
+    }
+    description = json.dumps({"version": layout.VERSION, "dimensions": shapes}, ensure_ascii=False)
+    constants = {"credit": credit_of(study), layout.FORMAT_COLUMN: description}
+    constants = {column: text for column, text in constants.items() if text}
+    columns = [
+        *layout.ITEM_COLUMNS,
+        *(layout.RATER_COLUMNS if annotations else ["origin"]),
+        *layout.VERDICT_COLUMNS,
+        *(layout.dimension_column(dimension.key) for dimension in dimensions),
+        *("note", "recorded_at"),
+        *(["body"] if with_text else []),
+        *constants,
+    ]
+    writer = _RowWriter(study, [dimension.key for dimension in dimensions], with_text, list(constants.values()))
+    return Export(columns, {"Annotations": writer.annotations} if annotations else {"Decisions": writer.decisions})
+
+
+def _name_entry(dimension: Dimension) -> dict[str, str]:
+    return {} if dimension.name == dimension_name(dimension.key) else {"name": dimension.name}
+
+
+def _moment_text(stored: str) -> str:
+    """From the database's own text, which Django's connections keep in UTC. Making a datetime costs far more."""
+    return f"{stored[:10]}T{stored[11:19]}Z"
+
+
+class _RowWriter:
+    def __init__(self, study: Study, keys: list[str], with_text: bool, constants: list[str]) -> None:
+        self.study, self.keys, self.with_text, self.constants = study, keys, with_text, constants
+
+    def decisions(self) -> Iterator[Row]:
+        candidates = self.study.candidates.decided().order_by("id")
+        fields = ["decision__verdict_id", "decision__reason", "decision__created_at", "decision__origin"]
+        return self._rows(candidates, "", fields, codebook_of(self.study), lambda origin: [origin])
+
+    def annotations(self) -> Iterator[Row]:
+        """Of closed rounds only, each under the codebook as it stood at its close, as its kappa is."""
+        raters = {member.id: member for member in self.study.members.all()}
+        fields = ["annotation__verdict_id", "annotation__note", "annotation__created_at"]
+        for round in self.study.rounds.filter(state=Round.State.CLOSED).order_by("opened_at", "id"):
+            given = Assignment.objects.filter(round=round, annotation__verdict__isnull=False)
+
+            def who(rater_id: int, is_selected: bool, round: Round = round) -> Row:
+                return [round.name, raters[rater_id].name, _flag(raters[rater_id].is_model), _flag(is_selected)]
+
+            yield from self._rows(
+                given.order_by("candidate_id", "rater_id"),
+                "candidate__",
+                [*fields, "rater_id", "candidate__is_selected"],
+                Codebook.from_json(round.codebook or []),
+                who,
+            )
+
+    def _rows(
+        self, records: QuerySet[Any], prefix: str, fields: list[str], codebook: Codebook, who: Callable[..., Row]
+    ) -> Iterator[Row]:
+        projects = dict(self.study.projects.values_list("id", "name"))
+        reasons: dict[int | None, str] = dict(self.study.exclusion_reasons.values_list("id", "name"))
+        repository_name = cache(lambda row_id: Repository.objects.get(id=row_id).name if row_id else None)
+        codes_text = lru_cache(10_000)(lambda key, code_ids: layout.codes_text(codebook.by_key[key], code_ids))
+
+        @lru_cache(1000)
+        def cells(*labels: tuple[int, ...] | str | None) -> Row:
+            keyed = zip(self.keys, labels, strict=True)
+            return [codes_text(key, label) if isinstance(label, tuple) else label for key, label in keyed]
+
+        item_fields = [f"{prefix}item__{name}" for name in ITEM_FIELDS + ["body"] * self.with_text]
+        end = len(item_fields)
+        names = [*item_fields, f"{prefix}project_id", *fields]
+        values = records.values_list(*(Cast(name, TextField()) if name.endswith("_at") else name for name in names))
+        for batch in batches(values.iterator(chunk_size=BATCH), BATCH):
+            answers = answers_read(record[end + 1] for record in batch)
+            originals = _links({answer.duplicate_of_id for answer in answers.values() if answer.duplicate_of_id})
+            for record in batch:
+                kind, repository_id, number, commit, url, title, landed_at = record[:7]
+                project_id, verdict_id, note, recorded_at = record[end : end + 4]
+                repository, answer = repository_name(repository_id), answers[verdict_id]
+                start: Row = [_link(kind, repository, number, commit, url), kind, repository, number, commit or None]
+                start += [projects[project_id], title or None, landed_at and _moment_text(landed_at)]
+                start += who(*record[end + 4 :])
+                rest = [note or None, _moment_text(recorded_at), *[b or None for b in record[7:end]], *self.constants]
+                for position, bug in enumerate(answer.bugs, 1):
+                    yield [*start, position, None, None, *cells(*map(bug.get, self.keys)), *rest]
+                if not answer.bugs:
+                    verdict = None, reasons.get(answer.exclusion_id), originals.get(answer.duplicate_of_id)
+                    yield [*start, *verdict, *[None] * len(self.keys), *rest]
+
+
+def _flag(value: bool) -> str:
+    return "true" if value else "false"
+
+
+def _link(kind: str, repository: str | None, number: int | None, commit: str, url: str) -> str:
+    """The link that names the item, which for one in a repository is not always the page that its source gave."""
+    return item_link(kind, repository, number, commit, "") if repository else url
+
+
+def _links(candidate_ids: set[int]) -> dict[int | None, str]:
+    fields = [f"item__{name}" for name in ("kind", "repository__name", "number", "commit", "url")]
+    rows = Candidate.objects.filter(id__in=candidate_ids).values_list("id", *fields) if candidate_ids else ()
+    return {candidate_id: _link(*item) for candidate_id, *item in rows}

@@ -1,0 +1,49 @@
+"""Export a study's labels. Open rounds are left out. A page or route calls `require_figures` first."""
+
+import tempfile
+from collections.abc import Iterator
+
+from django.http import FileResponse, StreamingHttpResponse
+from django.utils.http import content_disposition_header
+
+from annotations.models import Study
+from annotations.spreadsheets.exports.paper import paper_export
+from annotations.spreadsheets.exports.rows import labels_export
+from annotations.spreadsheets.exports.writers import FORMATS
+from bugstudy.errors import Refusal
+
+LAYOUTS = ["bugstudy", "paper"]
+
+
+def export_pieces(
+    *, study: Study, format: str, annotations: bool = False, with_text: bool = False, layout: str = "bugstudy"
+) -> Iterator[bytes]:
+    if format not in FORMATS or layout not in LAYOUTS:
+        raise Refusal(f"The formats are {', '.join(FORMATS)}, and the layouts are {' and '.join(LAYOUTS)}.")
+    if layout == "paper" and annotations:
+        raise Refusal("The paper's layout holds decided bugs only. Export the raters' labels in the usual layout.")
+    if layout == "paper":
+        return FORMATS[format][1](paper_export(study, with_text=with_text))
+    return FORMATS[format][1](labels_export(study, annotations=annotations, with_text=with_text))
+
+
+def export_response(
+    *, study: Study, format: str, annotations: bool = False, with_text: bool = False, layout: str = "bugstudy"
+) -> StreamingHttpResponse:
+    pieces = export_pieces(study=study, format=format, annotations=annotations, with_text=with_text, layout=layout)
+    response: StreamingHttpResponse
+    if format == "xlsx":
+        # Only Excel's limits can refuse an export midway, and a download that has begun cannot say why.
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+        try:
+            file.writelines(pieces)
+        except BaseException:
+            file.close()
+            raise
+        file.seek(0)
+        response = FileResponse(file, content_type=FORMATS[format][0])
+    else:
+        response = StreamingHttpResponse(pieces, content_type=FORMATS[format][0])
+    filename = f"{study.slug}-{'annotations' if annotations else 'bugs'}.{format}"
+    response["Content-Disposition"] = content_disposition_header(True, filename) or "attachment"
+    return response

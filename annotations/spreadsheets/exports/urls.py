@@ -1,0 +1,8 @@
+from django.urls import path
+
+from annotations.spreadsheets.exports import views
+
+urlpatterns = [
+    path("", views.choose, name="export"),
+    path("download/", views.download, name="export-download"),
+]

@@ -1,0 +1,53 @@
+from django import forms
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import render
+
+from annotations.access import require_figures, study_view
+from annotations.models import Member, Round
+from annotations.spreadsheets.exports.services import export_response
+from bugstudy.errors import Refusal
+
+
+class ExportForm(forms.Form):
+    content = forms.ChoiceField(
+        label="What",
+        widget=forms.RadioSelect,
+        initial="decisions",
+        choices=[
+            ("decisions", "Decisions: the final labels, which the tables are made of"),
+            ("annotations", "Annotations: each rater's own labels, in every closed round"),
+            ("paper", "Decided bugs in the layout of Shen et al.'s workbook"),
+        ],
+    )
+    format = forms.ChoiceField(
+        widget=forms.RadioSelect,
+        initial="xlsx",
+        choices=[("xlsx", "Excel (XLSX)"), ("csv", "CSV"), ("jsonl", "JSON Lines"), ("parquet", "Parquet")],
+    )
+    with_text = forms.BooleanField(required=False, label="With each item's description")
+
+
+@study_view()
+def choose(request: HttpRequest, member: Member) -> HttpResponse:
+    require_figures(member)
+    study = member.study
+    context = {
+        "form": ExportForm(),
+        "decided": study.candidates.decided().count(),
+        "open_rounds": study.rounds.filter(state=Round.State.OPEN),
+        "undecided": study.candidates.filter(
+            disputes__isnull=False, disputes__closed_at=None, decision__verdict=None
+        ).count(),
+    }
+    return render(request, "exports/choose.html", context)
+
+
+@study_view()
+def download(request: HttpRequest, member: Member) -> StreamingHttpResponse:
+    require_figures(member)
+    form = ExportForm(request.GET)
+    if not form.is_valid():
+        raise Refusal("Choose what to export, and a format, on the Export page.")
+    content = form.cleaned_data.pop("content")
+    layout = "paper" if content == "paper" else "bugstudy"
+    return export_response(study=member.study, annotations=content == "annotations", layout=layout, **form.cleaned_data)

@@ -1,0 +1,206 @@
+"""Give a study the codes, projects, items and raters that a plan needs. The caller holds a transaction."""
+
+from contextlib import suppress
+from itertools import count
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.db import connection
+from django.db.models import ProtectedError
+
+from annotations.codebooks.additions import code_add, dimension_add
+from annotations.models import Candidate, Code, CodebookChange, Dimension, Import, Member, Project, Study
+from annotations.spreadsheets.imports.codes import DraftDimension
+from annotations.spreadsheets.imports.headers import listed, loose_key
+from annotations.spreadsheets.imports.plans import DECIDED, Plan
+from annotations.studies.services import project_add
+from annotations.text import name_checked
+from bugstudy.analysis.codebook import name_key
+from bugstudy.database.batching import batches
+from bugstudy.database.bulk import IdList, rows_insert, rows_update
+from scrapers.items.references import Reference, items_find, repository_ids_for, stubs_create
+from scrapers.items.repositories import repository_find
+from scrapers.models import Item
+
+UNDONE = "Its import was undone."
+
+
+def earlier_changes(study: Study, name: str, *, is_undone: bool | None = None) -> set[int]:
+    """The ids that the study's imports list under this name in `Report.changes`."""
+    imports = Import.objects.filter(study=study)
+    imports = imports if is_undone is None else imports.filter(undone_at__isnull=not is_undone)
+    return {row_id for ids in imports.values_list(f"report__changes__{name}", flat=True) for row_id in ids or ()}
+
+
+def codes_save(study: Study, plan: Plan, member: Member | None, filename: str) -> None:
+    changes = plan.report.changes
+    for draft in plan.draft.dimensions.values():
+        dimension = _dimension_saved(study, draft)
+        if draft.is_new:
+            changes.setdefault("dimensions", []).append(dimension.id)
+        new_nodes = [node for node in draft.root.below() if node.is_new]
+        for node in new_nodes:
+            parent = Code.objects.get(id=node.parent.id) if node.parent and node.parent.id else None
+            undone = dimension.codes.filter(parent=parent, name_key=name_key(node.name), merged_into=None)
+            undone.update(state=Code.State.ACTIVE, name=node.best_name)
+            node.id = (undone.first() or code_add(dimension=dimension, name=node.best_name, parent=parent)).id
+            changes.setdefault("codes", []).append(node.id)
+        if draft.is_new or new_nodes:
+            names = plan.report.new_codes[dimension.name] = [node.path_name for node in new_nodes]
+            summary = f"The import of {filename} added to {dimension.name}: {listed(names) or 'the field itself'}."
+            CodebookChange.objects.create(study=study, member=member, action="import", summary=summary)
+
+
+def _dimension_saved(study: Study, draft: DraftDimension) -> Dimension:
+    given = draft.dimension
+    shape = {"kind": given.kind, "allows_many": draft.allows_many, "none_name": given.none_name}
+    stored = study.dimensions.filter(key=given.key)
+    if draft.is_new and not stored.update(**shape, is_retired=False):
+        return dimension_add(study=study, key=given.key, name=given.name, is_optional=given.kind != "codes", **shape)
+    stored.update(allows_many=draft.allows_many)
+    return stored.get()
+
+
+def _pretended_ids(new: list[Reference]) -> dict[Reference, int]:
+    """Those of no row, so that every query finds what it would for a new one: nothing."""
+    return dict(zip(new, count(-1, -1)))
+
+
+def items_save(plan: Plan, *, pretends_new: bool) -> dict[Reference, int]:
+    """A file fills in what a stub lacks. It never changes evidence."""
+    known = items_find(plan.items)
+    new = [reference for reference in plan.items if reference not in known]
+    if pretends_new:
+        # The report's projects follow from the repositories.
+        repository_ids_for(new)
+        ids = known | _pretended_ids(new)
+    else:
+        ids = known | stubs_create(new, text_of=plan.text_of)
+    known_ids = {item_id: reference for reference, item_id in known.items()}
+    stubs = Item.objects.filter(scraped_at=None)
+    plan.report.without_evidence = sum(bool(reference.repository) for reference in new)
+    for batch in batches(known_ids):
+        plan.report.without_evidence += stubs.filter(id__in=IdList(batch), repository__isnull=False).count()
+        for part, name in enumerate(("title", "body") if plan.spool else ()):
+            empty = list(stubs.filter(id__in=IdList(batch), **{name: ""}).values_list("id", flat=True))
+            rows_update(Item, name, ((i, text) for i in empty if (text := plan.text_of(known_ids[i])[part])))
+    dates = {ids[reference]: facts.landed_at for reference, facts in plan.items.items() if facts.landed_at}
+    for batch in batches(dates):
+        undated = list(stubs.filter(id__in=IdList(batch), landed_at=None).values_list("id", flat=True))
+        rows_update(Item, "landed_at", ((i, connection.ops.adapt_datetimefield_value(dates[i])) for i in undated))
+    return ids
+
+
+class Projects:
+    """An item belongs to the project that its row names, or that holds its repository, or that is named for that."""
+
+    def __init__(self, study: Study, plan: Plan) -> None:
+        self.study, self.plan = study, plan
+        self.by_name = {loose_key(project.name): project for project in study.projects.all()}
+        self.found: dict[tuple[str, str], int] = {}
+
+    def id_for(self, reference: Reference) -> int:
+        source = reference.repository or _site(reference.url)
+        key = self.plan.items[reference].project, source
+        if key not in self.found:
+            self.found[key] = self._project(*key, is_repository=bool(reference.repository)).id
+        return self.found[key]
+
+    def _project(self, name: str, source: str, *, is_repository: bool) -> Project:
+        repository = repository_find(source) if is_repository else None
+        holder = self.study.projects.filter(repositories=repository).first() if repository else None
+        if holder and not name:
+            return holder
+        name = name or source
+        project = self.study.projects.filter(name=name).first() or self.by_name.get(loose_key(name))
+        if project is None:
+            project = self.by_name[loose_key(name)] = project_add(study=self.study, name=name)
+            self.plan.report.new_projects.append(project.name)
+            self.plan.report.changes.setdefault("projects", []).append(project.id)
+        if repository and (not holder or project.name in self.plan.report.new_projects):
+            project.repositories.add(repository)
+        return project
+
+
+def _site(url: str) -> str:
+    try:
+        return (urlsplit(url).hostname or "Other")[:200]
+    except ValueError:
+        return "Other"
+
+
+def candidates_save(
+    study: Study, plan: Plan, item_ids: dict[Reference, int], *, pretends_new: bool
+) -> tuple[dict[Reference, int], dict[Reference, int]]:
+    """The ids of those that the study had, and of the new ones."""
+    projects = Projects(study, plan)
+    names = dict(study.projects.values_list("id", "name"))
+    stored: dict[int, list[Any]] = {}
+    for batch in batches(item_ids.values()):
+        rows = Candidate.objects.filter(study=study, item__in=IdList(batch)).select_for_update(no_key=True)
+        for item_id, *row in rows.values_list("item_id", "id", "project_id", "origin", "is_selected", "reason"):
+            stored[item_id] = row
+    ids, new, returning, moves = {}, [], [], {}
+    for reference, facts in plan.items.items():
+        if item_ids[reference] not in stored:
+            new.append(reference)
+            continue
+        candidate_id, project_id, origin, is_selected, reason = stored[item_ids[reference]]
+        ids[reference] = candidate_id
+        if not is_selected and (reason == UNDONE or not reason) and origin != Candidate.Origin.RECALL:
+            returning.append(candidate_id)
+            moves[candidate_id] = projects.id_for(reference)
+            continue
+        if not is_selected:
+            message = "the item was taken out of the study in the app. Its labels count once it is put back."
+            plan.warnings.add(message, facts.place)
+        if facts.project and projects.id_for(reference) != project_id:
+            if origin == Candidate.Origin.IMPORT:
+                moves[candidate_id] = projects.id_for(reference)
+                plan.report.changes.setdefault("moves", []).append([candidate_id, project_id, names[project_id]])
+                plan.warnings.add(f"the item moves from another project to {facts.project!r}.", facts.place)
+            else:
+                plan.warnings.add(f"the item stays in its project, which is not {facts.project!r}.", facts.place)
+    rows_update(Candidate, "project_id", moves.items())
+    for batch in batches(returning):
+        Candidate.objects.filter(id__in=IdList(batch)).update(
+            is_selected=True, reason="", origin=Candidate.Origin.IMPORT
+        )
+    plan.report.changes["returned"] = returning
+    places = [(item_ids[reference], projects.id_for(reference)) for reference in new]
+    if pretends_new:
+        return ids, _pretended_ids(new)
+    new_ids = rows_insert(Candidate, ["item_id", "project_id"], places, study_id=study.id, origin="import")
+    if moves:
+        projects_prune(study)
+    return ids, dict(zip(new, new_ids, strict=True))
+
+
+def projects_prune(study: Study) -> None:
+    """Remove the projects that imports made and have left empty. Each would be a column of zeros in every table."""
+    in_use = study.candidates.exclude(is_selected=False, reason=UNDONE).values("project_id")
+    empty = list(study.projects.filter(id__in=earlier_changes(study, "projects")).exclude(id__in=in_use))
+    other = study.projects.exclude(id__in=[project.id for project in empty]).first()
+    for project in empty:
+        if other:
+            project.candidates.update(project=other)
+        project.repositories.clear()
+        with suppress(ProtectedError):
+            project.delete()
+
+
+def raters_save(study: Study, plan: Plan) -> dict[str, int]:
+    """Imported raters have no account, and are never taken for a member who has one."""
+    members = {loose_key(member.name): member for member in study.members.all()}
+    ids: dict[str, int] = {}
+    for given in sorted(plan.verdicts.keys() - {DECIDED}):
+        name = given
+        while (member := members.get(loose_key(name))) and (member.user_id or member.id in ids.values()):
+            name = name_checked(f"{name} (imported)", "A rater's name")
+        if name != given:
+            plan.warnings.add(f"The study has a member {given!r} with an account, so the file's rater is {name!r}.")
+        if member is None:
+            member = study.members.create(name=name, is_rater=True, is_model=given in plan.model_raters)
+            members[loose_key(name)] = member
+        ids[given] = member.id
+    return ids

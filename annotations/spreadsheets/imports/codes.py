@@ -1,0 +1,280 @@
+"""Read cells as labels, against a draft of the codebook that holds what the file would add to it."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from annotations.codebooks.additions import DEEPEST_CODE, dimension_key
+from annotations.judgements.answers import plain_value_check
+from annotations.spreadsheets.imports.headers import listed, loose_key, nearest, tidy
+from annotations.spreadsheets.imports.mapping import USUAL_SEPARATORS
+from annotations.text import name_checked
+from bugstudy.analysis.codebook import PATH_SEPARATOR, Codebook, Dimension, name_key
+from bugstudy.errors import Refusal
+
+MOST_NEW_CODES = 1000
+# The first parts the path of a new code too. The others also stand in names, so they only find codes that exist.
+ARROW = re.compile(r" [>»›] ")
+OTHER_PATH_SEPARATORS = (">", "->", "→", "::", " / ", "/", " - ", " – ", ":", "\\", ".", "-")
+
+Path = tuple[str, ...]
+
+
+@dataclass(eq=False)
+class Node:
+    """A code, which has no id until it is saved."""
+
+    name: str
+    parent: "Node | None" = None
+    id: int = 0
+    is_new: bool = False
+    is_retired: bool = False
+    children: dict[str, "Node"] = field(default_factory=dict)
+    spellings: Counter[str] = field(default_factory=Counter)
+    # The file's cells that give this code alone, as typed, with the number of rows of each.
+    cells: Counter[str] = field(default_factory=Counter)
+
+    def below(self) -> Iterator["Node"]:
+        for child in self.children.values():
+            if child.parent is self:
+                yield child
+                yield from child.below()
+
+    @property
+    def best_name(self) -> str:
+        """A new code takes its most frequent spelling, and among equals the one with a capital."""
+        return max(self.spellings, key=lambda name: (self.spellings[name], name[0].isupper()), default=self.name)
+
+    @property
+    def path_name(self) -> str:
+        return (self.parent.path_name + PATH_SEPARATOR if self.parent and self.parent.parent else "") + self.best_name
+
+
+Label = tuple[Node, ...] | str
+
+
+class DraftDimension:
+    def __init__(self, dimension: Dimension, draft: "Draft", *, is_new: bool = False) -> None:
+        self.dimension, self.draft, self.is_new = dimension, draft, is_new
+        self.key = name_key if draft.is_export else loose_key
+        self.allows_many = dimension.allows_many
+        self.root = Node(dimension.name)
+        self.new_count = 0
+        self.split, self.has_child_column = "", False
+        nodes: dict[int | None, Node] = {None: self.root}
+        for code in dimension.walk():
+            if code.id not in draft.undone_code_ids and (parent := nodes.get(code.parent_id)):
+                node = Node(code.name, parent, code.id, is_retired=code.state == "retired")
+                nodes[code.id] = parent.children[self.key(code.name)] = node
+        for code in dimension.codes:
+            if code.merged_into_id and code.parent_id in nodes and (kept := nodes.get(dimension.resolve(code.id).id)):
+                nodes[code.parent_id].children.setdefault(self.key(code.name), kept)
+
+    def label(self, cells: Sequence[str], split: str) -> Label | None:
+        """None where the cells are empty."""
+        if self.dimension.kind != "codes":
+            value = "\n".join(cell if self.draft.is_export else cell.strip() for cell in cells if cell.strip())
+            if value:
+                plain_value_check(self.dimension, value)
+            return value or None
+        self.split = split or self.split
+        texts = [cell.strip() if self.draft.is_export else tidy(cell) for cell in cells]
+        if not (filled := [text for text in texts if text]):
+            return None
+        if len(filled) == 1 and self._says_none(filled[0]):
+            return ()
+        if len(cells) > 1 and not split:
+            self.has_child_column = True
+            path = tuple(name for text in filled for name in self._path(text))
+            return (self._node(path, may_add=bool(texts[0])),)
+        paths = [path for cell in cells for path in self._paths(cell, split)]
+        nodes = tuple(dict.fromkeys(map(self._node, paths)))
+        if len(nodes) > 1 and not self.allows_many:
+            if not (self.is_new or (split and self.draft.new_codes)):
+                raise Refusal(
+                    f"{self.dimension.name} takes one code for each bug, and {filled[0][:80]!r} gives {len(nodes)}. "
+                    f"To let it take several, add --split {self.dimension.key} --new-codes."
+                )
+            self.allows_many = True
+        return nodes or None
+
+    def knows(self, text: str) -> bool:
+        paths = _json_paths(text) or [self._path(tidy(text))]
+        return self._says_none(text) or all(map(self._is_known, paths))
+
+    def _says_none(self, text: str) -> bool:
+        if self.draft.is_export and text == "[]":
+            return True
+        key = self.key(text)
+        return key == self.key(self.dimension.none_name) and (self.draft.is_export or key not in self.root.children)
+
+    def _paths(self, cell: str, split: str) -> list[Path]:
+        if not tidy(cell) and not self.draft.is_export:
+            return []
+        is_name = self.key(cell) in self.root.children and not self.draft.is_export
+        if not is_name and (given := _json_paths(cell.strip())) is not None:
+            return given
+        if self.draft.is_export:
+            return [tuple(part.split(PATH_SEPARATOR)) for part in cell.split(";") if part.strip()]
+        if not (split := split or (USUAL_SEPARATORS if self.dimension.allows_many else "")):
+            return [self._path(tidy(cell))]
+        # Odd pieces are the separators. A known name that holds one stays whole.
+        pieces = re.split(f"([{re.escape(split)}])", cell, maxsplit=MOST_NEW_CODES)
+        paths, start = [], 0
+        while start < len(pieces):
+            ends = range(min(len(pieces), start + 11), start + 1, -2)
+            end = next((end for end in ends if self._is_known(self._path(tidy("".join(pieces[start:end]))))), start + 1)
+            if text := tidy("".join(pieces[start:end])):
+                paths.append(self._path(text))
+            start = end + 1
+        return paths
+
+    def _path(self, text: str) -> Path:
+        if self._is_known((text,)):
+            return (text,)
+        separator = self.draft.path_separator
+        usual = _parts(text.split(separator) if separator else ARROW.split(text)) or (text,)
+        others = (_parts(text.split(separator)) for separator in OTHER_PATH_SEPARATORS if separator in text)
+        return usual if len(usual) > 1 else next((path for path in others if path[1:] and self._is_known(path)), usual)
+
+    def _is_known(self, path: Path) -> bool:
+        node = self.root
+        for name in path:
+            if not (found := self._found(node, name)) or found[0].is_new:
+                return False
+            node = found[0]
+        return True
+
+    def _found(self, parent: Node, name: str) -> list[Node]:
+        """A path may skip levels, but only to codes that were there before, so that the order of rows cannot matter."""
+        key = self.key(name)
+        if key in parent.children:
+            return [parent.children[key]]
+        if self.draft.is_export:
+            return []
+        deeper = [node.children[key] for node in parent.below() if key in node.children]
+        # A column of children often repeats a parent that has none.
+        is_repeated = parent.parent and self.key(parent.name) == key
+        return [parent] if is_repeated else [node for node in dict.fromkeys(deeper) if not node.is_new]
+
+    def _node(self, path: Path, may_add: bool = True) -> Node:
+        node = self.root
+        if len(path) > DEEPEST_CODE:
+            raise Refusal(f"A code may lie {DEEPEST_CODE} levels deep, and {path[-1][:80]!r} lies {len(path)}.")
+        for name in path:
+            found = self._found(node, name)
+            if len(found) > 1:
+                raise Refusal(f"{name!r} could be {listed(code.path_name for code in found)}. Give its whole path.")
+            if not found and not may_add:
+                raise Refusal(f"{name[:80]!r} is an unknown child code, and the cell for its parent is empty.")
+            node = found[0] if found else self._added(node, name)
+        return node
+
+    def _added(self, parent: Node, name: str) -> Node:
+        title = self.dimension.name
+        field_advice = "To keep the column as plain text, give it with --field."
+        if re.match(r"\s*https?://", name) and not self.draft.is_export:
+            raise Refusal(f"The column for {title} holds links, such as {name[:80]!r}, and no labels. {field_advice}")
+        if not self.draft.new_codes:
+            codes = {node.name: node.path_name for node in self.root.below()}
+            match = nearest(name, codes, 0)
+            hint = f" The nearest is {codes[match]!r}." if match else ""
+            under = f" under {parent.name!r}" if parent.parent else ""
+            several = " If the cell holds several codes, say so with --split." if re.search("[,;|]", name) else ""
+            raise Refusal(
+                f"{name[:80]!r} is not a code of {title}{under}.{hint} Correct it, or add --new-codes.{several}"
+            )
+        self.new_count += 1
+        if self.new_count > MOST_NEW_CODES:
+            raise Refusal(f"{title} would get more than the limit of {MOST_NEW_CODES:,} new codes. {field_advice}")
+        try:
+            node = Node(name_checked(name, "A code's name"), parent, is_new=True)
+        except Refusal as refusal:
+            raise Refusal(f"{refusal} {field_advice}") from refusal
+        parent.children[self.key(name)] = node
+        return node
+
+    def spelling_count(self, cells: Sequence[str], label: Label | None, count: int) -> None:
+        for node in label if isinstance(label, tuple) else ():
+            for cell in cells:
+                if self.key(text := tidy(cell)) == self.key(node.name):
+                    node.cells[cell.strip()] += count
+                    if node.is_new:
+                        node.spellings[text] += count
+
+
+def _parts(pieces: list[str]) -> Path:
+    return tuple(filter(None, map(str.strip, pieces)))
+
+
+def _json_paths(text: str) -> list[Path] | None:
+    """A list of names or of paths, alone or as Label Studio wraps them. None for any other text."""
+
+    def paths(value: Any) -> list[Path]:
+        if isinstance(value, dict):
+            inner = value.get("taxonomy", value.get("choices"))
+            return paths(inner if isinstance(inner, list) else [inner])
+        found: list[Path] = []
+        for entry in value:
+            names = entry if isinstance(entry, list) else [entry]
+            if isinstance(entry, dict):
+                found += paths(entry)
+            elif not all(isinstance(name, str | int | float) for name in names):
+                raise Refusal(f"{text[:80]!r} is JSON, but not a list of codes or of paths.")
+            elif path := _parts([str(name) for name in names]):
+                found.append(path)
+        return found
+
+    if text.startswith("['") and '"' not in text:  # A list, as pandas writes it.
+        text = text.replace("'", '"')
+    try:
+        return paths(json.loads(text)) if text.startswith(("[", "{")) else None
+    except (ValueError, RecursionError):
+        return None
+
+
+class Draft:
+    """What an undone import added counts as absent, and comes back if a file adds it again."""
+
+    def __init__(
+        self,
+        codebook: Codebook,
+        *,
+        new_codes: bool = False,
+        is_export: bool = False,
+        path_separator: str = "",
+        undone_code_ids: Collection[int] = (),
+        undone_dimension_ids: Collection[int] = (),
+    ) -> None:
+        self.codebook, self.new_codes, self.is_export = codebook, new_codes, is_export
+        self.path_separator, self.undone_code_ids = path_separator, undone_code_ids
+        self.known = [dimension for dimension in codebook.dimensions if dimension.id not in undone_dimension_ids]
+        self.dimensions: dict[str, DraftDimension] = {}
+
+    def existing(self, name: str) -> Dimension | None:
+        exact = [dimension for dimension in self.known if dimension.key == name]
+        key = dimension_key(name)
+        loose = [known for known in self.known if key in (known.key.casefold(), dimension_key(known.name))]
+        return next(iter(exact if self.is_export else exact + loose), None)
+
+    def dimension(self, given: str, **shape: Any) -> DraftDimension:
+        """`shape` has the fields of the dimension, should it be new."""
+        dimension = self.existing(given)
+        key = dimension.key if dimension else given if self.is_export else dimension_key(given)
+        if key in self.dimensions:
+            return self.dimensions[key]
+        if dimension is None and not self.new_codes:
+            keys = [known.key for known in self.known]
+            hint = f" The nearest is {match!r}, of {listed(keys)}." if (match := nearest(given, keys, 0)) else ""
+            raise Refusal(f"The study has no dimension {given[:80]!r}.{hint} To add it and its codes, add --new-codes.")
+        new = replace(Dimension(0, key, dimension_name(given)), **shape)
+        self.dimensions[key] = DraftDimension(dimension or new, self, is_new=dimension is None)
+        return self.dimensions[key]
+
+
+def dimension_name(key: str) -> str:
+    name = key.replace("_", " ").strip() or key
+    return name[:1].upper() + name[1:]

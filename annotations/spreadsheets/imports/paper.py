@@ -1,0 +1,97 @@
+"""Import the workbook of the paper's authors, by the mapping that comes with the preset."""
+
+import hashlib
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from annotations.models import Import, Study
+from annotations.spreadsheets.imports.evidence import stub_paths_store
+from annotations.spreadsheets.imports.files import sheets_open
+from annotations.spreadsheets.imports.headers import loose_key
+from annotations.spreadsheets.imports.mapping import Mapping
+from annotations.spreadsheets.imports.plans import Plan
+from annotations.spreadsheets.imports.services import labels_import
+from annotations.studies.presets import PAPER_PRESET, preset_folder
+from annotations.studies.services import study_create_from_preset
+from bugstudy.accounts.models import User
+from bugstudy.errors import Forbidden, Refusal
+
+
+def workbook_definition() -> dict[str, Any]:
+    return yaml.safe_load((preset_folder(PAPER_PRESET) / "workbook.yaml").read_bytes())
+
+
+def paper_import(*, content: bytes, lead: User, slug: str = PAPER_PRESET, filename: str = "dataset.xlsx") -> Import:
+    """Make the study if it is missing. A repeat changes nothing, and returns the earlier import.
+
+    `Report(**record.report)` has the counts, and the warnings to show.
+    """
+    definition = workbook_definition()
+    study = Study.objects.filter(slug=slug).first()
+    standing = Import.objects.filter(study__slug=slug, undone_at=None).order_by("-id")
+    if study:
+        if not (lead.is_superuser or study.members.filter(user=lead, is_lead=True, has_left=False).exists()):
+            raise Forbidden(f"There already is a study {slug!r}, and you do not lead it.")
+        if study.preset != PAPER_PRESET:
+            raise Refusal(f"The study {slug!r} was not made from the paper's preset. Choose another name.")
+        if (latest := standing.first()) and latest.checksum == hashlib.sha256(content).hexdigest():
+            return latest
+
+    def review(plan: Plan) -> None:
+        plan.credit = definition["credit"]
+        # The mapping does not know that the column of paths is read too.
+        unused = f"{definition['changed_paths']!r}, "
+        plan.left_out.places = {remark.replace(unused, ""): at for remark, at in plan.left_out.places.items()}
+        if (plan.report.bugs, plan.report.items) != (definition["bugs"], definition["items"]):
+            plan.warnings.add(
+                f"This copy has {plan.report.bugs:,} bugs in {plan.report.items:,} pull requests. The authors' "
+                f"workbook has {definition['bugs']} in {definition['items']}, so the tables will not be the paper's."
+            )
+
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder) / "workbook").write_bytes(content)
+        try:
+            record, _ = labels_import(
+                study=study or (lambda: study_create_from_preset(slug=slug, lead=lead)),
+                path=path,
+                filename=filename,
+                mapping=Mapping.from_json(definition["mapping"]),
+                user=lead,
+                on_conflict="keep",
+                review=review,
+            )
+        except Refusal as refusal:
+            raise Refusal(
+                f"The file cannot be read as the paper's workbook. {refusal} For labels of your own, and for any "
+                "option, use `bugstudy import_labels`."
+            ) from refusal
+        if record:
+            stub_paths_store(paths_by_item=_changed_paths(record.study, path, definition))
+    if record := record or standing.first():
+        return record
+    raise Refusal(f"The study {slug!r} already has a decision for each of the workbook's items. Choose another name.")
+
+
+def _changed_paths(study: Study, path: Path, definition: dict[str, Any]) -> dict[int, list[str]]:
+    """By item id. A copy without the column has none, and a number that a project has twice gets none."""
+    mapping = definition["mapping"]
+    wanted = [loose_key(name) for name in (mapping["project"], mapping["item"], definition["changed_paths"])]
+    item_ids = defaultdict(list)
+    for project, number, item_id in study.candidates.values_list("project__name", "item__number", "item_id"):
+        item_ids[loose_key(project), str(number)].append(item_id)
+    paths: dict[int, list[str]] = defaultdict(list)
+    with sheets_open(path) as sheets:
+        for sheet in (sheet for sheet in sheets if sheet.name in mapping["sheets"]):
+            headings: list[str] = []
+            for _, cells in sheet.rows():
+                if not set(wanted) <= set(headings):
+                    headings = list(map(loose_key, cells))
+                    continue
+                project, cell, names = (dict(zip(headings, cells, strict=False)).get(key, "") for key in wanted)
+                if len(ids := item_ids[loose_key(project), cell.strip()]) == 1:
+                    paths[ids[0]] += filter(None, map(str.strip, names.splitlines()))
+    return paths

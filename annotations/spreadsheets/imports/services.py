@@ -1,0 +1,141 @@
+"""Import a file of labels: all of it or nothing."""
+
+import hashlib
+import tempfile
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from django.db import transaction
+
+from annotations.judgements.current_codebook import codebook_of
+from annotations.models import Code, Import, Study
+from annotations.spreadsheets.imports.additions import earlier_changes
+from annotations.spreadsheets.imports.codes import Draft
+from annotations.spreadsheets.imports.files import sheets_open
+from annotations.spreadsheets.imports.headers import loose_key
+from annotations.spreadsheets.imports.kept_plans import plan_keep, plan_take
+from annotations.spreadsheets.imports.mapping import Mapping
+from annotations.spreadsheets.imports.plans import Plan
+from annotations.spreadsheets.imports.reading import plan_read
+from annotations.spreadsheets.imports.reports import Report
+from annotations.spreadsheets.imports.saving import OnConflict, Saver
+from annotations.spreadsheets.layout import SYNTHETIC_NOTICE
+from bugstudy.accounts.models import User
+from bugstudy.analysis.codebook import Codebook
+from bugstudy.collector import collector_paused
+from bugstudy.errors import Conflict
+
+# A study, or what makes it. A new one is made only together with its labels.
+Target = Study | Callable[[], Study]
+
+
+def draft_of(study: Target) -> tuple[Draft, dict[str, str]]:
+    """The codebook to read against, and the repositories that go by a short name in this study."""
+    if not isinstance(study, Study):
+        with transaction.atomic():
+            found = draft_of(study())
+            transaction.set_rollback(True)
+        return found
+    retired_codes = Code.objects.filter(dimension__study=study, state=Code.State.RETIRED)
+    retired_dimensions = study.dimensions.filter(is_retired=True)
+    draft = Draft(
+        codebook_of(study),
+        undone_code_ids=earlier_changes(study, "codes", is_undone=True) & {code.id for code in retired_codes},
+        undone_dimension_ids=earlier_changes(study, "dimensions", is_undone=True) & {d.id for d in retired_dimensions},
+    )
+    meanings: dict[str, set[str]] = {}
+    for project, repository in study.projects.filter(repositories__isnull=False).values_list(
+        "name", "repositories__name"
+    ):
+        for name in (project, repository.partition("/")[2]):
+            meanings.setdefault(loose_key(name), set()).add(repository)
+    return draft, {name: min(repositories) for name, repositories in meanings.items() if len(repositories) == 1}
+
+
+@collector_paused()
+def labels_import(
+    *,
+    study: Target,
+    path: Path,
+    mapping: Mapping,
+    user: User,
+    filename: str = "",
+    encoding: str = "",
+    on_conflict: OnConflict = "refuse",
+    dry_run: bool = False,
+    is_upload: bool = False,
+    review: Callable[[Plan], None] = lambda plan: None,
+) -> tuple[Import | None, Report]:
+    """There is no record of a dry run, or of a file that changes nothing. `review` may add to the plan's warnings.
+
+    The file is read and checked before the transaction begins, as that holds SQLite's only write lock.
+    An upload was counted when it came, and never changes, so its dry run keeps the plan for its import.
+    """
+    filename = (filename or path.name).encode(errors="replace").decode()
+    draft, short_names = draft_of(study)
+    source = path, filename, encoding, mapping, short_names, draft.codebook, draft.known, draft.undone_code_ids
+    kept = plan_take(source) if is_upload else None
+    with closing(kept or Plan(draft, short_names=short_names)) as plan:
+        if not kept:
+            if is_upload or not dry_run:
+                plan.spool = tempfile.TemporaryFile(buffering=2**16)  # noqa: SIM115 - it closes with the plan
+            with sheets_open(path, filename=filename, encoding=encoding, counts_first=not is_upload) as sheets:
+                plan_read(sheets, mapping, plan)
+            if plan.spool:
+                # A full disk must show now: not after the commit, nor in the request that drops a kept plan.
+                plan.spool.flush()
+        if is_upload and dry_run:
+            plan_keep(plan, source)
+        checksum = "" if dry_run else _checksum(path)
+        with transaction.atomic():
+            locked = _study_locked(study, plan)
+            # Only now: a new study may bring the former names of its repositories.
+            plan.gather(expects_several_bugs=mapping.expects_several_bugs)
+            review(plan)
+            member = locked.members.filter(user=user).first()
+            record = locked.imports.create(member=member, filename=filename, checksum=checksum)
+            Saver(record, plan, on_conflict, is_trial=dry_run).save()
+            report = plan.report
+            report.left_out, report.warnings = plan.left_out.lines(), plan.warnings.lines()
+            if dry_run or report.changes_nothing:
+                transaction.set_rollback(True)
+                return None, report
+            _credit_keep(locked, plan.credit)
+            record.report = report.to_json()
+            record.save(update_fields=["report"])
+            return record, report
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _study_locked(study: Target, plan: Plan) -> Study:
+    if isinstance(study, Study):
+        locked = Study.objects.select_for_update(no_key=True).get(id=study.id)
+        if codebook_of(locked) != plan.draft.codebook:
+            raise Conflict("The codebook changed while the file was being read. Import it again.")
+        return locked
+    made = study()
+    _code_ids_renew(plan.draft, codebook_of(made))
+    return made
+
+
+def _code_ids_renew(draft: Draft, codebook: Codebook) -> None:
+    """The draft was made from a trial of the new study, whose codes had other ids."""
+    for key, dimension in draft.dimensions.items():
+        if not dimension.is_new:
+            pairs = zip(dimension.dimension.codes, codebook.by_key[key].codes, strict=True)
+            ids = {trial.id: code.id for trial, code in pairs}
+            for node in dimension.root.below():
+                node.id = ids.get(node.id, 0)
+
+
+def _credit_keep(study: Study, credit: str) -> None:
+    """An export says whose labels it holds, and they stay theirs."""
+    study.is_synthetic |= credit.startswith(SYNTHETIC_NOTICE)
+    if (credit := credit.removeprefix(SYNTHETIC_NOTICE).strip()) not in study.credit:
+        study.credit = f"{study.credit} {credit}".strip()
+    study.save(update_fields=["is_synthetic", "credit"])

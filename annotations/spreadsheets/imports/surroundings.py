@@ -1,0 +1,59 @@
+"""Tell a table's own rows from what stands under them: totals, counts and other tables."""
+
+import re
+from dataclasses import replace
+
+from annotations.spreadsheets.imports.codes import DraftDimension
+from annotations.spreadsheets.imports.headers import Column, Table, loose_key
+from bugstudy.errors import Refusal
+
+TOTAL = re.compile(r"\s*((grand |sub)?totals?|sum|count|average|mean)\s*:?\s*", re.I)
+FIGURE = re.compile(r"\s*[0-9]+([.,][0-9]+)?\s*%?\s*")
+
+
+class Surroundings:
+    def __init__(self, table: Table, item: Column, labels: dict[int, DraftDimension], used: set[int]) -> None:
+        self.item, self.labels = item, labels
+        self.headings = {c.index: loose_key(c.heading) for c in table.columns if c.index in used and c.heading}
+        codes = [c for c in table.columns if c.index in labels and labels[c.index].dimension.kind == "codes"]
+        self.code_indexes = [column.index for column in codes]
+        self.word_indexes = {column.index for column in codes if _is_words(table, column)}
+        self.is_past_blank = False
+        self.reordered_row = 0
+
+    def row_note(self, number: int, cells: list[str], *, follows_blank: bool) -> None:
+        self.is_past_blank |= follows_blank
+        if self.item.index < len(cells) and loose_key(cells[self.item.index]) == self.headings.get(self.item.index):
+            keys = list(map(loose_key, cells))
+            moved = (key in keys and keys[index : index + 1] != [key] for index, key in self.headings.items())
+            self.reordered_row = number if any(moved) else 0
+
+    def order_check(self) -> None:
+        if self.reordered_row:
+            raise Refusal(
+                f"it stands under a second header, row {self.reordered_row}, whose columns are in another order. "
+                "Put them in one order, or give each table its own sheet."
+            )
+
+    def is_total(self, cells: list[str]) -> bool:
+        """Its count may stand in the column of items' numbers. A label, too, may be named Count or Total."""
+        index = next(index for index, cell in enumerate(cells) if cell.strip())
+        is_named = bool(TOTAL.fullmatch(cells[index])) and index not in self.labels
+        return is_named or (self.is_past_blank and self.has_counts_for_labels(cells))
+
+    def has_counts_for_labels(self, cells: list[str]) -> bool:
+        filled = [index for index in self.code_indexes if cells[index].strip()]
+        return bool(filled) and all(
+            index in self.word_indexes and FIGURE.fullmatch(cells[index]) and not self.labels[index].knows(cells[index])
+            for index in filled
+        )
+
+
+def _is_words(table: Table, column: Column) -> bool:
+    """At least half of the column is words, and so is nearly all of it above the first blank row."""
+
+    def share(values: list[str]) -> float:
+        return sum(not FIGURE.fullmatch(value) for value in values) / max(len(values), 1)
+
+    top = [row for place, row in enumerate(table.sample) if row[0] == table.sample[0][0] + place]
+    return share(table.values(column)) >= 0.5 and share(replace(table, sample=top).values(column)) >= 0.75

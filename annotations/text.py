@@ -1,0 +1,21 @@
+"""Checks of the names and text that people give."""
+
+from bugstudy.errors import Refusal
+
+LONGEST_NAME = 200
+LONGEST_TEXT = 100_000
+
+
+def text_check(text: str, what: str) -> None:
+    if len(text) > LONGEST_TEXT:
+        raise Refusal(f"{what} has {len(text):,} characters. The limit is {LONGEST_TEXT:,}.")
+    if any(character == "\0" or "\ud800" <= character <= "\udfff" for character in text):
+        raise Refusal(f"{what} holds a character that cannot be stored (NUL, or half of a surrogate pair).")
+
+
+def name_checked(name: str, what: str) -> str:
+    name = " ".join(name.split())
+    text_check(name, what)
+    if not 0 < len(name) <= LONGEST_NAME:
+        raise Refusal(f"{what} needs 1 to {LONGEST_NAME} characters, and {name[:60]!r} has {len(name)}.")
+    return name

@@ -1,0 +1,47 @@
+"""Scraped items as plain data."""
+
+from collections.abc import Iterator
+from dataclasses import fields
+from datetime import datetime
+from typing import Any
+
+from django.db.models import F, Prefetch
+
+from scrapers.items.records import CommentRecord, FileRecord
+from scrapers.models import ChangedFile, Comment, Item, ItemLink, Repository
+
+ITEM_FIELDS = ("kind", "number", "title", "body", "author", "state", "labels")
+ITEM_FIELDS_OF_TIME = ("created_at", "updated_at", "closed_at", "landed_at")
+NOT_FETCHED = "Not fetched yet. Select the item in a study, or scrape with --patches or --git."
+
+
+def items_exported(repository: Repository) -> Iterator[dict[str, Any]]:
+    """By number, then the commits by date. Stubs hold no evidence and are left out."""
+    items = repository.items.exclude(scraped_at=None).order_by(F("number").asc(nulls_last=True), "landed_at", "id")
+    links = ItemLink.objects.select_related("target__repository").defer("target__body").order_by("target_id")
+    parts = (
+        Prefetch("files", ChangedFile.objects.order_by("id")),
+        Prefetch("comments", Comment.objects.order_by(F("created_at").asc(nulls_last=True), "id")),
+        Prefetch("links_out", links),
+    )
+    for item in items.prefetch_related(*parts).iterator(chunk_size=200):
+        yield {
+            "repository": repository.name,
+            **{name: _plain(item, name) for name in (*ITEM_FIELDS, *ITEM_FIELDS_OF_TIME)},
+            "commit": item.commit or None,
+            "url": item.link,
+            "files": [_file(file) for file in item.files.all()],
+            "comments": [{f.name: _plain(each, f.name) for f in fields(CommentRecord)} for each in item.comments.all()],
+            "links": [{"kind": link.kind, "target": str(link.target)} for link in item.links_out.all()],
+            "withheld": item.withheld,
+        }
+
+
+def _file(file: ChangedFile) -> dict[str, Any]:
+    row = {field.name: getattr(file, field.name) for field in fields(FileRecord)}
+    return row | {"patch_note": NOT_FETCHED} if file.patch is None and not file.patch_note else row
+
+
+def _plain(row: Item | Comment, name: str) -> Any:
+    value = getattr(row, name)
+    return f"{value:%Y-%m-%dT%H:%M:%SZ}" if isinstance(value, datetime) else value

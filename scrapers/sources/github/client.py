@@ -1,0 +1,174 @@
+"""One way to GitHub, through PyGithub's requester. Its own retries sleep through rate limits, so they are off."""
+
+import hashlib
+import json
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from django.conf import settings
+from django.utils import timezone
+
+from bugstudy.errors import Refusal
+from scrapers.items.hosts import api_url
+from scrapers.items.records import storable
+
+SECONDS_BEFORE_RETRIES = (0.1, 0.5, 2.0)
+TIMEOUT_SECONDS = 30
+LONGEST_WAIT = timedelta(hours=1, minutes=1)
+
+Json = dict[str, Any]
+
+
+class RateLimited(Exception):
+    """`wait` is None where GitHub did not say how long."""
+
+    def __init__(self, wait: timedelta | None) -> None:
+        self.wait = wait
+
+
+class Unavailable(Exception):
+    """A fault that may pass."""
+
+
+class Unreachable(Unavailable):
+    pass
+
+
+class TooHeavy(Unavailable):
+    """GitHub gave up on a query. A smaller one may work."""
+
+
+class NotServed(Exception):
+    """GitHub has no such thing, or will not show it."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(f"{status} {message}".strip())
+        self.status = status
+
+
+class NoGraphQL(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Page:
+    data: Any
+    next_url: str | None
+
+
+class Client:
+    def __init__(self, answers: dict[str, str] | None = None) -> None:
+        from github import Auth, Github
+
+        token = settings.GITHUB_TOKEN
+        if not (token.isascii() and token.isprintable()):
+            raise Refusal("GITHUB_TOKEN holds characters that no token has. Copy it again.")
+        self.has_token = bool(token)
+        self.hourly_limit = 5000 if token else 60
+        # The answers towards work that is not stored yet. A job keeps them over a wait, so as not to pay twice.
+        self.answers = answers or {}
+        self._requester = Github(
+            auth=Auth.Token(token) if token else None,
+            base_url=api_url(),
+            user_agent="BugStudy",
+            timeout=TIMEOUT_SECONDS,
+            retry=None,
+            seconds_between_requests=None,
+            seconds_between_writes=None,
+        ).requester
+
+    def get(self, url: str, **parameters: Any) -> Page:
+        """`url` is a path, or a link from an earlier page. Either way the request goes to the configured host."""
+        from requests.utils import parse_header_links
+
+        given = {name: value for name, value in parameters.items() if value is not None}
+        link, data = self._answer("GET", url, given, None)
+        return Page(data, next((each["url"] for each in parse_header_links(link) if each.get("rel") == "next"), None))
+
+    def query(self, text: str, variables: Json) -> tuple[Json, list[Json]]:
+        """The data, which may be partial, and the errors."""
+        try:
+            _, answer = self._answer("POST", self._requester.graphql_url, {}, {"query": text, "variables": variables})
+        except NotServed as refusal:
+            raise NoGraphQL from refusal
+        errors = answer.get("errors") or []
+        if not answer.get("data"):
+            raise TooHeavy(self._quoted(errors[0] if errors else answer))
+        return answer["data"], errors
+
+    def _answer(self, verb: str, url: str, parameters: Json, body: Json | None) -> tuple[str, Any]:
+        key = hashlib.sha256(json.dumps([url, parameters, body]).encode()).hexdigest()
+        if key in self.answers:
+            link, _, text = self.answers[key].partition("\n")
+            return link, json.loads(text)
+        for pause in (*SECONDS_BEFORE_RETRIES, None):
+            try:
+                link, text, data = self._request(verb, url, parameters, body)
+                break
+            except Unavailable as fault:
+                if pause is None or isinstance(fault, TooHeavy):
+                    raise
+                time.sleep(pause)
+        if not (body and (data.get("errors") or not data.get("data"))):
+            self.answers[key] = f"{link}\n{text}"
+        return link, data
+
+    def _request(self, verb: str, url: str, parameters: Json, body: Json | None) -> tuple[str, str, Any]:
+        import requests
+
+        try:
+            status, headers, text = self._requester.requestJson(verb, url, parameters, input=body)
+            if status in (302, 307) and "location" in headers:
+                status, headers, text = self._requester.requestJson(verb, headers["location"], input=body)
+        except requests.ReadTimeout:
+            raise (TooHeavy if body else Unavailable)("no answer in time") from None
+        except requests.RequestException as error:
+            raise Unreachable(type(error).__name__) from None
+        except RuntimeError:
+            raise Refusal(f"{api_url()} redirects to another host, or in a circle. Check GITHUB_API_URL.") from None
+        try:
+            data = json.loads(text)
+        except ValueError:
+            data = None
+        if not body and headers.get("x-ratelimit-limit", "").isdecimal():
+            self.hourly_limit = max(int(headers["x-ratelimit-limit"]), 1)
+        self._check_limits(status, headers, data)
+        if status == 401:
+            remedy = "Set it to a token that has not expired." if self.has_token else "This host needs one."
+            raise Refusal(f"GitHub {'refused the' if self.has_token else 'got no'} GITHUB_TOKEN. {remedy}")
+        if status == 501 and body:
+            raise NoGraphQL
+        if status >= 500:
+            raise (TooHeavy if body and status in (502, 504) else Unavailable)(f"status {status}")
+        if status >= 300:
+            raise NotServed(status, self._quoted(data))
+        if not isinstance(data, dict if body else dict | list):
+            raise Unavailable("an answer that is not GitHub's JSON")
+        return headers.get("link", ""), text, data
+
+    def _check_limits(self, status: int, headers: dict[str, str], data: Any) -> None:
+        answer = data if isinstance(data, dict) else {}
+        complaints = [answer] if status == 403 else answer.get("errors") or [] if status == 200 else []
+        words = " ".join(f"{each.get('type')} {each.get('message')}" for each in complaints).lower()
+        is_spent = headers.get("x-ratelimit-remaining") == "0"
+        says_so = any(sign in words for sign in ("rate limit", "rate_limit", "abuse detection"))
+        if not (status == 429 or says_so or (status == 403 and (is_spent or "retry-after" in headers))):
+            return
+        wait = None
+        if headers.get("retry-after", "").isdecimal():
+            wait = timedelta(seconds=min(int(headers["retry-after"]), 86400))
+        elif (is_spent or "secondary" not in words) and headers.get("x-ratelimit-reset", "").isdecimal():
+            # By GitHub's clock, which need not be ours. A bare 429 with quota left is a secondary limit.
+            now = parsedate_to_datetime(headers["date"]) if "date" in headers else timezone.now()
+            reset = datetime.fromtimestamp(int(headers["x-ratelimit-reset"]), UTC)
+            wait = min(max(reset - now, timedelta()) + timedelta(seconds=1), LONGEST_WAIT)
+            wait = wait if is_spent or says_so else None
+        raise RateLimited(wait)
+
+    @staticmethod
+    def _quoted(answer: Any) -> str:
+        message = storable(str(answer.get("message", "")) if isinstance(answer, dict) else "")
+        return (message.replace(settings.GITHUB_TOKEN, "…") if settings.GITHUB_TOKEN else message)[:200]

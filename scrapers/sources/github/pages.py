@@ -1,0 +1,53 @@
+"""What the REST and the GraphQL reader both hand to a job."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from bugstudy.errors import Refusal
+from scrapers.items.hosts import api_url
+from scrapers.items.records import ItemRecord, storable
+from scrapers.sources.github.client import Json
+
+GONE = "GitHub no longer shows this item: it was deleted, moved or made private. Anything here was stored earlier."
+MOST_FILES = 3000
+FILES_CUT = f"GitHub lists only the first {MOST_FILES:,} changed files."
+
+
+@dataclass(frozen=True)
+class Overview:
+    name: str
+    github_id: int | None
+    last_change: datetime | None
+
+
+@dataclass(frozen=True)
+class Listing:
+    records: list[ItemRecord]
+    cursor: str | None
+
+
+@dataclass(frozen=True)
+class History:
+    """Hash, message and date of commits on the default branch, newest first."""
+
+    commits: list[tuple[str, str, datetime]]
+    cursor: str | None
+
+
+class UnknownRepository(Refusal):
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"GitHub ({api_url()}) shows no repository {name}. "
+            "Check the spelling; a private one needs a GITHUB_TOKEN that may read it."
+        )
+
+
+def login(user: Json | None) -> str:
+    """A deleted account is null or "ghost"."""
+    name = storable((user or {}).get("login"))[:200]
+    return "" if name == "ghost" else name
+
+
+def timestamp(when: datetime | None) -> str | None:
+    """A bound for GitHub, or None where it would bound nothing: asked for changes since 1970, GitHub lists none."""
+    return f"{when.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}" if when and 1970 < when.year < 2100 else None

@@ -1,0 +1,241 @@
+"""Store records as items. Storing one twice changes nothing, and the two sources may come in either order.
+
+The caller holds a transaction, in which it also saves its checkpoint.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, fields
+from datetime import datetime, timedelta
+from operator import attrgetter
+
+from django.db import connection
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
+
+from bugstudy.database.bulk import rows_insert
+from scrapers.items.landings import commit_in_comment, message_read
+from scrapers.items.records import Absent, CommentRecord, FileRecord, ItemRecord
+from scrapers.items.windows import Window
+from scrapers.models import ChangedFile, Comment, Item, ItemLink, Landing, Repository
+from scrapers.storing.links import links_store
+
+DETAILS_DUE = "Its discussion and files have not been read from GitHub since it last changed."
+ONLY_GIT = "Read from git history, which has the commit's message but no discussion or labels."
+# A commit much further from a pull request's life than this bears another repository's number.
+LANDING_SLACK = timedelta(days=30)
+TEXT_FIELDS = ("url", "title", "body", "author", "state", "labels", "created_at", "updated_at", "closed_at")
+
+Stored = list[tuple[Item, ItemRecord]]
+
+
+def names_of(repository: Repository) -> set[str]:
+    return set(repository.names.values_list("key", flat=True))
+
+
+def lacks_patches() -> Q:
+    return Q(Exists(ChangedFile.objects.filter(item=OuterRef("id"), patch=None, patch_note="")))
+
+
+def listing_store(repository: Repository, records: Sequence[ItemRecord], window: Window, *, again: bool) -> int:
+    """Store what is new or changed in a page of GitHub's list, and return how much that was."""
+    _landings_apply(repository, records)
+    news = [
+        (item, record)
+        for item, record in _with_items(repository, records)
+        if (_has_changed(item, record) or again if item.is_from_github else window.holds(record))
+    ]
+    _github_store(repository, news)
+    return len(news)
+
+
+def details_store(repository: Repository, records: Sequence[ItemRecord]) -> None:
+    _landings_apply(repository, records)
+    _github_store(repository, _with_items(repository, records))
+
+
+def absence_store(item: Item, absent: Absent) -> None:
+    """What was stored earlier stays: raters may have read it."""
+    Item.objects.filter(id=item.id).update(withheld=[absent.note], details_are_due=absent.may_return)
+
+
+def git_store(repository: Repository, records: Sequence[ItemRecord]) -> None:
+    stored = _with_items(repository, records)
+    for item, record in stored:
+        if not item.is_from_github:
+            _take_text(item, record)
+            item.withheld = ([ONLY_GIT] if record.number else []) + record.withheld
+        if not (item.is_from_github and item.landed_at):
+            item.landed_at, item.state = record.landed_at, record.state
+        item.commit = record.commit
+        item.is_from_git = item.is_from_git or record.files is not None
+    _items_save([item for item, _ in stored])
+    files_replace({item.id: record.files for item, record in stored if record.files is not None})
+    links_store(repository, stored)
+
+
+def landings_store(repository: Repository, commits: Iterable[tuple[str, str, datetime]]) -> None:
+    """Keep the first commit that names each pull request. Those stored as abandoned turn out to have landed."""
+    names = names_of(repository)
+    first = {
+        number: (commit, when)
+        for commit, text, when in sorted(commits, key=lambda row: row[2], reverse=True)
+        if (number := message_read(text, names).number)
+    }
+    known = dict(repository.landings.filter(number__in=first).values_list("number", "landed_at"))
+    Landing.objects.bulk_create(
+        [
+            Landing(repository=repository, number=number, commit=commit, landed_at=when)
+            for number, (commit, when) in first.items()
+            if number not in known or when < known[number]
+        ],
+        update_conflicts=True,
+        unique_fields=["repository", "number"],
+        update_fields=["commit", "landed_at"],
+    )
+    unlanded = repository.items.filter(number__in=first, kind=Item.Kind.PULL_REQUEST, state="closed", landed_at=None)
+    for item in unlanded:
+        commit, when = first[item.number or 0]
+        if _could_land(item, when):
+            Item.objects.filter(id=item.id).update(commit=commit, landed_at=when)
+
+
+def files_replace(files_by_item: dict[int, list[FileRecord]]) -> None:
+    ChangedFile.objects.filter(item__in=files_by_item).delete()
+    columns = [column.name for column in fields(FileRecord)]
+    rows = [
+        (item_id, *(getattr(file, column) for column in columns))
+        for item_id, files in files_by_item.items()
+        for file in {file.filename: file for file in files}.values()
+    ]
+    rows_insert(ChangedFile, ["item_id", *columns], rows)
+
+
+def _with_items(repository: Repository, records: Sequence[ItemRecord]) -> Stored:
+    """Each record with its item, which is unsaved if new. The lock makes two scrapes of one repository take turns."""
+    Repository.objects.select_for_update(no_key=True).get(id=repository.id)
+    by_key = {record.number or record.commit: record for record in records}
+    items: dict[int | str, Item] = {}
+    numbers, commits = ([key for key in by_key if isinstance(key, kind)] for kind in (int, str))
+    for wanted in (Q(number__in=numbers), Q(kind=Item.Kind.COMMIT, commit__in=commits)):
+        items |= {item.number or item.commit: item for item in repository.items.filter(wanted)}
+    return [
+        (items.get(key) or Item(repository_id=repository.id, number=record.number), record)
+        for key, record in by_key.items()
+    ]
+
+
+def _has_changed(item: Item, record: ItemRecord) -> bool:
+    if item.updated_at and record.updated_at and item.updated_at != record.updated_at:
+        return item.updated_at < record.updated_at
+    # Times are in whole seconds, so they can miss an edit.
+    return (item.title, item.body, item.state) != (record.title, record.body, record.state)
+
+
+def _could_land(pull_request: Item | ItemRecord, when: datetime) -> bool:
+    opened, closed = pull_request.created_at or when, pull_request.closed_at or when
+    return opened - LANDING_SLACK <= when <= closed + LANDING_SLACK
+
+
+def _landings_apply(repository: Repository, records: Sequence[ItemRecord]) -> None:
+    """GitHub shows what a bot landed as closed and not merged."""
+    unsure = [r for r in records if r.kind == Item.Kind.PULL_REQUEST and r.state == "closed" and not r.commit]
+    landings = {row.number: row for row in repository.landings.filter(number__in=[r.number for r in unsure])}
+    names = names_of(repository)
+    for record in unsure:
+        if (landing := landings.get(record.number or 0)) and _could_land(record, landing.landed_at):
+            record.commit, record.landed_at = landing.commit, record.landed_at or landing.landed_at
+            continue
+        for comment in record.comments or ():
+            if comment.kind == Comment.Kind.COMMENT and (commit := commit_in_comment(comment.body, names)):
+                record.commit, record.landed_at = commit, record.landed_at or record.closed_at or comment.created_at
+
+
+def _take_text(item: Item, record: ItemRecord) -> None:
+    item.kind, item.scraped_at = record.kind, timezone.now()
+    for name in TEXT_FIELDS:
+        setattr(item, name, getattr(record, name))
+    item.author = item.author[:200]
+
+
+def _github_store(repository: Repository, stored: Stored) -> None:
+    new_files: list[tuple[Item, list[FileRecord]]] = []
+    for item, record in stored:
+        if record.kind == Item.Kind.ISSUE and item.is_from_git:
+            _commit_set_apart(Item.objects.get(id=item.id))
+        _take_text(item, record)
+        if record.kind == Item.Kind.ISSUE:
+            item.commit, item.landed_at, item.is_from_git, record.files = "", None, False, []
+        elif not item.is_from_git:
+            # A record may lack the evidence of a landing, such as the bot's comment. That does not undo it.
+            item.commit, item.landed_at = record.commit or item.commit, record.landed_at or item.landed_at
+        elif record.landed_at and item.commit == record.commit:
+            item.landed_at = record.landed_at
+        item.is_from_github = True
+        item.details_are_due = record.comments is None or record.is_partial
+        item.withheld = [DETAILS_DUE] if record.comments is None else record.withheld
+        if record.files is not None and not item.is_from_git:
+            has_patches = any(file.patch is not None or file.patch_note for file in record.files)
+            if has_patches or not record.head_commit or record.head_commit != item.head_commit:
+                new_files.append((item, record.files))
+            item.head_commit = record.head_commit
+    _items_save([item for item, _ in stored])
+    files_replace({item.id: files for item, files in new_files})
+    whole = [item for item, record in stored if record.comments is not None and not record.withheld]
+    _comments_store(stored, whole)
+    ItemLink.objects.filter(source__in=[item for item in whole if not item.is_from_git]).delete()
+    links_store(repository, stored)
+
+
+def _commit_set_apart(item: Item) -> None:
+    """A subject ended in an issue's number, and git took it for a pull request's. The commit is an item of its own."""
+    text = {name: getattr(item, name) for name in ("body", "author", "state", "closed_at", "landed_at", "scraped_at")}
+    commit, is_new = Item.objects.get_or_create(
+        repository_id=item.repository_id,
+        kind=Item.Kind.COMMIT,
+        commit=item.commit,
+        defaults={"title": f"{item.title} (#{item.number})", "is_from_git": True, **text},
+    )
+    if is_new:
+        item.files.update(item=commit)
+        ItemLink.objects.create(source=commit, target=item, kind=ItemLink.Kind.MENTIONS)
+
+
+def _items_save(items: Sequence[Item]) -> None:
+    changeable = [f.name for f in Item._meta.concrete_fields if f.name not in ("id", "repository", "number")]
+    known, new = [item for item in items if item.id], [item for item in items if not item.id]
+    Item.objects.bulk_create(known, update_conflicts=True, unique_fields=["id"], update_fields=changeable)
+    # An import may have made a stub since we looked.
+    Item.objects.bulk_create(
+        new, update_conflicts=True, unique_fields=["repository", "number"], update_fields=changeable
+    )
+
+
+def _comments_store(stored: Stored, whole: Sequence[Item]) -> None:
+    """Comments keep their ids. One is removed only where its item's whole discussion was read without it."""
+    comments = {
+        (item.id, comment.kind, comment.source_id): comment
+        for item, record in stored
+        for comment in record.comments or ()
+    }
+    read = Comment.objects.filter(item__in=[item.id for item, record in stored if record.comments is not None])
+    earlier = {row[1:]: row[0] for row in read.values_list("id", "item_id", "kind", "source_id")}
+    whole_ids = {item.id for item in whole}
+    gone_ids = [comment_id for key, comment_id in earlier.items() if key[0] in whole_ids and key not in comments]
+    Comment.objects.filter(id__in=gone_ids).delete()
+    columns = [column.name for column in fields(CommentRecord) if column.name != "created_at"]
+    values_of, saved_time = attrgetter(*columns), connection.ops.adapt_datetimefield_value
+    rows_insert(
+        Comment,
+        ["item_id", "created_at", *columns],
+        (
+            (key[0], saved_time(each.created_at), *values_of(each))
+            for key, each in comments.items()
+            if key not in earlier
+        ),
+    )
+    Comment.objects.bulk_create(
+        [Comment(item_id=key[0], **asdict(each)) for key, each in comments.items() if key in earlier],
+        update_conflicts=True,
+        unique_fields=["item", "kind", "source_id"],
+        update_fields=[column.name for column in fields(CommentRecord) if column.name not in ("kind", "source_id")],
+    )

@@ -1,0 +1,31 @@
+"""What a finished scrape says."""
+
+from typing import Any
+
+from django.db.models import Count, Q
+
+from bugstudy.jobs.runner import Run
+from scrapers.items.windows import Window
+from scrapers.models import Repository
+from scrapers.storing.items import lacks_patches
+
+
+def scrape_summary(run: Run, repository: Repository, window: Window, warning: str = "") -> dict[str, Any]:
+    counts = (
+        repository.items.exclude(scraped_at=None)
+        .filter(window.touches())
+        .aggregate(
+            pull_requests=Count("id", filter=Q(kind="pull_request")),
+            landed=Count("id", filter=Q(kind="pull_request", landed_at__isnull=False)),
+            issues=Count("id", filter=Q(kind="issue")),
+            commits=Count("id", filter=Q(kind="commit")),
+            incomplete=Count("id", filter=Q(details_are_due=True)),
+        )
+    )
+    message = "{name}: {pull_requests:,} pull requests ({landed:,} landed), {issues:,} issues, {commits:,} commits."
+    if counts["incomplete"]:
+        message += " {incomplete:,} lack some details, and are marked so. Scrape GitHub again to complete them."
+    if repository.items.filter(lacks_patches(), window.touches()).exists():
+        message += " Patches are fetched for what a study selects, or for all with --patches."
+    run.report(message=f"{message.format(name=repository.name, **counts)} {warning}".strip())
+    return {"repository": repository.name, **counts}

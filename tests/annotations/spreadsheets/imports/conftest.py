@@ -1,0 +1,17 @@
+import shlex
+
+import pytest
+
+from tests.annotations.spreadsheets.imports.helpers import PULL, run
+
+
+@pytest.fixture
+def load(db, tmp_path):
+    """`load(content, flags)` imports a file. In text, `~` stands for the start of a pull request's link."""
+
+    def load(content, flags="--item url --label symptom=symptom --new-codes", *, name="labels.csv", study="study"):
+        path = tmp_path / name
+        path.write_bytes(content.replace("~", PULL).encode() if isinstance(content, str) else content)
+        return run("import_labels", path, "--study", study, *shlex.split(flags))
+
+    return load
