@@ -5,6 +5,7 @@ else about that round's items: no earlier labels of others, no decision, and no 
 """
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import wraps
 from typing import Any, Literal
 
@@ -12,13 +13,26 @@ from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest
 from django.http.response import HttpResponseBase
 
-from annotations.models import Annotation, Assignment, Candidate, Decision, Dispute, Member, Round
+from annotations.models import (
+    Annotation,
+    Assignment,
+    Candidate,
+    CandidateQuerySet,
+    Decision,
+    Dispute,
+    DisputeQuerySet,
+    Member,
+    Round,
+    Study,
+)
 from bugstudy.accounts.models import User
 from bugstudy.accounts.views import signed_in_user
 from bugstudy.errors import Forbidden
 
 Role = Literal["viewer", "rater", "adjudicator", "lead"]
 View = Callable[..., HttpResponseBase]
+
+_request: ContextVar[HttpRequest | None] = ContextVar("request", default=None)
 
 
 def memberships(user: User) -> QuerySet[Member]:
@@ -62,7 +76,7 @@ def blind_candidate_ids(member: Member) -> QuerySet[Assignment, Any]:
     return Assignment.objects.filter(round__in=blinding_rounds(member)).values("candidate_id")
 
 
-def unblinded_candidates(member: Member) -> QuerySet[Candidate]:
+def unblinded_candidates(member: Member) -> CandidateQuerySet:
     """The items whose decision, state and history the member may see, or filter by."""
     return Candidate.objects.filter(study=member.study_id).exclude(id__in=blind_candidate_ids(member))
 
@@ -80,7 +94,7 @@ def visible_decisions(member: Member) -> QuerySet[Decision]:
     return Decision.objects.filter(candidate__study=member.study_id).exclude(candidate__in=blind_candidate_ids(member))
 
 
-def visible_disputes(member: Member) -> QuerySet[Dispute]:
+def visible_disputes(member: Member) -> DisputeQuerySet:
     return Dispute.objects.filter(candidate__study=member.study_id).exclude(candidate__in=blind_candidate_ids(member))
 
 
@@ -103,3 +117,28 @@ def require_figures(member: Member) -> None:
         raise Forbidden(
             "You rate in an open round that repeats earlier items, so results are hidden from you until it closes."
         )
+
+
+def request_middleware(get_response: View) -> View:
+    """Tell `figures_guard` who is asking, so that no page or route has to."""
+
+    def remembering(request: HttpRequest) -> HttpResponseBase:
+        token = _request.set(request)
+        try:
+            return get_response(request)
+        finally:
+            _request.reset(token)
+
+    return remembering
+
+
+def figures_guard(study: Study) -> None:
+    """Whatever reads a study's labels as a whole starts here. Commands, jobs and notebooks pass."""
+    if (request := _request.get()) and (member := study.members.filter(user=signed_in_user(request)).first()):
+        require_figures(member)
+
+
+def decided_items(study: Study) -> CandidateQuerySet:
+    """The items that tables and counts are made of."""
+    figures_guard(study)
+    return study.candidates.decided()

@@ -4,8 +4,9 @@ from collections import Counter
 
 from django.db import transaction
 
+from annotations.access import decided_items
 from annotations.judgements.current_codebook import codebook_of
-from annotations.models import Candidate, ExclusionReason, Study, study_lock
+from annotations.models import VERDICT, Candidate, ExclusionReason, Study, study_lock
 from annotations.studies.presets import PAPER_PRESET, preset_folder
 from annotations.studies.services import project_add, study_create
 from bugstudy.accounts.services import owner_get_or_create
@@ -23,10 +24,10 @@ def study_shares(study: Study) -> dict[str, float]:
     """Each top-level root cause's and stage's share of the decided bugs that have one."""
     codebook = codebook_of(study)
     shares: dict[str, float] = {}
-    labels = "decision__verdict__bugs__labels__"
+    labels = f"{VERDICT}__bugs__labels__"
     for key in WEIGHTED_DIMENSIONS:
         if dimension := codebook.by_key.get(key):
-            rows = study.candidates.decided().filter(**{f"{labels}code__dimension": dimension.id})
+            rows = decided_items(study).filter(**{f"{labels}code__dimension": dimension.id})
             counts = Counter(dimension.path(code)[0].name for code in rows.values_list(f"{labels}code", flat=True))
             shares |= {name: count / counts.total() for name, count in counts.items()}
     if not shares:

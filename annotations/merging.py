@@ -6,8 +6,6 @@ are never rewritten. The findings count the item once, and differing decisions g
 
 from typing import Any
 
-from django.utils import timezone
-
 from annotations.judgements.answers import Answer
 from annotations.judgements.current_codebook import codebook_of
 from annotations.judgements.decisions import disputes_open
@@ -46,23 +44,23 @@ def _fold(first: Candidate, second: Candidate, kept: Item, absorbed: Item) -> No
         return is_decided and candidate.is_selected, is_decided, candidate.assignments.exists(), bool(candidate.reason)
 
     lasting, spare = sorted((first, second), key=claim, reverse=True)
-    was_removed_by_hand = lasting.reason and lasting.origin != Candidate.Origin.RECALL
+    was_removed_by_hand = lasting.reason and lasting.origin != Candidate.Origin.RECALL and not lasting.is_undone
     if spare.is_selected and not lasting.is_selected and not was_removed_by_hand:
         lasting.is_selected, lasting.origin, lasting.reason = True, spare.origin, spare.reason
+        lasting.is_undone = False
     elif spare.is_selected and lasting.origin == Candidate.Origin.RULE and not lasting.reason:
         # What was imported or added by hand must not be dropped when the rule is next applied.
         lasting.origin, lasting.reason = spare.origin, spare.reason
     lasting.matched = spare.matched if lasting.matched is None else lasting.matched
 
     imported_round = _assignments_move(spare, lasting)
-    waiting = spare.disputes.filter(closed_at=None)
-    if lasting.disputes.filter(closed_at=None).exists():
-        waiting.update(closed_at=timezone.now())
+    if lasting.disputes.open().exists():
+        spare.disputes.close()
     else:
-        waiting.update(candidate=lasting)
+        spare.disputes.open().update(candidate=lasting)
     put_aside(spare, kept, absorbed)
     lasting.item = kept
-    lasting.save(update_fields=["item", "is_selected", "origin", "reason", "matched"])
+    lasting.save(update_fields=["item", "is_selected", "is_undone", "origin", "reason", "matched"])
 
     if imported_round:
         round_settle(round=imported_round, candidate_ids=[lasting.id])
@@ -70,7 +68,7 @@ def _fold(first: Candidate, second: Candidate, kept: Item, absorbed: Item) -> No
     differ = ours and theirs and not ours.agrees_with(theirs, codebook_of(lasting.study_id))
     # Else its bug would count nowhere.
     duplicates_itself = decided_original(Candidate.objects.all(), lasting.id) == spare.id
-    if (differ or duplicates_itself) and not lasting.disputes.filter(closed_at=None).exists():
+    if (differ or duplicates_itself) and not lasting.disputes.open().exists():
         trouble = "were decided differently" if differ else "it is decided only as a duplicate of itself"
         reason = f"{absorbed} and {kept} are one item, but {trouble}. The other is item {spare.id}."
         disputes_open([Dispute(candidate=lasting, reason=reason)])

@@ -82,6 +82,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "bugstudy.web.middleware.RefusalMiddleware",
+    "annotations.access.request_middleware",
     "axes.middleware.AxesMiddleware",
 ]
 

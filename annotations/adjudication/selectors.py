@@ -15,7 +15,7 @@ from annotations.models import Annotation, Candidate, Decision, Dispute, Member,
 
 
 def disputes_waiting(member: Member) -> QuerySet[Dispute]:
-    return visible_disputes(member).filter(closed_at=None).order_by("id")
+    return visible_disputes(member).open().order_by("id")
 
 
 def _shuffle_key(candidate_id: int, rater_id: int) -> str:

@@ -26,7 +26,7 @@ def dispute_settle(*, dispute: Dispute, member: Member, answer: Answer, reason: 
     require_role(member, "adjudicator")
     candidate = Candidate.objects.select_for_update(no_key=True).get(id=dispute.candidate_id, study=member.study_id)
     require_unblinded(member, candidate)
-    if not Dispute.objects.filter(id=dispute.id, closed_at=None).exists():
+    if not Dispute.objects.filter(id=dispute.id).open().exists():
         raise Conflict("This item was settled, or queued anew, while you looked at it. Open it again to see.")
     codebook = codebook_of(member.study_id)
     given_before = Label.objects.filter(bug__verdict__annotations__assignment__candidate=candidate).values_list(
@@ -63,7 +63,7 @@ def decision_reopen(*, candidate: Candidate, member: Member, reason: str) -> Dis
     require_role(member, "lead" if member.is_lead else "adjudicator")
     candidate = Candidate.objects.select_for_update(no_key=True).get(id=candidate.id, study=member.study_id)
     require_unblinded(member, candidate)
-    if not (candidate.decision and candidate.decision.verdict_id) or candidate.disputes.filter(closed_at=None).exists():
+    if not (candidate.decision and candidate.decision.verdict_id) or candidate.disputes.open().exists():
         raise Conflict("This item has no decision to reopen, or is already waiting for adjudication.")
     dispute = Dispute(
         candidate=candidate, round_id=candidate.decision.round_id, opened_by=member, reason=_reason_checked(reason)

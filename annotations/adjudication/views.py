@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
@@ -19,10 +18,9 @@ from annotations.judgements.answers import Answer
 from annotations.judgements.comparison import AnswerReader
 from annotations.judgements.duplicates import duplicates_not_counted_yet
 from annotations.labelling.payloads import form_json
-from annotations.models import Candidate, Dispute, Member, Round
-from annotations.web import field, json_body, page_data
+from annotations.models import VERDICT, Candidate, Dispute, Member, Round
+from annotations.web import field, json_body, page_data, page_of
 
-DISPUTES_A_PAGE = 50
 MOST_LISTED_DUPLICATES = 50
 
 
@@ -48,11 +46,9 @@ def _after(member: Member, dispute_id: int) -> str | None:
 @study_view("adjudicator")
 def queue(request: HttpRequest, member: Member) -> HttpResponse:
     waiting = disputes_waiting(member).select_related("round", "opened_by", "candidate__item__repository")
-    page = Paginator(waiting.defer("candidate__item__body", "round__codebook"), DISPUTES_A_PAGE).get_page(
-        request.GET.get("page")
-    )
+    page = page_of(request, waiting.defer("candidate__item__body", "round__codebook"))
     uncounted = duplicates_not_counted_yet(member).select_related(
-        "item__repository", "decision__verdict__duplicate_of__item__repository"
+        "item__repository", f"{VERDICT}__duplicate_of__item__repository"
     )
     context = {
         "page": page,
@@ -129,7 +125,7 @@ def item(request: HttpRequest, member: Member, candidate_id: int) -> HttpRespons
         "is_blind": not known.filter(id=candidate.id).exists(),
     }
     if not context["is_blind"]:
-        duplicates = known.filter(decision__verdict__duplicate_of=candidate).select_related("item__repository")
+        duplicates = known.duplicates_of([candidate.id]).select_related("item__repository")
         context |= _discussion(member, candidate) | _decision(member, candidate)
         context["duplicates"] = duplicates.order_by("id")[:MOST_LISTED_DUPLICATES]
     return render(request, "adjudication/item.html", context)

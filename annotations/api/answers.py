@@ -1,6 +1,5 @@
 """Answers as scripts write and read them: by the names of codes and reasons."""
 
-from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
@@ -76,25 +75,10 @@ def _label(dimension: Dimension, given: Any) -> tuple[int, ...] | str:
     return tuple(sorted({code_find(dimension, code).id for code in (given if isinstance(given, list) else [given])}))
 
 
-def _path_key(path: str) -> str:
-    return ">".join(map(name_key, path.split(">")))
-
-
 def code_find(dimension: Dimension, given: Any) -> Code:
-    """A code by its id, its path, or its own name where no other has that name. Case and spacing do not matter."""
+    """A code by its id, path or name."""
     if type(given) is int and given in dimension.by_id:
         return dimension.by_id[given]
     if not isinstance(given, str):
         raise Refusal(f"{str(given)[:80]} is not the id, name or path of a code of {dimension.name}.")
-    key, codes = _path_key(given), dimension.walk()
-    found = [code for code in codes if _path_key(dimension.path_name(code.id)) == key]
-    found = found or [code for code in codes if _path_key(code.name) == key]
-    if len(found) == 1:
-        return found[0]
-    if found:
-        paths = "; ".join(dimension.path_name(code.id) for code in found)
-        raise Refusal(f"Several codes of {dimension.name} are named {given[:80]!r}. Give one of these paths: {paths}.")
-    paths_by_name = {name_key(code.name): dimension.path_name(code.id) for code in codes}
-    nearest = get_close_matches(key.rpartition(">")[2][:300], paths_by_name, n=1)
-    hint = f"Did you mean {paths_by_name[nearest[0]]!r}?" if nearest else "The codebook lists them."
-    raise Refusal(f"{dimension.name} has no code {given[:80]!r}. {hint}")
+    return dimension.code_named(given)

@@ -10,8 +10,7 @@ from django.http import QueryDict
 from annotations.access import unblinded_candidates
 from annotations.codebooks.choices import ANY_STATE, code_choices
 from annotations.judgements.current_codebook import codes_under
-from annotations.models import Assignment, Bug, Candidate, Dispute, Label, Member, Round
-from annotations.rounds.closing import RATERS_DIFFER
+from annotations.models import Assignment, Bug, CandidateQuerySet, Dispute, Label, Member, Round
 from annotations.web import choices_set
 from bugstudy.analysis.codebook import Codebook, Dimension
 from scrapers.items.references import link_twin
@@ -76,7 +75,7 @@ class Filters(forms.Form):
         by_round = data["round"] and data["round"] not in self.open_round_ids
         return bool(by_state or by_round or data["code"] or data["differed"] or data["show"] == "bugs")
 
-    def candidates(self) -> QuerySet[Candidate]:
+    def candidates(self) -> CandidateQuerySet:
         data, study = self.cleaned_data, self.member.study
         found = unblinded_candidates(self.member) if self.rests_on_labels else study.candidates.all()
         if data["round"]:
@@ -87,10 +86,10 @@ class Filters(forms.Form):
         if data["project"]:
             found = found.filter(project=data["project"])
         if data["differed"]:
-            found = found.filter(Exists(Dispute.objects.filter(candidate=OuterRef("id"), reason=RATERS_DIFFER)))
+            found = found.filter(Exists(Dispute.objects.filter(candidate=OuterRef("id"), raters_differ=True)))
         if data["code"]:
-            found = found.filter(Exists(self._labelled(Bug.objects.filter(verdict=OuterRef("decision__verdict")))))
-        return found.filter(self._state(data["state"]), *map(_word, data["q"]))
+            found = found.having(self._labelled(Bug.objects.all()))
+        return self._in_state(found, data["state"]).filter(*map(_word, data["q"]))
 
     def bugs(self) -> QuerySet[Bug, Any]:
         """(candidate id, position) of each decided bug that has all the chosen codes."""
@@ -107,16 +106,16 @@ class Filters(forms.Form):
             bugs = bugs.filter(Exists(Label.objects.filter(wanted, bug=OuterRef("id"))))
         return bugs
 
-    def _state(self, state: str) -> Q:
+    def _in_state(self, found: CandidateQuerySet, state: str) -> CandidateQuerySet:
         rating = Assignment.objects.filter(round__study=self.member.study_id, round__state=Round.State.OPEN)
         return {
-            "undecided": Q(decision__verdict=None),
-            "open": Q(id__in=rating.values("candidate_id")),
-            "disputed": Q(id__in=Dispute.objects.filter(closed_at=None).values("candidate_id")),
-            "bug": Q(decision__verdict__bug_count__gt=0),
-            "excluded": Q(decision__verdict__exclusion__isnull=False),
-            "duplicate": Q(decision__verdict__duplicate_of__isnull=False),
-        }.get(state, Q())
+            "undecided": found.undecided,
+            "open": lambda: found.filter(id__in=rating.values("candidate_id")),
+            "disputed": found.disputed,
+            "bug": found.with_bugs,
+            "excluded": found.excluded,
+            "duplicate": found.duplicates,
+        }.get(state, found.all)()
 
 
 def _word(word: str) -> Q:

@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_GET
@@ -11,10 +10,8 @@ from annotations.judgements.answers import BugLabels, label_text
 from annotations.judgements.current_codebook import codebook_of
 from annotations.judgements.verdicts import answers_read
 from annotations.models import Assignment, Member, Round
-from annotations.rounds.closing import RATERS_DIFFER
+from annotations.web import page_of
 from bugstudy.analysis.codebook import Codebook
-
-PAGE_SIZE = 50
 
 
 @require_GET
@@ -29,7 +26,7 @@ def items(request: HttpRequest, member: Member) -> HttpResponse:
     shows_bugs = form.cleaned_data["show"] == "bugs"
     found: Any = form.bugs() if shows_bugs else form.candidates().order_by("id").values_list("id")
     # A search reads every item's text, so it runs once, not once to count and once to page.
-    page = Paginator(list(found) if form.cleaned_data["q"] else found, PAGE_SIZE).get_page(request.GET.get("page"))
+    page = page_of(request, list(found) if form.cleaned_data["q"] else found)
     context |= {
         "page": page,
         "rows": _rows(member, codebook, list(page)),
@@ -49,11 +46,9 @@ def _rows(member: Member, codebook: Codebook, places: list[tuple[int, ...]]) -> 
     )
     verdict_ids = dict(current.values_list("candidate_id", "verdict_id"))
     answers = answers_read(verdict_ids.values())
-    disputes = list(
-        visible_disputes(member).filter(candidate__in=ids).values_list("candidate_id", "closed_at", "reason")
-    )
-    waiting = {candidate_id for candidate_id, closed_at, _ in disputes if closed_at is None}
-    differed = {candidate_id for candidate_id, _, reason in disputes if reason == RATERS_DIFFER}
+    disputes = visible_disputes(member).filter(candidate__in=ids)
+    waiting = set(disputes.open().values_list("candidate_id", flat=True))
+    differed = set(disputes.filter(raters_differ=True).values_list("candidate_id", flat=True))
     rating = Assignment.objects.filter(candidate__in=ids, round__state=Round.State.OPEN)
     in_open_round = set(rating.values_list("candidate_id", flat=True))
     reasons = dict(member.study.exclusion_reasons.values_list("id", "name"))

@@ -6,7 +6,6 @@ from typing import Any
 
 from annotations.models import Code, Dimension, Study
 from annotations.text import name_checked, text_check
-from bugstudy.analysis.codebook import name_key
 from bugstudy.errors import Refusal
 
 DEEPEST_CODE = 8
@@ -47,7 +46,7 @@ def code_add(*, dimension: Dimension, name: str, parent: Code | None = None, **o
         raise Refusal(f"{dimension.name} takes a plain value, not codes.")
     if parent and (parent.dimension_id != dimension.id or parent.merged_into_id):
         raise Refusal(f"{parent.name} is not a code of {dimension.name}.")
-    if dimension.codes.filter(parent=parent, name_key=name_key(name), merged_into=None).exists():
+    if dimension.codes.named(name, parent):
         raise Refusal(f"{parent or dimension} already has a code named {name!r}.")
     depth, above = 1, parent
     while above:

@@ -12,7 +12,6 @@ from annotations.codebooks.additions import DEEPEST_CODE, code_add
 from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Code, Dimension, HeldProposal, Member, Study, study_lock
 from annotations.text import name_checked, text_check
-from bugstudy.analysis.codebook import name_key
 from bugstudy.errors import Conflict, Refusal
 
 MOST_WAITING_PROPOSALS = 500
@@ -61,10 +60,6 @@ def _title(code: Code) -> str:
     return "“" + " > ".join(above.name for above in _lineage(code)) + "”"
 
 
-def _namesake(dimension: Dimension, parent: Code | None, name: str) -> Code | None:
-    return dimension.codes.filter(parent=parent, name_key=name_key(name), merged_into=None).first()
-
-
 def _depth_check(dimension: Dimension) -> None:
     tree = codebook_of(dimension.study_id).by_id[dimension.id]
     if any(len(tree.path(code.id)) > DEEPEST_CODE for code in tree.codes):
@@ -84,7 +79,7 @@ def code_propose(
     study_lock(member.study)
     parent, name = _place(member, dimension, parent), name_checked(name, "A code's name")
     text_check(definition, "A definition")
-    code = _namesake(dimension, parent, name)
+    code = dimension.codes.named(name, parent)
     if code and code.state == Code.State.RETIRED:
         raise Refusal(f"{code.name} has been retired. Ask a lead to restore it, or choose another name.")
     if code is None:
@@ -134,7 +129,7 @@ def code_create(
 def code_edit(*, member: Member, code: Code, name: str, definition: str, example: str) -> None:
     code, name = _begin(member, code), name_checked(name, "A code's name")
     text_check(definition + example, "A definition with its example")
-    if _namesake(code.dimension, code.parent, name) not in (None, code):
+    if code.dimension.codes.named(name, code.parent) not in (None, code):
         raise Refusal(f"{code.parent or code.dimension} already has a code named {name!r}. Merge the two instead.")
     if (name, definition, example) == (code.name, code.definition, code.example):
         raise Refusal("Nothing was changed.")
@@ -156,7 +151,7 @@ def code_move(*, member: Member, code: Code, parent: Code | None) -> None:
         raise Refusal(f"{code.name} is already there.")
     if parent and code in _lineage(parent):
         raise Refusal(f"{code.name} cannot go under itself.")
-    if _namesake(code.dimension, parent, code.name):
+    if code.dimension.codes.named(code.name, parent):
         raise Refusal(f"{parent or code.dimension} already has a code named {code.name!r}. Merge the two instead.")
     where = f"under {_title(parent)}" if parent else "to the top level"
     change_log(member, "move", f"Moved {_title(code)} in {code.dimension} {where}.")
@@ -184,7 +179,7 @@ def _absorb(code: Code, target: Code) -> None:
     code.state, code.merged_into = Code.State.MERGED, target
     code.save()
     for child in code.children.filter(merged_into=None):
-        if namesake := _namesake(code.dimension, target, child.name):
+        if namesake := code.dimension.codes.named(child.name, target):
             _absorb(child, namesake)
         else:
             child.parent = target

@@ -127,8 +127,7 @@ def _code_at(study: Study, path: list[Any]) -> Code:
     key, *names = map(str, path)
     code = None
     for name in names:
-        siblings = Code.objects.filter(dimension__study=study, dimension__key=key, parent=code)
-        if not (code := siblings.filter(name_key=values.name_key(name)).first()):
+        if not (code := Code.objects.filter(dimension__study=study, dimension__key=key).named(name, code)):
             break
     if code is None:
         raise Refusal(f"only_under must list an earlier dimension's key and the path to a code, not {str(path)[:200]}.")

@@ -8,12 +8,11 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Count, F, Max, QuerySet
 
-from annotations.access import figures_are_withheld, require_figures, require_role, visible_annotations
+from annotations.access import decided_items, figures_are_withheld, require_figures, require_role, visible_annotations
 from annotations.codebooks.changes import change_log
 from annotations.judgements.current_codebook import codebook_of, codes_under
-from annotations.judgements.decisions import disputes_open
-from annotations.models import Candidate, Dispute, Label, Member, Round, study_lock
-from annotations.rounds.pools import decided_under
+from annotations.judgements.decisions import decided_under, disputes_open
+from annotations.models import VERDICT, Candidate, Dispute, Label, Member, Round, study_lock
 from annotations.text import text_check
 from bugstudy.analysis.codebook import Codebook, Dimension
 from bugstudy.errors import Conflict, Refusal
@@ -22,7 +21,7 @@ SHOWN_ITEMS = 10
 
 
 def _decided_labels(member: Member) -> QuerySet[Label]:
-    return Label.objects.filter(bug__verdict__in=member.study.candidates.decided().values("decision__verdict"))
+    return Label.objects.filter(bug__verdict__in=decided_items(member.study).values(VERDICT))
 
 
 def bug_counts(member: Member, dimensions: Collection[Dimension]) -> Counter[int] | None:
@@ -56,7 +55,7 @@ def usage_of(member: Member, code_ids: list[int]) -> Usage | None:
     """None while figures are withheld."""
     if figures_are_withheld(member):
         return None
-    items = member.study.candidates.decided().filter(decided_under(code_ids))
+    items = decided_under(decided_items(member.study), code_ids)
     ratings = visible_annotations(member).filter(
         assignment__annotation=F("id"), verdict__in=Label.objects.filter(code__in=code_ids).values("bug__verdict")
     )
@@ -143,9 +142,8 @@ def decisions_review(*, member: Member, code_ids: Collection[int], reason: str) 
     known = {code.id for dimension in codebook.dimensions for code in dimension.codes}
     if not code_ids or not reason.strip() or set(code_ids) - known:
         raise Refusal("Choose one or more of this study's codes, and give a reason.")
-    under = decided_under([below for code_id in code_ids for below in codes_under(codebook, code_id)])
-    waiting = Dispute.objects.filter(closed_at=None).values("candidate_id")
-    items = member.study.candidates.decided().filter(under).exclude(id__in=waiting)
+    under = [below for code_id in code_ids for below in codes_under(codebook, code_id)]
+    items = decided_under(decided_items(member.study).undisputed(), under)
     disputes = [
         Dispute(candidate_id=candidate_id, round_id=round_id, opened_by=member, reason=reason.strip())
         for candidate_id, round_id in items.values_list("id", "decision__round_id")

@@ -3,7 +3,6 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -17,7 +16,7 @@ from annotations.codebooks.forms import CODE_FORMS, AddForm, ChangeForm, Dimensi
 from annotations.codebooks.usage import bug_counts, change_confirm, change_preview, decisions_review, usage_of
 from annotations.judgements.current_codebook import codebook_of, codes_under
 from annotations.models import Code, Member
-from annotations.web import refusal_shown
+from annotations.web import page_of, refusal_shown
 from bugstudy.errors import Refusal
 from bugstudy.wording import counted
 
@@ -64,7 +63,7 @@ def download(request: HttpRequest, member: Member) -> HttpResponse:
 @study_view()
 def log(request: HttpRequest, member: Member) -> HttpResponse:
     changes = member.study.codebook_changes.select_related("member").order_by("-id")
-    return render(request, "codebooks/log.html", {"page": Paginator(changes, 50).get_page(request.GET.get("page"))})
+    return render(request, "codebooks/log.html", {"page": page_of(request, changes)})
 
 
 @require_GET

@@ -8,7 +8,7 @@ from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
 from annotations.judgements.duplicates import disputes_for_lost_bugs
-from annotations.models import Candidate, Decision, Dispute
+from annotations.models import Candidate, CandidateQuerySet, Decision, Dispute, Label
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList, rows_insert
 
@@ -38,9 +38,7 @@ def decision_rows_append(
         ids = rows_insert(Decision, [*fields, "revision"], revised, **common)
         saved += zip(ids, (row[-1] for row in revised), strict=True)
         candidates.update(decision=_latest_decision("id"))
-        Dispute.objects.filter(candidate__in=candidate_ids, closed_at=None).update(
-            closed_at=timezone.now(), decision=_latest_decision("candidate_id")
-        )
+        Dispute.objects.filter(candidate__in=candidate_ids).close(decision=_latest_decision("candidate_id"))
     for written in batches(saved):
         # Only a verdict with no bug can lose one.
         bugless = Decision.objects.filter(id__in=IdList(row[0] for row in written), verdict__bug_count=0)
@@ -56,6 +54,9 @@ def _latest_decision(candidate_field: str) -> Subquery:
 def disputes_open(disputes: Sequence[Dispute]) -> None:
     """Queue items for adjudication. An item's new dispute takes the place of its open one."""
     for batch in batches(disputes):
-        replaced = Dispute.objects.filter(candidate__in=[dispute.candidate_id for dispute in batch], closed_at=None)
-        replaced.update(closed_at=timezone.now())
+        Dispute.objects.filter(candidate__in=[dispute.candidate_id for dispute in batch]).close()
         Dispute.objects.bulk_create(batch)
+
+
+def decided_under(candidates: CandidateQuerySet, code_ids: Sequence[int]) -> CandidateQuerySet:
+    return candidates.having(Label.objects.filter(code__in=code_ids), to_verdict="bug__verdict")

@@ -2,11 +2,9 @@
 
 from collections.abc import Callable, Collection, Iterator
 
-from django.db.models import Q, QuerySet
-
 from annotations.access import unblinded_candidates
-from annotations.judgements.placeholders import item_behind, set_aside
-from annotations.models import Candidate, Decision, Dispute, Member
+from annotations.judgements.placeholders import item_behind
+from annotations.models import Candidate, CandidateQuerySet, Decision, Dispute, Member
 from bugstudy.errors import Refusal
 
 
@@ -20,8 +18,8 @@ def _originals(first_id: int, original_of: Callable[[int], int | None]) -> Itera
         current = original_of(current)
 
 
-def decided_original(candidates: QuerySet[Candidate], candidate_id: int) -> int | None:
-    return candidates.filter(id=candidate_id).values_list("decision__verdict__duplicate_of", flat=True).first()
+def decided_original(candidates: CandidateQuerySet, candidate_id: int) -> int | None:
+    return candidates.filter(id=candidate_id).original_ids().first()
 
 
 def duplicate_check(*, candidate_id: int, original_id: int, original_of: Callable[[int], int | None]) -> None:
@@ -44,26 +42,25 @@ def disputes_for_lost_bugs(decisions: Collection[Decision]) -> list[Dispute]:
     ids = [decision.candidate_id for decision in decisions]
     deliberate = {decision.candidate_id for decision in decisions if decision.origin == Decision.Origin.ADJUDICATION}
     everything = Candidate.objects.all()
-    own = everything.filter(id__in=ids, decision__verdict__duplicate_of__isnull=False).exclude(id__in=deliberate)
-    pointing = everything.filter(decision__verdict__duplicate_of__in=ids)
+    own = everything.filter(id__in=ids).duplicates().exclude(id__in=deliberate)
+    pointing = everything.duplicates_of(ids)
     disputes = []
     for candidate_id in sorted({*own.values_list("id", flat=True), *pointing.values_list("id", flat=True)}):
         *_, last_id = _originals(candidate_id, lambda other_id: decided_original(everything, other_id))
-        is_lost = everything.filter(id=last_id, decision__verdict__bug_count=0).exists()
-        if is_lost and not Dispute.objects.filter(candidate=candidate_id, closed_at=None).exists():
+        is_lost = everything.filter(id=last_id).without_bugs().exists()
+        if is_lost and not everything.filter(id=candidate_id).disputed().exists():
             reason = "It is a duplicate of an item under which no bug counts. Label the bug here, or confirm that."
             disputes.append(Dispute(candidate_id=candidate_id, reason=reason))
     return disputes
 
 
-def duplicates_not_counted_yet(member: Member) -> QuerySet[Candidate]:
+def duplicates_not_counted_yet(member: Member) -> CandidateQuerySet:
     """Duplicates whose original has no decision, or has left the study without a merged twin that holds a bug."""
     known = unblinded_candidates(member)
-    uncounted = known.filter(Q(is_selected=False) | Q(decision__verdict=None))
-    duplicates = known.filter(is_selected=True, decision__verdict__duplicate_of__in=uncounted)
-    merged = set_aside(member.study_id).filter(id__in=duplicates.values("decision__verdict__duplicate_of"))
-    with_bugs = known.filter(is_selected=True, decision__verdict__bug_count__gt=0)
+    uncounted = known.filter(is_selected=False) | known.undecided()
+    merged = known.filter(is_merged_away=True, id__in=known.selected().original_ids())
+    with_bugs = known.selected().with_bugs()
     counted = [
         twin.id for twin in merged.select_related("item") if with_bugs.filter(item=item_behind(twin.item)).exists()
     ]
-    return duplicates.exclude(decision__verdict__duplicate_of__in=counted)
+    return known.selected().duplicates_of(uncounted.exclude(id__in=counted))

@@ -2,21 +2,12 @@
 
 from contextlib import suppress
 
-from django.db.models import ProtectedError, QuerySet
+from django.db.models import ProtectedError
 
-from annotations.models import Candidate, Study
+from annotations.models import Candidate
 from bugstudy.errors import Refusal
 from scrapers.items.references import items_find, reference_parse, references_unify
 from scrapers.models import Item
-
-
-def _placeholder_mark(candidate: Candidate) -> str:
-    return f"#merged-{candidate.id}"
-
-
-def set_aside(study: Study | int) -> QuerySet[Candidate]:
-    """The candidates that a merge left only to hold their history."""
-    return Candidate.objects.filter(study=study, is_selected=False, item__url__regex=r"#merged-[0-9]+$")
 
 
 def put_aside(spare: Candidate, kept: Item, absorbed: Item) -> None:
@@ -27,12 +18,14 @@ def put_aside(spare: Candidate, kept: Item, absorbed: Item) -> None:
         # A study holds an item once, so what hangs on this candidate needs a placeholder.
         placeholder = Item.objects.create(
             kind=Item.Kind.LINK,
-            url=absorbed.link + _placeholder_mark(spare),
+            url=f"{absorbed.link}#merged-{spare.id}",
             title=absorbed.title or kept.title,
             body=absorbed.body or kept.body,
             withheld=[note],
         )
-        Candidate.objects.filter(id=spare.id).update(item=placeholder, is_selected=False, matched=None, reason=note)
+        Candidate.objects.filter(id=spare.id).update(
+            item=placeholder, is_selected=False, is_merged_away=True, matched=None, reason=note
+        )
 
 
 def item_behind(placeholder: Item) -> int | None:

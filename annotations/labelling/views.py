@@ -1,6 +1,5 @@
 """The labelling page, and the JSON routes behind it. A refusal is `{"error": {"message": ...}}`."""
 
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
@@ -16,9 +15,7 @@ from annotations.labelling.payloads import form_json, next_json, pace_of, step_j
 from annotations.labelling.services import annotation_submit, assignment_skip, draft_save
 from annotations.models import Assignment, Candidate, Code, Dimension, Member, Round
 from annotations.studies.presets import practice_round
-from annotations.web import field, json_body, page_data, query_number, query_text
-
-ANSWERS_A_PAGE = 50
+from annotations.web import field, json_body, page_data, page_of, query_number, query_text
 
 
 def _own_assignment(member: Member, assignment_id: int) -> Assignment:
@@ -174,7 +171,7 @@ def answers(request: HttpRequest, member: Member) -> HttpResponse:
     if only_flagged := "flagged" in request.GET:
         own = own.filter(annotation__is_flagged=True)
     own = own.select_related("round", "annotation", "candidate__item__repository").defer("candidate__item__body")
-    page = Paginator(own.order_by("-annotation_id"), ANSWERS_A_PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, own.order_by("-annotation_id"))
     annotations = [assignment.annotation for assignment in page if assignment.annotation]
     reader = AnswerReader(member.study, [annotation.verdict_id for annotation in annotations])
     rows = [(assignment, reader.lines(each.verdict_id)) for assignment, each in zip(page, annotations, strict=True)]

@@ -1,24 +1,28 @@
+from annotations.models.candidates import VERDICT, Candidate, CandidateQuerySet, item_moment, study_moment
 from annotations.models.codebook import Code, CodebookChange, Dimension, ExclusionReason
-from annotations.models.decisions import Decision, Dispute, Snapshot, SnapshotEntry
+from annotations.models.decisions import Decision, Dispute, DisputeQuerySet, Snapshot, SnapshotEntry
 from annotations.models.discussions import Remark
 from annotations.models.imports import Import
 from annotations.models.proposals import HeldProposal
 from annotations.models.rounds import Annotation, Assignment, Round, RoundRater
-from annotations.models.studies import Candidate, Member, Project, Study, study_lock
+from annotations.models.studies import Member, Project, Study, study_lock
 from annotations.models.suggestions import Suggestion, SuggestionSet, SuggestionSighting
 from annotations.models.teams import Invitation, PasswordReset, TeamEvent
 from annotations.models.verdicts import Bug, Label, Verdict
 
 __all__ = [
+    "VERDICT",
     "Annotation",
     "Assignment",
     "Bug",
     "Candidate",
+    "CandidateQuerySet",
     "Code",
     "CodebookChange",
     "Decision",
     "Dimension",
     "Dispute",
+    "DisputeQuerySet",
     "ExclusionReason",
     "HeldProposal",
     "Import",
@@ -38,5 +42,7 @@ __all__ = [
     "SuggestionSighting",
     "TeamEvent",
     "Verdict",
+    "item_moment",
     "study_lock",
+    "study_moment",
 ]

@@ -56,6 +56,12 @@ class Dimension(models.Model):
         return self.name
 
 
+class CodeQuerySet(models.QuerySet["Code"]):
+    def named(self, name: str, parent: "Code | None") -> "Code | None":
+        """Among one dimension's codes. A name is unique under its parent, merged codes aside."""
+        return self.filter(parent=parent, name_key=name_key(name), merged_into=None).first()
+
+
 class Code(models.Model):
     """Never deleted. A merged code keeps its labels, which count under the code that it was merged into."""
 
@@ -74,6 +80,8 @@ class Code(models.Model):
     state = models.CharField(max_length=8, choices=State, default=State.ACTIVE)
     merged_into = models.ForeignKey("self", null=True, blank=True, on_delete=models.PROTECT, related_name="+")
     proposed_by = models.ForeignKey(Member, null=True, blank=True, on_delete=models.PROTECT, related_name="+")
+
+    objects = CodeQuerySet.as_manager()
 
     class Meta:
         ordering = ["id"]

@@ -1,11 +1,14 @@
+from typing import Any, Self
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
 from annotations.models.append_only import AppendOnly
+from annotations.models.candidates import Candidate
 from annotations.models.imports import Import
 from annotations.models.rounds import Round
-from annotations.models.studies import Candidate, Member, Project, Study
+from annotations.models.studies import Member, Project, Study
 from annotations.models.verdicts import Verdict
 
 
@@ -39,17 +42,28 @@ class Decision(AppendOnly):
         ]
 
 
+class DisputeQuerySet(models.QuerySet["Dispute"]):
+    def open(self) -> Self:
+        return self.filter(closed_at=None)
+
+    def close(self, **fields: Any) -> None:
+        self.open().update(closed_at=timezone.now(), **fields)
+
+
 class Dispute(models.Model):
     """An entry in the adjudicators' queue. A standing decision counts until another replaces it."""
 
     candidate = models.ForeignKey(Candidate, on_delete=models.PROTECT, related_name="disputes")
     round = models.ForeignKey(Round, null=True, blank=True, on_delete=models.PROTECT, related_name="disputes")
     reason = models.TextField()
+    raters_differ = models.BooleanField(default=False)
     opened_by = models.ForeignKey(Member, null=True, blank=True, on_delete=models.PROTECT, related_name="+")
     opened_at = models.DateTimeField(default=timezone.now)
     closed_at = models.DateTimeField(null=True, blank=True)
     # Empty, once closed, where a later dispute took its place or its labels were retracted.
     decision = models.ForeignKey(Decision, null=True, blank=True, on_delete=models.PROTECT, related_name="+")
+
+    objects = DisputeQuerySet.as_manager()
 
     class Meta:
         constraints = [
@@ -58,6 +72,11 @@ class Dispute(models.Model):
                 name="dispute_is_closed_by_its_decision", condition=Q(decision=None) | Q(closed_at__isnull=False)
             ),
         ]
+
+    def again(self) -> "Dispute":
+        """A new, open entry for the same cause."""
+        kept = ("candidate_id", "round_id", "reason", "raters_differ", "opened_by_id")
+        return Dispute(**{name: getattr(self, name) for name in kept})
 
 
 class Snapshot(models.Model):

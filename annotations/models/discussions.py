@@ -2,7 +2,8 @@ from django.db import models
 from django.utils import timezone
 
 from annotations.models.append_only import AppendOnly
-from annotations.models.studies import Candidate, Member
+from annotations.models.candidates import Candidate
+from annotations.models.studies import Member
 
 
 class Remark(AppendOnly):

@@ -3,8 +3,9 @@ from django.db.models import Q
 from django.utils import timezone
 
 from annotations.models.append_only import AppendOnly
+from annotations.models.candidates import Candidate
 from annotations.models.imports import Import
-from annotations.models.studies import Candidate, Member, Study
+from annotations.models.studies import Member, Study
 from annotations.models.verdicts import Verdict
 
 

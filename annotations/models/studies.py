@@ -4,7 +4,7 @@ from django.db.models import F, Q
 from django.urls import reverse
 from django.utils import timezone
 
-from scrapers.models import Item, Repository
+from scrapers.models import Repository
 
 
 class Study(models.Model):
@@ -79,39 +79,6 @@ class Member(models.Model):
 
     def __str__(self) -> str:
         return self.name
-
-
-class CandidateQuerySet(models.QuerySet["Candidate"]):
-    def decided(self) -> "CandidateQuerySet":
-        """What the findings are made of: selected items whose current decision is not a retraction."""
-        return self.filter(is_selected=True, decision__verdict__isnull=False)
-
-
-class Candidate(models.Model):
-    """An item's place in a study. Assignments and decisions hang on this, not on the item."""
-
-    class Origin(models.TextChoices):
-        RULE = "rule", "Selection rule"
-        HAND = "hand", "Added by hand"
-        IMPORT = "import", "Imported"
-        RECALL = "recall", "Drawn to estimate recall"
-
-    study = models.ForeignKey(Study, on_delete=models.PROTECT, related_name="candidates")
-    item = models.ForeignKey(Item, on_delete=models.PROTECT, related_name="candidates")
-    project = models.ForeignKey(Project, on_delete=models.PROTECT, related_name="candidates")
-    origin = models.CharField(max_length=6, choices=Origin)
-    # Why the selection rule takes the item. Null where it does not.
-    matched = models.JSONField(null=True, blank=True)
-    # False for an item that was removed, or drawn only to estimate recall. Such items stay out of the findings.
-    is_selected = models.BooleanField(default=True)
-    reason = models.TextField(blank=True, help_text="Why it was added or removed by hand.")
-    # The latest revision.
-    decision = models.OneToOneField("Decision", null=True, blank=True, on_delete=models.PROTECT, related_name="+")
-
-    objects = CandidateQuerySet.as_manager()
-
-    class Meta:
-        constraints = [models.UniqueConstraint(name="candidate_is_unique", fields=["study", "item"])]
 
 
 def study_lock(study: Study) -> Study:

@@ -1,9 +1,10 @@
 from django.db import models
 from django.utils import timezone
 
+from annotations.models.candidates import Candidate
 from annotations.models.decisions import Decision
 from annotations.models.rounds import Round
-from annotations.models.studies import Candidate, Member, Study
+from annotations.models.studies import Member, Study
 
 
 class SuggestionSet(models.Model):

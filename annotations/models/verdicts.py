@@ -2,8 +2,8 @@ from django.db import models
 from django.db.models import Q
 
 from annotations.models.append_only import AppendOnly
+from annotations.models.candidates import Candidate
 from annotations.models.codebook import Code, Dimension, ExclusionReason
-from annotations.models.studies import Candidate
 
 
 class Verdict(AppendOnly):

@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Count, Sum
-
-from annotations.access import figures_are_withheld, visible_disputes
+from annotations.access import decided_items, figures_are_withheld, visible_disputes
 from annotations.models import Member, Round, RoundRater
 
 
@@ -30,12 +28,11 @@ def progress_of(member: Member) -> Progress:
     states = list(study.rounds.values_list("state", flat=True))
     figures = {}
     if not figures_are_withheld(member):
-        figures = study.candidates.decided().aggregate(
-            decided=Count("id"), bugs=Sum("decision__verdict__bug_count", default=0)
-        )
-        figures["disputes"] = visible_disputes(member).filter(closed_at=None).count()
+        decided = decided_items(study)
+        figures = {"decided": decided.count(), "bugs": decided.bugs_by_project().total()}
+        figures["disputes"] = visible_disputes(member).open().count()
     return Progress(
-        candidates=study.candidates.filter(is_selected=True).count(),
+        candidates=study.candidates.selected().count(),
         closed_rounds=states.count(Round.State.CLOSED),
         open_rounds=states.count(Round.State.OPEN),
         places=list(member.round_places.filter(round__state=Round.State.OPEN).select_related("round")),

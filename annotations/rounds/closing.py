@@ -77,9 +77,7 @@ class _Settlement:
             self._settle(candidate_id, ratings)
         unsettled = self._still_in_dispute()
         decisions_append(self.decisions)
-        self.round.disputes.filter(candidate__in=self.ratings, closed_at=None, opened_by=None).update(
-            closed_at=timezone.now()
-        )
+        self.round.disputes.filter(candidate__in=self.ratings, opened_by=None).close()
         disputes_open(self.disputes + unsettled)
 
     def _still_in_dispute(self) -> list[Dispute]:
@@ -87,8 +85,8 @@ class _Settlement:
         if not self.round.only_dimensions:
             return []
         decided = [decision.candidate_id for decision in self.decisions]
-        waiting = Dispute.objects.filter(candidate__in=decided, closed_at=None)
-        return [Dispute(**row) for row in waiting.values("candidate_id", "round_id", "reason", "opened_by_id")]
+        waiting = Dispute.objects.filter(candidate__in=decided).open()
+        return [dispute.again() for dispute in waiting]
 
     def _settle(self, candidate_id: int, ratings: list[_Rating]) -> None:
         place: dict[str, Any] = {"candidate_id": candidate_id, "round": self.round}
@@ -100,7 +98,7 @@ class _Settlement:
 
         reason = given and (self._doubt(ratings, given) or self._clash(ratings[0], given[0], earlier, bool(is_own)))
         if reason:
-            self.disputes.append(Dispute(**place, reason=reason))
+            self.disputes.append(Dispute(**place, reason=reason, raters_differ=reason is RATERS_DIFFER))
         if reason or not given:
             if earlier and is_own:
                 self.decisions.append(Decision(**place, origin=earlier.origin, reason="Its raters' labels changed."))

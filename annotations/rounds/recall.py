@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from statistics import NormalDist
 from typing import NamedTuple
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Q
 
-from annotations.models import Assignment, Candidate, Dispute, Round
+from annotations.access import figures_guard
+from annotations.models import Assignment, CandidateQuerySet, Round
 from annotations.rounds.plans import Plan
 from bugstudy.errors import Refusal
 
@@ -59,23 +60,20 @@ class Recall:
     known: int
 
 
-def _tally(candidates: QuerySet[Candidate]) -> tuple[int, int]:
+def _tally(candidates: CandidateQuerySet) -> tuple[int, int]:
     """How many are bug items, and how many are decided."""
-    counts = candidates.aggregate(
-        bugs=Count("id", filter=Q(decision__verdict__bug_count__gt=0)), decided=Count("decision__verdict")
-    )
-    return counts["bugs"], counts["decided"]
+    return candidates.with_bugs().count(), candidates.with_decision().count()
 
 
 def recall_estimate(round: Round) -> Recall:
     """For a closed recall round. It refuses, with the reason, where any estimate would be biased."""
+    figures_guard(round.study)
     study, drawn = round.study, round.sampling["drawn"]
     sample = study.candidates.filter(id__in=round.assignments.values("candidate_id"))
-    selected = study.candidates.filter(is_selected=True).exclude(id__in=sample)
+    selected = study.candidates.selected().exclude(id__in=sample)
     if selected.count() != drawn["candidates"]:
         raise Refusal("The candidates have changed since this sample was drawn. Draw another to estimate recall.")
-    waiting = Dispute.objects.filter(candidate__study=study, closed_at=None, candidate__decision__verdict=None)
-    if waiting.exists():
+    if study.candidates.undecided().disputed().exists():
         raise Refusal(
             "Recall is estimated once the items that wait for adjudication are settled: they are not typical."
         )

@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
-from annotations.access import require_figures, study_view, visible_disputes
+from annotations.access import figures_guard, study_view, visible_disputes
 from annotations.models import Assignment, Member, Round, RoundRater
 from annotations.rounds import services
 from annotations.rounds.forms import PlanForm, ReassignForm
@@ -99,7 +99,7 @@ def detail(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
         disputes = visible_disputes(member).filter(round=round)
         context["disputes"] = disputes.aggregate(all=Count("id"), settled=Count("closed_at"))
         try:
-            require_figures(member)
+            figures_guard(member.study)
             context["recall"] = recall_estimate(round) if round.sampling.get("source") == "missed" else None
         except Refusal as refusal:
             context["no_figures"] = str(refusal)

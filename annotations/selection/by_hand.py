@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
-from annotations.judgements.placeholders import set_aside
 from annotations.models import Candidate, Project, Study, study_lock
 from annotations.text import text_check
 from bugstudy.errors import Refusal
@@ -37,7 +36,7 @@ def candidates_add(
     references = [reference_parse(as_on_github(link), own[0].name if len(own) == 1 else None) for link in links]
     item_ids = list(dict.fromkeys(items_get_or_create(references)))
     known = study.candidates.filter(item__in=item_ids)
-    known.update(is_selected=True, reason=reason)
+    known.update(is_selected=True, is_undone=False, reason=reason)
     new = Item.objects.filter(id__in=set(item_ids) - set(known.values_list("item_id", flat=True))).order_by("id")
     projects = list(study.projects.prefetch_related("repositories"))
     Candidate.objects.bulk_create(
@@ -59,7 +58,8 @@ def _project_of(item: Item, projects: list[Project]) -> Project:
 def candidate_choose(*, candidate: Candidate, is_selected: bool, reason: str) -> None:
     """Remove an item, or put it back. A removed item keeps its labels and its rounds, but leaves the findings."""
     study_lock(candidate.study)
-    if is_selected and set_aside(candidate.study_id).filter(id=candidate.id).exists():
+    if is_selected and Candidate.objects.filter(id=candidate.id, is_merged_away=True).exists():
         raise Refusal(f"{candidate.reason} It cannot be put back, as its bugs would count twice.")
-    if not Candidate.objects.filter(id=candidate.id).update(is_selected=is_selected, reason=_reason_checked(reason)):
+    chosen = Candidate.objects.filter(id=candidate.id)
+    if not chosen.update(is_selected=is_selected, is_undone=False, reason=_reason_checked(reason)):
         raise Refusal("The rule has meanwhile been applied, and no longer takes this item.")

@@ -4,9 +4,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from django.db.models import Count, Sum
-
-from annotations.models import Project, Study
+from annotations.access import decided_items
+from annotations.models import VERDICT, Project, Study
 from annotations.selection import plans
 from annotations.selection.plans import Plan
 from annotations.selection.rules import Step
@@ -66,25 +65,16 @@ def funnel_of_plan(study: Study, plan: Plan, *, as_applied: bool) -> Funnel:
 
 
 def funnel_add_decisions(funnel: Funnel, study: Study) -> None:
-    """On from the selected items to the bugs. These are results: check `figures_are_withheld` first."""
-    undecided, duplicates, included, bugs = (Counter[int]() for _ in range(4))
+    """On from the selected items to the bugs."""
+    decided = decided_items(study)
+    included, bugs = decided.with_bugs().count_by("project_id"), decided.bugs_by_project()
     excluded: dict[str, Counter[int]] = defaultdict(Counter)
-    groups = study.candidates.filter(is_selected=True).values_list("project_id", "decision__verdict__exclusion__name")
-    for project_id, reason, items, decided, duplicate, bug_count in groups.annotate(
-        Count("id"),
-        Count("decision__verdict"),
-        Count("decision__verdict__duplicate_of"),
-        Sum("decision__verdict__bug_count", default=0),
-    ):
-        if reason is not None:
-            excluded[reason][project_id] = items
-            continue
-        undecided[project_id], duplicates[project_id] = items - decided, duplicate
-        included[project_id], bugs[project_id] = decided - duplicate, bug_count
-    funnel.step("Not decided yet", undecided)
+    for (project_id, reason), count in decided.excluded().count_by("project_id", f"{VERDICT}__exclusion__name").items():
+        excluded[reason][project_id] = count
+    funnel.step("Not decided yet", study.candidates.selected().undecided().count_by("project_id"))
     for reason in sorted(excluded):
         funnel.step(f"Excluded: {reason}", excluded[reason])
-    funnel.step("Duplicates of another item", duplicates)
+    funnel.step("Duplicates of another item", decided.duplicates().count_by("project_id"))
     funnel.stage("Items with a bug", included)
     funnel.step("Further bugs in those items", bugs - included, 1)
     funnel.stage("Bugs", bugs)

@@ -7,7 +7,6 @@ from django.db.models import PROTECT
 
 from annotations.models import Candidate, Study
 from annotations.selection.rules import Outcome, Rule, Step, outcomes
-from annotations.spreadsheets.imports.additions import UNDONE
 
 # Rows of the funnel between the rule's result and the selection.
 BY_HAND = "Added by hand"
@@ -49,12 +48,13 @@ class Plan:
             if outcome.matched:
                 taken[outcome.item_id] = outcome
         in_use_ids = _ids_in_use(study)
-        for candidate_id, item_id, origin, reason, project_id, matched, is_selected in study.candidates.values_list(
-            "id", "item_id", "origin", "reason", "project_id", "matched", "is_selected"
-        ).iterator(chunk_size=5000):
+        rows = study.candidates.values_list(
+            "id", "item_id", "origin", "reason", "project_id", "matched", "is_selected", "is_undone"
+        )
+        for candidate_id, item_id, origin, reason, project_id, matched, is_selected, is_undone in rows.iterator(5000):
             now = Standing(project_id, None if matched is None else tuple(matched), is_selected)
             found = taken.pop(item_id, None)
-            if found and reason == UNDONE:
+            if found and is_undone:
                 self.revived_ids.append(candidate_id)
                 origin, reason = Candidate.Origin.RULE, ""
             self._place(candidate_id, now, found, origin, bool(reason), candidate_id in in_use_ids)

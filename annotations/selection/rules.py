@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import Q
 
-from annotations.models import Project, Study
+from annotations.models import Project, Study, item_moment
 from annotations.text import text_check
 from bugstudy.analysis.codebook import name_key
 from bugstudy.errors import Refusal
@@ -110,24 +110,14 @@ class _Evidence(NamedTuple):
     state: str
     title: str
     labels: list[str]
-    created_at: datetime | None
-    closed_at: datetime | None
     landed_at: datetime | None
+    # The date that the rule goes by.
+    moment: datetime | None
 
     def has_state(self, state: str) -> bool:
         is_closed = self.state == "closed" or self.landed_at is not None
         has_landed = is_closed if self.kind == "issue" else self.landed_at is not None
         return {"any": True, "open": not is_closed, "closed": is_closed, "landed": has_landed}[state]
-
-    def day(self, which: str) -> date | None:
-        """In UTC. Git history knows only the landing, which is also when a pull request closed."""
-        if which == "created":
-            moment = self.created_at
-        elif which == "closed" or self.kind == "issue":
-            moment = self.closed_at or self.landed_at
-        else:
-            moment = self.landed_at
-        return moment.date() if moment else None
 
 
 class Outcome(NamedTuple):
@@ -146,8 +136,9 @@ def outcomes(study: Study, rule: Rule) -> Iterator[Outcome]:
             projects[repository.id].append(project)
     linked_ids = _ids_with_a_linked_fix(list(projects)) if rule.linked_fix else set()
     scraped = Item.objects.filter(repository__in=list(projects), scraped_at__isnull=False).order_by("id")
-    for item in map(_Evidence._make, scraped.values_list(*_Evidence._fields).iterator(chunk_size=5000)):
-        day, homes = item.day(rule.date), projects[item.repository_id]
+    rows = scraped.annotate(moment=item_moment(rule.date)).values_list(*_Evidence._fields)
+    for item in map(_Evidence._make, rows.iterator(chunk_size=5000)):
+        day, homes = item.moment.date() if item.moment else None, projects[item.repository_id]
         home = next((project for project in homes if _window_holds(project, day)), None)
         if item.kind not in rule.kinds:
             result: Step | tuple[str, ...] = Step.KIND

@@ -24,7 +24,7 @@ def selection_apply(*, study: Study, rule: Rule | None = None) -> Plan:
     for ids in batches(plan.dropped_ids):
         Candidate.objects.filter(id__in=ids).delete()
     for ids in batches(plan.revived_ids):
-        Candidate.objects.filter(id__in=ids).update(origin=Candidate.Origin.RULE, reason="")
+        Candidate.objects.filter(id__in=ids).update(origin=Candidate.Origin.RULE, reason="", is_undone=False)
     for standing, candidate_ids in plan.changed.items():
         for ids in batches(candidate_ids):
             Candidate.objects.filter(id__in=ids).update(**standing._asdict())

@@ -1,7 +1,6 @@
 """The Collect tab: the rule, the candidates and the funnel. Every member may look; a lead may change."""
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -19,9 +18,8 @@ from annotations.selection.rules import Rule
 from annotations.selection.scraping import incomplete_items
 from annotations.selection.services import selection_apply
 from annotations.studies.notices import study_notices
+from annotations.web import page_of
 from bugstudy.errors import Refusal
-
-CANDIDATES_A_PAGE = 50
 
 
 @study_view()
@@ -92,7 +90,7 @@ def candidates(request: HttpRequest, member: Member) -> HttpResponse:
         "section": "candidates",
         "filters": filters,
         "addition": addition,
-        "page": Paginator(rows, CANDIDATES_A_PAGE).get_page(request.GET.get("page")),
+        "page": page_of(request, rows),
         "incomplete_count": incomplete_items(study).count() if member.is_lead else 0,
     }
     return render(request, "selection/candidates.html", context)

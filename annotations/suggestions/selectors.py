@@ -71,7 +71,7 @@ def accuracy_of(counts: dict[str, int]) -> dict[str, float]:
 
 def similar_bugs(member: Member, suggestion: Suggestion, codebook: Codebook) -> list[dict[str, Any]]:
     visible = unblinded_candidates(member).filter(id__in=suggestion.similar, is_selected=True)
-    decided = visible.filter(decision__verdict__bug_count__gt=0).select_related("item__repository", "decision")
+    decided = visible.with_bugs().select_related("item__repository", "decision")
     found = {candidate.id: (candidate, candidate.decision) for candidate in decided}
     answers = answers_read(decision.verdict_id for _, decision in found.values() if decision)
     return [

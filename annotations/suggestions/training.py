@@ -10,7 +10,7 @@ from django.db import transaction
 
 from annotations.judgements.current_codebook import codebook_of
 from annotations.judgements.verdicts import answers_read
-from annotations.models import Assignment, Round, Study, Suggestion, SuggestionSet
+from annotations.models import VERDICT, Assignment, Round, Study, Suggestion, SuggestionSet
 from annotations.suggestions.classifier import FOLDS, Accuracy, Classifier, Example, held_out
 from annotations.suggestions.features import most_similar
 from annotations.suggestions.material import descriptions_of, documents_of, examples_of, word_vectors_of
@@ -39,8 +39,8 @@ class _Training:
         in_open_rounds = Assignment.objects.filter(round__study=study, round__state=Round.State.OPEN)
         # An item that is being rated again must not teach: its neighbours' suggestions would give its decision away.
         decided = study.candidates.decided().exclude(id__in=in_open_rounds.values("candidate_id"))
-        newest = decided.filter(decision__verdict__bug_count__gt=0).order_by("-decision_id")[:MOST_ITEMS_LEARNT]
-        learnt = sorted(newest.values_list("id", "decision_id", "decision__verdict_id"))
+        newest = decided.with_bugs().order_by("-decision_id")[:MOST_ITEMS_LEARNT]
+        learnt = sorted(newest.values_list("id", "decision_id", VERDICT))
         # Those that raters will meet first come first, in case there are too many.
         waiting = in_open_rounds.filter(annotation=None).order_by("-round__shows_suggestions", "position")
         others = [

@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
@@ -18,6 +17,7 @@ from annotations.suggestions.services import (
     training_refresh,
     training_start,
 )
+from annotations.web import page_of
 
 
 @never_cache
@@ -60,7 +60,7 @@ def _item_context(member: Member, candidate: Candidate) -> dict[str, Any]:
 def overview(request: HttpRequest, member: Member) -> HttpResponse:
     require_figures(member)
     suggestion_set = SuggestionSet.objects.filter(study=member.study).first()
-    page = Paginator(selectors.second_look(member), 50).get_page(request.GET.get("page"))
+    page = page_of(request, selectors.second_look(member))
     answers = answers_read(each.learnt_from.verdict_id for each in page if each.learnt_from)
     codebook = codebook_of(member.study_id)
     doubts = [

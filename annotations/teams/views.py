@@ -5,7 +5,6 @@ from django import forms
 from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import SetPasswordForm, UserCreationForm
-from django.core.paginator import Paginator
 from django.db import transaction
 from django.db.models import F
 from django.http import HttpRequest, HttpResponse
@@ -19,7 +18,7 @@ from annotations.access import study_view
 from annotations.models import Member, PasswordReset, Round, RoundRater
 from annotations.teams import invitations, passwords
 from annotations.teams.members import ROLES, member_model_set, member_remove, member_roles_set, roles_of, roles_text
-from annotations.web import refusal_shown
+from annotations.web import page_of, refusal_shown
 from bugstudy.accounts.models import User
 from bugstudy.accounts.views import sign_in, signed_in_user
 
@@ -68,7 +67,7 @@ def _team_page(request: HttpRequest, member: Member, **context: Any) -> HttpResp
         "own_resets": own_resets.select_related("created_by").order_by("id"),
         "invitations": invitations.invitations_waiting().filter(study=study) if member.is_lead else [],
         "form": InvitationForm(),
-        "page": Paginator(study.team_events.order_by("-id"), 20).get_page(request.GET.get("page")),
+        "page": page_of(request, study.team_events.order_by("-id"), 20),
     }
     return render(request, "teams/team.html", defaults | context)
 

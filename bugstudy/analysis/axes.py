@@ -86,21 +86,6 @@ def dimension_named(dataset: Dataset, name: str) -> Dimension:
     raise Refusal(f"There is no dimension {name[:80]!r} with codes. The codebook has: {keys}.")
 
 
-def code_named(dimension: Dimension, name: str) -> Code:
-    """By its path, as "API Misuse > Wrong API", or by its name where no other code has that."""
-    codes, key = dimension.walk(), name_key(name)
-    found = [code for code in codes if name_key(dimension.path_name(code.id)) == key]
-    found = found or [code for code in codes if name_key(code.name) == key]
-    if len(found) == 1:
-        return found[0]
-    if found:
-        paths = " or ".join(repr(dimension.path_name(code.id)) for code in found)
-        raise Refusal(f"Several codes are named {name!r}. Write {paths}.")
-    if merged := next((code for code in dimension.codes if name_key(code.name) == key), None):
-        raise Refusal(f"{merged.name} has been merged into {dimension.path_name(merged.id)}.")
-    raise Refusal(f"{dimension.name} has no code named {name[:80]!r}.")
-
-
 def crossed(dataset: Dataset, rows: Axis, columns: Axis) -> NDArray[np.int64]:
     counts = [dataset.count(row, column) for row in rows.values() for column in columns.values()]
     return np.array(counts, dtype=np.int64).reshape(len(rows), len(columns))

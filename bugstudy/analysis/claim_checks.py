@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bugstudy.analysis import inference
-from bugstudy.analysis.axes import code_named, dimension_named, overlaps, project_axis, top_axis
+from bugstudy.analysis.axes import dimension_named, overlaps, project_axis, top_axis
 from bugstudy.analysis.claims import BOUNDS, Check, Claim
 from bugstudy.analysis.codebook import Dimension, name_key
 from bugstudy.analysis.dataset import Dataset
@@ -91,7 +91,7 @@ def _stated(check: Check) -> str:
 
 
 def _any_of(dimension: Dimension, names: list[str]) -> str:
-    return "code:" + ",".join(str(code_named(dimension, name).id) for name in names)
+    return "code:" + ",".join(str(dimension.code_named(name).id) for name in names)
 
 
 class _Judge:
@@ -127,7 +127,7 @@ class _Judge:
         return (HOLDS if is_seen else FAILS) if is_clear else UNTOLD, remark
 
     def rank(self) -> CheckResult:
-        code, wanted = code_named(self.dimension, self.name), int(self.check["is"])
+        code, wanted = self.dimension.code_named(self.name), int(self.check["is"])
         rivals = self.dimension.children(code.parent_id)
         cells, index = [(*self.base, f"code:{rival.id}") for rival in rivals], rivals.index(code)
         counts = np.array([[self.dataset.count(*cell) for cell in cells]], dtype=float)
@@ -187,7 +187,7 @@ class _Judge:
 
     def occurs(self) -> CheckResult:
         other = dimension_named(self.dataset, self.check["with"])
-        excepted = {code_named(other, name) for name in self.check.get("except", [])}
+        excepted = {other.code_named(name) for name in self.check.get("except", [])}
         expected = [code for code in other.children() if code.state == "active" and code not in excepted]
         counts = {code: self.dataset.count(*self.cell, f"code:{code.id}") for code in (*expected, *excepted)}
         absent = [code.name for code in expected if not counts[code]]

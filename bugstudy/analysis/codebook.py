@@ -1,8 +1,11 @@
 """A codebook at one moment, as plain values. Rounds and snapshots keep one, so that later changes leave them alone."""
 
 from dataclasses import asdict, dataclass
+from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
+
+from bugstudy.errors import Refusal
 
 PATH_SEPARATOR = " > "
 
@@ -10,6 +13,10 @@ PATH_SEPARATOR = " > "
 def name_key(name: str) -> str:
     """Names that differ only in case or spacing are the same name."""
     return " ".join(name.split()).casefold()
+
+
+def _path_key(path: str) -> str:
+    return ">".join(map(name_key, path.split(">")))
 
 
 @dataclass(frozen=True)
@@ -69,6 +76,23 @@ class Dimension:
 
     def path_name(self, code_id: int) -> str:
         return PATH_SEPARATOR.join(code.name for code in self.path(code_id))
+
+    def code_named(self, name: str) -> Code:
+        """By its path, as "API Misuse > Wrong API", or by its name where no other code has that."""
+        key, codes = _path_key(name), self.walk()
+        found = [code for code in codes if _path_key(self.path_name(code.id)) == key]
+        found = found or [code for code in codes if _path_key(code.name) == key]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            paths = " or ".join(repr(self.path_name(code.id)) for code in found)
+            raise Refusal(f"Several codes of {self.name} are named {name[:80]!r}. Write {paths}.")
+        if merged := next((code for code in self.codes if _path_key(code.name) == key), None):
+            raise Refusal(f"{merged.name} has been merged into {self.path_name(merged.id)}.")
+        paths_by_name = {name_key(code.name): self.path_name(code.id) for code in codes}
+        nearest = get_close_matches(key.rpartition(">")[2][:300], paths_by_name, n=1)
+        hint = f"Did you mean {paths_by_name[nearest[0]]!r}?" if nearest else "The codebook lists them."
+        raise Refusal(f"{self.name} has no code named {name[:80]!r}. {hint}")
 
     def can_be_chosen(self, code_id: int) -> bool:
         """Raters choose among the leaves in use. A code that was only proposed does not displace its parent."""

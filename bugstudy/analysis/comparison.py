@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bugstudy.analysis import inference
-from bugstudy.analysis.axes import code_named, distinct, overlaps, shown_children
+from bugstudy.analysis.axes import distinct, overlaps, shown_children
 from bugstudy.analysis.codebook import Code, Dimension, name_key
 from bugstudy.analysis.dataset import Bug, Dataset
 from bugstudy.analysis.table import TOTAL, Table, Value
@@ -31,11 +31,11 @@ class Side:
 
 def _codes_named(dimension: Dimension, names: str) -> list[Code]:
     try:
-        return [code_named(dimension, names)]
+        return [dimension.code_named(names)]
     except Refusal:
         if " + " not in names:
             raise
-    return [code_named(dimension, name) for name in names.split(" + ")]
+    return [dimension.code_named(name) for name in names.split(" + ")]
 
 
 def _stated_pairs(first: Side, second: Side, mapping: str) -> list[Pair]:

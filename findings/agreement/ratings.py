@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 
+from annotations.access import figures_guard
 from annotations.judgements.answers import Answer
 from annotations.judgements.current_codebook import codebook_of
-from annotations.judgements.placeholders import set_aside
 from annotations.judgements.verdicts import answers_read
 from annotations.models import Assignment, Round, Study
 from annotations.suggestions.selectors import rounds_with_suggestions
 from bugstudy.analysis.codebook import Codebook
-from bugstudy.collector import collector_paused
 
 # What is measured besides the dimensions. No dimension can take these keys.
 INCLUSION = "inclusion"
@@ -52,14 +51,14 @@ class RatedItem:
 class Ratings:
     """The submissions of a study's closed rounds, as they stood at each close. Read once for any number of figures."""
 
-    @collector_paused()
     def __init__(self, study: Study, only: Round | None = None) -> None:
+        figures_guard(study)
         self.study = study
         closed = study.rounds.filter(state=Round.State.CLOSED).order_by("opened_at", "id")
         self.rounds = list(closed.filter(id=only.id) if only else closed)
         self.suggested_round_ids = set(rounds_with_suggestions(study).values_list("id", flat=True))
         self.codebooks = {round.id: Codebook.from_json(round.codebook or []) for round in self.rounds}
-        self.set_aside_ids = set(set_aside(study).values_list("id", flat=True))
+        self.set_aside_ids = set(study.candidates.filter(is_merged_away=True).values_list("id", flat=True))
         self.members = {member.id: member for member in study.members.all()}
         submitted = Assignment.objects.filter(round__in=self.rounds, annotation__verdict__isnull=False)
         rows = list(

@@ -1,4 +1,4 @@
-"""Agreement as commands, notebooks and the API give it. The caller checks blindness with `require_figures`."""
+"""Agreement as commands, notebooks and the API give it."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any

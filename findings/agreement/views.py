@@ -2,13 +2,13 @@ from collections import Counter
 from typing import Any
 from urllib.parse import urlencode
 
-from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 
-from annotations.access import require_figures, study_view, visible_disputes
+from annotations.access import study_view, visible_disputes
 from annotations.models import Member, Round
+from annotations.web import page_of
 from bugstudy.analysis.figures import FIGURE_TYPES
 from findings.agreement.measures import Category, Comparison, Measure
 from findings.agreement.progress import agreement_figure_render, measures_by_round
@@ -97,7 +97,6 @@ def _differs_today(ratings: Ratings, round: Round) -> bool:
 
 @study_view()
 def overview(request: HttpRequest, member: Member) -> HttpResponse:
-    require_figures(member)
     ratings = Ratings(member.study)
     names, rounds = measures_by_round(ratings)
     context = _summary(ratings, _scope(request, None)) | {
@@ -113,14 +112,12 @@ def round_agreement(request: HttpRequest, member: Member, round_id: int) -> Http
     round = get_object_or_404(member.study.rounds, id=round_id)
     if round.state != Round.State.CLOSED:
         return render(request, "agreement/not_closed.html", {"round": round, "study": member.study})
-    require_figures(member)
-    waiting = visible_disputes(member).filter(round=round, closed_at=None).count()
+    waiting = visible_disputes(member).filter(round=round).open().count()
     context = _summary(Ratings(member.study, only=round), _scope(request, round)) | {"round": round, "waiting": waiting}
     return render(request, "agreement/round.html", context)
 
 
 def _chosen_measure(request: HttpRequest, member: Member) -> Measure:
-    require_figures(member)
     round = None
     if wanted := request.GET.get("round"):
         closed = member.study.rounds.filter(state=Round.State.CLOSED)
@@ -207,7 +204,7 @@ def items(request: HttpRequest, member: Member) -> HttpResponse:
     else:
         wanted = Counter([first, second])
         ids = [item.candidate_id for item, labels in measure.readings if wanted <= Counter(labels.values())]
-    page = Paginator(ids, 100).get_page(request.GET.get("page"))
+    page = page_of(request, ids, 100)
     candidates = member.study.candidates.filter(id__in=page.object_list).select_related("item__repository", "project")
     context = {
         "study": member.study,
@@ -225,7 +222,6 @@ def items(request: HttpRequest, member: Member) -> HttpResponse:
 
 @study_view()
 def figure(request: HttpRequest, member: Member, format: str) -> HttpResponse:
-    require_figures(member)
     if format not in FIGURE_TYPES:
         raise Http404("The figure comes as SVG, PNG or PDF.")
     return HttpResponse(agreement_figure_render(member.study, format), content_type=FIGURE_TYPES[format])
@@ -233,7 +229,6 @@ def figure(request: HttpRequest, member: Member, format: str) -> HttpResponse:
 
 @study_view()
 def download(request: HttpRequest, member: Member) -> HttpResponse:
-    require_figures(member)
     scope = _scope(request, None)
     rows = agreement_rows(member.study, without_training=scope.without_training, after_the_fact=scope.after_the_fact)
     return JsonResponse(rows, safe=False, json_dumps_params={"indent": 2})

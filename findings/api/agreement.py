@@ -7,7 +7,6 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotations.access import require_figures
 from annotations.api.base import StudyView
 from bugstudy.api.requests import Input
 from findings.agreement.selectors import agreement_notices, agreement_rows, pooled_rows
@@ -57,7 +56,6 @@ class Agreement(StudyView):
 
     @extend_schema(operation_id="get_agreement", summary="The raters' agreement in closed rounds")
     def get(self, request: Request, slug: str) -> Response:
-        require_figures(self.member)
         choices = {name: self.query[name] for name in ("without_training", "after_the_fact")}
         notices = agreement_notices(self.study) + [AFTER_THE_FACT] * choices["after_the_fact"]
         pooled = {"pooled": pooled_rows(self.study, **choices)} if self.query["pooled"] else {}

@@ -10,7 +10,6 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotations.access import require_figures
 from annotations.api.base import StudyView
 from bugstudy.analysis.dataset import Dataset
 from bugstudy.analysis.renderers import CONTENT_TYPES, render_tables
@@ -58,7 +57,6 @@ class TableRoute(StudyView):
     query_class: type[Input] = TableQuery
 
     def dataset(self) -> Dataset:
-        require_figures(self.member)
         scope = {key: self.query[key] for key in ("snapshot", "since", "until") if key in self.query}
         return study_dataset(self.study, projects=[self.query["project"]] if "project" in self.query else [], **scope)
 

@@ -40,7 +40,7 @@ def holds_the_papers_sample(study: Study, dataset: Dataset) -> bool:
 
 
 def study_claims(study: Study, dataset: Dataset | None = None, *, is_new_sample: bool | None = None) -> StudyClaims:
-    """The preset's claims and the team's own, judged. A page or route calls `require_figures` first."""
+    """The preset's claims and the team's own, judged."""
     dataset = dataset or study_dataset(study)
     is_new = not holds_the_papers_sample(study, dataset) if is_new_sample is None else is_new_sample
     return StudyClaims(

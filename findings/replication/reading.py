@@ -17,7 +17,8 @@ from bugstudy.accounts.models import User
 from bugstudy.errors import Refusal
 from findings.agreement.selectors import agreement_rows
 from findings.replication.loading import Loader
-from findings.replication.sections import AGREEMENT_FILE, CHECKSUMS_FILE, FORMAT, RECORDS_FILE, TABLES_FILE
+from findings.replication.sections import AGREEMENT_FILE, CHECKSUMS_FILE, RECORDS_FILE, TABLES_FILE
+from findings.replication.upgrades import upgraded
 from findings.tables.selectors import study_tables
 
 LARGEST_FILE = 200 * 2**20
@@ -47,8 +48,7 @@ class Replication:
 def package_import(*, file: IO[bytes], lead: User, slug: str = "") -> Replication:
     try:
         records, tables, agreement = _contents(file)
-        if records["bugstudy_package"] != FORMAT:
-            raise Refusal("The package is from a newer release of BugStudy. Upgrade BugStudy to import it.")
+        records = upgraded(records)
         with transaction.atomic():
             study = study_create(slug=slug or free_slug(records["slug"]), name="Replication", lead=lead)
             study.exclusion_reasons.all().delete()

@@ -6,10 +6,9 @@ from typing import Any
 
 from django.db.models import F, Q
 
+from annotations.access import figures_guard
 from annotations.judgements.verdicts import answers_read
 from annotations.models import Assignment, Round, Study
-from annotations.rounds.closing import RATERS_DIFFER
-from annotations.spreadsheets.imports.additions import UNDONE
 from annotations.suggestions.selectors import rounds_with_suggestions
 from findings.replication.sections import FILE_FIELDS, FORMAT, ITEM_DATES, ITEM_FIELDS, SECTIONS, STUDY_FIELDS
 from scrapers.models import ChangedFile, Item
@@ -17,8 +16,6 @@ from scrapers.models import ChangedFile, Item
 Records = dict[str, Any]
 
 WITHHELD = "Withheld for review."
-# BugStudy's words, not the team's. Filters and the methods go by them.
-OWN_REASONS = ("", RATERS_DIFFER, UNDONE)
 ONLY = {
     "rounds": Q(state=Round.State.CLOSED),
     "assignments": Q(round__state=Round.State.CLOSED),
@@ -41,6 +38,7 @@ def pseudonyms_of(study: Study) -> dict[str, str]:
 
 
 def study_records(study: Study, *, anonymous: bool) -> Records:
+    figures_guard(study)
     records: Records = {"bugstudy_package": FORMAT, "slug": study.slug}
     records["study"] = {name: getattr(study, name) for name in STUDY_FIELDS}
     for name, section in SECTIONS.items():
@@ -105,7 +103,8 @@ def _anonymise(records: Records) -> None:
     for annotation in records["annotations"]:
         annotation.update(note="", support=[])
     for row in (*records["candidates"], *records["decisions"], *records["disputes"]):
-        row["reason"] = row["reason"] if row["reason"] in OWN_REASONS else WITHHELD
+        if row["reason"] and not (row.get("raters_differ") or row.get("is_undone")):
+            row["reason"] = WITHHELD
 
     # Kappa over all rounds goes by their order, so that has to survive.
     order = sorted({round[key] for round in records["rounds"] for key in ("opened_at", "closed_at")})

@@ -7,7 +7,7 @@ from django.db.models import Model
 from annotations import models
 from findings.models import StatedClaim
 
-FORMAT = 1
+FORMAT = 2
 RECORDS_FILE = "study.json"
 CHECKSUMS_FILE = "SHA256SUMS"
 TABLES_FILE = "tables/all.json"
@@ -53,7 +53,10 @@ SECTIONS = {
         models.Code, "dimension__study", "dimension_id name definition example", "parent_id state merged_into_id"
     ),
     "candidates": Section(
-        models.Candidate, "study", "item_id project_id origin matched is_selected reason", "decision_id"
+        models.Candidate,
+        "study",
+        "item_id project_id origin matched is_selected reason is_undone is_merged_away",
+        "decision_id",
     ),
     "imports": Section(models.Import, "study", "filename checksum report created_at undone_at"),
     "rounds": Section(
@@ -68,7 +71,9 @@ SECTIONS = {
         "candidate_id revision verdict_id origin round_id member_id reason source_import_id created_at",
     ),
     "disputes": Section(
-        models.Dispute, "candidate__study", "candidate_id round_id reason opened_by_id opened_at closed_at decision_id"
+        models.Dispute,
+        "candidate__study",
+        "candidate_id round_id reason raters_differ opened_by_id opened_at closed_at decision_id",
     ),
     "assignments": Section(
         models.Assignment, "round__study", "round_id candidate_id rater_id position base_decision_id", "annotation_id"

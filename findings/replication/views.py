@@ -6,7 +6,7 @@ from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET
 
-from annotations.access import require_figures, study_view
+from annotations.access import study_view
 from annotations.models import Member, Round
 from annotations.web import refusal_shown
 from bugstudy.accounts.views import signed_in_user
@@ -21,7 +21,6 @@ class PackageForm(forms.Form):
 def package(request: HttpRequest, member: Member) -> HttpResponse:
     from findings.replication.writing import study_methods
 
-    require_figures(member)
     study = member.study
     context = {"methods": study_methods(study), "open_rounds": study.rounds.filter(state=Round.State.OPEN)}
     return render(request, "replication/package.html", context)
@@ -32,7 +31,6 @@ def package(request: HttpRequest, member: Member) -> HttpResponse:
 def download(request: HttpRequest, member: Member) -> FileResponse:
     from findings.replication.writing import package_bytes
 
-    require_figures(member)
     anonymous = "anonymous" in request.GET
     name = "replication-package.zip" if anonymous else f"{member.study.slug}-replication-package.zip"
     return FileResponse(

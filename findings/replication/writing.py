@@ -45,7 +45,6 @@ AGREEMENT_COLUMNS = [
 
 
 def package_bytes(*, study: Study, anonymous: bool = False) -> bytes:
-    """A page or route calls `require_figures` first."""
     checksums = []
     with ZipFile(file := io.BytesIO(), "w") as archive:
         for name, content in _files(study, anonymous):

@@ -1,15 +1,15 @@
 from typing import Any
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
-from annotations.access import member_or_404, memberships, require_figures, study_view
+from annotations.access import member_or_404, memberships, study_view
 from annotations.judgements.answers import label_text
 from annotations.models import Member
+from annotations.web import page_of
 from bugstudy.accounts.views import signed_in_user
 from bugstudy.analysis.comparison import Side, changed_items, compare
 from bugstudy.analysis.dataset import Bug, Dataset
@@ -21,7 +21,6 @@ from findings.tables.views import attachment
 from scrapers.models import Item
 
 LONGEST_MAPPING = 2000
-CHANGES_PER_PAGE = 50
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -47,7 +46,7 @@ def _bug_lines(dataset: Dataset, bugs: list[Bug]) -> list[str]:
 
 def _changes(request: HttpRequest, first: Dataset, second: Dataset) -> dict[str, Any]:
     changed = changed_items(first, second)
-    page = Paginator(list(changed), CHANGES_PER_PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, list(changed))
     item_ids = {id: (changed[id][0] or changed[id][1])[0].item_id for id in page}
     items = Item.objects.select_related("repository").defer("body").in_bulk(item_ids.values())
     return {
@@ -76,8 +75,6 @@ def comparison(request: HttpRequest, member: Member) -> HttpResponse:
     """Side A is always this study. Side B may be any of the user's."""
     user, query = signed_in_user(request), request.GET
     other = member_or_404(user, query["with"].replace("\0", "")) if query.get("with") else member
-    require_figures(member)
-    require_figures(other)
     first_scope = Scope.read(ScopeForm(member.study, query, prefix="a"))
     second_scope = Scope.read(ScopeForm(other.study, query, prefix="b"))
     first = _side(first_scope, query.get("a-dimension", ""))

@@ -8,7 +8,6 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.http import urlencode
 
-from annotations.access import require_figures
 from annotations.models import Member, Study
 from bugstudy.analysis.dataset import Dataset
 from bugstudy.analysis.figures import has_figure
@@ -52,7 +51,6 @@ class Scope:
 
     @classmethod
     def of(cls, request: HttpRequest, member: Member) -> "Scope":
-        require_figures(member)
         return cls.read(ScopeForm(member.study, request.GET))
 
     @property

@@ -5,11 +5,11 @@ from collections.abc import Collection
 from datetime import date
 from typing import Any
 
-from django.db.models import Count, F, Q, QuerySet, Sum
-from django.db.models.functions import Coalesce
+from django.db.models import F, QuerySet, Sum
 
+from annotations.access import decided_items
 from annotations.judgements.current_codebook import codebook_of
-from annotations.models import Snapshot, Study
+from annotations.models import VERDICT, Snapshot, Study, study_moment
 from annotations.studies.notices import study_caveat, study_notices
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.analysis.dataset import Bug, Dataset, Project
@@ -19,11 +19,10 @@ from bugstudy.errors import Refusal
 from scrapers.models import ChangedFile, Item
 
 CANDIDATE_NOUNS = {"pull_request": "pull requests", "issue": "issues", "commit": "commits"}
-DATE_FIELDS = {"landed": "landed_at", "closed": "closed_at", "created": "created_at"}
 
 
 def study_tables(study: Study, *, extended: bool = False, **scope: Any) -> dict[str, Table]:
-    """Every table, by id. `scope` is as for `study_dataset`. A page or route calls `require_figures` first."""
+    """Every table, by id. `scope` is as for `study_dataset`."""
     return all_tables(study_dataset(study, **scope), extended=extended)
 
 
@@ -36,6 +35,7 @@ def study_dataset(
     until: date | None = None,
 ) -> Dataset:
     """The current decisions, or those of a named snapshot, for some or all projects and days."""
+    decided = decided_items(study)
     caveat, provenance = study_caveat(study), study_notices(study)
     if snapshot:
         saved = snapshot_get(study, snapshot)
@@ -44,7 +44,7 @@ def study_dataset(
         provenance.append(f'As of the snapshot "{saved.name}" of {saved.created_at:%Y-%m-%d}.')
     else:
         # The bugs come first: codes are never deleted, so a codebook read later has all that they use.
-        bugs = _bugs(study, study.candidates.decided(), "")
+        bugs = _bugs(study, decided, "")
         codebook, study_projects = codebook_of(study), projects_of(study)
     kinds = study.selection.get("kinds") or []
     noun = CANDIDATE_NOUNS.get(kinds[0], "candidates") if len(kinds) == 1 else "candidates"
@@ -63,14 +63,18 @@ def snapshot_get(study: Study, name: str) -> Snapshot:
 
 
 def projects_of(study: Study) -> list[Project]:
-    is_undecided = Q(candidates__is_selected=True, candidates__decision__verdict=None)
-    projects = study.projects.order_by("id").annotate(
-        matches=Count("candidates", filter=Q(candidates__matched__isnull=False)),
-        undecided=Count("candidates", filter=is_undecided),
-    )
+    matches = study.candidates.filter(matched__isnull=False).count_by("project_id")
+    undecided = study.candidates.selected().undecided().count_by("project_id")
     return [
-        Project(each.id, each.name, each.since, each.until, each.matches if each.selected_at else None, each.undecided)
-        for each in projects
+        Project(
+            each.id,
+            each.name,
+            each.since,
+            each.until,
+            matches[each.id] if each.selected_at else None,
+            undecided[each.id],
+        )
+        for each in study.projects.all()
     ]
 
 
@@ -81,7 +85,7 @@ def _saved_project(fields: dict[str, Any]) -> Project:
 def _bugs(study: Study, decided: QuerySet[Any], to_candidate: str) -> tuple[Bug, ...]:
     """`decided` are candidates or snapshot entries. One query reads all labels, so no write can come between them."""
     labels: dict[tuple[int, int, int, int, int], dict[int, tuple[int, ...]]] = defaultdict(dict)
-    to_bug = "decision__verdict__bugs__"
+    to_bug = f"{VERDICT}__bugs__"
     for candidate_id, position, item_id, project_id, decision_id, dimension_id, code_id, value in decided.values_list(
         f"{to_candidate}id",
         f"{to_bug}position",
@@ -101,9 +105,9 @@ def _bugs(study: Study, decided: QuerySet[Any], to_candidate: str) -> tuple[Bug,
 
 
 def _days(study: Study, item_ids: QuerySet[Any, Any]) -> dict[int, date]:
-    """An item's day is the one that the selection rule goes by or, failing that, the last that it has."""
-    moment = Coalesce(DATE_FIELDS.get(study.selection.get("date"), "landed_at"), *DATE_FIELDS.values())
-    return {id: at.date() for id, at in Item.objects.filter(id__in=item_ids).values_list("id", moment) if at}
+    return {
+        id: at.date() for id, at in Item.objects.filter(id__in=item_ids).values_list("id", study_moment(study)) if at
+    }
 
 
 def _changed_lines(item_ids: QuerySet[Any, Any]) -> dict[int, int]:

@@ -1,7 +1,6 @@
 from itertools import pairwise
 
 from csp.decorators import csp_update
-from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -11,6 +10,7 @@ from django.views.decorators.http import require_safe
 from annotations.access import study_view
 from annotations.judgements.answers import label_text
 from annotations.models import Member
+from annotations.web import page_of
 from bugstudy.analysis.figures import FIGURE_TYPES, render_figure
 from bugstudy.analysis.renderers import CONTENT_TYPES, EXTENSIONS, render_tables
 from bugstudy.analysis.table import Table
@@ -132,7 +132,7 @@ def bugs(request: HttpRequest, member: Member) -> HttpResponse:
     dataset = scope.dataset
     described = list(map(dataset.describe, conditions))
     matching = dataset.matching(*conditions)
-    page = Paginator(matching, BUGS_PER_PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, matching, BUGS_PER_PAGE)
     items = Item.objects.select_related("repository").defer("body").in_bulk({bug.item_id for bug in page})
     projects, dimensions = {project.id: project.name for project in dataset.projects}, dataset.dimensions
     rows = [
