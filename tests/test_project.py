@@ -1,5 +1,6 @@
 """The project's own files agree with each other."""
 
+import pkgutil
 import re
 import tomllib
 
@@ -47,3 +48,14 @@ def test_links_in_the_docs_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
     assert page.name == "README.md" or f"docs/{page.name}" in PAGES[0].read_text()
+
+
+def test_the_python_names_that_the_docs_show_are_listed_and_import():
+    name = re.compile(r"(?<![\w/.])(?:bugstudy|annotations|findings|scrapers)(?:\.(?!sqlite3|jsonl|csv|md)\w+)+")
+    listed = name.findall((ROOT / "docs/development.md").read_text().partition("## Public Python names")[2])
+    user_pages = [page for page in PAGES if page.stem not in ("architecture", "development")]
+    shown = {found for page in user_pages for found in name.findall(page.read_text())}
+
+    assert len(shown) > 5
+    assert [each for each in shown if not any(f"{public}.".startswith(f"{each}.") for public in listed)] == []
+    assert all(callable(pkgutil.resolve_name(public)) for public in listed)
