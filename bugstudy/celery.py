@@ -7,6 +7,8 @@ from django.conf import settings
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "bugstudy.settings")
 
+RUN_JOB = "bugstudy.run_job"
+
 app = Celery("bugstudy", include=["bugstudy.jobs.tasks"])
 app.conf.update(
     broker_url=settings.REDIS_URL or "memory://",

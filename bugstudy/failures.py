@@ -1,15 +1,14 @@
-"""What people and logs are told when a request fails through no fault of theirs."""
+"""What people and logs are told of an outage, a full disk or an error of ours."""
 
 import errno
 import logging
 import re
 import sys
 
-from django.core.exceptions import DisallowedHost, RequestDataTooBig, TooManyFieldsSent
+from django.core.exceptions import DisallowedHost
 from django.db import InterfaceError, OperationalError
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.template.loader import render_to_string
 
 DATABASE_OUTAGE = (OperationalError, InterfaceError)
 OUTAGE_MESSAGE = (
@@ -25,11 +24,6 @@ ERROR_MESSAGE = "BugStudy met an unexpected error. What was saved before is safe
 SECRET_IN_PATH = re.compile(r"(?<=/)[\w-]{43}(?=/)")
 
 
-def wants_json(request: HttpRequest) -> bool:
-    is_preferred = request.get_preferred_type(["text/html", "application/json"]) == "application/json"
-    return is_preferred or request.content_type == "application/json"
-
-
 def is_full_disk(error: BaseException | None) -> bool:
     """For files of our own. The database reports its full disk as an outage."""
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
@@ -42,31 +36,10 @@ def failure_at_hand() -> tuple[int, str]:
     return (503, FULL_DISK_MESSAGE) if is_full_disk(error) else (500, ERROR_MESSAGE)
 
 
-def server_error(request: HttpRequest) -> HttpResponse:
-    return _failure(request, *failure_at_hand())
-
-
-def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
-    if isinstance(exception, DisallowedHost):
-        return _failure(request, 400, HOST_MESSAGE)
-    if isinstance(exception, RequestDataTooBig | TooManyFieldsSent):
-        return _failure(
-            request, 400, "That is more than one form can hold. Nothing was changed. Go back and send less."
-        )
-    return _failure(request, 400, "The request could not be read. Go back, reload the page and try again.")
-
-
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
     """A page even for scripts: the labelling page takes a 403 with no message to mean that it is signed out."""
     is_from_elsewhere = reason.startswith(("Origin checking failed", "Referer checking failed"))
     return render(request, "403_csrf.html", {"is_from_elsewhere": is_from_elsewhere}, status=403)
-
-
-def _failure(request: HttpRequest, status: int, message: str) -> HttpResponse:
-    if wants_json(request):
-        return JsonResponse({"error": {"message": message}}, status=status)
-    # Rendered without the request, whose user would need the database.
-    return HttpResponse(render_to_string("failure.html", {"message": message}), status=status)
 
 
 class ReadableLog(logging.Filter):

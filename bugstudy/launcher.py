@@ -11,6 +11,7 @@ from django.db import DatabaseError, OperationalError
 from bugstudy.collector import for_the_whole_process
 from bugstudy.errors import Refusal
 from bugstudy.failures import FULL_DISK_MESSAGE, is_full_disk
+from bugstudy.upgrading import prepare_database
 
 # These must work on a database that is absent, out of date or broken.
 COMMANDS_WITHOUT_MIGRATION = {"check", "makemigrations", "restore", "showmigrations", "sqlmigrate"}
@@ -28,8 +29,6 @@ def main() -> None:
             set_up_django()
         wants_help = {"-h", "--help"} & set(arguments)
         if arguments[0] in get_commands().keys() - COMMANDS_WITHOUT_MIGRATION and not wants_help:
-            from bugstudy.upgrading import prepare_database
-
             prepare_database(arguments[0])
         execute_from_command_line(["bugstudy", *arguments])
     except (Refusal, ImproperlyConfigured) as refusal:

@@ -2,18 +2,17 @@
 
 import logging
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.core.management import call_command
 from django.db import OperationalError, connection
 from django.db.backends.signals import connection_created
+from django.db.migrations.executor import MigrationExecutor
 
+from bugstudy.backups.writing import backup_keep
 from bugstudy.database.releases import is_up_to_date, migration_lock, refuse_newer
 from bugstudy.errors import Refusal
 from bugstudy.failures import DATABASE_OUTAGE
-
-if TYPE_CHECKING:
-    pass
 
 logger = logging.getLogger(__name__)
 
@@ -29,10 +28,6 @@ def prepare_database(command: str = "") -> None:
 
 
 def _bring_up_to_date(command: str) -> None:
-    from django.db.migrations.executor import MigrationExecutor
-
-    from bugstudy.backups.writing import backup_keep
-
     executor = MigrationExecutor(connection)
     is_in_use = bool(executor.loader.applied_migrations)
     refuse_newer(executor.loader, executor.loader.applied_migrations, "The database")

@@ -2,8 +2,8 @@ from django.urls import include, path
 
 from bugstudy.web.health import healthz, status
 
-handler400 = "bugstudy.failures.bad_request"
-handler500 = "bugstudy.failures.server_error"
+handler400 = "bugstudy.web.middleware.bad_request"
+handler500 = "bugstudy.web.middleware.server_error"
 
 urlpatterns = [
     path("healthz", healthz, name="healthz"),

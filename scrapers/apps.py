@@ -6,8 +6,7 @@ class ScrapersConfig(AppConfig):
 
     def ready(self) -> None:
         from bugstudy.jobs.services import register
+        from scrapers.sources.table import JOBS
 
-        register("scrape_github", "scrapers.sources.github.crawl.scrape")
-        register("scrape_git", "scrapers.sources.git.job.scrape")
-        register("scrape_item", "scrapers.sources.github.fetch.item_scrape")
-        register("fetch_items", "scrapers.sources.github.fetch.items_fetch")
+        for kind, handler in JOBS.items():
+            register(kind, handler)

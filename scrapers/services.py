@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import date
+from typing import Any
 
 from django.conf import settings
 
@@ -10,16 +11,17 @@ from bugstudy.database.batching import batches
 from bugstudy.errors import Refusal
 from bugstudy.jobs.models import Job
 from bugstudy.jobs.services import job_start
+from bugstudy.wording import counted
 from scrapers.items.hosts import api_url, as_on_github
 from scrapers.items.references import reference_parse, repository_in
 from scrapers.items.repositories import repository_name_checked
 from scrapers.items.windows import Window
 from scrapers.models import Item
-from scrapers.sources.git.locations import GitLocation
 from scrapers.sources.github.client import Client, NotServed, RateLimited, Unavailable
 from scrapers.sources.github.estimates import ADVICE, Estimate, estimate_read
-from scrapers.sources.github.fetch import incomplete
 from scrapers.sources.github.rest import RestReader
+from scrapers.sources.table import SOURCES
+from scrapers.storing.items import incomplete
 
 
 def _name_in(text: str) -> str:
@@ -29,33 +31,27 @@ def _name_in(text: str) -> str:
 def scrape_start(
     *,
     name: str,
+    source: str = "github",
     since: date | None = None,
     until: date | None = None,
-    git: GitLocation | bool | None = None,
     user: User | None = None,
     scope: str = "",
     any_date: bool = True,
-    patches: bool = False,
     again: bool = False,
+    **options: Any,
 ) -> Job:
     """Queue a scrape of a repository, or an update where one has covered the window.
 
-    `git=True` reads the history of the repository as the configured GitHub host serves it. That is all that a page
-    may ask for: text is refused, and only the command line makes a `GitLocation` of a path or URL.
-    `any_date` is explained at `Window`. `patches` fetches every patch, and `again` reads unchanged items too.
+    `any_date` is explained at `Window`, and `again` reads unchanged items too. `options` are the source's own.
     """
-    name = _name_in(name)
+    if source not in SOURCES:
+        raise Refusal(f"The source is one of: {', '.join(SOURCES)}.")
+    name, chosen = _name_in(name), SOURCES[source]
     api_url()
-    if git is True:
-        git = GitLocation.on_github(name)
-    if git and not isinstance(git, GitLocation):
-        raise Refusal("git history can be read from a path or URL only by the `scrape` command.")
     arguments = {"name": name, "again": again, **Window(since, until, any_date).to_json()}
-    if git:
-        kind, title, arguments = "scrape_git", f"Read the git history of {name}", arguments | {"git": git.address}
-    else:
-        kind, title, arguments = "scrape_github", f"Scrape {name}", arguments | {"patches": patches}
-    return job_start(kind=kind, title=title, arguments=arguments, user=user, scope=scope)
+    arguments |= chosen.arguments(name, **options)
+    title = chosen.job_title.format(name)
+    return job_start(kind=f"scrape_{source}", title=title, arguments=arguments, user=user, scope=scope)
 
 
 def item_scrape_start(*, address: str, user: User | None = None, scope: str = "") -> Job:
@@ -77,7 +73,7 @@ def items_incomplete(item_ids: Iterable[int]) -> list[int]:
 def items_fetch_start(*, item_ids: Iterable[int], user: User | None = None, scope: str = "") -> Job:
     """Queue the completion of items from GitHub. Those that are complete, as git leaves them, cost no request."""
     arguments = {"item_ids": (ids := items_incomplete(item_ids))}
-    title = f"Fetch the evidence of {len(ids):,} item{'' if len(ids) == 1 else 's'}"
+    title = f"Fetch the evidence of {counted(len(ids), 'item')}"
     return job_start(kind="fetch_items", title=title, arguments=arguments, user=user, scope=scope)
 
 

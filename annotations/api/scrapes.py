@@ -19,7 +19,7 @@ from bugstudy.api.requests import Input
 from bugstudy.errors import Refusal
 from bugstudy.jobs.models import Job
 from bugstudy.jobs.services import job_cancel, job_resume
-from scrapers.models import Scrape
+from scrapers.sources.table import SOURCES
 
 
 class JobSerializer(serializers.Serializer[Any]):
@@ -43,7 +43,7 @@ class JobSerializer(serializers.Serializer[Any]):
 class ScrapeStartSerializer(Input):
     project = serializers.CharField(required=False, help_text="A project's name. Without it, all are scraped.")
     source = serializers.ChoiceField(  # type: ignore[assignment]
-        Scrape.Source.values, default="github", help_text="`git` clones from the server's GitHub host."
+        list(SOURCES), default="github", help_text="`git` clones from the server's GitHub host."
     )
 
 

@@ -25,7 +25,7 @@ from annotations.selection.scraping import (
 from bugstudy.accounts.views import signed_in_user
 from bugstudy.errors import Refusal
 from bugstudy.jobs.services import job_cancel, job_resume
-from scrapers.models import Item, Scrape
+from scrapers.models import Item
 
 FINISHED_JOBS_SHOWN = 12
 
@@ -77,7 +77,7 @@ def projects(request: HttpRequest, member: Member) -> HttpResponse:
     context |= {
         "section": "projects",
         "rows": rows,
-        "uses_git": sources == {Scrape.Source.GIT},
+        "uses_git": sources == {"git"},
         "has_token": bool(settings.GITHUB_TOKEN),
         "needs_selection": offers_more and any(row["needs_selection"] for row in rows),
         "incomplete_count": incomplete_items(member.study).count() if offers_more else 0,

@@ -10,17 +10,17 @@ from annotations.models import Project, Study
 from bugstudy.accounts.models import User
 from bugstudy.errors import Refusal
 from bugstudy.jobs.models import Job
-from scrapers.models import Item, Repository, Scrape
+from scrapers.models import Item, Repository
 from scrapers.services import items_fetch_start, scrape_estimate, scrape_start
-from scrapers.sources.github.fetch import incomplete
+from scrapers.sources.table import JOBS
 from scrapers.storing.coverage import is_scraped
+from scrapers.storing.items import incomplete
 
-JOB_KINDS = ["scrape_github", "scrape_git", "scrape_item", "fetch_items"]
 MOST_ESTIMATES = 8
 
 
 def study_jobs(study: Study) -> QuerySet[Job]:
-    return Job.objects.filter(scope=study.job_scope, kind__in=JOB_KINDS)
+    return Job.objects.filter(scope=study.job_scope, kind__in=JOBS)
 
 
 def _targets(study: Study, projects: Iterable[Project]) -> list[tuple[Repository, Project]]:
@@ -37,7 +37,7 @@ def scrape_estimates(study: Study, projects: Iterable[Project]) -> list[str]:
     first = [
         (repository, project)
         for repository, project in _targets(study, projects)
-        if not is_scraped(repository, project.since, project.until, source=Scrape.Source.GITHUB)
+        if not is_scraped(repository, project.since, project.until, source="github")
     ]
     lines = []
     for repository, project in first[:MOST_ESTIMATES]:
@@ -53,9 +53,7 @@ def scrape_estimates(study: Study, projects: Iterable[Project]) -> list[str]:
 @transaction.atomic
 def projects_scrape_start(*, study: Study, projects: Iterable[Project], source: str, user: User) -> list[Job]:
     """One job for each repository. Where its window has been scraped before, the job reads only what has changed."""
-    if source not in Scrape.Source.values:
-        raise Refusal(f"The source is one of: {', '.join(Scrape.Source.values)}.")
-    common: dict[str, Any] = {"git": source == Scrape.Source.GIT, "user": user, "scope": study.job_scope}
+    common: dict[str, Any] = {"source": source, "user": user, "scope": study.job_scope}
     return [
         scrape_start(name=repository.name, since=project.since, until=project.until, **common)
         for repository, project in _targets(study, projects)

@@ -4,24 +4,21 @@ import pkgutil
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from django.apps import apps
 from django.conf import settings
 from django.db import connection
+from django.db.migrations.loader import MigrationLoader
 
 from bugstudy.errors import Refusal
 from bugstudy.home import locked
-
-if TYPE_CHECKING:
-    from django.db.migrations.loader import MigrationLoader
 
 
 def migration_lock() -> AbstractContextManager[None]:
     return locked(settings.BUGSTUDY_HOME / "migrate.lock")
 
 
-def refuse_newer(loader: "MigrationLoader", migrations: Iterable[tuple[str, str]], what: str) -> None:
+def refuse_newer(loader: MigrationLoader, migrations: Iterable[tuple[str, str]], what: str) -> None:
     if unknown := sorted(set(migrations) - loader.disk_migrations.keys()):
         raise Refusal(
             f"{what} is from a newer release of BugStudy (it has the migration {'.'.join(unknown[-1])}). "

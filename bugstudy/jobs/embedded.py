@@ -8,6 +8,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from bugstudy.launcher import set_up_django
+
 
 @contextmanager
 def embedded_worker() -> Iterator[None]:
@@ -36,8 +38,6 @@ def _stop_with_the_server() -> None:
 
 
 def _work() -> None:
-    from bugstudy.launcher import set_up_django
-
     for stop_signal in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop_signal, lambda *_: sys.exit())
     threading.Thread(target=_stop_with_the_server, daemon=True).start()

@@ -56,9 +56,9 @@ def job_announce(job_id: int) -> None:
         return
     from kombu.exceptions import OperationalError
 
-    from bugstudy.jobs.tasks import run_job
+    from bugstudy.celery import RUN_JOB, app
 
     try:
-        run_job.apply_async([job_id], expires=60)
+        app.send_task(RUN_JOB, [job_id], expires=60, ignore_result=True)
     except OperationalError as error:
         logger.warning("Job %s waits until Redis is back: %s", job_id, error)

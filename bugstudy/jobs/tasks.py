@@ -13,7 +13,7 @@ from celery.worker.state import reserved_requests
 from django.db import connection
 from django.utils import timezone
 
-from bugstudy.celery import app
+from bugstudy.celery import RUN_JOB, app
 from bugstudy.failures import DATABASE_OUTAGE
 from bugstudy.jobs.models import Job, Worker
 from bugstudy.jobs.runner import job_run
@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 SECONDS_BETWEEN_SIGNS_OF_LIFE = 10
 
 
-@app.task(name="bugstudy.run_job")
+@app.task(name=RUN_JOB)
 def run_job(job_id: int) -> None:
     job_run(job_id)
 

@@ -10,18 +10,17 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from bugstudy.errors import Refusal
 from bugstudy.failures import DATABASE_OUTAGE
 from bugstudy.jobs.models import Job
+from bugstudy.jobs.runner import job_run
 
 
 def job_follow(job: Job) -> Job:
     """Do the job here, or watch the worker that took it first, until it ends. A failure is a refusal."""
-    from bugstudy.jobs.tasks import run_job
-
     stop = threading.Event()
     display = threading.Thread(target=_show_progress, args=[job.id, stop], daemon=True)
     display.start()
     try:
         while not job.is_finished:
-            run_job.apply([job.id], throw=True)
+            job_run(job.id)
             job.refresh_from_db()
             if not job.is_finished:
                 time.sleep(0.2)

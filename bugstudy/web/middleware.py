@@ -1,11 +1,39 @@
-"""The one place where a refusal becomes a response."""
+"""The one place where a refusal or a failure becomes a response."""
 
+from django.core.exceptions import DisallowedHost, RequestDataTooBig, TooManyFieldsSent
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 
 from bugstudy.errors import Refusal
-from bugstudy.failures import wants_json
+from bugstudy.failures import HOST_MESSAGE, failure_at_hand
+
+
+def wants_json(request: HttpRequest) -> bool:
+    is_preferred = request.get_preferred_type(["text/html", "application/json"]) == "application/json"
+    return is_preferred or request.content_type == "application/json"
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    return _failure(request, *failure_at_hand())
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if isinstance(exception, DisallowedHost):
+        return _failure(request, 400, HOST_MESSAGE)
+    if isinstance(exception, RequestDataTooBig | TooManyFieldsSent):
+        return _failure(
+            request, 400, "That is more than one form can hold. Nothing was changed. Go back and send less."
+        )
+    return _failure(request, 400, "The request could not be read. Go back, reload the page and try again.")
+
+
+def _failure(request: HttpRequest, status: int, message: str) -> HttpResponse:
+    if wants_json(request):
+        return JsonResponse({"error": {"message": message}}, status=status)
+    # Rendered without the request, whose user would need the database.
+    return HttpResponse(render_to_string("failure.html", {"message": message}), status=status)
 
 
 class RefusalMiddleware(MiddlewareMixin):

@@ -33,7 +33,7 @@ def is_scraped(
 
 def scrape_to_update(repository: Repository, window: Window) -> Scrape | None:
     """The latest scrape from GitHub that took all of the window."""
-    scrapes = repository.scrapes.filter(source=Scrape.Source.GITHUB).exclude(changes_until=None)
+    scrapes = repository.scrapes.filter(source="github").exclude(changes_until=None)
     return next((scrape for scrape in scrapes.order_by("-changes_until") if window_of(scrape).covers(window)), None)
 
 

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from operator import attrgetter
 
 from django.db import connection
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from bugstudy.database.bulk import rows_insert
@@ -24,6 +24,7 @@ ONLY_GIT = "Read from git history, which has the commit's message but no discuss
 # A commit much further from a pull request's life than this bears another repository's number.
 LANDING_SLACK = timedelta(days=30)
 TEXT_FIELDS = ("url", "title", "body", "author", "state", "labels", "created_at", "updated_at", "closed_at")
+UNREAD = Q(scraped_at=None) | Q(details_are_due=True)
 
 Stored = list[tuple[Item, ItemRecord]]
 
@@ -34,6 +35,10 @@ def names_of(repository: Repository) -> set[str]:
 
 def lacks_patches() -> Q:
     return Q(Exists(ChangedFile.objects.filter(item=OuterRef("id"), patch=None, patch_note="")))
+
+
+def incomplete(items: QuerySet[Item]) -> QuerySet[Item]:
+    return items.exclude(repository=None).filter(UNREAD | lacks_patches())
 
 
 def listing_store(repository: Repository, records: Sequence[ItemRecord], window: Window, *, again: bool) -> int:

@@ -19,13 +19,15 @@ print(*sys.modules)
 SLOW_TO_IMPORT = {
     "celery",
     "drf_spectacular",
-    "filelock",
-    "markdown_it",
+    "github",
+    "matplotlib",
     "numpy",
-    "pygments",
+    "openpyxl",
+    "pandas",
     "requests",
     "rest_framework",
-    "yaml",
+    "scipy",
+    "sklearn",
 }
 
 

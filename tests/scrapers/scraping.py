@@ -27,7 +27,7 @@ def finish(job, *, expect="done", while_waiting=lambda job: None):
 
 
 def scrape(name="acme/widget", **options):
-    return finish(scrape_start(name=name, **options))
+    return finish(scrape_start(name=name, source="git" if "git" in options else "github", **options))
 
 
 def exported(name="acme/widget"):

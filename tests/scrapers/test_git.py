@@ -163,7 +163,7 @@ def test_a_bare_repository_and_a_url_that_gains_commits(clone, tmp_path):
 
 
 def test_a_page_reads_the_configured_host_only(clone, github):
-    job = finish(scrape_start(name="acme/widget", git=True), expect="failed")
+    job = finish(scrape_start(name="acme/widget", source="git"), expect="failed")
     assert job.arguments["git"] == f"{github.url}/acme/widget.git"
     assert github.log[0].path == "/acme/widget.git/info/refs" and github.log[0].token
     assert "cannot be cloned" in job.message and github.token not in job.message

@@ -185,7 +185,7 @@ def test_a_bad_token_is_named_but_not_shown(widget, settings):
 @pytest.mark.parametrize("git", ["/etc", "https://example.org/x.git", "--upload-pack=x"])
 def test_a_page_cannot_choose_where_git_reads(db, git):
     with pytest.raises(Refusal, match="only by the `scrape` command"):
-        scrape_start(name="acme/widget", git=git)
+        scrape_start(name="acme/widget", source="git", git=git)
 
 
 def test_a_link_to_another_host_is_not_followed_there(widget, github, settings):

@@ -42,13 +42,9 @@ class Command(BaseCommand):
                 raise Refusal("--git, --since and --until go with a repository's name, not with one item.")
             job = item_scrape_start(address=name)
         else:
-            job = scrape_start(
-                name=name,
-                since=_day(since, "--since"),
-                until=_day(until, "--until"),
-                git=None if git is None else GitLocation.typed(git),
-                **{flag: options[flag] for flag in ("any_date", "patches", "again")},
-            )
+            own = {"patches": options["patches"]} if git is None else {"source": "git", "git": GitLocation.typed(git)}
+            own |= {flag: options[flag] for flag in ("any_date", "again")}
+            job = scrape_start(name=name, since=_day(since, "--since"), until=_day(until, "--until"), **own)
             if git is None and not settings.GITHUB_TOKEN:
                 self.stderr.write(NO_TOKEN, style_func=str)
         job = job_follow(job)

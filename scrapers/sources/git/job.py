@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 from django.db import transaction
 
 from bugstudy.database.batching import batches
+from bugstudy.errors import Refusal
 from bugstudy.jobs.runner import Run
 from scrapers.items.hosts import web_url
 from scrapers.items.landings import message_read, message_split
 from scrapers.items.records import FileRecord, ItemRecord
 from scrapers.items.repositories import repository_get_or_create
 from scrapers.items.windows import Window
-from scrapers.models import Item, Repository, Scrape
+from scrapers.models import Item, Repository
 from scrapers.sources.git.commands import Git
 from scrapers.sources.git.history import Commit, commits_named, main_line
 from scrapers.sources.git.locations import GitLocation, head_of
@@ -33,6 +34,13 @@ NO_TREE = "The clone lacks the objects that say what this commit changed."
 class Wanted(NamedTuple):
     hash: str
     number: int | None
+
+
+def arguments(name: str, git: GitLocation | None = None) -> dict[str, Any]:
+    """A page gets the repository as the GitHub host serves it. Only the command line makes a `GitLocation`."""
+    if git and not isinstance(git, GitLocation):
+        raise Refusal("git history can be read from a path or URL only by the `scrape` command.")
+    return {"git": (git or GitLocation.on_github(name)).address}
 
 
 def scrape(run: Run) -> dict[str, Any]:
@@ -58,7 +66,7 @@ def scrape(run: Run) -> dict[str, Any]:
     with transaction.atomic():
         # A shallow clone that begins inside the window has not covered it.
         if not oldest or oldest < window.start:
-            scrape_record(repository=repository, source=Scrape.Source.GIT, window=window, newest_commit=head)
+            scrape_record(repository=repository, source="git", window=window, newest_commit=head)
         run.report()
     warnings = []
     if oldest and oldest >= window.start:

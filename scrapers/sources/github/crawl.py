@@ -14,7 +14,7 @@ from bugstudy.jobs.runner import Run
 from scrapers.items.records import moment
 from scrapers.items.repositories import repository_get_or_create
 from scrapers.items.windows import Window
-from scrapers.models import Item, Repository, Scrape
+from scrapers.models import Item, Repository
 from scrapers.sources.github.estimates import Estimate, estimate_read
 from scrapers.sources.github.session import Session
 from scrapers.storing.coverage import scrape_record, scrape_to_update
@@ -24,6 +24,10 @@ from scrapers.storing.summaries import scrape_summary
 
 # GitHub's documents differ on whether `since` includes its own second, and its replicas lag.
 OVERLAP = timedelta(minutes=2)
+
+
+def arguments(name: str, patches: bool = False) -> dict[str, Any]:
+    return {"patches": patches}
 
 
 def scrape(run: Run) -> dict[str, Any]:
@@ -126,7 +130,7 @@ class Crawl(Session):
         with self.saving():
             scrape_record(
                 repository=repository,
-                source=Scrape.Source.GITHUB,
+                source="github",
                 window=self.window,
                 changes_until=moment(self.state["changes_until"]),
                 newest_commit=self.state["newest_commit"] or self.state["known_commit"],

@@ -5,6 +5,7 @@ from datetime import timedelta
 from math import ceil
 
 from django.utils import timezone
+from django.utils.timesince import timeuntil
 
 from scrapers.items.records import moment
 from scrapers.items.windows import Window
@@ -31,8 +32,6 @@ class Estimate:
         return timedelta(hours=self.requests // self.hourly_limit, seconds=self.requests % self.hourly_limit / 3)
 
     def __str__(self) -> str:
-        from django.utils.timesince import timeuntil
-
         now = timezone.now()
         span = timeuntil(now + max(self.duration, timedelta(minutes=1)), now).replace("\xa0", " ")
         return (

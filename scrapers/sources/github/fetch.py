@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from bugstudy.database.batching import batches
 from bugstudy.errors import Refusal
@@ -12,17 +12,12 @@ from scrapers.items.records import Absent, ItemRecord
 from scrapers.models import Item, ItemLink
 from scrapers.sources.github.pages import UnknownRepository
 from scrapers.sources.github.session import Session
-from scrapers.storing.items import absence_store, lacks_patches, landings_store
+from scrapers.storing.items import UNREAD, absence_store, lacks_patches, landings_store
 from scrapers.storing.merging import repository_identify
 
-UNREAD = Q(scraped_at=None) | Q(details_are_due=True)
 # How far around a pull request's closing to look for the commit of a bot.
 NEAR = timedelta(days=1)
 MOST_HISTORY_PAGES = 5
-
-
-def incomplete(items: QuerySet[Item]) -> QuerySet[Item]:
-    return items.exclude(repository=None).filter(UNREAD | lacks_patches())
 
 
 def items_fetch(run: Run) -> dict[str, Any]:
