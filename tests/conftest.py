@@ -1,11 +1,13 @@
 import gc
 import os
 import shutil
-from pathlib import Path
+from functools import partial
 
 import pytest
+from django.conf import settings
 
-ROOT = Path(__file__).resolve().parent.parent
+from tests.databases import Replayed, migrated_database, new_installations_database
+from tests.processes import ROOT, Installation
 
 
 def pytest_collection_modifyitems(config, items):
@@ -26,6 +28,8 @@ def pytest_configure():
     # Tests run side by side, so a numerical library's threads would only fight for the cores.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The tests start hundreds of processes, each of which would compile the project anew.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     # This process comes to hold every library and test, all of which a full collection has to scan.
     gc.set_threshold(50_000, 20, 20)
 
@@ -44,11 +48,33 @@ def shared():
     return folder
 
 
-@pytest.fixture
-def team(db):
+@pytest.fixture(scope="session")
+def django_db_keepdb():
+    """So that Django migrates on from the copy below. The database is a scratch one, which goes with the run."""
+    return not os.environ.get("TEST_DATABASE_URL")
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(django_db_modify_db_settings, django_db_keepdb):
+    if django_db_keepdb:
+        shutil.copy(migrated_database(), settings.DATABASES["default"]["TEST"]["NAME"])
+
+
+@pytest.fixture(scope="session", autouse=True)
+def installations_copy_their_database(tmp_path_factory):
+    Installation.database_to_copy = partial(new_installations_database, tmp_path_factory.getbasetemp() / "migrated")
+
+
+@pytest.fixture(scope="session")
+def make_team():
     from tests.team import Team
 
-    return Team()
+    return Replayed(Team)
+
+
+@pytest.fixture
+def team(db, make_team):
+    return make_team()
 
 
 @pytest.fixture

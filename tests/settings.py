@@ -21,5 +21,7 @@ from bugstudy.settings import DATABASES  # noqa: E402
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # A file, as in use: threads and other processes share it.
     DATABASES["default"]["TEST"] = {"NAME": f"{_home}/test.sqlite3"}
+    # Nothing here has to outlive a power cut. Installations keep the product's setting.
+    DATABASES["default"]["OPTIONS"]["init_command"] += ";PRAGMA synchronous=OFF"
 DATABASES["default"]["CONN_MAX_AGE"] = 0
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

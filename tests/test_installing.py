@@ -42,7 +42,7 @@ def installed(request, tmp_path_factory):
         call(sys.executable, "-m", "venv", folder / "venv")
         call(python, "-m", "pip", "install", "--quiet", "--no-compile", *wanted)
     shutil.rmtree(source)
-    return Installation(folder / "home", program=[str(folder / "venv/bin/bugstudy")], PYTHONPATH="")
+    return Installation(folder / "home", program=[str(folder / "venv/bin/bugstudy")], from_nothing=True, PYTHONPATH="")
 
 
 def test_it_serves_styled_pages_and_reproduces_the_paper(installed, request, tmp_path):

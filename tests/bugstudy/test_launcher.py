@@ -75,7 +75,8 @@ def test_a_mistyped_variable_is_one_clear_message(tmp_path, name, value):
 
 def test_a_data_folder_that_cannot_be_made_is_one_clear_message(tmp_path):
     (tmp_path / "file").touch()
-    assert "Set BUGSTUDY_HOME" in refusal(Installation(tmp_path / "file" / "home").run("sign_in_link", check=False))
+    installation = Installation(tmp_path / "file" / "home", from_nothing=True)
+    assert "Set BUGSTUDY_HOME" in refusal(installation.run("sign_in_link", check=False))
 
 
 def test_a_database_from_a_newer_release_is_refused(installation):

@@ -56,6 +56,7 @@ class Embedded(Deployment):
     def __init__(self, home, **variables):
         super().__init__(home, **variables)
         self.commands = {"web": [*self.installation.program, "up", "--no-browser", "--port", str(self.port)]}
+        self.installation.give_database()
 
 
 class TeamMode(Deployment):
