@@ -2,9 +2,15 @@
 
 import json
 import re
+from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
-from bugstudy.analysis.codebook import PATH_SEPARATOR, Dimension, name_key
+import yaml
+
+from annotations.judgements.answers import Answer
+from annotations.studies.presets import PAPER_PRESET, preset_folder
+from bugstudy.analysis.codebook import PATH_SEPARATOR, Codebook, Dimension, name_key
 
 VERSION = 1
 # Marks a file as an export. Its JSON tells a study that lacks the dimensions what they are like.
@@ -22,21 +28,49 @@ INTEGER_COLUMNS = {"number", "bug", "pr_id", "#comment", "#files"}
 LABEL_PREFIX = "label:"
 SYNTHETIC_NOTICE = "Synthetic items, model-labelled."
 
-# What a spreadsheet would run as a formula, after any apostrophes: guarding those too keeps the guard reversible.
-_FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
-_NUMBER = re.compile(r"[-+][0-9]+(\.[0-9]+)?")
+# None is an empty cell.
+Row = list[str | int | None]
 
 
-def formula_guarded(text: str) -> str:
-    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+def workbook_definition() -> dict[str, Any]:
+    """The layout of the workbook of the paper's authors."""
+    return yaml.safe_load((preset_folder(PAPER_PRESET) / "workbook.yaml").read_bytes())
 
 
-def formula_unguarded(text: str) -> str:
-    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+def dimension_name(key: str) -> str:
+    name = key.replace("_", " ").strip() or key
+    return name[:1].upper() + name[1:]
 
 
-def dimension_column(key: str) -> str:
-    return LABEL_PREFIX + key if key.casefold() in OWN_COLUMNS else key
+def dimension_column(key: str, taken: Collection[str] = OWN_COLUMNS) -> str:
+    return LABEL_PREFIX + key if key.casefold() in taken else key
+
+
+def verdict_columns(keys: Iterable[str], taken: Collection[str] = OWN_COLUMNS) -> list[str]:
+    """`taken` are the headings of the sheet's other columns."""
+    return [*VERDICT_COLUMNS, *(dimension_column(key, {*taken, *VERDICT_COLUMNS}) for key in keys)]
+
+
+class VerdictCells:
+    """A verdict under `verdict_columns`: a row for each bug, or one for an item that has none."""
+
+    def __init__(self, keys: Iterable[str], codebook: Codebook, reasons: Mapping[Any, str]) -> None:
+        self.keys, self.codebook, self.reasons = list(keys), codebook, reasons
+        # Most bugs have the same labels as many others.
+        self._codes_text = lru_cache(10_000)(lambda key, code_ids: codes_text(codebook.by_key[key], code_ids))
+        self._labels = lru_cache(1000)(self._label_cells)
+
+    def rows(self, answer: Answer, original: str | None) -> list[Row]:
+        """`original` names the item that this one duplicates."""
+        if not answer.bugs:
+            return [[None, self.reasons.get(answer.exclusion_id), original, *[None] * len(self.keys)]]
+        return [
+            [place, None, None, *self._labels(*map(bug.get, self.keys))] for place, bug in enumerate(answer.bugs, 1)
+        ]
+
+    def _label_cells(self, *labels: tuple[int, ...] | str | None) -> Row:
+        keyed = zip(self.keys, labels, strict=True)
+        return [self._codes_text(key, label) if isinstance(label, tuple) else label for key, label in keyed]
 
 
 def dimension_shape(dimension: Dimension) -> dict[str, Any]:

@@ -5,7 +5,10 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterable
+from functools import cache
 from textwrap import wrap
+from types import SimpleNamespace
+from typing import Any
 
 from bugstudy.analysis.table import TOTAL, Table, Value
 
@@ -39,6 +42,9 @@ LATEX_SIGNS = {sign: "\\" + sign for sign in "&%$#_{}"} | {
 }
 # Characters in a line past which a table is too wide for a page, unless its headings are broken.
 LATEX_WIDTH = 70
+# What a spreadsheet would run as a formula, after any apostrophes: guarding those too keeps the guard reversible.
+_FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+_NUMBER = re.compile(r"[-+][0-9]+(\.[0-9]+)?")
 
 
 def printable(text: str) -> str:
@@ -70,30 +76,36 @@ def to_json(tables: Iterable[Table]) -> str:
     return json.dumps({table.id: table.to_json() for table in tables}, indent=1, allow_nan=False) + "\n"
 
 
-def inert(name: str) -> str:
-    """A spreadsheet would run a name that begins like a formula."""
-    name = printable(name)
-    return "'" + name if name.lstrip().startswith(("=", "+", "-", "@")) else name
+def formula_guarded(text: str) -> str:
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def formula_unguarded(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def csv_text(rows: Iterable[Iterable[object]], line_end: str = "\n") -> str:
+    """With no cell that a spreadsheet would run."""
+    # The csv module quotes only those line breaks that are in its own line end.
+    writer = csv.writer(SimpleNamespace(write=lambda line: line[:-2] + line_end))
+    return "".join(writer.writerow([formula_guarded(c) if isinstance(c, str) else c for c in row]) for row in rows)
 
 
 def to_csv(tables: Iterable[Table]) -> str:
     """One table as a grid; several as one line a cell. There is no room for notes, but for the caveat."""
     tables = list(tables)
     caveat = f" ({tables[0].caveat})" if tables and tables[0].caveat else ""
-    writer = csv.writer(output := io.StringIO(), lineterminator="\n")
     if len(tables) == 1:
         (table,) = tables
-        writer.writerow(map(inert, [table.corner + caveat, *table.columns]))
-        writer.writerows([inert(name), *table.texts(name, "")] for name in table.rows)
+        rows = [[table.corner + caveat, *table.columns], *([name, *table.texts(name, "")] for name in table.rows)]
     else:
-        writer.writerow(["table" + caveat, "row", "column", "value"])
-        writer.writerows(
-            [table.id, inert(name), inert(column), text]
+        rows = [["table" + caveat, "row", "column", "value"]] + [
+            [table.id, name, column, text]
             for table in tables
             for name in table.rows
             for column, text in zip(table.columns, table.texts(name, ""), strict=True)
-        )
-    return output.getvalue()
+        ]
+    return csv_text(map(printable, row) for row in rows)
 
 
 def markdown_escape(text: str) -> str:
@@ -158,37 +170,43 @@ def to_latex(tables: Iterable[Table]) -> str:
     return "% Needs \\usepackage{booktabs}.\n" + "\n".join(map(_latex_table, tables))
 
 
+def xlsx_text_write(sheet: Any, row: int, column: int, text: str, style: Any = None) -> None:
+    """As text, never as a formula or link."""
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # XlsxWriter would take this for its own markup, and write it unescaped.
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:], *([style] if style else []))
+    else:
+        sheet.write_string(row, column, text, style)
+
+
 def to_xlsx(tables: Iterable[Table]) -> bytes:
     """A sheet for each table, with its heading in the first row and its title and notes below it."""
-    from openpyxl import Workbook
-    from openpyxl.styles import Font
-    from openpyxl.utils import get_column_letter
+    from xlsxwriter import Workbook
 
-    workbook = Workbook()
-    workbook.remove(workbook.worksheets[0])
+    workbook = Workbook(output := io.BytesIO(), {"in_memory": True})
+    style = cache(lambda is_bold, digits: workbook.add_format({"bold": is_bold, "num_format": digits}))
     for number, table in enumerate(tables, 1):
         # Excel allows 31 characters, and ignores their case.
         fits = len(table.id) <= 31 and table.id.casefold() not in map(str.casefold, workbook.sheetnames)
-        sheet = workbook.create_sheet(table.id if fits else f"{table.id[:25]}~{number}")
+        sheet = workbook.add_worksheet(table.id if fits else f"{table.id[:25]}~{number}")
         heading = [table.corner, *table.columns]
         grid: list[list[Value]] = [list(heading)]
         grid += [[name, *table.values(name)] for name in table.rows]
         grid += [[], [f"{table.title} [{table.id}]"]]
         grid += [[note] for note in table.all_notes]
-        for row_number, row in enumerate(grid, 1):
-            for column_number, value in enumerate(row, 1):
-                cell = sheet.cell(row_number, column_number, printable(value) if isinstance(value, str) else value)
+        for row, values in enumerate(grid):
+            for column, value in enumerate(values):
+                digits = "0." + "0" * table.decimals.get(heading[column], 2) if isinstance(value, float) else "General"
+                look = style(row == 0 or values[0] == TOTAL, digits)
                 if isinstance(value, str):
-                    cell.data_type = "s"
-                elif isinstance(value, float):
-                    cell.number_format = "0." + "0" * table.decimals.get(heading[column_number - 1], 2)
-                if row_number == 1 or row[0] == TOTAL:
-                    cell.font = Font(bold=True)
+                    xlsx_text_write(sheet, row, column, printable(value), look)
+                else:
+                    sheet.write(row, column, value, look)
         widths = [max(map(len, [table.corner, *table.rows])), *map(len, table.columns)]
-        for column_number, width in enumerate(widths, 1):
-            sheet.column_dimensions[get_column_letter(column_number)].width = min(max(width, 10) + 2, 60)
-        sheet.freeze_panes = "B2"
-    workbook.save(output := io.BytesIO())
+        for column, width in enumerate(widths):
+            sheet.set_column(column, column, min(max(width, 10) + 2, 60))
+        sheet.freeze_panes(1, 1)
+    workbook.close()
     return output.getvalue()
 
 

@@ -1,22 +1,19 @@
 """The records as flat CSV files, for readers who do not run BugStudy."""
 
-import csv
-import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
-from annotations.judgements.answers import Answer, label_text
+from annotations.judgements.answers import Answer
+from annotations.spreadsheets.layout import Row, VerdictCells, verdict_columns
 from bugstudy.analysis.codebook import Codebook
-from bugstudy.analysis.renderers import inert
+from bugstudy.analysis.renderers import csv_text
 from findings.replication.records import Records
 from findings.replication.sections import SECTIONS
 from scrapers.models import item_link, item_reference
 
 
 def as_csv(header: list[str], rows: Iterable[Iterable[Any]]) -> str:
-    writer = csv.writer(output := io.StringIO(), lineterminator="\n")
-    writer.writerows([inert(cell) if isinstance(cell, str) else cell for cell in row] for row in (header, *rows))
-    return output.getvalue()
+    return csv_text([header, *rows])
 
 
 class Sheets:
@@ -24,7 +21,10 @@ class Sheets:
         self.records, self.codebook = records, codebook
         self.by_id = {name: {row["id"]: row for row in records[name]} for name in (*SECTIONS, "items", "verdicts")}
         self.place_header = ["item", "link", "project"]
-        self.verdict_header = ["exclusion", "duplicate_of", "bug", *codebook.by_key]
+        self.verdict_header = verdict_columns(
+            codebook.by_key, [*self.place_header, "origin", "reason", "round", "rater", "note"]
+        )
+        self.reasons = {reason["id"]: reason["name"] for reason in records["exclusion_reasons"]}
 
     def candidates(self) -> str:
         rows = (
@@ -39,17 +39,18 @@ class Sheets:
         return as_csv([*self.place_header, "title", "origin", "is_selected", "reason", "matched"], rows)
 
     def decisions(self) -> str:
+        cells = self._cells(self.codebook)
         rows = (
             [*self._place(candidate["id"]), *verdict, decision["origin"], decision["reason"]]
             for candidate in self.records["candidates"]
             if candidate["is_selected"] and (decision := self.by_id["decisions"].get(candidate["decision_id"]))
-            for verdict in self._verdict(decision["verdict_id"], self.codebook)
+            for verdict in self._verdict(decision["verdict_id"], cells)
         )
         return as_csv([*self.place_header, *self.verdict_header, "origin", "reason"], rows)
 
     def annotations(self) -> str:
         """Under the codebook that each round closed with, which is what its kappa goes by."""
-        codebooks = {round["id"]: Codebook.from_json(round["codebook"]) for round in self.records["rounds"]}
+        cells = {round["id"]: self._cells(Codebook.from_json(round["codebook"])) for round in self.records["rounds"]}
         rows = (
             [
                 *self._place(assignment["candidate_id"]),
@@ -60,7 +61,7 @@ class Sheets:
             ]
             for annotation in self.records["annotations"]
             for assignment in [self.by_id["assignments"][annotation["assignment_id"]]]
-            for verdict in self._verdict(annotation["verdict_id"], codebooks[assignment["round_id"]])
+            for verdict in self._verdict(annotation["verdict_id"], cells[assignment["round_id"]])
         )
         return as_csv([*self.place_header, "round", "rater", *self.verdict_header, "note"], rows)
 
@@ -71,13 +72,11 @@ class Sheets:
         project = self.by_id["projects"][candidate["project_id"]]
         return [item_reference(*key), item_link(item["kind"], *key), project["name"]]
 
-    def _verdict(self, verdict_id: int | None, codebook: Codebook) -> Iterator[list[Any]]:
-        """A row for each bug, or one for an item that has none."""
+    def _cells(self, codebook: Codebook) -> VerdictCells:
+        return VerdictCells(self.codebook.by_key, codebook, self.reasons)
+
+    def _verdict(self, verdict_id: int | None, cells: VerdictCells) -> list[Row]:
         if verdict_id is None:
-            return
+            return []
         answer = Answer.from_json(self.by_id["verdicts"][verdict_id])
-        exclusion = answer.exclusion_id and self.by_id["exclusion_reasons"][answer.exclusion_id]["name"]
-        original = answer.duplicate_of_id and self._place(answer.duplicate_of_id)[0]
-        for number, bug in enumerate(answer.bugs or [{}], start=1):
-            labels = (label_text(codebook.by_key[key], bug[key]) if key in bug else "" for key in self.codebook.by_key)
-            yield [exclusion, original, number if answer.bugs else None, *labels]
+        return cells.rows(answer, self._place(answer.duplicate_of_id)[0] if answer.duplicate_of_id else None)

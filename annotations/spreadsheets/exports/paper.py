@@ -11,9 +11,8 @@ from annotations.judgements.answers import BugLabels, label_text
 from annotations.judgements.verdicts import answers_read
 from annotations.models import Project, Study
 from annotations.spreadsheets import layout
-from annotations.spreadsheets.exports.rows import BATCH, Export, Row, credit_of, dimensions_of
-from annotations.spreadsheets.imports.mapping import Mapping
-from annotations.spreadsheets.imports.paper import workbook_definition
+from annotations.spreadsheets.exports.rows import BATCH, Export, credit_of, dimensions_of
+from annotations.spreadsheets.layout import Row
 from bugstudy.analysis.codebook import Dimension
 from bugstudy.database.batching import batches
 from scrapers.models import ChangedFile, Comment
@@ -25,9 +24,9 @@ def paper_export(study: Study, *, with_text: bool) -> Export:
     """The preset's dimensions have the authors' headings. A tree has two columns: its top level, and the code."""
     dimensions = {dimension.key: dimension for dimension in dimensions_of(study)}
     headings: dict[str, list[str]] = {}
-    for label in Mapping.from_json(workbook_definition()["mapping"]).labels:
-        if label.dimension in dimensions:
-            headings.setdefault(label.dimension, []).append(label.column)
+    for label in layout.workbook_definition()["mapping"]["labels"]:
+        if label["dimension"] in dimensions:
+            headings.setdefault(label["dimension"], []).append(label["column"])
     for key, dimension in dimensions.items():
         has_children = any(code.parent_id for code in dimension.codes)
         given = headings.get(key, [f"{key}_label" if key in ITEM_COLUMNS else layout.dimension_column(key)])

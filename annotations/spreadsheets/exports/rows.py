@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 from django.db.models import QuerySet, TextField
@@ -13,17 +13,14 @@ from annotations.judgements.current_codebook import codebook_of
 from annotations.judgements.verdicts import answers_read
 from annotations.models import Assignment, Candidate, Round, Study
 from annotations.spreadsheets import layout
-from annotations.spreadsheets.imports.additions import earlier_changes
-from annotations.spreadsheets.imports.codes import dimension_name
+from annotations.spreadsheets.changes import earlier_changes
+from annotations.spreadsheets.layout import Row, dimension_name
 from bugstudy.analysis.codebook import Codebook, Dimension
 from bugstudy.database.batching import batches
 from scrapers.models import Repository, item_link
 
 BATCH = 1000
 ITEM_FIELDS = ["kind", "repository_id", "number", "commit", "url", "title", "landed_at"]
-
-# None is an empty cell.
-Row = list[str | int | None]
 
 
 @dataclass
@@ -60,8 +57,7 @@ def labels_export(study: Study, *, annotations: bool, with_text: bool) -> Export
     columns = [
         *layout.ITEM_COLUMNS,
         *(layout.RATER_COLUMNS if annotations else ["origin"]),
-        *layout.VERDICT_COLUMNS,
-        *(layout.dimension_column(dimension.key) for dimension in dimensions),
+        *layout.verdict_columns(dimension.key for dimension in dimensions),
         *("note", "recorded_at"),
         *(["body"] if with_text else []),
         *constants,
@@ -110,15 +106,8 @@ class _RowWriter:
         self, records: QuerySet[Any], prefix: str, fields: list[str], codebook: Codebook, who: Callable[..., Row]
     ) -> Iterator[Row]:
         projects = dict(self.study.projects.values_list("id", "name"))
-        reasons: dict[int | None, str] = dict(self.study.exclusion_reasons.values_list("id", "name"))
+        cells = layout.VerdictCells(self.keys, codebook, dict(self.study.exclusion_reasons.values_list("id", "name")))
         repository_name = cache(lambda row_id: Repository.objects.get(id=row_id).name if row_id else None)
-        codes_text = lru_cache(10_000)(lambda key, code_ids: layout.codes_text(codebook.by_key[key], code_ids))
-
-        @lru_cache(1000)
-        def cells(*labels: tuple[int, ...] | str | None) -> Row:
-            keyed = zip(self.keys, labels, strict=True)
-            return [codes_text(key, label) if isinstance(label, tuple) else label for key, label in keyed]
-
         item_fields = [f"{prefix}item__{name}" for name in ITEM_FIELDS + ["body"] * self.with_text]
         end = len(item_fields)
         names = [*item_fields, f"{prefix}project_id", *fields]
@@ -134,11 +123,8 @@ class _RowWriter:
                 start += [projects[project_id], title or None, landed_at and _moment_text(landed_at)]
                 start += who(*record[end + 4 :])
                 rest = [note or None, _moment_text(recorded_at), *[b or None for b in record[7:end]], *self.constants]
-                for position, bug in enumerate(answer.bugs, 1):
-                    yield [*start, position, None, None, *cells(*map(bug.get, self.keys)), *rest]
-                if not answer.bugs:
-                    verdict = None, reasons.get(answer.exclusion_id), originals.get(answer.duplicate_of_id)
-                    yield [*start, *verdict, *[None] * len(self.keys), *rest]
+                for verdict in cells.rows(answer, originals.get(answer.duplicate_of_id)):
+                    yield [*start, *verdict, *rest]
 
 
 def _flag(value: bool) -> str:

@@ -1,9 +1,9 @@
 """Export a study's labels. Open rounds are left out. A page or route calls `require_figures` first."""
 
-import tempfile
 from collections.abc import Iterator
+from itertools import chain
 
-from django.http import FileResponse, StreamingHttpResponse
+from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
 from annotations.models import Study
@@ -31,19 +31,10 @@ def export_response(
     *, study: Study, format: str, annotations: bool = False, with_text: bool = False, layout: str = "bugstudy"
 ) -> StreamingHttpResponse:
     pieces = export_pieces(study=study, format=format, annotations=annotations, with_text=with_text, layout=layout)
-    response: StreamingHttpResponse
     if format == "xlsx":
         # Only Excel's limits can refuse an export midway, and a download that has begun cannot say why.
-        file = tempfile.TemporaryFile()  # noqa: SIM115
-        try:
-            file.writelines(pieces)
-        except BaseException:
-            file.close()
-            raise
-        file.seek(0)
-        response = FileResponse(file, content_type=FORMATS[format][0])
-    else:
-        response = StreamingHttpResponse(pieces, content_type=FORMATS[format][0])
+        pieces = chain([next(pieces)], pieces)
+    response = StreamingHttpResponse(pieces, content_type=FORMATS[format][0])
     filename = f"{study.slug}-{'annotations' if annotations else 'bugs'}.{format}"
     response["Content-Disposition"] = content_disposition_header(True, filename) or "attachment"
     return response

@@ -1,16 +1,16 @@
 """Write an export in each format, a piece at a time."""
 
 import io
-import re
-import zipfile
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+import tempfile
+from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any
 
 import orjson
 
-from annotations.spreadsheets.exports.rows import Export, Row
-from annotations.spreadsheets.layout import INTEGER_COLUMNS, formula_guarded
+from annotations.spreadsheets.exports.rows import Export
+from annotations.spreadsheets.layout import INTEGER_COLUMNS
+from bugstudy.analysis.renderers import CONTENT_TYPES, csv_text, printable, xlsx_text_write
 from bugstudy.database.batching import batches
 from bugstudy.errors import Refusal
 
@@ -25,19 +25,9 @@ EVIDENCE_COLUMNS = {"body", "files"}
 UNICODE_LINE_ENDS = {chr(point).encode(): b"\\u%04x" % point for point in (0x85, 0x2028, 0x2029)}
 
 
-def _csv_cell(cell: str | int | None) -> bytes:
-    if isinstance(cell, str):
-        return b'"%b"' % formula_guarded(cell).encode().replace(b'"', b'""')
-    return b"" if cell is None else b"%d" % cell
-
-
 def csv_pieces(export: Export) -> Iterator[bytes]:
-    """The csv module looks at each character in turn, which would be most of the time of an export with text."""
-    yield (",".join(export.columns) + "\r\n").encode()
-    for batch in batches(export.rows(), PIECE_ROWS):
-        # Most cells repeat from row to row.
-        cell_bytes = cache(_csv_cell)
-        yield b"".join([b",".join(map(cell_bytes, row)) + b"\r\n" for row in batch])
+    for batch in batches(chain([export.columns], export.rows()), PIECE_ROWS):
+        yield csv_text(batch, "\r\n").encode()
 
 
 def _json_batches(export: Export, separator: bytes) -> Iterator[bytes]:
@@ -91,32 +81,6 @@ def parquet_pieces(export: Export) -> Iterator[bytes]:
     yield pipe.take()
 
 
-# openpyxl and XlsxWriter give nothing until the last row is written, and take several times as long.
-_OFFICE = "http://schemas.openxmlformats.org"
-_MAIN = f'xmlns="{_OFFICE}/spreadsheetml/2006/main"'
-_RELATIONS = f"{_OFFICE}/officeDocument/2006/relationships"
-_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml"
-_UNWRITABLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}(?:_|[\0-\x1f\ufffe\uffff]))")
-_CONTROLS = bytes(set(range(32)) - set(b"\t\n\r"))
-_STYLES = (
-    f"<styleSheet {_MAIN}><fonts><font/><font><b/></font></fonts>"
-    '<fills><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill></fills>'
-    "<borders><border/></borders><cellStyleXfs><xf/></cellStyleXfs>"
-    '<cellXfs><xf/><xf fontId="1" applyFont="1"/></cellXfs>'
-    '<cellStyles><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles></styleSheet>'
-)
-_SHEET_START = (
-    f'<worksheet {_MAIN}><sheetViews><sheetView workbookViewId="0"><pane ySplit="1" topLeftCell="A2" state="frozen"/>'
-    '</sheetView></sheetViews><sheetFormatPr defaultRowHeight="15" defaultColWidth="18"/><sheetData>'
-)
-
-
-def _xml_text(text: str) -> str:
-    if not (text.isascii() and "_x" not in text and len(text.encode().translate(None, _CONTROLS)) == len(text)):
-        text = _UNWRITABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("\r", "&#13;")
-
-
 def _fitted(text: str, column: str) -> str:
     units = text.encode("utf-16-le")
     if len(units) <= 2 * EXCEL_CELL:
@@ -126,70 +90,29 @@ def _fitted(text: str, column: str) -> str:
     return units[: 2 * (EXCEL_CELL - len(CUT_MARK))].decode("utf-16-le", "ignore") + CUT_MARK
 
 
-def _xml_cell(cell: str | int | None, column: str = "", style: bytes = b"") -> bytes:
-    if isinstance(cell, str):
-        text = _xml_text(_fitted(cell, column) if len(cell) > EXCEL_CELL // 2 else cell)
-        return b'<c%b t="inlineStr"><is><t xml:space="preserve">%b</t></is></c>' % (style, text.encode())
-    return b"<c/>" if cell is None else b"<c><v>%d</v></c>" % cell
-
-
-def _xml_rows(rows: list[tuple[int, Row]], columns: list[str]) -> bytes:
-    if rows[-1][0] > EXCEL_ROWS:
-        raise Refusal(f"An Excel sheet holds {EXCEL_ROWS:,} rows. Use another format.")
-    cell_bytes = cache(_xml_cell)
-    return b"".join([b'<row r="%d">%b</row>' % (n, b"".join(map(cell_bytes, row, columns))) for n, row in rows])
-
-
-def _relations(targets: Iterable[tuple[str, str]]) -> str:
-    entries = (f'<Relationship Id="r{n}" Type="{kind}" Target="{to}"/>' for n, (kind, to) in enumerate(targets, 1))
-    return f'<Relationships xmlns="{_OFFICE}/package/2006/relationships">{"".join(entries)}</Relationships>'
-
-
-def _workbook_parts(export: Export) -> dict[str, str]:
-    numbers = range(1, len(export.sheets) + 1)
-    types = {"/xl/workbook.xml": f"{_TYPE}.sheet.main+xml", "/xl/styles.xml": f"{_TYPE}.styles+xml"}
-    types |= {f"/xl/worksheets/sheet{n}.xml": f"{_TYPE}.worksheet+xml" for n in numbers}
-    types["/docProps/core.xml"] = "application/vnd.openxmlformats-package.core-properties+xml"
-    sheets = (f'<sheet name="{_xml_text(name)}" sheetId="{n}" r:id="r{n}"/>' for n, name in enumerate(export.sheets, 1))
-    return {
-        "[Content_Types].xml": f'<Types xmlns="{_OFFICE}/package/2006/content-types">'
-        '<Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>'
-        + "".join(f'<Override PartName="{part}" ContentType="{kind}"/>' for part, kind in types.items())
-        + "</Types>",
-        "_rels/.rels": _relations(
-            [
-                (f"{_RELATIONS}/officeDocument", "xl/workbook.xml"),
-                (f"{_OFFICE}/package/2006/relationships/metadata/core-properties", "docProps/core.xml"),
-            ]
-        ),
-        "docProps/core.xml": f'<coreProperties xmlns="{_OFFICE}/package/2006/metadata/core-properties" '
-        f'xmlns:dc="http://purl.org/dc/elements/1.1/"><dc:description>{_xml_text(export.credit)}</dc:description>'
-        "</coreProperties>",
-        "xl/workbook.xml": f'<workbook {_MAIN} xmlns:r="{_RELATIONS}"><bookViews><workbookView/></bookViews>'
-        f"<sheets>{''.join(sheets)}</sheets></workbook>",
-        "xl/_rels/workbook.xml.rels": _relations(
-            [(f"{_RELATIONS}/worksheet", f"worksheets/sheet{n}.xml") for n in numbers]
-            + [(f"{_RELATIONS}/styles", "styles.xml")]
-        ),
-        "xl/styles.xml": _STYLES,
-    }
-
-
 def xlsx_pieces(export: Export) -> Iterator[bytes]:
-    """Every text is a string cell, which a spreadsheet never takes for a formula."""
-    header = b"".join(_xml_cell(column, style=b' s="1"') for column in export.columns)
-    pipe = _Pipe()
-    with zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, content in _workbook_parts(export).items():
-            archive.writestr(name, content)
-        for sheet_number, rows in enumerate(export.sheets.values(), 1):
-            with archive.open(f"xl/worksheets/sheet{sheet_number}.xml", "w") as sheet:
-                sheet.write(_SHEET_START.encode() + b'<row r="1">%b</row>' % header)
-                for batch in batches(enumerate(rows(), 2), PIECE_ROWS):
-                    sheet.write(_xml_rows(batch, export.columns))
-                    yield pipe.take()
-                sheet.write(b"</sheetData></worksheet>")
-    yield pipe.take()
+    """Rows wait on disk, so memory stays flat. The first piece comes only once the workbook is whole."""
+    from xlsxwriter import Workbook
+
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as file:
+        with Workbook(file, {"constant_memory": True, "tmpdir": folder, "use_zip64": True}) as workbook:
+            workbook.set_properties({"comments": printable(export.credit)})
+            bold = workbook.add_format({"bold": True})
+            for name, rows in export.sheets.items():
+                sheet = workbook.add_worksheet(name)
+                sheet.freeze_panes(1, 0)
+                sheet.set_column(0, len(export.columns) - 1, 18)
+                for row, cells in enumerate(chain([export.columns], rows())):
+                    if row == EXCEL_ROWS:
+                        raise Refusal(f"An Excel sheet holds {EXCEL_ROWS:,} rows. Use another format.")
+                    for column, cell in enumerate(cells):
+                        if isinstance(cell, str):
+                            text = _fitted(cell, export.columns[column])
+                            xlsx_text_write(sheet, row, column, text, None if row else bold)
+                        elif cell is not None:
+                            sheet.write_number(row, column, cell)
+        file.seek(0)
+        yield from iter(lambda: file.read(2**20), b"")
 
 
 # Each format's media type and writer.
@@ -197,6 +120,6 @@ FORMATS: dict[str, tuple[str, Callable[[Export], Iterator[bytes]]]] = {
     "csv": ("text/csv; charset=utf-8", csv_pieces),
     "jsonl": ("application/x-ndjson", jsonl_pieces),
     "json": ("application/json", json_pieces),
-    "xlsx": (f"{_TYPE}.sheet", xlsx_pieces),
+    "xlsx": (CONTENT_TYPES["xlsx"], xlsx_pieces),
     "parquet": ("application/vnd.apache.parquet", parquet_pieces),
 }

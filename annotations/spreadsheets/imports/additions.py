@@ -1,7 +1,6 @@
 """Give a study the codes, projects, items and raters that a plan needs. The caller holds a transaction."""
 
 from contextlib import suppress
-from itertools import count
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -9,7 +8,8 @@ from django.db import connection
 from django.db.models import ProtectedError
 
 from annotations.codebooks.additions import code_add, dimension_add
-from annotations.models import Candidate, Code, CodebookChange, Dimension, Import, Member, Project, Study
+from annotations.models import Candidate, Code, CodebookChange, Dimension, Member, Project, Study
+from annotations.spreadsheets.changes import earlier_changes
 from annotations.spreadsheets.imports.codes import DraftDimension
 from annotations.spreadsheets.imports.headers import listed, loose_key
 from annotations.spreadsheets.imports.plans import DECIDED, Plan
@@ -18,18 +18,11 @@ from annotations.text import name_checked
 from bugstudy.analysis.codebook import name_key
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList, rows_insert, rows_update
-from scrapers.items.references import Reference, items_find, repository_ids_for, stubs_create
+from scrapers.items.references import Reference, items_find, stubs_create
 from scrapers.items.repositories import repository_find
 from scrapers.models import Item
 
 UNDONE = "Its import was undone."
-
-
-def earlier_changes(study: Study, name: str, *, is_undone: bool | None = None) -> set[int]:
-    """The ids that the study's imports list under this name in `Report.changes`."""
-    imports = Import.objects.filter(study=study)
-    imports = imports if is_undone is None else imports.filter(undone_at__isnull=not is_undone)
-    return {row_id for ids in imports.values_list(f"report__changes__{name}", flat=True) for row_id in ids or ()}
 
 
 def codes_save(study: Study, plan: Plan, member: Member | None, filename: str) -> None:
@@ -61,21 +54,11 @@ def _dimension_saved(study: Study, draft: DraftDimension) -> Dimension:
     return stored.get()
 
 
-def _pretended_ids(new: list[Reference]) -> dict[Reference, int]:
-    """Those of no row, so that every query finds what it would for a new one: nothing."""
-    return dict(zip(new, count(-1, -1)))
-
-
-def items_save(plan: Plan, *, pretends_new: bool) -> dict[Reference, int]:
+def items_save(plan: Plan) -> dict[Reference, int]:
     """A file fills in what a stub lacks. It never changes evidence."""
     known = items_find(plan.items)
     new = [reference for reference in plan.items if reference not in known]
-    if pretends_new:
-        # The report's projects follow from the repositories.
-        repository_ids_for(new)
-        ids = known | _pretended_ids(new)
-    else:
-        ids = known | stubs_create(new, text_of=plan.text_of)
+    ids = known | stubs_create(new, text_of=plan.text_of)
     known_ids = {item_id: reference for reference, item_id in known.items()}
     stubs = Item.objects.filter(scraped_at=None)
     plan.report.without_evidence = sum(bool(reference.repository) for reference in new)
@@ -130,7 +113,7 @@ def _site(url: str) -> str:
 
 
 def candidates_save(
-    study: Study, plan: Plan, item_ids: dict[Reference, int], *, pretends_new: bool
+    study: Study, plan: Plan, item_ids: dict[Reference, int]
 ) -> tuple[dict[Reference, int], dict[Reference, int]]:
     """The ids of those that the study had, and of the new ones."""
     projects = Projects(study, plan)
@@ -168,8 +151,6 @@ def candidates_save(
         )
     plan.report.changes["returned"] = returning
     places = [(item_ids[reference], projects.id_for(reference)) for reference in new]
-    if pretends_new:
-        return ids, _pretended_ids(new)
     new_ids = rows_insert(Candidate, ["item_id", "project_id"], places, study_id=study.id, origin="import")
     if moves:
         projects_prune(study)

@@ -11,6 +11,8 @@ from annotations.codebooks.additions import DEEPEST_CODE, dimension_key
 from annotations.judgements.answers import plain_value_check
 from annotations.spreadsheets.imports.headers import listed, loose_key, nearest, tidy
 from annotations.spreadsheets.imports.mapping import USUAL_SEPARATORS
+from annotations.spreadsheets.imports.remedies import Curable, Remedy
+from annotations.spreadsheets.layout import dimension_name
 from annotations.text import name_checked
 from bugstudy.analysis.codebook import PATH_SEPARATOR, Codebook, Dimension, name_key
 from bugstudy.errors import Refusal
@@ -94,9 +96,9 @@ class DraftDimension:
         nodes = tuple(dict.fromkeys(map(self._node, paths)))
         if len(nodes) > 1 and not self.allows_many:
             if not (self.is_new or (split and self.draft.new_codes)):
-                raise Refusal(
-                    f"{self.dimension.name} takes one code for each bug, and {filled[0][:80]!r} gives {len(nodes)}. "
-                    f"To let it take several, add --split {self.dimension.key} --new-codes."
+                raise Curable(
+                    f"{self.dimension.name} takes one code for each bug, and {filled[0][:80]!r} gives {len(nodes)}.",
+                    Remedy("allow_several", self.dimension.key),
                 )
             self.allows_many = True
         return nodes or None
@@ -175,25 +177,23 @@ class DraftDimension:
 
     def _added(self, parent: Node, name: str) -> Node:
         title = self.dimension.name
-        field_advice = "To keep the column as plain text, give it with --field."
+        as_field = Remedy("field")
         if re.match(r"\s*https?://", name) and not self.draft.is_export:
-            raise Refusal(f"The column for {title} holds links, such as {name[:80]!r}, and no labels. {field_advice}")
+            raise Curable(f"The column for {title} holds links, such as {name[:80]!r}, and no labels.", as_field)
         if not self.draft.new_codes:
             codes = {node.name: node.path_name for node in self.root.below()}
             match = nearest(name, codes, 0)
             hint = f" The nearest is {codes[match]!r}." if match else ""
             under = f" under {parent.name!r}" if parent.parent else ""
-            several = " If the cell holds several codes, say so with --split." if re.search("[,;|]", name) else ""
-            raise Refusal(
-                f"{name[:80]!r} is not a code of {title}{under}.{hint} Correct it, or add --new-codes.{several}"
-            )
+            several = [Remedy("split")] if re.search("[,;|]", name) else []
+            raise Curable(f"{name[:80]!r} is not a code of {title}{under}.{hint}", Remedy("new_code"), *several)
         self.new_count += 1
         if self.new_count > MOST_NEW_CODES:
-            raise Refusal(f"{title} would get more than the limit of {MOST_NEW_CODES:,} new codes. {field_advice}")
+            raise Curable(f"{title} would get more than the limit of {MOST_NEW_CODES:,} new codes.", as_field)
         try:
             node = Node(name_checked(name, "A code's name"), parent, is_new=True)
         except Refusal as refusal:
-            raise Refusal(f"{refusal} {field_advice}") from refusal
+            raise Curable(str(refusal), as_field) from refusal
         parent.children[self.key(name)] = node
         return node
 
@@ -269,12 +269,7 @@ class Draft:
         if dimension is None and not self.new_codes:
             keys = [known.key for known in self.known]
             hint = f" The nearest is {match!r}, of {listed(keys)}." if (match := nearest(given, keys, 0)) else ""
-            raise Refusal(f"The study has no dimension {given[:80]!r}.{hint} To add it and its codes, add --new-codes.")
+            raise Curable(f"The study has no dimension {given[:80]!r}.{hint}", Remedy("new_dimension"))
         new = replace(Dimension(0, key, dimension_name(given)), **shape)
         self.dimensions[key] = DraftDimension(dimension or new, self, is_new=dimension is None)
         return self.dimensions[key]
-
-
-def dimension_name(key: str) -> str:
-    name = key.replace("_", " ").strip() or key
-    return name[:1].upper() + name[1:]

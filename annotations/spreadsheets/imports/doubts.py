@@ -2,18 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 
 from annotations.spreadsheets.imports.codes import DraftDimension, Node
 from annotations.spreadsheets.imports.headers import listed, loose_key, nearest
 from annotations.spreadsheets.imports.mapping import USUAL_SEPARATORS
+from annotations.spreadsheets.imports.remedies import Remedy
+from annotations.spreadsheets.imports.reports import Remarks
 from bugstudy.wording import counted
 
 # These stand in so many names that they are doubted only between two codes.
 RARER_SEPARATORS = "/+&"
 
 
-def code_doubts(dimension: DraftDimension) -> Iterator[str]:
+def code_doubts(dimension: DraftDimension, warnings: Remarks) -> None:
     if dimension.draft.is_export:
         return
     codes, name, key = list(dimension.root.below()), dimension.dimension.name, dimension.dimension.key
@@ -22,23 +23,24 @@ def code_doubts(dimension: DraftDimension) -> Iterator[str]:
         signs = "".join(sorted({several[node] for node in new}))
         signs += ",;|" * bool(signs and not all(several[node] for node in new))
         option = f"'{key}={signs}'" if signs else key
-        yield (
+        warnings.add(
             f"{name} seems to have several values in a cell, in {_rows(new)}, such as {_names(new)}. Each such cell is "
-            "read as ONE code, so the counts of its values are too low. To count each value, undo this import if it "
-            f"was saved, and repeat it with --split {option}."
+            "read as ONE code, so the counts of its values are too low.",
+            remedies=(Remedy("split_again", option),),
         )
     if dimension.split and (
         whole := [node for node in several if not node.is_new and several[node] in dimension.split]
     ):
-        yield (
+        warnings.add(
             f"{name} is not split in {_rows(whole)}, as the study has codes of these names: {_names(whole)}. If an "
             "earlier import made them, undo it first."
         )
     if dimension.has_child_column and (repeats := _children_named_like_parents(dimension.root)):
-        yield (
+        warnings.add(
             f"A second column of {name} is read as the child of the first, which gives codes such as "
             f"{listed((node.path_name for node in repeats), 2)}. If the columns are two raters', name the rater of "
-            f"each. If they hold two values, undo this import if it was saved, and repeat it with --split {key}."
+            "each. They may also hold two values.",
+            remedies=(Remedy("split_again", key),),
         )
     single = [node for node in codes if node not in several]
     for place, node in enumerate(single):
@@ -46,7 +48,7 @@ def code_doubts(dimension: DraftDimension) -> Iterator[str]:
             earlier = [other.best_name for other in single[:place] if other.parent is node.parent]
             match = nearest(node.name, earlier[:200], 0.85)
             if match and re.sub(r"\D", "", match) == re.sub(r"\D", "", node.name):
-                yield f"{node.best_name!r} and {match!r} are two codes of {name}. Merge them if one."
+                warnings.add(f"{node.best_name!r} and {match!r} are two codes of {name}. Merge them if one.")
 
 
 def _several(codes: list[Node]) -> dict[Node, str]:

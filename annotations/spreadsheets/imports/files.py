@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from annotations.spreadsheets.imports import sheets
+from annotations.spreadsheets.imports.remedies import Curable, Remedy
 from annotations.spreadsheets.imports.sheets import (
     MEGABYTE,
     Row,
@@ -38,10 +39,6 @@ OTHER_FORMATS = {
     b"version https://git-lfs": "a Git LFS pointer, not the data itself",
 }
 QUOTED_CELL = re.compile(r' *"(?:[^"]++|"")*+"')
-ENCODING_ADVICE = (
-    "Save it as CSV UTF-8, or give its encoding: --encoding cp1252 for Excel's plain CSV on Windows (Windows-1252), "
-    "--encoding utf-16 for its Unicode Text (UTF-16)."
-)
 
 
 def size_check(size: int) -> None:
@@ -90,7 +87,7 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
             line = file.readline(LONGEST_LINE).removeprefix("\ufeff")
             while line:
                 if "\0" in line:
-                    raise Refusal(f"The file holds NUL bytes, so it is UTF-16 or is not text. {ENCODING_ADVICE}")
+                    raise Curable("The file holds NUL bytes, so it is UTF-16 or is not text.", Remedy("encoding"))
                 if len(line) >= LONGEST_LINE - 1:
                     raise long_cell_refusal("The file")
                 yield line
@@ -99,7 +96,7 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
         raise Refusal(f"There is no encoding {encoding!r}. Try utf-8, cp1252 or utf-16.") from error
     except UnicodeError as error:
         name = encoding.removesuffix("-sig").upper()
-        raise Refusal(f"The file's encoding is not {name}. {ENCODING_ADVICE}") from error
+        raise Curable(f"The file's encoding is not {name}.", Remedy("encoding")) from error
 
 
 def _text_sheet(path: Path, filename: str, encoding: str, counts_first: bool) -> Sheet:

@@ -8,6 +8,7 @@ from annotations.spreadsheets.imports.headers import Table, loose_key, tidy
 from annotations.spreadsheets.imports.mapping import Mapping
 from annotations.spreadsheets.imports.plans import Plan
 from annotations.spreadsheets.imports.proposals import column_named, number_twin
+from annotations.spreadsheets.imports.remedies import Curable, Remedy
 from annotations.spreadsheets.imports.reports import Place
 from annotations.spreadsheets.imports.sheets import Linked, Uncomputed
 from bugstudy.errors import Refusal
@@ -23,7 +24,7 @@ STRAY_END = re.compile(r"(?<=[0-9a-f])[)\]>'\"*:!。、]+[.,;]?$")
 TWO_NUMBERS = re.compile(r"\s*#?[0-9]{3}[, ][0-9]{3}\s*")
 
 
-class NoItem(Exception):
+class NoItem(Curable):
     """The row is left out. The message says why."""
 
 
@@ -130,7 +131,7 @@ class ItemReader:
         if self.repository_index is None:
             if self.repository:
                 return bare._replace(repository=self.repository)
-            raise NoItem("a number or hash with no repository. Give --repo OWNER/NAME, or the column that has it.")
+            raise NoItem("a number or hash with no repository.", Remedy("repository"))
         cell = cells[self.repository_index]
         text = tidy(getattr(cell, "link", cell) if not repository_in(cell) else cell)
         if (link := reference_find(text)) and (link.repository or link.url):

@@ -6,8 +6,6 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from annotations.models import Import, Study
 from annotations.spreadsheets.imports.evidence import stub_paths_store
 from annotations.spreadsheets.imports.files import sheets_open
@@ -15,14 +13,11 @@ from annotations.spreadsheets.imports.headers import loose_key
 from annotations.spreadsheets.imports.mapping import Mapping
 from annotations.spreadsheets.imports.plans import Plan
 from annotations.spreadsheets.imports.services import labels_import
-from annotations.studies.presets import PAPER_PRESET, preset_folder
+from annotations.spreadsheets.layout import workbook_definition
+from annotations.studies.presets import PAPER_PRESET
 from annotations.studies.services import study_create_from_preset
 from bugstudy.accounts.models import User
 from bugstudy.errors import Forbidden, Refusal
-
-
-def workbook_definition() -> dict[str, Any]:
-    return yaml.safe_load((preset_folder(PAPER_PRESET) / "workbook.yaml").read_bytes())
 
 
 def paper_import(*, content: bytes, lead: User, slug: str = PAPER_PRESET, filename: str = "dataset.xlsx") -> Import:

@@ -6,6 +6,7 @@ from typing import IO
 
 from annotations.judgements.answers import MOST_BUGS
 from annotations.spreadsheets.imports.codes import Draft, Label
+from annotations.spreadsheets.imports.remedies import Curable, Remedy
 from annotations.spreadsheets.imports.reports import Place, Remarks, Report, places_named
 from bugstudy.errors import Refusal
 from scrapers.items.references import Reference, references_unify
@@ -125,9 +126,10 @@ class Plan:
     def _several_check(self, group: list[Entry], is_expected: bool) -> None:
         first, places = group[0], [entry.place for entry in group]
         if len(group) > MOST_BUGS:
-            raise Refusal(
+            raise Curable(
                 f"{len(group):,} rows name {first.reference}, from {places_named(places[:1])} on. An item can hold "
-                f"{MOST_BUGS} bugs. Is --item the column that tells the items apart?"
+                f"{MOST_BUGS} bugs.",
+                Remedy("item"),
             )
         if any(entry.exclusion or entry.duplicate_of for entry in group):
             raise Refusal(f"In {places_named(places)}, {first.reference} is excluded, so it can have only one row.")

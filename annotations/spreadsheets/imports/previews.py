@@ -9,28 +9,6 @@ from annotations.spreadsheets.imports.reports import places_named
 
 SHOWN_ROWS = 8
 SHOWN_CODES = 12
-# Messages name the command's options. On the page, these stand for them.
-PAGE_WORDS = {
-    "add --new-codes": "tick “Add unknown dimensions and codes”",
-    "Give --repo OWNER/NAME": "Fill in “Repository”",
-    "say so with --split": "give it the role “Label: several codes”",
-    "give it with --field": "give it the role “Plain field”",
-    "give it with --label": "give it the role “Label”",
-    "Use --only": "Use “Read only the rows where”",
-    "Is --item": "Is “Item”",
-    "with --split": "with the role “Label: several codes” for",
-    "add --split": "choose the role “Label: several codes” for",
-    " --new-codes": ", and tick “Add unknown dimensions and codes”",
-    "Add --keep to leave those as they are, or --overwrite to take the file's word.": "Preview, and choose.",
-    "give its encoding": "choose its encoding",
-    "--encoding ": "",
-}
-
-
-def in_page_words(message: str) -> str:
-    for option, words in PAGE_WORDS.items():
-        message = message.replace(option, words)
-    return message
 
 
 def _text(label: Label | None) -> str:

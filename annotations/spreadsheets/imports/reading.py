@@ -15,6 +15,7 @@ from annotations.spreadsheets.imports.headers import Table, listed, loose_key, n
 from annotations.spreadsheets.imports.mapping import LabelColumn, Mapping
 from annotations.spreadsheets.imports.plans import Plan
 from annotations.spreadsheets.imports.proposals import column_named, mapping_completed
+from annotations.spreadsheets.imports.remedies import Curable
 from annotations.spreadsheets.imports.reports import places_named
 from annotations.spreadsheets.imports.rows import RowReader
 from annotations.spreadsheets.imports.sheets import Sheet
@@ -40,10 +41,10 @@ def plan_read(sheets: list[Sheet], mapping: Mapping, plan: Plan) -> None:
     if not plan.entries:
         reasons = sorted(plan.left_out.places.items(), key=lambda entry: -len(entry[1]))[:5]
         lines = [f"  {places_named(places[:20])}: {reason}" for reason, places in reasons if places]
-        raise Refusal("\n".join(["The file holds no labels to import: every row was left out.", *lines]))
+        remedies = dict.fromkeys(remedy for reason, _ in reasons for remedy in plan.left_out.remedies[reason])
+        raise Curable("\n".join(["The file holds no labels to import: every row was left out.", *lines]), *remedies)
     for dimension in plan.draft.dimensions.values():
-        for doubt in code_doubts(dimension):
-            plan.warnings.add(doubt)
+        code_doubts(dimension, plan.warnings)
 
 
 def _subject(table: Table) -> str:

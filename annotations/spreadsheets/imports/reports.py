@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from annotations.spreadsheets.imports.headers import listed
+from annotations.spreadsheets.imports.remedies import Remedy, Side, worded
 from bugstudy.wording import counted
 
 # A sheet's name and a row's number.
@@ -34,12 +35,15 @@ class Remarks:
 
     def __init__(self) -> None:
         self.places: dict[str, list[Place]] = {}
+        self.remedies: dict[str, tuple[Remedy, ...]] = {}
 
-    def add(self, message: str, *places: Place) -> None:
+    def add(self, message: str, *places: Place, remedies: tuple[Remedy, ...] = ()) -> None:
         self.places.setdefault(message, []).extend(places)
+        self.remedies[message] = remedies
 
-    def lines(self) -> list[str]:
-        lines = (f"{places_named(at)}: {message}" if at else message for message, at in self.places.items())
+    def lines(self, side: Side) -> list[str]:
+        texts = ((worded(message, self.remedies.get(message, ()), side), at) for message, at in self.places.items())
+        lines = (f"{places_named(at)}: {text}" if at else text for text, at in texts)
         return [line[0].upper() + line[1:] for line in lines]
 
 

@@ -13,11 +13,12 @@ from annotations.spreadsheets.imports.items import ItemReader, NoItem
 from annotations.spreadsheets.imports.mapping import LabelColumn, Mapping
 from annotations.spreadsheets.imports.plans import DECIDED, Entry, Plan
 from annotations.spreadsheets.imports.proposals import column_named
+from annotations.spreadsheets.imports.remedies import Curable, Remedy
 from annotations.spreadsheets.imports.reports import Place, places_named
 from annotations.spreadsheets.imports.sheets import Uncomputed, row_count_check
 from annotations.spreadsheets.imports.surroundings import Surroundings
-from annotations.spreadsheets.layout import formula_unguarded
 from annotations.text import name_checked, text_check
+from bugstudy.analysis.renderers import formula_unguarded
 from bugstudy.errors import Refusal
 from scrapers.items.references import Reference
 
@@ -89,7 +90,7 @@ class RowReader:
 
     def _kind_check(self, label: LabelColumn, dimension: DraftDimension) -> None:
         if label.kind and dimension.dimension.kind == "codes":
-            raise Refusal(f"{dimension.dimension.name} has codes, so give it with --label, not as a plain field.")
+            raise Curable(f"{dimension.dimension.name} has codes, so it is no plain field.", Remedy("label"))
 
     def _rater(self, name: str) -> str:
         """Spelled as it first was."""
@@ -113,12 +114,12 @@ class RowReader:
             row_count_check(plan.report.rows_read + 1)
             try:
                 self._read(place, cells, other_table)
-            except NoItem as cause:
-                plan.left_out.add(str(cause), place)
+            except NoItem as lack:
+                plan.left_out.add(lack.cause, place, remedies=lack.remedies)
                 other_table = place if number > last + 1 else other_table
             except Refusal as refusal:
-                where = places_named([place])
-                raise Refusal(f"{where[0].upper()}{where[1:]}: {refusal}") from refusal
+                where, curable = places_named([place]), Curable.of(refusal)
+                raise Curable(f"{where[0].upper()}{where[1:]}: {curable.cause}", *curable.remedies) from refusal
             last = number
         for sources in self.sources.values():
             for source in sources.values():
@@ -168,7 +169,7 @@ class RowReader:
         if is_bare_number and other_table:
             plan.warnings.add(f"read as items, but row {other_table[1]} may have begun another table.", place)
         if place[1] in self.table.sheet.hidden_rows:
-            plan.warnings.add("hidden in the sheet, and read all the same. Use --only to leave rows out.", place)
+            plan.warnings.add("hidden in the sheet, and read all the same.", place, remedies=(Remedy("only"),))
         plan.entries += entries
         plan.report.rows_used += 1
         plan.credit = plan.credit or cells[at["credit"]]

@@ -18,11 +18,11 @@ from annotations.rounds.opening import round_recount
 from annotations.spreadsheets.imports.additions import candidates_save, codes_save, items_save, raters_save
 from annotations.spreadsheets.imports.headers import loose_key, nearest
 from annotations.spreadsheets.imports.plans import DECIDED, Entry, Plan
+from annotations.spreadsheets.imports.remedies import Curable, CurableConflict, Remedy
 from annotations.spreadsheets.imports.reports import Place, places_named
 from annotations.text import name_checked
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList, rows_insert
-from bugstudy.errors import Conflict, Refusal
 from bugstudy.wording import counted
 from scrapers.items.references import Reference
 
@@ -39,17 +39,15 @@ def imported_round_close(round: Round, candidate_ids: Collection[int]) -> None:
 
 
 class Saver:
-    """The caller holds a transaction. A trial, which the caller rolls back, writes only what its report needs."""
+    """The caller holds a transaction."""
 
-    def __init__(self, record: Import, plan: Plan, on_conflict: OnConflict, *, is_trial: bool = False) -> None:
+    def __init__(self, record: Import, plan: Plan, on_conflict: OnConflict) -> None:
         self.record, self.plan, self.on_conflict = record, plan, on_conflict
         self.study, self.report = record.study, plan.report
-        # Decisions settle raters' disputes, and those without a bug can open some. A report counts both.
-        self.pretends = is_trial and not (self.report.bugs_by_rater or self.report.excluded)
         codes_save(self.study, plan, record.member, record.filename)
         self.codebook = codebook_of(self.study)
-        item_ids = items_save(plan, pretends_new=self.pretends)
-        earlier, new = candidates_save(self.study, plan, item_ids, pretends_new=self.pretends)
+        item_ids = items_save(plan)
+        earlier, new = candidates_save(self.study, plan, item_ids)
         self.candidate_ids, self.new_ids = earlier | new, set(new.values())
         self.reasons = {loose_key(reason.name): reason for reason in self.study.exclusion_reasons.all()}
         self.round = self.study.rounds.filter(is_imported=True).first()
@@ -66,11 +64,11 @@ class Saver:
             self._decisions_save(batch)
         self.report.conflicts = len(self.conflicts)
         if self.conflicts and self.on_conflict == "refuse":
-            raise Conflict(
+            raise CurableConflict(
                 f"The file would replace work done in the app, or drop labels that it does not have, on "
                 f"{counted(len(self.conflicts), 'item')} ({places_named(self.conflicts[:20])}"
-                f"{', and more' * (len(self.conflicts) > 20)}). Add --keep to leave those as they are, or "
-                "--overwrite to take the file's word."
+                f"{', and more' * (len(self.conflicts) > 20)}).",
+                Remedy("conflict"),
             )
         if self.round and self.report.bugs_by_rater:
             self.report.disputes = self.round.disputes.filter(closed_at=None).count()
@@ -106,9 +104,10 @@ class Saver:
         if (key := loose_key(entry.exclusion)) not in self.reasons:
             if not self.plan.draft.new_codes:
                 match = nearest(entry.exclusion, (reason.name for reason in self.reasons.values()), 0)
-                raise Refusal(
+                raise Curable(
                     f"In {places_named([entry.place])}, {entry.exclusion[:80]!r} is not one of the study's reasons for "
-                    f"exclusion. The nearest is {match!r}. Correct it, or add --new-codes."
+                    f"exclusion. The nearest is {match!r}.",
+                    Remedy("new_code"),
                 )
             name = name_checked(entry.exclusion, "A reason for exclusion")
             self.reasons[key] = self.study.exclusion_reasons.create(name=name)
@@ -206,8 +205,6 @@ class Saver:
             elif old and candidate_id in disputed and candidate_id in self.rerated and candidate_id not in protected:
                 # The file's own last word settles what its raters have just disputed.
                 answers[candidate_id] = old
-        if self.pretends:
-            return
         verdict_ids = verdicts_create(list(answers.values()), self.codebook)
         rows = [(id, verdict_id, _note(by_candidate[id])) for id, verdict_id in zip(answers, verdict_ids, strict=True)]
         fields = ["candidate_id", "verdict_id", "reason"]

@@ -10,20 +10,19 @@ from django.db import transaction
 
 from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Code, Import, Study
-from annotations.spreadsheets.imports.additions import earlier_changes
+from annotations.spreadsheets.changes import earlier_changes
 from annotations.spreadsheets.imports.codes import Draft
 from annotations.spreadsheets.imports.files import sheets_open
 from annotations.spreadsheets.imports.headers import loose_key
-from annotations.spreadsheets.imports.kept_plans import plan_keep, plan_take
 from annotations.spreadsheets.imports.mapping import Mapping
 from annotations.spreadsheets.imports.plans import Plan
 from annotations.spreadsheets.imports.reading import plan_read
+from annotations.spreadsheets.imports.remedies import Side
 from annotations.spreadsheets.imports.reports import Report
 from annotations.spreadsheets.imports.saving import OnConflict, Saver
 from annotations.spreadsheets.layout import SYNTHETIC_NOTICE
 from bugstudy.accounts.models import User
 from bugstudy.analysis.codebook import Codebook
-from bugstudy.collector import collector_paused
 from bugstudy.errors import Conflict
 
 # A study, or what makes it. A new one is made only together with its labels.
@@ -53,7 +52,6 @@ def draft_of(study: Target) -> tuple[Draft, dict[str, str]]:
     return draft, {name: min(repositories) for name, repositories in meanings.items() if len(repositories) == 1}
 
 
-@collector_paused()
 def labels_import(
     *,
     study: Target,
@@ -64,29 +62,25 @@ def labels_import(
     encoding: str = "",
     on_conflict: OnConflict = "refuse",
     dry_run: bool = False,
-    is_upload: bool = False,
+    side: Side = "command",
     review: Callable[[Plan], None] = lambda plan: None,
 ) -> tuple[Import | None, Report]:
     """There is no record of a dry run, or of a file that changes nothing. `review` may add to the plan's warnings.
 
     The file is read and checked before the transaction begins, as that holds SQLite's only write lock.
-    An upload was counted when it came, and never changes, so its dry run keeps the plan for its import.
+    A dry run is the same import, without the evidence text, and rolled back.
     """
     filename = (filename or path.name).encode(errors="replace").decode()
     draft, short_names = draft_of(study)
-    source = path, filename, encoding, mapping, short_names, draft.codebook, draft.known, draft.undone_code_ids
-    kept = plan_take(source) if is_upload else None
-    with closing(kept or Plan(draft, short_names=short_names)) as plan:
-        if not kept:
-            if is_upload or not dry_run:
-                plan.spool = tempfile.TemporaryFile(buffering=2**16)  # noqa: SIM115 - it closes with the plan
-            with sheets_open(path, filename=filename, encoding=encoding, counts_first=not is_upload) as sheets:
-                plan_read(sheets, mapping, plan)
-            if plan.spool:
-                # A full disk must show now: not after the commit, nor in the request that drops a kept plan.
-                plan.spool.flush()
-        if is_upload and dry_run:
-            plan_keep(plan, source)
+    with closing(Plan(draft, short_names=short_names)) as plan:
+        if not dry_run:
+            plan.spool = tempfile.TemporaryFile(buffering=2**16)  # noqa: SIM115 - it closes with the plan
+        # An upload's rows were counted when it came.
+        with sheets_open(path, filename=filename, encoding=encoding, counts_first=side == "command") as sheets:
+            plan_read(sheets, mapping, plan)
+        if plan.spool:
+            # A full disk must show now, not after the commit.
+            plan.spool.flush()
         checksum = "" if dry_run else _checksum(path)
         with transaction.atomic():
             locked = _study_locked(study, plan)
@@ -95,9 +89,9 @@ def labels_import(
             review(plan)
             member = locked.members.filter(user=user).first()
             record = locked.imports.create(member=member, filename=filename, checksum=checksum)
-            Saver(record, plan, on_conflict, is_trial=dry_run).save()
+            Saver(record, plan, on_conflict).save()
             report = plan.report
-            report.left_out, report.warnings = plan.left_out.lines(), plan.warnings.lines()
+            report.left_out, report.warnings = plan.left_out.lines(side), plan.warnings.lines(side)
             if dry_run or report.changes_nothing:
                 transaction.set_rollback(True)
                 return None, report

@@ -18,9 +18,9 @@ from annotations.models import (
     Member,
     Study,
 )
-from annotations.spreadsheets.imports.additions import UNDONE, earlier_changes, projects_prune
+from annotations.spreadsheets.changes import earlier_changes
+from annotations.spreadsheets.imports.additions import UNDONE, projects_prune
 from annotations.spreadsheets.imports.saving import imported_round_close
-from bugstudy.collector import collector_paused
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import rows_insert, rows_update
 from bugstudy.errors import Conflict
@@ -33,16 +33,15 @@ def import_undo(*, record: Import, member: Member | None) -> int:
     if not Import.objects.filter(id=record.id, undone_at=None).update(undone_at=timezone.now()):
         raise Conflict(f"Import {record.id} has already been undone.")
     _order_check(record)
-    with collector_paused():
-        decided = set(record.decisions.values_list("candidate_id", flat=True))
-        unsettled = _decisions_undo(record)
-        rated = _annotations_undo(record)
-        if round := study.rounds.filter(is_imported=True).first():
-            imported_round_close(round, rated | unsettled)
-        _moves_undo(record)
-        kept = _candidates_release(decided | rated)
-        projects_prune(study)
-        _codes_retire(record, member)
+    decided = set(record.decisions.values_list("candidate_id", flat=True))
+    unsettled = _decisions_undo(record)
+    rated = _annotations_undo(record)
+    if round := study.rounds.filter(is_imported=True).first():
+        imported_round_close(round, rated | unsettled)
+    _moves_undo(record)
+    kept = _candidates_release(decided | rated)
+    projects_prune(study)
+    _codes_retire(record, member)
     record.refresh_from_db()
     return kept
 

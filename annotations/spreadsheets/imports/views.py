@@ -14,7 +14,8 @@ from annotations.models import Import, Member, Study
 from annotations.spreadsheets.imports.evidence import evidence_fetch_start, without_evidence
 from annotations.spreadsheets.imports.files import sheets_open
 from annotations.spreadsheets.imports.forms import MappingForm, NewStudyUploadForm, UploadForm
-from annotations.spreadsheets.imports.previews import Preview, in_page_words
+from annotations.spreadsheets.imports.previews import Preview
+from annotations.spreadsheets.imports.remedies import Curable
 from annotations.spreadsheets.imports.reports import Report
 from annotations.spreadsheets.imports.services import Target, draft_of, labels_import
 from annotations.spreadsheets.imports.undoing import import_undo
@@ -34,7 +35,7 @@ def _page(request: HttpRequest, member: Member | None, name: str, **context: Any
 
 def _report_context(report: Report, most: int | None = None) -> dict[str, Any]:
     remarks = {"Doubtful, but read": report.warnings, "Left out": report.left_out}
-    shown = [(title, list(map(in_page_words, lines[:most])), len(lines)) for title, lines in remarks.items() if lines]
+    shown = [(title, lines[:most], len(lines)) for title, lines in remarks.items() if lines]
     return {"report": report, "remarks": shown}
 
 
@@ -50,7 +51,7 @@ def upload(request: HttpRequest, member: Member | None = None) -> HttpResponse:
             return redirect(f"{request.path}file/{stored.token}/")
         except Refusal as refusal:
             upload_discard(session=request.session, upload=stored)
-            problem = in_page_words(str(refusal))
+            problem = Curable.of(refusal).on_page()
     if not member:
         return _page(request, member, "upload", form=form, problem=problem)
     imports = member.study.imports.select_related("member").defer("report").order_by("-id")
@@ -101,11 +102,11 @@ def mapping(request: HttpRequest, member: Member | None = None, *, token: str) -
             user=signed_in_user(request),
             on_conflict=form.cleaned_data["on_conflict"] or ("refuse" if is_confirmed else "keep"),
             dry_run=not is_confirmed,
-            is_upload=True,
+            side="page",
             review=preview.fill,
         )
     except Refusal as refusal:
-        return _page(request, member, "mapping", **context, problem=in_page_words(str(refusal)))
+        return _page(request, member, "mapping", **context, problem=Curable.of(refusal).on_page())
     if record:
         upload_discard(session=request.session, upload=stored)
         return redirect("import-report", record.study.slug, record.id)

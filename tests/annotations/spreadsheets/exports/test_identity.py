@@ -6,6 +6,7 @@ import json
 import tempfile
 from datetime import datetime
 from pathlib import Path
+from zipfile import ZipFile
 
 import openpyxl
 import pandas
@@ -31,6 +32,7 @@ from tests.team import Team
 
 AWKWARD = ["=1+1", "-fix", "'tis", "'=1", "''+1", "@me", "-3", "'-3", "#N/A", "None", "NA", "007", "1.10", "a; b"]
 AWKWARD += ["a > b", '["x"]', "[]", 'say "a,b"', "a\r\nb\r", "\tx", " x ", "_x000D_", "<&>", "\x1b[0m", "\u2028", "é🐛"]
+AWKWARD += ["<r>&</r>"]
 texts = st.sampled_from(AWKWARD) | st.text(
     st.characters(exclude_categories=["Cs"], exclude_characters="\0"), max_size=9
 )
@@ -124,6 +126,27 @@ def test_export_then_import_is_the_identity(db, format, data, annotations):
             after = contents(Study.objects.get(), annotations)
             transaction.set_rollback(True)
     assert after == before
+
+
+def test_a_package_writes_a_verdict_as_an_export_does(team, tmp_path):
+    keys = ["origin", "reason", "project"]
+    for key in keys:
+        dimension_add(study=team.study, key=key, name=key, kind="number")
+    team.decide(Answer((team.bug() | dict.fromkeys(keys, "-3.5"),)))
+    run("export_package", "--study", "compilers", "--output", tmp_path / "package.zip")
+    with ZipFile(tmp_path / "package.zip") as package:
+        header, row = csv.reader(io.StringIO(package.read("decisions.csv").decode()))
+    cells = dict(zip(header, row, strict=True))
+    assert len(cells) == len(header)
+    assert [cells[f"label:{key}"] for key in keys] == ["-3.5"] * 3
+    assert (cells["origin"], cells["project"]) == ("agreement", "TVM")
+
+
+@pytest.mark.parametrize("text", ["<r>a & b</r>", "https://example.org", "{=1}", "007"])
+def test_a_workbook_takes_no_text_for_markup_a_link_or_a_number(team, text):
+    team.decide(team.answer(), title=text)
+    cell = openpyxl.load_workbook(content_of(team, "xlsx")).active["G2"]
+    assert (cell.value, cell.data_type, cell.hyperlink) == (text, "s", None)
 
 
 def content_of(team, format, **options):

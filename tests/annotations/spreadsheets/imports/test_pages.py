@@ -12,7 +12,6 @@ from django.urls import reverse
 
 from annotations.models import Code, Import, Study
 from annotations.spreadsheets.imports import services
-from annotations.spreadsheets.imports.kept_plans import plan_forget
 from bugstudy.jobs.models import Job
 from tests.annotations.spreadsheets.imports.helpers import PULL, exported, tally, workbook
 from tests.team import Team
@@ -104,25 +103,17 @@ def test_a_change_after_the_preview_is_previewed_again(team):
     assert not Import.objects.exists()
 
 
-@pytest.fixture
-def readings(monkeypatch):
-    calls = Mock(wraps=services.plan_read)
-    monkeypatch.setattr(services, "plan_read", calls)
-    return calls
-
-
 @pytest.mark.parametrize("fields", [{}, {"preset": "dl-compilers"}])
 @pytest.mark.parametrize("rater", ["", "rater-c"])
-def test_the_import_is_the_same_whether_the_preview_s_reading_was_kept_or_not(db, fields, rater):
+def test_the_import_does_what_its_preview_said(db, fields, rater):
     client = Team.client(Team.user("lead"))
     content = f"url,symptom,title,body\n{TVM}1,Crash,Fix é,One\n{TVM}2,Leak,Fix b,Two\n\n{TVM}2,Hang,,\n".encode()
 
-    def outcome(between):
+    def outcome():
         with transaction.atomic():
             page = uploaded(client, reverse("import-new"), content, "labels.csv", **fields)
             changes = {"new_codes": "on", "rater-1": rater}
             preview = submitted(client, submitted(client, page, **changes), **changes)
-            between()
             report = submitted(client, preview, confirmed=preview.context["signature"], **changes).context["report"]
             assert (report.summary(), report.remarks()) == (
                 preview.context["report"].summary(),
@@ -133,10 +124,10 @@ def test_the_import_is_the_same_whether_the_preview_s_reading_was_kept_or_not(db
         return [(row["number"], row["symptom"], row["title"], row["body"]) for row in rows]
 
     expected = [(1, "Crash", "Fix é", "One"), (2, "Leak", "Fix b", "Two"), (2, "Hang", "Fix b", "Two")]
-    assert outcome(lambda: None) == outcome(plan_forget) == expected
+    assert outcome() == expected
 
 
-def test_a_file_is_read_once_unless_the_codebook_changes_after_its_preview(team, readings):
+def test_an_import_meets_a_codebook_that_changed_after_its_preview(team):
     client = team.client(team.lead)
 
     def previewed(number):
@@ -145,7 +136,7 @@ def test_a_file_is_read_once_unless_the_codebook_changes_after_its_preview(team,
 
     preview = previewed(1)
     submitted(client, preview, confirmed=preview.context["signature"])
-    assert (readings.call_count, tally("symptom", "compilers")) == (1, {"Hang": 1})
+    assert tally("symptom", "compilers") == {"Hang": 1}
 
     preview = previewed(2)
     Code.objects.filter(name="Hang").update(name="Stall", name_key="stall")
@@ -153,7 +144,7 @@ def test_a_file_is_read_once_unless_the_codebook_changes_after_its_preview(team,
     assert tally("symptom", "compilers") == {"Stall": 1}
 
 
-def test_a_full_disk_fails_the_preview_that_meets_it_and_no_later_one(team, monkeypatch):
+def test_a_full_disk_fails_the_import_that_meets_it_and_no_later_one(team, monkeypatch):
     class FullDisk(io.BytesIO):
         def write(self, _):
             raise OSError(errno.ENOSPC, "No space left on device")
@@ -164,8 +155,9 @@ def test_a_full_disk_fails_the_preview_that_meets_it_and_no_later_one(team, monk
     first, second = (uploaded(client, url, content) for _ in range(2))
     with monkeypatch.context() as patch:
         patch.setattr(services.tempfile, "TemporaryFile", lambda **_: io.BufferedRandom(FullDisk()))
-        assert submitted(client, first).status_code == 503
-    assert submitted(client, second).status_code == 200
+        assert imported(client, first).status_code == 503
+    assert not Import.objects.exists()
+    assert imported(client, second).status_code == 200
 
 
 def test_an_upload_that_a_full_disk_cuts_short_is_not_kept(team, settings, tmp_path, monkeypatch):
