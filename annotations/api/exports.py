@@ -6,7 +6,6 @@ from drf_spectacular.utils import OpenApiResponse, extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 
-from annotations.access import require_figures
 from annotations.api.base import StudyView
 from annotations.spreadsheets.exports.services import LAYOUTS, export_response
 from annotations.spreadsheets.exports.writers import FORMATS
@@ -34,5 +33,4 @@ class Export(StudyView):
 
     @extend_schema(operation_id="export_labels", summary="The labels, one row for each bug", responses=FILES)
     def get(self, request: Request, slug: str) -> HttpResponseBase:
-        require_figures(self.member)
         return export_response(study=self.study, **self.query)

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
-from annotations.models import Dispute, Round
+from annotations.models import Round
 from annotations.spreadsheets.exports.services import LAYOUTS, export_pieces
 from annotations.spreadsheets.exports.writers import FORMATS
 from annotations.studies.services import study_get
@@ -48,8 +48,7 @@ class Command(BaseCommand):
                 self.stdout.write(piece.decode(), ending="")
         for round in study.rounds.filter(state=Round.State.OPEN):
             self.stderr.write(f"{round.name} is open, so its labels are left out.", style_func=str)
-        undecided = Dispute.objects.filter(candidate__study=study, closed_at=None, candidate__decision__verdict=None)
-        if not annotations and (count := undecided.count()):
+        if not annotations and (count := study.candidates.undecided().disputed().count()):
             self.stderr.write(f"Items left out until they are adjudicated: {count:,}.", style_func=str)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import BaseCommand
 
 from annotations.models import Dimension, Study
-from annotations.spreadsheets.imports.evidence import evidence_fetch_start
+from annotations.selection.scraping import evidence_fetch_start
 from annotations.spreadsheets.imports.mapping import USUAL_SEPARATORS, LabelColumn, Mapping
 from annotations.spreadsheets.imports.services import labels_import
 from annotations.studies.presets import PAPER_PRESET

@@ -12,6 +12,7 @@ from django.db.models.functions import Cast
 from annotations.judgements.current_codebook import codebook_of
 from annotations.judgements.verdicts import answers_read
 from annotations.models import Assignment, Candidate, Round, Study
+from annotations.models.candidates import VERDICT
 from annotations.spreadsheets import layout
 from annotations.spreadsheets.changes import earlier_changes
 from annotations.spreadsheets.layout import Row, dimension_name
@@ -81,7 +82,7 @@ class _RowWriter:
 
     def decisions(self) -> Iterator[Row]:
         candidates = self.study.candidates.decided().order_by("id")
-        fields = ["decision__verdict_id", "decision__reason", "decision__created_at", "decision__origin"]
+        fields = [VERDICT, "decision__reason", "decision__created_at", "decision__origin"]
         return self._rows(candidates, "", fields, codebook_of(self.study), lambda origin: [origin])
 
     def annotations(self) -> Iterator[Row]:

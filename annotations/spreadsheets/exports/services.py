@@ -1,4 +1,4 @@
-"""Export a study's labels. Open rounds are left out. A page or route calls `require_figures` first."""
+"""Export a study's labels. Open rounds are left out."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -6,6 +6,7 @@ from itertools import chain
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
+from annotations.access import figures_guard
 from annotations.models import Study
 from annotations.spreadsheets.exports.paper import paper_export
 from annotations.spreadsheets.exports.rows import labels_export
@@ -18,6 +19,7 @@ LAYOUTS = ["bugstudy", "paper"]
 def export_pieces(
     *, study: Study, format: str, annotations: bool = False, with_text: bool = False, layout: str = "bugstudy"
 ) -> Iterator[bytes]:
+    figures_guard(study)
     if format not in FORMATS or layout not in LAYOUTS:
         raise Refusal(f"The formats are {', '.join(FORMATS)}, and the layouts are {' and '.join(LAYOUTS)}.")
     if layout == "paper" and annotations:

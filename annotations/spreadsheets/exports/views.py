@@ -2,7 +2,7 @@ from django import forms
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 
-from annotations.access import require_figures, study_view
+from annotations.access import decided_items, study_view
 from annotations.models import Member, Round
 from annotations.spreadsheets.exports.services import export_response
 from bugstudy.errors import Refusal
@@ -29,22 +29,18 @@ class ExportForm(forms.Form):
 
 @study_view()
 def choose(request: HttpRequest, member: Member) -> HttpResponse:
-    require_figures(member)
     study = member.study
     context = {
         "form": ExportForm(),
-        "decided": study.candidates.decided().count(),
+        "decided": decided_items(study).count(),
         "open_rounds": study.rounds.filter(state=Round.State.OPEN),
-        "undecided": study.candidates.filter(
-            disputes__isnull=False, disputes__closed_at=None, decision__verdict=None
-        ).count(),
+        "undecided": study.candidates.undecided().disputed().count(),
     }
     return render(request, "exports/choose.html", context)
 
 
 @study_view()
 def download(request: HttpRequest, member: Member) -> StreamingHttpResponse:
-    require_figures(member)
     form = ExportForm(request.GET)
     if not form.is_valid():
         raise Refusal("Choose what to export, and a format, on the Export page.")

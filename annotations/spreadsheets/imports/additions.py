@@ -15,7 +15,6 @@ from annotations.spreadsheets.imports.headers import listed, loose_key
 from annotations.spreadsheets.imports.plans import DECIDED, Plan
 from annotations.studies.services import project_add
 from annotations.text import name_checked
-from bugstudy.analysis.codebook import name_key
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList, rows_insert, rows_update
 from scrapers.items.references import Reference, items_find, stubs_create
@@ -34,9 +33,9 @@ def codes_save(study: Study, plan: Plan, member: Member | None, filename: str) -
         new_nodes = [node for node in draft.root.below() if node.is_new]
         for node in new_nodes:
             parent = Code.objects.get(id=node.parent.id) if node.parent and node.parent.id else None
-            undone = dimension.codes.filter(parent=parent, name_key=name_key(node.name), merged_into=None)
-            undone.update(state=Code.State.ACTIVE, name=node.best_name)
-            node.id = (undone.first() or code_add(dimension=dimension, name=node.best_name, parent=parent)).id
+            if undone := dimension.codes.named(node.name, parent):
+                dimension.codes.filter(id=undone.id).update(state=Code.State.ACTIVE, name=node.best_name)
+            node.id = (undone or code_add(dimension=dimension, name=node.best_name, parent=parent)).id
             changes.setdefault("codes", []).append(node.id)
         if draft.is_new or new_nodes:
             names = plan.report.new_codes[dimension.name] = [node.path_name for node in new_nodes]
@@ -121,16 +120,18 @@ def candidates_save(
     stored: dict[int, list[Any]] = {}
     for batch in batches(item_ids.values()):
         rows = Candidate.objects.filter(study=study, item__in=IdList(batch)).select_for_update(no_key=True)
-        for item_id, *row in rows.values_list("item_id", "id", "project_id", "origin", "is_selected", "reason"):
+        for item_id, *row in rows.values_list(
+            "item_id", "id", "project_id", "origin", "is_selected", "is_undone", "reason"
+        ):
             stored[item_id] = row
     ids, new, returning, moves = {}, [], [], {}
     for reference, facts in plan.items.items():
         if item_ids[reference] not in stored:
             new.append(reference)
             continue
-        candidate_id, project_id, origin, is_selected, reason = stored[item_ids[reference]]
+        candidate_id, project_id, origin, is_selected, is_undone, reason = stored[item_ids[reference]]
         ids[reference] = candidate_id
-        if not is_selected and (reason == UNDONE or not reason) and origin != Candidate.Origin.RECALL:
+        if not is_selected and (is_undone or not reason) and origin != Candidate.Origin.RECALL:
             returning.append(candidate_id)
             moves[candidate_id] = projects.id_for(reference)
             continue
@@ -147,7 +148,7 @@ def candidates_save(
     rows_update(Candidate, "project_id", moves.items())
     for batch in batches(returning):
         Candidate.objects.filter(id__in=IdList(batch)).update(
-            is_selected=True, reason="", origin=Candidate.Origin.IMPORT
+            is_selected=True, is_undone=False, reason="", origin=Candidate.Origin.IMPORT
         )
     plan.report.changes["returned"] = returning
     places = [(item_ids[reference], projects.id_for(reference)) for reference in new]
@@ -159,7 +160,7 @@ def candidates_save(
 
 def projects_prune(study: Study) -> None:
     """Remove the projects that imports made and have left empty. Each would be a column of zeros in every table."""
-    in_use = study.candidates.exclude(is_selected=False, reason=UNDONE).values("project_id")
+    in_use = study.candidates.exclude(is_undone=True).values("project_id")
     empty = list(study.projects.filter(id__in=earlier_changes(study, "projects")).exclude(id__in=in_use))
     other = study.projects.exclude(id__in=[project.id for project in empty]).first()
     for project in empty:

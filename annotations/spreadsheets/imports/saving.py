@@ -13,6 +13,7 @@ from annotations.judgements.current_codebook import codebook_of
 from annotations.judgements.decisions import decision_rows_append
 from annotations.judgements.verdicts import answers_read, verdicts_create
 from annotations.models import Annotation, Assignment, Candidate, Decision, Dispute, Import, Round, Study
+from annotations.models.candidates import VERDICT
 from annotations.rounds.closing import round_settle
 from annotations.rounds.opening import round_recount
 from annotations.spreadsheets.imports.additions import candidates_save, codes_save, items_save, raters_save
@@ -71,7 +72,7 @@ class Saver:
                 Remedy("conflict"),
             )
         if self.round and self.report.bugs_by_rater:
-            self.report.disputes = self.round.disputes.filter(closed_at=None).count()
+            self.report.disputes = self.round.disputes.open().count()
             self._unpaired_warn(self.round)
 
     def _unpaired_warn(self, round: Round) -> None:
@@ -184,15 +185,15 @@ class Saver:
     def _decisions_save(self, groups: list[tuple[Reference, list[Entry]]]) -> None:
         by_candidate = {self.candidate_ids[reference]: group for reference, group in groups}
         with_a_past = IdList(id for id in by_candidate if id not in self.new_ids or id in self.rerated)
-        decided = Candidate.objects.filter(id__in=with_a_past, decision__verdict__isnull=False)
+        decided = Candidate.objects.filter(id__in=with_a_past).with_decision()
         standing, protected = {}, set()
         for candidate_id, verdict_id, origin, is_imported in decided.values_list(
-            "id", "decision__verdict_id", "decision__origin", "decision__round__is_imported"
+            "id", VERDICT, "decision__origin", "decision__round__is_imported"
         ):
             standing[candidate_id] = verdict_id
             if origin == Decision.Origin.ADJUDICATION or (origin != Decision.Origin.IMPORT and not is_imported):
                 protected.add(candidate_id)
-        disputes = Dispute.objects.filter(candidate__in=with_a_past, closed_at=None)
+        disputes = Dispute.objects.open().filter(candidate__in=with_a_past)
         disputed = set(disputes.values_list("candidate_id", flat=True))
         in_app = disputes.filter(Q(opened_by__isnull=False) | ~Q(round__is_imported=True))
         protected |= set(in_app.values_list("candidate_id", flat=True))

@@ -10,6 +10,7 @@ from django.db import transaction
 
 from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Code, Import, Study
+from annotations.models.studies import study_lock
 from annotations.spreadsheets.changes import earlier_changes
 from annotations.spreadsheets.imports.codes import Draft
 from annotations.spreadsheets.imports.files import sheets_open
@@ -108,7 +109,7 @@ def _checksum(path: Path) -> str:
 
 def _study_locked(study: Target, plan: Plan) -> Study:
     if isinstance(study, Study):
-        locked = Study.objects.select_for_update(no_key=True).get(id=study.id)
+        locked = study_lock(study)
         if codebook_of(locked) != plan.draft.codebook:
             raise Conflict("The codebook changed while the file was being read. Import it again.")
         return locked

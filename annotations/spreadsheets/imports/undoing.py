@@ -16,8 +16,8 @@ from annotations.models import (
     Import,
     Label,
     Member,
-    Study,
 )
+from annotations.models.studies import study_lock
 from annotations.spreadsheets.changes import earlier_changes
 from annotations.spreadsheets.imports.additions import UNDONE, projects_prune
 from annotations.spreadsheets.imports.saving import imported_round_close
@@ -29,7 +29,7 @@ from bugstudy.errors import Conflict
 @transaction.atomic
 def import_undo(*, record: Import, member: Member | None) -> int:
     """Return the number of its items that keep a decision made in the app since."""
-    study = Study.objects.select_for_update(no_key=True).get(id=record.study_id)
+    study = study_lock(record.study)
     if not Import.objects.filter(id=record.id, undone_at=None).update(undone_at=timezone.now()):
         raise Conflict(f"Import {record.id} has already been undone.")
     _order_check(record)
@@ -68,10 +68,10 @@ def _decisions_undo(record: Import) -> set[int]:
         own = record.decisions.filter(candidate=OuterRef("candidate"))
         earlier = Decision.objects.filter(~Exists(own.filter(revision__lte=OuterRef("revision"))), candidate__in=before)
         before |= {decision.candidate_id: decision for decision in earlier.order_by("revision")}
-        reopened = Dispute.objects.filter(
-            Q(decision__source_import=record) | Q(closed_at=None, opened_by=None), candidate__in=before
+        reopened = Dispute.objects.filter(decision__source_import=record) | Dispute.objects.open().filter(
+            opened_by=None
         )
-        disputes = {dispute.candidate_id: dispute for dispute in reopened.order_by("id")}
+        disputes = {dispute.candidate_id: dispute for dispute in reopened.filter(candidate__in=before).order_by("id")}
         decisions = []
         for candidate_id, decision in before.items():
             if decision and decision.verdict_id:
@@ -83,12 +83,7 @@ def _decisions_undo(record: Import) -> set[int]:
                 unsettled.add(candidate_id)
             decisions.append(decision)
         decisions_append(decisions)
-        disputes_open(
-            [
-                Dispute(candidate_id=d.candidate_id, round_id=d.round_id, reason=d.reason, opened_by_id=d.opened_by_id)
-                for d in disputes.values()
-            ]
-        )
+        disputes_open([dispute.again() for dispute in disputes.values()])
     return unsettled
 
 
@@ -127,12 +122,12 @@ def _candidates_release(candidate_ids: set[int]) -> int:
     in_use = Assignment.objects.filter(Q(annotation__isnull=False) | Q(round__is_imported=False))
     kept = 0
     for batch in batches(candidate_ids):
-        candidates = Candidate.objects.filter(id__in=batch, is_selected=True)
-        candidates.filter(
-            ~Exists(in_use.filter(candidate=OuterRef("id"))), origin=Candidate.Origin.IMPORT, decision__verdict=None
-        ).update(is_selected=False, reason=UNDONE)
+        candidates = Candidate.objects.filter(id__in=batch).selected()
+        candidates.undecided().filter(
+            ~Exists(in_use.filter(candidate=OuterRef("id"))), origin=Candidate.Origin.IMPORT
+        ).update(is_selected=False, is_undone=True, reason=UNDONE)
         in_app = Q(decision__origin=Decision.Origin.ADJUDICATION) | Q(decision__round__is_imported=False)
-        kept += candidates.filter(in_app, decision__verdict__isnull=False).count()
+        kept += candidates.filter(in_app).with_decision().count()
     return kept
 
 

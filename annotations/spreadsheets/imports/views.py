@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 
 from annotations.access import require_figures, study_view
 from annotations.models import Import, Member, Study
-from annotations.spreadsheets.imports.evidence import evidence_fetch_start, without_evidence
+from annotations.selection.scraping import evidence_fetch_start, incomplete_items
 from annotations.spreadsheets.imports.files import sheets_open
 from annotations.spreadsheets.imports.forms import MappingForm, NewStudyUploadForm, UploadForm
 from annotations.spreadsheets.imports.previews import Preview
@@ -55,7 +55,7 @@ def upload(request: HttpRequest, member: Member | None = None) -> HttpResponse:
     if not member:
         return _page(request, member, "upload", form=form, problem=problem)
     imports = member.study.imports.select_related("member").defer("report").order_by("-id")
-    lacking = without_evidence(member.study).count()
+    lacking = incomplete_items(member.study).count()
     return _page(request, member, "upload", form=form, problem=problem, imports=imports, lacking=lacking)
 
 
@@ -128,7 +128,7 @@ def _import_or_404(member: Member, import_id: int) -> Import:
 def report(request: HttpRequest, member: Member, import_id: int) -> HttpResponse:
     require_figures(member)
     record = _import_or_404(member, import_id)
-    lacking = without_evidence(member.study).count()
+    lacking = incomplete_items(member.study).count()
     return _page(request, member, "report", record=record, lacking=lacking, **_report_context(Report(**record.report)))
 
 

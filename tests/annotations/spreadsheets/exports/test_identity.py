@@ -12,7 +12,7 @@ import openpyxl
 import pandas
 import pytest
 from django.db import transaction
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from annotations.codebooks.additions import code_add, dimension_add
@@ -110,7 +110,14 @@ def contents(study, annotations):
 
 
 @pytest.mark.parametrize("format", FORMATS)
-@settings(max_examples=8, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(
+    max_examples=8,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    phases=[Phase.generate],
+    suppress_health_check=list(HealthCheck),
+)
 @given(data=st.data(), annotations=st.booleans())
 def test_export_then_import_is_the_identity(db, format, data, annotations):
     with tempfile.TemporaryDirectory() as folder:
