@@ -84,10 +84,10 @@ def formula_unguarded(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def csv_text(rows: Iterable[Iterable[object]], line_end: str = "\n") -> str:
+def csv_text(rows: Iterable[Iterable[object]], line_end: str = "\n", **dialect: Any) -> str:
     """With no cell that a spreadsheet would run."""
     # The csv module quotes only those line breaks that are in its own line end.
-    writer = csv.writer(SimpleNamespace(write=lambda line: line[:-2] + line_end))
+    writer = csv.writer(SimpleNamespace(write=lambda line: line[:-2] + line_end), **dialect)
     return "".join(writer.writerow([formula_guarded(c) if isinstance(c, str) else c for c in row]) for row in rows)
 
 

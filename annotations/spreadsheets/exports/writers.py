@@ -1,5 +1,6 @@
 """Write an export in each format, a piece at a time."""
 
+import csv
 import io
 import tempfile
 from collections.abc import Callable, Iterator
@@ -26,8 +27,10 @@ UNICODE_LINE_ENDS = {chr(point).encode(): b"\\u%04x" % point for point in (0x85,
 
 
 def csv_pieces(export: Export) -> Iterator[bytes]:
-    for batch in batches(chain([export.columns], export.rows()), PIECE_ROWS):
-        yield csv_text(batch, "\r\n").encode()
+    yield csv_text([export.columns], "\r\n").encode()
+    for batch in batches(export.rows(), PIECE_ROWS):
+        # Some readers trim the spaces of a text that is not quoted.
+        yield csv_text(batch, "\r\n", quoting=csv.QUOTE_NONNUMERIC).encode()
 
 
 def _json_batches(export: Export, separator: bytes) -> Iterator[bytes]:

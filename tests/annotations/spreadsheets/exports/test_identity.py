@@ -5,6 +5,7 @@ import io
 import json
 import tempfile
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -30,6 +31,7 @@ from scrapers.models import Item
 from tests.annotations.spreadsheets.imports.helpers import run
 from tests.team import Team
 
+read_excel = partial(pandas.read_excel, engine="openpyxl")
 AWKWARD = ["=1+1", "-fix", "'tis", "'=1", "''+1", "@me", "-3", "'-3", "#N/A", "None", "NA", "007", "1.10", "a; b"]
 AWKWARD += ["a > b", '["x"]', "[]", 'say "a,b"', "a\r\nb\r", "\tx", " x ", "_x000D_", "<&>", "\x1b[0m", "\u2028", "é🐛"]
 AWKWARD += ["<r>&</r>"]
@@ -184,7 +186,7 @@ def test_no_text_ends_a_line_of_json_lines(team):
 
 
 @pytest.mark.parametrize(
-    ("format", "read"), [("csv", pandas.read_csv), ("xlsx", pandas.read_excel), ("parquet", pandas.read_parquet)]
+    ("format", "read"), [("csv", pandas.read_csv), ("xlsx", read_excel), ("parquet", pandas.read_parquet)]
 )
 def test_pandas_reads_a_streamed_export(team, format, read):
     assert len(read(content_of(team, format))) == 0
@@ -204,7 +206,7 @@ def test_the_papers_layout_keeps_a_title_too(team, tmp_path):
 
 def test_only_evidence_is_cut_to_fit_excel(team):
     team.decide(team.answer(), body="x" * 40_000)
-    body = pandas.read_excel(content_of(team, "xlsx", with_text=True))["body"][0]
+    body = read_excel(content_of(team, "xlsx", with_text=True))["body"][0]
     assert (len(body), body.endswith(CUT_MARK)) == (EXCEL_CELL, True)
     Item.objects.update(title="x" * 40_000)
     with pytest.raises(Refusal, match="Use another format"):
