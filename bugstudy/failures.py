@@ -7,8 +7,6 @@ import sys
 
 from django.core.exceptions import DisallowedHost
 from django.db import InterfaceError, OperationalError
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
 
 DATABASE_OUTAGE = (OperationalError, InterfaceError)
 OUTAGE_MESSAGE = (
@@ -34,12 +32,6 @@ def failure_at_hand() -> tuple[int, str]:
     if isinstance(error := sys.exception(), DATABASE_OUTAGE):
         return 503, OUTAGE_MESSAGE
     return (503, FULL_DISK_MESSAGE) if is_full_disk(error) else (500, ERROR_MESSAGE)
-
-
-def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
-    """A page even for scripts: the labelling page takes a 403 with no message to mean that it is signed out."""
-    is_from_elsewhere = reason.startswith(("Origin checking failed", "Referer checking failed"))
-    return render(request, "403_csrf.html", {"is_from_elsewhere": is_from_elsewhere}, status=403)
 
 
 class ReadableLog(logging.Filter):

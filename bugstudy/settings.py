@@ -150,7 +150,7 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = "home"
 LOGOUT_REDIRECT_URL = "sign-in"
-CSRF_FAILURE_VIEW = "bugstudy.failures.csrf_failure"
+CSRF_FAILURE_VIEW = "bugstudy.web.middleware.csrf_failure"
 # Browsers share cookies between ports, so Django's usual names would collide with other local apps.
 SESSION_COOKIE_NAME = "bugstudy_session"
 

@@ -8,6 +8,7 @@ from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
+from scrapers.sources.table import SOURCES
 
 from annotations.access import require_role
 from annotations.api.base import StudyListView, StudyView
@@ -19,7 +20,6 @@ from bugstudy.api.requests import Input
 from bugstudy.errors import Refusal
 from bugstudy.jobs.models import Job
 from bugstudy.jobs.services import job_cancel, job_resume
-from scrapers.sources.table import SOURCES
 
 
 class JobSerializer(serializers.Serializer[Any]):

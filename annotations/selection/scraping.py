@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
+from scrapers.sources.table import JOBS
 
 from annotations.models import Project, Study
 from bugstudy.accounts.models import User
@@ -12,7 +13,6 @@ from bugstudy.errors import Refusal
 from bugstudy.jobs.models import Job
 from scrapers.models import Item, Repository
 from scrapers.services import items_fetch_start, scrape_estimate, scrape_start
-from scrapers.sources.table import JOBS
 from scrapers.storing.coverage import is_scraped
 from scrapers.storing.items import incomplete
 

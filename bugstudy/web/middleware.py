@@ -43,3 +43,9 @@ class RefusalMiddleware(MiddlewareMixin):
         if wants_json(request):
             return JsonResponse({"error": {"message": str(exception)}}, status=exception.status)
         return render(request, "refusal.html", {"message": str(exception)}, status=exception.status)
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    """A page even for scripts: the labelling page takes a 403 with no message to mean that it is signed out."""
+    is_from_elsewhere = reason.startswith(("Origin checking failed", "Referer checking failed"))
+    return render(request, "403_csrf.html", {"is_from_elsewhere": is_from_elsewhere}, status=403)

@@ -11,7 +11,6 @@ from annotations.judgements.answers import Answer, BugLabels
 from annotations.models import Member
 from bugstudy.analysis.agreement import Estimate, RatedItems, cautions, cohen_kappa
 from bugstudy.analysis.codebook import Codebook, Dimension
-from bugstudy.collector import collector_paused
 from findings.agreement.ratings import BUG_COUNT, INCLUSION, RatedItem, RaterPair, Ratings, Scope
 
 Level = Literal["top", "leaf"]
@@ -48,7 +47,6 @@ class Measure:
         return Measure(self.ratings, self.scope, self.key, "leaf") if self.has_leaf_level else None
 
     @cached_property
-    @collector_paused()
     def readings(self) -> list[tuple[RatedItem, dict[int, Category | str]]]:
         """Each item with each rater's category, or the reason for having none."""
         return [
@@ -72,7 +70,6 @@ class Measure:
         return self._categories[known]
 
     @cached_property
-    @collector_paused()
     def comparisons(self) -> dict[RaterPair, "Comparison"]:
         members = self.ratings.members
         found = {(a, b): Comparison(self, (members[a], members[b])) for a, b in self.ratings.rater_pairs(self.scope)}
@@ -82,7 +79,6 @@ class Measure:
         return found
 
     @cached_property
-    @collector_paused()
     def _shared_labels(self) -> list[list[Category]]:
         items = ([label for label in readings.values() if isinstance(label, tuple)] for _, readings in self.readings)
         return [labels for labels in items if len(labels) > 1]
