@@ -85,8 +85,8 @@ class Dimension:
         if len(found) == 1:
             return found[0]
         if found:
-            paths = " or ".join(repr(self.path_name(code.id)) for code in found)
-            raise Refusal(f"Several codes of {self.name} are named {name[:80]!r}. Write {paths}.")
+            paths = "; ".join(self.path_name(code.id) for code in found)
+            raise Refusal(f"Several codes of {self.name} are named {name[:80]!r}. Give one of these paths: {paths}.")
         if merged := next((code for code in self.codes if _path_key(code.name) == key), None):
             raise Refusal(f"{merged.name} has been merged into {self.path_name(merged.id)}.")
         paths_by_name = {name_key(code.name): self.path_name(code.id) for code in codes}

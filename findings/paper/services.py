@@ -1,7 +1,8 @@
 from django.db.models import Q, QuerySet
 
 from annotations.models import Import
-from annotations.spreadsheets.imports.paper import paper_import, workbook_definition
+from annotations.spreadsheets.imports.paper import paper_import
+from annotations.spreadsheets.layout import workbook_definition
 from annotations.studies.presets import PAPER_PRESET
 from bugstudy.accounts.models import User
 from findings.paper import workbook

@@ -3,7 +3,6 @@
 import hashlib
 from pathlib import Path
 
-import requests
 from django.conf import settings
 
 from bugstudy.errors import Refusal
@@ -35,6 +34,8 @@ def workbook_read(path: Path) -> bytes:
 
 
 def workbook_download() -> bytes:
+    import requests
+
     address, content = settings.PAPER_URL or ADDRESS, b""
     try:
         with requests.get(address, stream=True, timeout=TIMEOUT_SECONDS) as response:

@@ -9,7 +9,6 @@ from django.utils.text import get_text_list
 from annotations.models import Round
 from annotations.rounds.wording import sampling_paragraph
 from annotations.selection.rules import CHOICES, Rule
-from annotations.spreadsheets.imports.additions import UNDONE
 from annotations.studies.notices import provenance_sentences
 from bugstudy.analysis.table import fixed
 from bugstudy.wording import counted
@@ -67,7 +66,9 @@ def _selection(records: Records) -> Iterator[str]:
         yield f"A rule selected {matched:,} of them: {_rule_text(Rule.from_json(records['study']['selection']))}."
     if others:
         yield f"Of the study's items, {_listed(f'{count:,} {WAYS_IN[way]}' for way, count in others.items())}."
-    if removed := sum(not each["is_selected"] and each["reason"] not in ("", UNDONE) for each in records["candidates"]):
+    if removed := sum(
+        not (each["is_selected"] or each["is_undone"]) for each in records["candidates"] if each["reason"]
+    ):
         yield f"Another {counted(removed, 'item')} had been removed, each with a reason."
 
 

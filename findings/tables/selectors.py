@@ -5,11 +5,12 @@ from collections.abc import Collection
 from datetime import date
 from typing import Any
 
-from django.db.models import F, QuerySet, Sum
+from django.db.models import Count, F, OuterRef, QuerySet, Subquery, Sum
+from django.db.models.functions import Coalesce
 
 from annotations.access import decided_items
 from annotations.judgements.current_codebook import codebook_of
-from annotations.models import VERDICT, Snapshot, Study, study_moment
+from annotations.models import VERDICT, Candidate, CandidateQuerySet, Snapshot, Study, study_moment
 from annotations.studies.notices import study_caveat, study_notices
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.analysis.dataset import Bug, Dataset, Project
@@ -63,18 +64,17 @@ def snapshot_get(study: Study, name: str) -> Snapshot:
 
 
 def projects_of(study: Study) -> list[Project]:
-    matches = study.candidates.filter(matched__isnull=False).count_by("project_id")
-    undecided = study.candidates.selected().undecided().count_by("project_id")
+    def counted(candidates: CandidateQuerySet) -> Coalesce:
+        own = candidates.filter(project=OuterRef("id")).values("project")
+        return Coalesce(Subquery(own.annotate(count=Count("id")).values("count")), 0)
+
+    candidates = Candidate.objects.all()
+    projects = study.projects.annotate(
+        matches=counted(candidates.filter(matched__isnull=False)), undecided=counted(candidates.selected().undecided())
+    )
     return [
-        Project(
-            each.id,
-            each.name,
-            each.since,
-            each.until,
-            matches[each.id] if each.selected_at else None,
-            undecided[each.id],
-        )
-        for each in study.projects.all()
+        Project(each.id, each.name, each.since, each.until, each.matches if each.selected_at else None, each.undecided)
+        for each in projects
     ]
 
 

@@ -21,7 +21,6 @@ SLOW_TO_IMPORT = {
     "drf_spectacular",
     "github",
     "matplotlib",
-    "numpy",
     "openpyxl",
     "pandas",
     "requests",

@@ -293,7 +293,7 @@ def test_a_bad_package_is_refused_whole_and_none_alters_shared_evidence(team, un
         (io.BytesIO(b"%PDF-1.7"), "not a BugStudy replication package"),
         (zipped({"notes.txt": "x"}), "not a BugStudy replication package"),
         (zipped(files | {"study.json": files["study.json"].replace(b"Hang", b"Hung")}), "checksum differs"),
-        (resealed(files, lambda records: records.update(bugstudy_package=2)), "newer release"),
+        (resealed(files, lambda records: records.update(bugstudy_package=99)), "newer release"),
         (resealed(files, lambda records: records["verdicts"].pop()), "damaged"),
         (resealed(files, lambda records: records["study"].update(preset="../..")), "damaged"),
         (resealed(files, lambda records: records["rounds"][0].update(seed=2**70)), "damaged"),

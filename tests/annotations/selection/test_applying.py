@@ -13,7 +13,6 @@ from annotations.selection.plans import Plan
 from annotations.selection.projects import coverage_warnings, project_delete, project_save
 from annotations.selection.rules import Rule
 from annotations.selection.services import selection_apply
-from annotations.spreadsheets.imports.additions import UNDONE
 from bugstudy.errors import Refusal
 from scrapers.items.repositories import repository_find
 from scrapers.models import Repository
@@ -71,7 +70,13 @@ def test_imported_and_recall_items_learn_whether_the_rule_takes_them(team, scrap
 
 
 def test_the_rule_takes_an_item_whose_import_was_undone(team, scraped):
-    place = {"project": team.study.projects.get(name="TVM"), "origin": "import", "is_selected": False, "reason": UNDONE}
+    place = {
+        "project": team.study.projects.get(name="TVM"),
+        "origin": "import",
+        "is_selected": False,
+        "is_undone": True,
+    }
+    place["reason"] = "Its import was undone."
     for title in ("Fix", "Tidy"):
         team.study.candidates.create(**place, item=scraped(title))
     assert "1 selected: 1 new" in apply(team).summary
