@@ -40,6 +40,8 @@ class Table:
     provenance: tuple[str, ...] = ()
     # By column. The others have two.
     decimals: dict[str, int] = field(default_factory=dict)
+    # Which bugs it is about, in a few words, for a format that has no room for notes. Empty for all of today's.
+    scope: str = ""
 
     @property
     def all_notes(self) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from django.db.models import F, Q
 from annotations.access import figures_guard
 from annotations.judgements.verdicts import answers_read
 from annotations.models import Assignment, Round, Study
+from annotations.studies.notices import provenance_sentences
 from annotations.suggestions.selectors import rounds_with_suggestions
 from findings.replication.sections import FILE_FIELDS, FORMAT, ITEM_DATES, ITEM_FIELDS, SECTIONS, STUDY_FIELDS
 from scrapers.models import ChangedFile, Item
@@ -65,6 +66,12 @@ def study_records(study: Study, *, anonymous: bool) -> Records:
     if anonymous:
         _anonymise(records)
     return records
+
+
+def provenance(records: Records) -> list[str]:
+    study = records["study"]
+    models = [member["name"] for member in records["members"] if member["is_model"]]
+    return provenance_sentences(is_synthetic=study["is_synthetic"], model_names=models, credit=study["credit"])
 
 
 def _items(study: Study) -> list[dict[str, Any]]:

@@ -4,14 +4,14 @@ import hashlib
 import io
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from django.template.loader import render_to_string
 
 from annotations.codebooks.files import codebook_dump
-from annotations.models import Round, Study
+from annotations.models import Study
 from bugstudy.analysis import agreement as agreement_statistics
 from bugstudy.analysis import inference
 from bugstudy.analysis.figures import figure_bytes, has_figure, render_figure
@@ -20,14 +20,13 @@ from bugstudy.analysis.tables import all_tables
 from bugstudy.backups.archive import as_text
 from bugstudy.database.transactions import consistent_read
 from findings.agreement.progress import FIGURE_TITLE, renamed_agreement_figure
-from findings.agreement.selectors import agreement_rows, pooled_rows
 from findings.claims.selectors import study_claims
+from findings.replication.contents import Contents
 from findings.replication.macros import latex_macros
-from findings.replication.methods import Agreement, methods_paragraphs, provenance
-from findings.replication.records import Records, pseudonyms_of, study_records
+from findings.replication.parts import FURTHER_FILES, TOPICS
+from findings.replication.records import provenance
 from findings.replication.sections import AGREEMENT_FILE, CHECKSUMS_FILE, RECORDS_FILE, TABLES_FILE
 from findings.replication.sheets import Sheets, as_csv
-from findings.tables.selectors import study_dataset
 
 AGREEMENT_COLUMNS = [
     "dimension",
@@ -58,32 +57,11 @@ def package_bytes(*, study: Study, anonymous: bool = False) -> bytes:
 
 def study_methods(study: Study) -> list[str]:
     with consistent_read():
-        records = study_records(study, anonymous=False)
-        return methods_paragraphs(records, *_agreement(study, records))
+        return _methods(Contents(study))
 
 
-def _agreement(study: Study, records: Records) -> tuple[Agreement, Agreement]:
-    """With the training rounds, and without."""
-
-    def measured(without_training: bool) -> Agreement:
-        pairs = agreement_rows(study, without_training=without_training, with_left_out=True)
-        pooled = pooled_rows(study, without_training=without_training)
-        return Agreement(_renamed(pairs, study, records), _renamed(pooled, study, records))
-
-    whole = measured(False)
-    return whole, measured(True) if any(round["is_training"] for round in records["rounds"]) else whole
-
-
-def _renamed(rows: list[dict[str, Any]], study: Study, records: Records) -> list[dict[str, Any]]:
-    """Rows of agreement, with the names that the records give their rounds and raters."""
-    pseudonyms = pseudonyms_of(study)
-    own_names = dict(study.rounds.filter(state=Round.State.CLOSED).values_list("id", "name"))
-    round_names = {own_names[round["id"]]: round["name"] for round in records["rounds"]}
-    for row in rows:
-        row["round"] = round_names.get(row["round"], row["round"])
-        if "raters" in row:
-            row["raters"] = [pseudonyms[name] for name in row["raters"]]
-    return rows
+def _methods(contents: Contents) -> list[str]:
+    return [paragraph for topic in TOPICS for paragraph in topic(contents) if paragraph]
 
 
 def _json(value: Any, indent: int | None = 1) -> str:
@@ -92,21 +70,16 @@ def _json(value: Any, indent: int | None = 1) -> str:
 
 def _files(study: Study, anonymous: bool) -> Iterator[tuple[str, str | bytes]]:
     with consistent_read():
-        records, dataset, codebook = (
-            study_records(study, anonymous=anonymous),
-            study_dataset(study),
-            codebook_dump(study),
-        )
-        measured = _agreement(study, records)
-        claims = study_claims(study, dataset)
+        contents = Contents(study, anonymous=anonymous)
+        records, dataset, (agreement, pooled) = contents.records, contents.dataset, contents.agreement
+        codebook, claims = codebook_dump(study), study_claims(study, dataset)
+        methods, further = _methods(contents), [file for files in FURTHER_FILES for file in files(contents)]
         round_names = {round["id"]: round["name"] for round in records["rounds"]}
         progress = renamed_agreement_figure(study, round_names, provenance(records))
-    dataset = replace(dataset, provenance=tuple(provenance(records)))
     tables = list(all_tables(dataset, extended=True).values())
-    methods, (agreement, pooled) = methods_paragraphs(records, *measured), measured[0]
 
     lines = {"name": markdown_escape(records["study"]["name"]), "notices": map(markdown_escape, provenance(records))}
-    yield "README.md", render_to_string("replication/README.md", lines | {"anonymous": anonymous})
+    yield "README.md", render_to_string("replication/README.md", lines | {"anonymous": anonymous, "further": further})
     yield "methods.md", "\n\n".join(map(markdown_escape, methods)) + "\n"
     yield "methods.tex", "\n\n".join(map(latex_escape, methods)) + "\n"
     yield "macros.tex", latex_macros(dataset, tables, agreement)
@@ -116,6 +89,7 @@ def _files(study: Study, anonymous: bool) -> Iterator[tuple[str, str | bytes]]:
     yield "candidates.csv", sheets.candidates()
     yield "annotations.csv", sheets.annotations()
     yield "decisions.csv", sheets.decisions()
+    yield from ((file.name, file.content) for file in further)
 
     yield AGREEMENT_FILE, _json(agreement)
     yield "agreement-pooled.json", _json(pooled)

@@ -1,0 +1,16 @@
+"""What each feature adds to the methods and to the package."""
+
+from collections.abc import Callable, Iterable
+
+from findings.replication.contents import Contents, PackageFile
+from findings.replication.methods import rating, selection, settling
+
+# The paragraphs of the methods, in order, as plain text. A topic with nothing to say gives none.
+TOPICS: list[Callable[[Contents], Iterable[str]]] = [
+    selection.paragraphs,
+    rating.paragraphs,
+    settling.paragraphs,
+]
+
+# Files besides those that every package has.
+FURTHER_FILES: list[Callable[[Contents], Iterable[PackageFile]]] = []
