@@ -5,6 +5,9 @@ from django.db import models
 class User(AbstractUser):
     """An account. The superuser is the installation's owner, which gives no rights inside anyone's study."""
 
+    # The values of the `Permission`s that the owner has given.
+    allowed = models.JSONField(default=list, blank=True)
+
 
 class SignInLink(models.Model):
     user = models.ForeignKey(User, on_delete=models.CASCADE, related_name="sign_in_links")

@@ -1,0 +1,33 @@
+"""What the installation's owner allows other accounts to spend: the server's own keys."""
+
+from django.conf import settings
+from django.db.models import TextChoices
+
+from bugstudy.accounts.models import User
+from bugstudy.errors import Forbidden
+
+
+class Permission(TextChoices):
+    GITHUB_TOKEN = "github_token", "use the server's GitHub token"
+    MODEL_KEY = "model_key", "use the server's language model"
+
+
+def may(user: User | None, permission: Permission) -> bool:
+    """No user means the server's command line, which is the owner's."""
+    return user is None or user.is_superuser or permission in user.allowed
+
+
+def require(user: User | None, permission: Permission) -> None:
+    if not may(user, permission):
+        raise Forbidden(f"You may not {permission.label}. The installation's owner can allow it under Permissions.")
+
+
+def github_token_for(user: User | None) -> str:
+    """Empty for someone who is not allowed it. They can still read what is public, slowly."""
+    return settings.GITHUB_TOKEN if may(user, Permission.GITHUB_TOKEN) else ""
+
+
+def permission_set(*, user: User, permission: Permission, is_allowed: bool) -> None:
+    others = [name for name in user.allowed if name != permission]
+    user.allowed = [*others, permission.value] if is_allowed else others
+    user.save(update_fields=["allowed"])
