@@ -31,5 +31,5 @@ class Migration(migrations.Migration):
             name="raters_differ",
             field=models.BooleanField(default=False),
         ),
-        migrations.RunPython(states_read),
+        migrations.RunPython(states_read, migrations.RunPython.noop),
     ]
