@@ -22,12 +22,14 @@ from annotations.models import (
     Dispute,
     DisputeQuerySet,
     Member,
+    Prediction,
+    PredictionQuerySet,
     Round,
     Study,
 )
 from bugstudy.accounts.models import User
 from bugstudy.accounts.views import signed_in_user
-from bugstudy.errors import Forbidden
+from bugstudy.errors import Conflict, Forbidden
 
 Role = Literal["viewer", "rater", "adjudicator", "lead"]
 View = Callable[..., HttpResponseBase]
@@ -98,6 +100,16 @@ def visible_disputes(member: Member) -> DisputeQuerySet:
     return Dispute.objects.filter(candidate__study=member.study_id).exclude(candidate__in=blind_candidate_ids(member))
 
 
+def prediction_candidates(member: Member) -> CandidateQuerySet:
+    """The items on which the member may see a model's answer. It would sway a rater whose turn is yet to come."""
+    known = unblinded_candidates(member)
+    return known.with_decision() | known.disputed() if member.is_rater and not member.is_lead else known
+
+
+def visible_predictions(member: Member) -> PredictionQuerySet:
+    return Prediction.objects.filter(candidate__in=prediction_candidates(member))
+
+
 def require_unblinded(member: Member, candidate: Candidate) -> None:
     if blind_candidate_ids(member).filter(candidate=candidate).exists():
         raise Forbidden("This item is in an open round in which you rate. Its labels are hidden until that closes.")
@@ -134,6 +146,8 @@ def request_middleware(get_response: View) -> View:
 
 def figures_guard(study: Study) -> None:
     """Whatever reads a study's labels as a whole starts here. Commands, jobs and notebooks pass."""
+    if study.has_model_votes:
+        raise Conflict("An upgrade of this study was interrupted. Run `bugstudy migrate` to finish it.")
     if (request := _request.get()) and (member := study.members.filter(user=signed_in_user(request)).first()):
         require_figures(member)
 

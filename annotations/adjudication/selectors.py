@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils.crypto import salted_hmac
 
 from annotations.access import visible_annotations, visible_decisions, visible_disputes
@@ -12,6 +12,8 @@ from annotations.judgements.answers import Answer
 from annotations.judgements.comparison import AnswerReader, aligned, common_part
 from annotations.labelling.payloads import answer_json
 from annotations.models import Annotation, Candidate, Decision, Dispute, Member, Round
+from annotations.predictions.reading import model_predictions
+from annotations.predictions.sightings import sightings_record
 
 
 def disputes_waiting(member: Member) -> QuerySet[Dispute]:
@@ -28,12 +30,13 @@ def _letter(index: int) -> str:
 
 
 def comparison_of(member: Member, dispute: Dispute) -> dict[str, Any]:
-    """The answers that the adjudicator chooses among: the raters', and the standing decision if there is one."""
+    """The answers that the adjudicator chooses among: the people's, the standing decision, and a disputing model's."""
     candidate = dispute.candidate
     current = visible_annotations(member).filter(
         assignment__candidate=candidate, assignment__annotation=F("id"), assignment__round__state=Round.State.CLOSED
     )
-    given = list(current.select_related("assignment__round", "assignment__rater", "assignment__base_decision"))
+    by_people = current.filter(assignment__rater__is_model=False)
+    given = list(by_people.select_related("assignment__round", "assignment__rater", "assignment__base_decision"))
     round_id = dispute.round_id or max((each.assignment.round_id for each in given), default=None)
     given = [each for each in given if each.assignment.round_id == round_id]
     given.sort(key=lambda each: _shuffle_key(candidate.id, each.assignment.rater_id))
@@ -50,7 +53,11 @@ def comparison_of(member: Member, dispute: Dispute) -> dict[str, Any]:
         answers.append(answer)
         letter = _letter(index)
         sides.append({"name": f"Answer {letter}", "choice": f"Take answer {letter}", "annotation": annotation})
-    if standing_id:
+    if predicted := dispute.model and model_predictions(member.study, [candidate.id]).get(dispute.model):
+        answers.append(predicted[candidate.id].answer.resolved(reader.codebook))
+        sides.append({"name": "The model", "choice": "Take the model's answer", "model": dispute.model})
+        sightings_record(member=member, candidate_ids=[candidate.id])
+    if standing_id and not (dispute.model and any(each.verdict_id == standing_id for each in given)):
         answers.append(reader.answers[standing_id])
         sides.append({"name": "Standing decision", "choice": "Keep the standing decision"})
     answers = [reader.without_stray_labels(answer) for answer in answers]
@@ -93,7 +100,9 @@ def member_name(member: Member | None) -> str:
 
 def history_of(member: Member, candidate: Candidate, *, shows_names: bool) -> list[Event]:
     """All that the member may know of, oldest first."""
-    own = visible_annotations(member).filter(assignment__candidate=candidate)
+    # A model's answers are shown only on request, so that the study can record who saw them.
+    people = Q(assignment__rater__is_model=False) | Q(assignment__rater=member)
+    own = visible_annotations(member).filter(people, assignment__candidate=candidate)
     annotations = list(own.select_related("assignment__round", "assignment__rater"))
     decided = visible_decisions(member).filter(candidate=candidate)
     decisions = list(decided.select_related("round", "member", "source_import").order_by("revision"))

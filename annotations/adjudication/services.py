@@ -24,6 +24,8 @@ def _reason_checked(reason: str) -> str:
 def dispute_settle(*, dispute: Dispute, member: Member, answer: Answer, reason: str) -> Decision:
     """`answer` is the item's whole final answer, also where its round asked only some dimensions."""
     require_role(member, "adjudicator")
+    if member.is_model:
+        raise Forbidden("This member is marked as a model, and a decision needs a person.")
     candidate = Candidate.objects.select_for_update(no_key=True).get(id=dispute.candidate_id, study=member.study_id)
     require_unblinded(member, candidate)
     if not Dispute.objects.filter(id=dispute.id).open().exists():
@@ -33,7 +35,8 @@ def dispute_settle(*, dispute: Dispute, member: Member, answer: Answer, reason: 
         "code_id"
     )
     decided_before = Label.objects.filter(bug__verdict__decisions__candidate=candidate).values_list("code_id")
-    kept = {code_id for (code_id,) in given_before.union(decided_before) if code_id}
+    predicted = Label.objects.filter(bug__verdict__predictions__candidate=candidate).values_list("code_id")
+    kept = {code_id for (code_id,) in given_before.union(decided_before, predicted) if code_id}
     kept |= {codebook.dimension_of(code_id).resolve(code_id).id for code_id in kept}
     # Imported raters leave cells empty, and a dimension may be newer than the round. Taking their answer must work.
     answer_check(answer, codebook, also_allowed=kept, may_leave_blank=True)

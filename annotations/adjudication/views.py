@@ -137,13 +137,9 @@ def _decision(member: Member, candidate: Candidate) -> dict[str, Any]:
         return {}
     reader = AnswerReader(member.study, [decision.verdict_id])
     answer = reader.answers[decision.verdict_id]
-    models = Member.objects.filter(
-        is_model=True, assignments__candidate=candidate, assignments__round=decision.round_id or 0
-    )
     return {
         "decision": decision,
         "origin": DECIDED[decision.origin],
-        "is_model_labelled": models.exists(),
         "headline": reader.headline(answer),
         "original_id": answer.duplicate_of_id,
         "bugs": [reader.labels(bug) for bug in answer.bugs],

@@ -3,6 +3,14 @@ from annotations.models.codebook import Code, CodebookChange, Dimension, Exclusi
 from annotations.models.decisions import Decision, Dispute, DisputeQuerySet, Snapshot, SnapshotEntry
 from annotations.models.discussions import Remark
 from annotations.models.imports import Import
+from annotations.models.predictions import (
+    Confidence,
+    ModelExchange,
+    ModelRun,
+    Prediction,
+    PredictionQuerySet,
+    PredictionSighting,
+)
 from annotations.models.proposals import HeldProposal
 from annotations.models.rounds import Annotation, Assignment, Round, RoundRater
 from annotations.models.studies import Member, Project, Study, study_lock
@@ -19,6 +27,7 @@ __all__ = [
     "CandidateQuerySet",
     "Code",
     "CodebookChange",
+    "Confidence",
     "Decision",
     "Dimension",
     "Dispute",
@@ -29,7 +38,12 @@ __all__ = [
     "Invitation",
     "Label",
     "Member",
+    "ModelExchange",
+    "ModelRun",
     "PasswordReset",
+    "Prediction",
+    "PredictionQuerySet",
+    "PredictionSighting",
     "Project",
     "Remark",
     "Round",

@@ -57,6 +57,8 @@ class Dispute(models.Model):
     round = models.ForeignKey(Round, null=True, blank=True, on_delete=models.PROTECT, related_name="disputes")
     reason = models.TextField()
     raters_differ = models.BooleanField(default=False)
+    # The model whose difference with a lone rater is to be adjudicated.
+    model = models.CharField(max_length=220, blank=True)
     opened_by = models.ForeignKey(Member, null=True, blank=True, on_delete=models.PROTECT, related_name="+")
     opened_at = models.DateTimeField(default=timezone.now)
     closed_at = models.DateTimeField(null=True, blank=True)
@@ -75,7 +77,7 @@ class Dispute(models.Model):
 
     def again(self) -> "Dispute":
         """A new, open entry for the same cause."""
-        kept = ("candidate_id", "round_id", "reason", "raters_differ", "opened_by_id")
+        kept = ("candidate_id", "round_id", "reason", "raters_differ", "model", "opened_by_id")
         return Dispute(**{name: getattr(self, name) for name in kept})
 
 

@@ -18,6 +18,8 @@ class Study(models.Model):
     inclusion_question = models.CharField(max_length=300, default="Does it fix a bug?")
     selection = models.JSONField(default=dict, blank=True)
     kappa_threshold = models.FloatField(default=0.8)
+    # From an upgrade until its end: decisions that a model made under release 0.1.0 are yet to be withdrawn.
+    has_model_votes = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
@@ -65,7 +67,7 @@ class Member(models.Model):
     is_lead = models.BooleanField(default=False)
     is_rater = models.BooleanField(default=False)
     is_adjudicator = models.BooleanField(default=False)
-    # A model, not a person: what it labels is reported as model-labelled.
+    # A model, not a person: its labels are predictions, and decide nothing.
     is_model = models.BooleanField(default=False)
     # Someone who leaves loses access. Their labels stay.
     has_left = models.BooleanField(default=False)

@@ -14,6 +14,7 @@ from annotations.judgements.answers import Answer
 from annotations.judgements.current_codebook import codebook_of
 from annotations.labelling.services import annotation_submit
 from annotations.models import Member, Round, Study
+from annotations.predictions.differences import differences_queue
 from annotations.rounds.closing import round_close
 from annotations.rounds.opening import round_open, round_recount
 from annotations.studies.presets import PAPER_PRESET, PRACTICE_PRESET, practice_round, preset_folder
@@ -61,7 +62,7 @@ def practice_get_or_create(*, user: User) -> Study:
 
 @transaction.atomic
 def practice_finish(*, member: Member) -> Round:
-    """Close the round whenever the person has had enough. The model alone decides the items that they left."""
+    """Close the round whenever the person has had enough. Where the model differs from them, they adjudicate."""
     require_role(member, "lead")
     round = practice_round(member.study)
     if round is None or round.state != Round.State.OPEN:
@@ -71,6 +72,8 @@ def practice_finish(*, member: Member) -> Round:
     round.assignments.filter(annotation=None).delete()
     round_recount(round=round)
     round_close(round=round, member=member)
+    for model in member.study.members.filter(is_model=True):
+        differences_queue(member=member, model=model.name)
     return round
 
 

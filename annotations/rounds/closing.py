@@ -1,4 +1,4 @@
-"""Close a round: agreements become decisions, and the rest goes to the adjudicators."""
+"""Close a round: people's agreements become decisions, and the rest goes to the adjudicators. A model has no vote."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -24,7 +24,9 @@ def round_close(*, round: Round, member: Member | None, allow_unfinished: bool =
     if Round.objects.select_for_update(no_key=True).get(id=round.id).state != Round.State.OPEN:
         raise Conflict(f"{round.name} is not open.")
     # Locking every assignment waits for the submissions under way, and makes later ones see the close.
-    annotation_ids = list(round.assignments.select_for_update(no_key=True).values_list("annotation_id", flat=True))
+    assignments = list(round.assignments.select_for_update(no_key=True).values_list("rater_id", "annotation_id"))
+    model_ids = _model_ids(round)
+    annotation_ids = [annotation_id for rater_id, annotation_id in assignments if rater_id not in model_ids]
     if (unfinished := sum(not given for given in annotation_ids)) and not allow_unfinished:
         # The count of ratings would measure a hidden share.
         some = "Some" if round.sampling.get("twice_percent") else f"{unfinished:,} of {len(annotation_ids):,}"
@@ -45,6 +47,10 @@ def round_settle(*, round: Round, candidate_ids: Collection[int]) -> None:
         _Settlement(round, ids).save()
 
 
+def _model_ids(round: Round) -> set[int]:
+    return set(Member.objects.filter(study=round.study_id, is_model=True).values_list("id", flat=True))
+
+
 class _Rating(NamedTuple):
     verdict_id: int | None
     is_flagged: bool | None
@@ -61,10 +67,11 @@ class _Settlement:
         self.standing = {decision.candidate_id: decision for decision in current.exclude(verdict=None)}
         self.ratings: dict[int, list[_Rating]] = defaultdict(list)
         assignments = round.assignments.filter(candidate__in=candidate_ids).order_by("id")
+        model_ids = _model_ids(round)
         for row in assignments.values_list(
-            "candidate_id", "annotation__verdict_id", "annotation__is_flagged", "base_decision_id"
+            "candidate_id", "rater_id", "annotation__verdict_id", "annotation__is_flagged", "base_decision_id"
         ):
-            self.ratings[row[0]].append(_Rating(*row[1:]))
+            self.ratings[row[0]] += [] if row[1] in model_ids else [_Rating(*row[2:])]
         self.answers = answers_read(
             [rating.verdict_id for group in self.ratings.values() for rating in group]
             + [decision.verdict_id for decision in self.standing.values()]

@@ -6,6 +6,7 @@ from django.db import transaction
 
 from annotations.access import require_role
 from annotations.models import Member, PasswordReset, study_lock
+from annotations.teams.signals import model_mark_changed
 from bugstudy.errors import Conflict, Forbidden, Refusal
 
 ROLES = {"rater": "Rater", "adjudicator": "Adjudicator", "lead": "Lead"}
@@ -75,6 +76,7 @@ def member_model_set(*, member: Member, colleague: Member, is_model: bool) -> No
     require_role(team_lock(member), "lead")
     if member.study.members.filter(id=colleague.id).exclude(is_model=is_model).update(is_model=is_model):
         team_log(member, f"{member} marked {colleague} as {'a model' if is_model else 'a person'}.")
+        model_mark_changed.send(Member, member=colleague)
 
 
 @transaction.atomic

@@ -23,7 +23,7 @@ def test_each_person_gets_one_copy_with_the_second_rater_done_and_hidden(team):
     )
 
 
-def test_finishing_early_compares_what_was_labelled_and_leaves_the_rest_to_the_model(team):
+def test_finishing_early_compares_what_was_labelled_and_queues_the_differences(team):
     study = practice_get_or_create(user=team.outsider)
     person, round = study.members.get(user=team.outsider), study.rounds.get()
     with pytest.raises(Refusal, match="Label a few items first"):
@@ -34,6 +34,5 @@ def test_finishing_early_compares_what_was_labelled_and_leaves_the_rest_to_the_m
 
     practice_finish(member=person)
 
-    origins = list(Decision.objects.values_list("origin", flat=True))
-    assert (origins.count("agreement"), origins.count("single_rater")) == (1, 22)
+    assert list(Decision.objects.values_list("origin", flat=True)) == ["single_rater"] * 2
     assert Dispute.objects.get().candidate == second.candidate

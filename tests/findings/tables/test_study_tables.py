@@ -139,7 +139,7 @@ def test_an_empty_study_says_what_comes_next(team):
     assert "No bugs are decided yet" in team.client(team.viewer).get("/studies/compilers/findings/").text
 
 
-def test_a_models_labels_are_named_on_the_page_and_in_files(team, decided):
+def test_a_model_is_named_on_the_page_and_is_no_caveat_to_peoples_decisions(team, decided):
     team.member("model", is_model=True)
     assert "its labels are model-labelled" in team.client(team.viewer).get("/studies/compilers/findings/").text
-    assert "model-labelled" in tables_command("--format", "csv")
+    assert "model-labelled" not in tables_command("--format", "csv")

@@ -1,0 +1,128 @@
+"""What language models answered. A prediction is measured against decisions, and never becomes one."""
+
+from typing import Self
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from annotations.models.candidates import Candidate
+from annotations.models.codebook import Dimension
+from annotations.models.decisions import Decision
+from annotations.models.imports import Import
+from annotations.models.rounds import Assignment, Round
+from annotations.models.studies import Member, Study
+from annotations.models.verdicts import Verdict
+
+
+class ModelRun(models.Model):
+    """One model under one prompt and one set of settings, or one imported file of its labels."""
+
+    study = models.ForeignKey(Study, on_delete=models.PROTECT, related_name="model_runs")
+    model = models.CharField(max_length=200)
+    # The run that speaks for its model in figures and estimates.
+    is_current = models.BooleanField(default=False)
+    source_import = models.ForeignKey(
+        Import, null=True, blank=True, on_delete=models.PROTECT, related_name="model_runs"
+    )
+    # The rest is empty for an import.
+    settings = models.JSONField(default=dict, blank=True)
+    instructions = models.TextField(blank=True)
+    # The system message and the answer's JSON schema, as they were sent with every item.
+    template = models.TextField(blank=True)
+    schema = models.JSONField(default=dict, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(
+                name="model_has_one_current_run", fields=["study", "model"], condition=Q(is_current=True)
+            )
+        ]
+
+
+class PredictionQuerySet(models.QuerySet["Prediction"]):
+    def answered(self) -> Self:
+        return self.exclude(verdict=None)
+
+    def current(self) -> Self:
+        return self.filter(run__is_current=True)
+
+    def outside_open_rounds(self) -> Self:
+        """What may go into a file or a view that does not know who will read it."""
+        in_open_rounds = Assignment.objects.filter(round__state=Round.State.OPEN)
+        return self.exclude(candidate__in=in_open_rounds.values("candidate_id"))
+
+
+class Prediction(models.Model):
+    run = models.ForeignKey(ModelRun, on_delete=models.CASCADE, related_name="predictions", db_index=False)
+    candidate = models.ForeignKey(Candidate, on_delete=models.PROTECT, related_name="predictions")
+    # Empty where the model gave no valid answer. `problem` then says why.
+    verdict = models.ForeignKey(Verdict, null=True, blank=True, on_delete=models.PROTECT, related_name="predictions")
+    problem = models.TextField(blank=True)
+    reason = models.TextField(blank=True)
+    # The prompt was tried on this item, and so may have been fitted to it.
+    is_trial = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    objects = PredictionQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(name="prediction_is_unique", fields=["run", "candidate"]),
+            models.CheckConstraint(
+                name="prediction_has_an_answer_or_a_problem",
+                condition=Q(verdict__isnull=False, problem="") | (Q(verdict=None) & ~Q(problem="")),
+            ),
+        ]
+
+
+class Confidence(models.Model):
+    """How sure a model says it is of one bug's label or, with no dimension, of whether the item holds a bug."""
+
+    prediction = models.ForeignKey(Prediction, on_delete=models.CASCADE, related_name="confidences")
+    position = models.PositiveIntegerField(default=0)
+    dimension = models.ForeignKey(
+        Dimension, null=True, blank=True, on_delete=models.PROTECT, related_name="+", db_index=False
+    )
+    value = models.FloatField()
+
+    class Meta:
+        constraints = [models.CheckConstraint(name="confidence_is_a_chance", condition=Q(value__gte=0, value__lte=1))]
+
+
+class ModelExchange(models.Model):
+    """A prompt and the server's reply to it, valid or not."""
+
+    run = models.ForeignKey(ModelRun, on_delete=models.CASCADE, related_name="exchanges")
+    candidate = models.ForeignKey(Candidate, on_delete=models.PROTECT, related_name="+")
+    # The user message. The run's template went before it.
+    prompt = models.TextField(blank=True)
+    # What was left out of the evidence, a sentence each.
+    cuts = models.JSONField(default=list, blank=True)
+    is_private = models.BooleanField(default=False)
+    reply = models.TextField(blank=True)
+    problem = models.TextField(blank=True)
+    # The server turned the prompt down for its length, so the model never answered it.
+    was_too_long = models.BooleanField(default=False)
+    # The model and its build, as the server names them.
+    served_model = models.TextField(blank=True)
+    served_build = models.TextField(blank=True)
+    prompt_tokens = models.PositiveIntegerField(null=True, blank=True)
+    reply_tokens = models.PositiveIntegerField(null=True, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+
+class PredictionSighting(models.Model):
+    """That a member was shown a model's answer for an item, and the decision that stood then."""
+
+    candidate = models.ForeignKey(
+        Candidate, on_delete=models.PROTECT, related_name="prediction_sightings", db_index=False
+    )
+    member = models.ForeignKey(Member, on_delete=models.PROTECT, related_name="+")
+    decision = models.ForeignKey(Decision, null=True, blank=True, on_delete=models.PROTECT, related_name="+")
+    first_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="prediction_sighting_is_unique", fields=["candidate", "member"])]

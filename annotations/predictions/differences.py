@@ -1,0 +1,59 @@
+"""Where a model's answer differs from people's decision."""
+
+from collections import Counter
+from collections.abc import Collection
+
+from django.db import transaction
+
+from annotations.access import require_role, unblinded_candidates
+from annotations.judgements.answers import Answer
+from annotations.judgements.current_codebook import codebook_of
+from annotations.judgements.decisions import disputes_open
+from annotations.judgements.verdicts import answers_read
+from annotations.models import VERDICT, Decision, Dispute, Member, study_lock
+from annotations.predictions.reading import Predictions, model_predictions
+from bugstudy.analysis.codebook import Codebook, Dimension
+
+
+def top_codes(dimension: Dimension, label: Collection[int]) -> frozenset[int]:
+    return frozenset(dimension.path(code_id)[0].id for code_id in label)
+
+
+def _differs(predicted: Answer, decided: Answer, codebook: Codebook) -> bool:
+    """In what both speak of. A model that stops at the top level is compared there."""
+    if decided.duplicate_of_id:
+        return False
+    if not (predicted.bugs and len(predicted.bugs) == len(decided.bugs)):
+        return not predicted.agrees_with(decided, codebook)
+    predicted, decided = predicted.resolved(codebook), decided.resolved(codebook)
+    shared = [
+        (dimension, all(dimension.can_be_chosen(int(id)) for bug in predicted.bugs for id in bug[dimension.key]))
+        for dimension in codebook.dimensions
+        if all(isinstance(bug.get(dimension.key), tuple) for bug in (*predicted.bugs, *decided.bugs))
+    ]
+
+    def bugs(answer: Answer) -> Counter[tuple[object, ...]]:
+        return Counter(
+            tuple(bug[d.key] if is_leaf else top_codes(d, list(map(int, bug[d.key]))) for d, is_leaf in shared)
+            for bug in answer.bugs
+        )
+
+    return bugs(predicted) != bugs(decided)
+
+
+def lone_differences(member: Member, predictions: Predictions) -> list[tuple[int, int | None]]:
+    """The candidate and round of each decision that one person made alone, and from which the model differs."""
+    alone = unblinded_candidates(member).decided().undisputed().filter(decision__origin=Decision.Origin.SINGLE_RATER)
+    rows = [row for row in alone.order_by("id").values_list("id", "decision__round", VERDICT) if row[0] in predictions]
+    decided, codebook = answers_read(row[2] for row in rows), codebook_of(member.study_id)
+    return [row[:2] for row in rows if _differs(predictions[row[0]].answer, decided[row[2]], codebook)]
+
+
+@transaction.atomic
+def differences_queue(*, member: Member, model: str) -> int:
+    """Have them adjudicated. Each decision counts until an adjudicator replaces it."""
+    require_role(member, "lead")
+    found = lone_differences(member, model_predictions(study_lock(member.study)).get(model, {}))
+    reason = "A model differs from the item's one rater."
+    disputes_open([Dispute(candidate_id=id, round_id=round_id, reason=reason, model=model) for id, round_id in found])
+    return len(found)

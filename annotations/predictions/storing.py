@@ -1,0 +1,87 @@
+"""The only writers of predictions. The caller holds a transaction."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from annotations.judgements.answers import Answer
+from annotations.judgements.current_codebook import codebook_of
+from annotations.judgements.verdicts import verdicts_create
+from annotations.models import Confidence, Import, ModelRun, Prediction, study_lock
+from annotations.predictions.reading import INCLUSION, Predicted, run_predictions
+from annotations.text import name_checked
+from bugstudy.analysis.codebook import Codebook
+from bugstudy.database.bulk import rows_insert
+from bugstudy.errors import Conflict, Refusal
+
+
+@dataclass(frozen=True)
+class ImportedPrediction:
+    answer: Answer
+    # For each of the answer's bugs, by dimension key, from 0 to 1. It may be shorter than the bugs.
+    confidences: Sequence[Mapping[str, float]] = ()
+
+
+def predictions_store(
+    run: ModelRun, predictions: Mapping[int, Predicted], codebook: Codebook, *, is_trial: bool = False
+) -> None:
+    """`predictions` are by candidate id. One that already has a verdict keeps it."""
+    new = [each.answer for each in predictions.values() if not each.verdict_id]
+    new_ids = iter(verdicts_create(new, codebook))
+    rows = [(id, each.verdict_id or next(new_ids), each.reason) for id, each in predictions.items()]
+    ids = rows_insert(Prediction, ["candidate_id", "verdict_id", "reason"], rows, run_id=run.id, is_trial=is_trial)
+    confidences = [
+        (id, position, None if key == INCLUSION else codebook.by_key[key].id, value)
+        for id, each in zip(ids, predictions.values(), strict=True)
+        for (position, key), value in each.confidences.items()
+    ]
+    rows_insert(Confidence, ["prediction_id", "position", "dimension_id", "value"], confidences)
+
+
+def run_make_current(run: ModelRun) -> None:
+    study_lock(run.study)
+    run.study.model_runs.filter(model=run.model).exclude(id=run.id).update(is_current=False)
+    run.study.model_runs.filter(id=run.id).update(is_current=True)
+    run.is_current = True
+
+
+def predictions_import(*, record: Import, model: str, predictions: Mapping[int, ImportedPrediction]) -> int:
+    """Store a file's labels, by candidate id, as a new run. Return how many items' predictions are new or changed.
+
+    What earlier files gave for this model is carried over, unless this file gives it anew.
+    """
+    study, model = study_lock(record.study), name_checked(model, "The model's name")
+    earlier = study.model_runs.filter(model=model).exclude(source_import=None).last()
+    standing = run_predictions([earlier.id])[earlier.id] if earlier else {}
+    merged = {id: _merged(standing.get(id), given) for id, given in predictions.items()}
+    changed = sum(each is not standing.get(id) for id, each in merged.items())
+    if changed:
+        run = study.model_runs.create(model=model, source_import=record)
+        predictions_store(run, standing | merged, codebook_of(study))
+        run_make_current(run)
+    return changed
+
+
+def _merged(old: Predicted | None, given: ImportedPrediction) -> Predicted:
+    answer = given.answer
+    confidences = {(place, key): value for place, bug in enumerate(given.confidences) for key, value in bug.items()}
+    if not all(0 <= value <= 1 for value in confidences.values()):
+        raise Refusal("A confidence is a number from 0 to 1.")
+    if old and answer.bugs and len(old.answer.bugs) == len(answer.bugs):
+        kept = {(place, key): value for (place, key), value in old.confidences.items() if key not in answer.bugs[place]}
+        answer, confidences = answer.added_to(old.answer), kept | confidences
+    return old if old and (old.answer, old.confidences) == (answer, confidences) else Predicted(answer, confidences)
+
+
+def predictions_import_undo(*, record: Import) -> set[int]:
+    """Take back an import's predictions. Return the ids of the candidates that it leaves with none."""
+    candidate_ids: set[int] = set()
+    for run in record.model_runs.all():
+        others = record.study.model_runs.filter(model=run.model).exclude(id=run.id)
+        if later := Import.objects.filter(model_runs__in=others.filter(id__gt=run.id)).order_by("id").last():
+            raise Conflict(f"Import {later.id} ({later.filename}) added to the same labels later. Undo that one first.")
+        candidate_ids |= set(run.predictions.values_list("candidate_id", flat=True))
+        run.delete()
+        if run.is_current and (previous := others.filter(predictions__is_trial=False).last()):
+            run_make_current(previous)
+    remaining = Prediction.objects.filter(run__study=record.study_id)
+    return candidate_ids - set(remaining.values_list("candidate_id", flat=True))

@@ -1,0 +1,34 @@
+import pytest
+
+from annotations.judgements.answers import Answer
+from annotations.models import Decision
+from annotations.predictions.reading import current_predictions
+from annotations.predictions.storing import ImportedPrediction, predictions_import, predictions_import_undo
+from bugstudy.errors import Conflict
+
+
+def test_later_files_add_to_a_models_labels_and_are_undone_in_order(team):
+    first, second = team.candidates(2)
+    one, two, same = (team.study.imports.create(filename=name) for name in ("one.csv", "two.csv", "two.csv"))
+    hang = {"symptom": team.bug(symptom="Hang")["symptom"]}
+    earlier = {first.id: ImportedPrediction(team.answer(), [{"root_cause": 0.9, "symptom": 0.2}])}
+    later = {first.id: ImportedPrediction(Answer((hang,))), second.id: ImportedPrediction(team.not_a_bug())}
+
+    assert predictions_import(record=one, model="m", predictions=earlier) == 1
+    assert predictions_import(record=two, model="m", predictions=later) == 2
+    assert predictions_import(record=same, model="m", predictions=later) == 0
+
+    unknown = {"inclusion": None, "stage": None}
+    assert current_predictions(team.study)["m"] == {
+        first.id: (team.answer(symptom="Hang"), unknown | {"root_cause": 0.9, "symptom": None}),
+        second.id: (team.not_a_bug(), {"inclusion": None}),
+    }
+    assert not Decision.objects.exists()
+    with pytest.raises(Conflict, match=r"two\.csv"):
+        predictions_import_undo(record=one)
+    assert predictions_import_undo(record=two) == {second.id}
+    assert current_predictions(team.study) == {
+        "m": {first.id: (team.answer(), unknown | {"root_cause": 0.9, "symptom": 0.2})}
+    }
+    assert predictions_import_undo(record=one) == {first.id}
+    assert current_predictions(team.study) == {}
