@@ -38,6 +38,21 @@ WEB_LINK = re.compile(r"(?P<site>https?://[^\s/?#\0]+)(?P<rest>[^\s\0]*)", re.I)
 WRAPPED = re.compile(r"<(\S+)>|\[[^\]]*\]\((\S+)\)")
 COMMENT_ANCHOR = re.compile(r"#(?:c|comment[-_:]?|note_|msg)[0-9]+$")
 
+# Pages of one post or ticket. The groups are what all forms of its link have in common.
+POSTS = [
+    re.compile(pattern, re.I)
+    for pattern in (
+        r"([^/]+)/(?:questions|q)/([0-9]+)(?:[/?#].*)?",  # Stack Exchange
+        r"([^/]+/a)/([0-9]+)(?:[/?#].*)?",
+        r"([^/]+/t)/(?:[^/]*[^/0-9][^/]*/)?([0-9]+)(?:[/?#].*)?",  # Discourse
+        r"(.+)/(?:browse|projects/[^/]+/issues)/([A-Z][A-Z0-9_]*-[0-9]+)(?:[/?#].*)?",  # Jira
+        r"(.+/show_bug\.cgi)\?(?:[^#]*&)?id=([0-9]+)(?:[&#].*)?",  # Bugzilla
+        r"(.+?)(?:/-)?/((?:issues|merge_requests|discussions)/[0-9]+)(?:[/?#].*)?",  # GitLab and the like
+        r"(?:[a-z]+\.)?(reddit\.com)/(?:r/[^/]+/)?comments/(\w+)(?:[/?#].*)?",
+    )
+]
+TRACKING = re.compile(r"[?&]utm_[a-z]+=[^&#]*")
+
 
 class Reference(NamedTuple):
     """A bare number is taken for a pull request. A scrape corrects that, as the two share their numbers."""
@@ -123,6 +138,16 @@ def references_unify(references: Sequence[Reference]) -> list[Reference]:
             reference = reference._replace(repository=repository, commit=commit, url=url)
         unified.append(first.setdefault(reference[1:], reference))
     return unified
+
+
+def url_identity(url: str) -> str:
+    """Equal for the forms of one page's link, and for the spellings of one key."""
+    if not (link := WEB_LINK.fullmatch(url)):
+        return url.casefold()
+    page = link["site"].partition("://")[2].lower().removeprefix("www.") + link["rest"]
+    if post := next(filter(None, (pattern.fullmatch(page) for pattern in POSTS)), None):
+        return "//" + " ".join(post.groups()).lower()
+    return "//" + COMMENT_ANCHOR.sub("", TRACKING.sub("", page)).rstrip("/")
 
 
 def link_twin(url: str) -> str:
