@@ -1,14 +1,25 @@
-"""Evidence. It belongs to no study, and a later scrape may update it."""
+"""Evidence. What was scraped is shared by the studies, and a later scrape may update it."""
 
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+SHARED = 0
+
 
 class Repository(models.Model):
+    class Privacy(models.TextChoices):
+        """From the least private to the most."""
+
+        PUBLIC = "public", "Public"
+        PRIVATE = "private", "Not known to be public on GitHub"
+        LOCAL = "local", "Read from a local clone or another host"
+
     name = models.CharField(max_length=200, help_text="OWNER/NAME, as it is spelled today")
     # Tells a renamed repository from a new one that has taken its old name.
     github_id = models.BigIntegerField(null=True, blank=True)
+    # Of what has been scraped of it. Only `source_admit` changes it.
+    privacy = models.CharField(max_length=7, choices=Privacy, default=Privacy.PUBLIC)
 
     def __str__(self) -> str:
         return self.name
@@ -19,6 +30,11 @@ class RepositoryName(models.Model):
 
     key = models.CharField(max_length=200, unique=True)
     repository = models.ForeignKey(Repository, on_delete=models.CASCADE, related_name="names")
+
+
+class SharedItems(models.Manager["Item"]):
+    def get_queryset(self) -> models.QuerySet["Item"]:
+        return super().get_queryset().filter(held_by=SHARED)
 
 
 class Item(models.Model):
@@ -36,6 +52,11 @@ class Item(models.Model):
     commit = models.CharField(max_length=64, blank=True)
     # The key of an item that has no repository. For the others, the page that their source named, if any.
     url = models.TextField(blank=True)
+
+    # The id of the study whose own row this is. Scrapes never write to such a row, and no other study reads it.
+    held_by = models.BigIntegerField(default=SHARED)
+    # The shared item that a study's own row stands in for. Empty for an item that has no repository.
+    original = models.ForeignKey("self", null=True, blank=True, on_delete=models.PROTECT, related_name="+")
 
     title = models.TextField(blank=True)
     body = models.TextField(blank=True)
@@ -59,13 +80,21 @@ class Item(models.Model):
     # The tip of a pull request's branch. Patches stay good for as long as it stays the same.
     head_commit = models.CharField(max_length=64, blank=True)
 
+    # Every row, for reading by id. A key names one item only among `shared`, which `repository.items` follows.
+    objects = models.Manager()
+    shared = SharedItems()
+
     class Meta:
+        base_manager_name = "objects"
+        default_manager_name = "shared"
         constraints = [
-            models.UniqueConstraint(name="item_number_is_unique", fields=["repository", "number"]),
+            models.UniqueConstraint(name="item_number_is_unique", fields=["repository", "number", "held_by"]),
             models.UniqueConstraint(
-                name="item_commit_is_unique", fields=["repository", "commit"], condition=Q(kind="commit")
+                name="item_commit_is_unique",
+                fields=["repository", "commit"],
+                condition=Q(kind="commit", held_by=SHARED),
             ),
-            models.UniqueConstraint(name="item_url_is_unique", fields=["url"], condition=Q(repository=None)),
+            models.UniqueConstraint(name="item_url_is_unique", fields=["held_by", "url"], condition=Q(repository=None)),
             models.CheckConstraint(
                 name="item_has_the_key_of_its_kind",
                 condition=Q(kind__in=["pull_request", "issue"], repository__isnull=False, number__isnull=False)

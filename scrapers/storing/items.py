@@ -18,6 +18,7 @@ from scrapers.items.records import Absent, CommentRecord, FileRecord, ItemRecord
 from scrapers.items.windows import Window
 from scrapers.models import ChangedFile, Comment, Item, ItemLink, Landing, Repository
 from scrapers.storing.links import links_store
+from scrapers.storing.signals import items_stored
 
 DETAILS_DUE = "Its discussion and files have not been read from GitHub since it last changed."
 ONLY_GIT = "Read from git history, which has the commit's message but no discussion or labels."
@@ -73,7 +74,7 @@ def git_store(repository: Repository, records: Sequence[ItemRecord]) -> None:
             item.landed_at, item.state = record.landed_at, record.state
         item.commit = record.commit
         item.is_from_git = item.is_from_git or record.files is not None
-    _items_save([item for item, _ in stored])
+    _items_save(repository, [item for item, _ in stored])
     files_replace({item.id: record.files for item, record in stored if record.files is not None})
     links_store(repository, stored)
 
@@ -183,7 +184,7 @@ def _github_store(repository: Repository, stored: Stored) -> None:
             if has_patches or not record.head_commit or record.head_commit != item.head_commit:
                 new_files.append((item, record.files))
             item.head_commit = record.head_commit
-    _items_save([item for item, _ in stored])
+    _items_save(repository, [item for item, _ in stored])
     files_replace({item.id: files for item, files in new_files})
     whole = [item for item, record in stored if record.comments is not None and not record.withheld]
     _comments_store(stored, whole)
@@ -194,7 +195,7 @@ def _github_store(repository: Repository, stored: Stored) -> None:
 def _commit_set_apart(item: Item) -> None:
     """A subject ended in an issue's number, and git took it for a pull request's. The commit is an item of its own."""
     text = {name: getattr(item, name) for name in ("body", "author", "state", "closed_at", "landed_at", "scraped_at")}
-    commit, is_new = Item.objects.get_or_create(
+    commit, is_new = Item.shared.get_or_create(
         repository_id=item.repository_id,
         kind=Item.Kind.COMMIT,
         commit=item.commit,
@@ -205,14 +206,15 @@ def _commit_set_apart(item: Item) -> None:
         ItemLink.objects.create(source=commit, target=item, kind=ItemLink.Kind.MENTIONS)
 
 
-def _items_save(items: Sequence[Item]) -> None:
+def _items_save(repository: Repository, items: Sequence[Item]) -> None:
     changeable = [f.name for f in Item._meta.concrete_fields if f.name not in ("id", "repository", "number")]
     known, new = [item for item in items if item.id], [item for item in items if not item.id]
     Item.objects.bulk_create(known, update_conflicts=True, unique_fields=["id"], update_fields=changeable)
     # An import may have made a stub since we looked.
     Item.objects.bulk_create(
-        new, update_conflicts=True, unique_fields=["repository", "number"], update_fields=changeable
+        new, update_conflicts=True, unique_fields=["repository", "number", "held_by"], update_fields=changeable
     )
+    items_stored.send(Item, repository=repository, items=items)
 
 
 def _comments_store(stored: Stored, whole: Sequence[Item]) -> None:

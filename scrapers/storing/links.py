@@ -59,7 +59,7 @@ def links_store(repository: Repository, stored: Sequence[tuple[Item, ItemRecord]
     target_ids: dict[tuple[int, int | None], int] = {}
     for home_id, kind_by_number in kinds.items():
         for numbers in batches(sorted(kind_by_number)):
-            targets = Item.objects.filter(repository=home_id, number__in=numbers)
+            targets = Item.shared.filter(repository=home_id, number__in=numbers)
             missing = set(numbers) - set(targets.values_list("number", flat=True))
             stubs = [Item(repository_id=home_id, number=number, kind=kind_by_number[number]) for number in missing]
             Item.objects.bulk_create(stubs, ignore_conflicts=True)

@@ -5,9 +5,10 @@ from django.db import transaction
 from bugstudy.errors import Refusal
 from scrapers.items.repositories import repository_find, repository_get_or_create, repository_name_checked
 from scrapers.models import Item, ItemLink, Repository, RepositoryName
+from scrapers.storing.privacy import privacies_join
 from scrapers.storing.signals import items_merging, repositories_merging
 
-KEY_FIELDS = {"id", "repository", "number"}
+KEY_FIELDS = {"id", "repository", "number", "held_by", "original"}
 
 
 @transaction.atomic
@@ -30,13 +31,15 @@ def repository_identify(*, asked_name: str, name: str, github_id: int | None) ->
         repositories_merge(kept=current, absorbed=asked)
     repository = repository_get_or_create(name=asked_name if asked else name, former_names=[asked_name, name])
     repository.name, repository.github_id = name, github_id or repository.github_id
-    repository.save()
+    repository.save(update_fields=["name", "github_id"])
     return repository
 
 
 @transaction.atomic
 def repositories_merge(*, kept: Repository, absorbed: Repository) -> None:
     list(Repository.objects.filter(id__in=[kept.id, absorbed.id]).order_by("id").select_for_update(no_key=True))
+    repositories_merging.send(Repository, kept=kept, absorbed=absorbed)
+    privacies_join(kept, absorbed)
     commits = kept.items.filter(kind=Item.Kind.COMMIT)
     twins = absorbed.items.filter(number__in=kept.items.values("number")) | absorbed.items.filter(
         kind=Item.Kind.COMMIT, commit__in=commits.values("commit")
@@ -45,18 +48,17 @@ def repositories_merge(*, kept: Repository, absorbed: Repository) -> None:
         twin = Item.objects.get(id=twin_id)
         original = commits.get(commit=twin.commit) if twin.number is None else kept.items.get(number=twin.number)
         items_merge(kept=original, absorbed=twin)
-    absorbed.items.update(repository=kept)
+    Item.objects.filter(repository=absorbed).update(repository=kept)
     absorbed.names.update(repository=kept)
     absorbed.scrapes.update(repository=kept)
     absorbed.landings.exclude(number__in=kept.landings.values("number")).update(repository=kept)
-    repositories_merging.send(Repository, kept=kept, absorbed=absorbed)
     absorbed.delete()
 
 
 @transaction.atomic
 def commit_identify(*, item: Item, commit: str) -> None:
     """Give a commit that was known by a short hash its full one."""
-    same = Item.objects.filter(repository=item.repository_id, kind=Item.Kind.COMMIT, commit=commit)
+    same = Item.shared.filter(repository=item.repository_id, kind=Item.Kind.COMMIT, commit=commit)
     if known := same.exclude(id=item.id).first():
         items_merge(kept=known, absorbed=item)
     else:

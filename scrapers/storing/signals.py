@@ -2,6 +2,10 @@
 
 from django.dispatch import Signal
 
-# With `kept` and `absorbed`, just before the latter is deleted. Receivers move whatever refers to it.
+# With `repository` and `items`, which a scrape has just saved.
+items_stored = Signal()
+# With `repository`, `privacy_before` and the job's `scope`, before anything is stored. A receiver may refuse the job.
+privacy_settled = Signal()
+# With `kept` and `absorbed`, before they are merged and the latter is deleted. Receivers move whatever refers to it.
 items_merging = Signal()
 repositories_merging = Signal()
