@@ -41,6 +41,8 @@ class Project(models.Model):
     until = models.DateField(null=True, blank=True)
     # Empty until the selection rule has run on scraped items. Until then the number of candidates is unknown.
     selected_at = models.DateTimeField(null=True, blank=True)
+    # What was done when the rule was last applied. `annotations.selection.records` has the keys.
+    selection_record = models.JSONField(default=dict, blank=True)
 
     class Meta:
         ordering = ["id"]
