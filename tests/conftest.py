@@ -7,7 +7,13 @@ import pytest
 from django.conf import settings
 
 from tests.databases import Replayed, migrated_database, new_installations_database
+from tests.pace import is_quick, starts_processes
 from tests.processes import ROOT, Installation
+
+
+def pytest_itemcollected(item):
+    if is_quick(item):
+        item.add_marker("quick")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -20,9 +26,12 @@ def pytest_collection_modifyitems(config, items):
     if os.environ.get("TEST_DATABASE_URL"):
         config.hook.pytest_deselected(items=[item for item in items if not uses_the_database(item)])
         items[:] = filter(uses_the_database, items)
+    # The longest tests come first, or one worker would still be on them when the others have finished.
+    items.sort(key=lambda item: not starts_processes(item.module) or bool(uses_the_database(item)))
 
 
-def pytest_configure():
+def pytest_configure(config):
+    config.addinivalue_line("markers", "quick: added to each test that uses nothing slow; see tests/pace.py")
     # Playwright's synchronous API keeps an event loop in the test's thread, which Django takes for async code.
     os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
     # Tests run side by side, so a numerical library's threads would only fight for the cores.
@@ -94,8 +103,9 @@ def chromium():
     # A busy machine is not a failure.
     expect.set_options(timeout=30_000)
 
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not program:
+    # The headless shell opens a tab in a quarter of the time, because it builds no window around it.
+    names = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
+    if not (program := next(filter(None, map(shutil.which, names)), None)):
         missing("needs Chromium on PATH")
     flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-gpu"]
     with sync_playwright() as playwright:
