@@ -1,6 +1,6 @@
 from annotations.models.candidates import VERDICT, Candidate, CandidateQuerySet, item_moment, study_moment
 from annotations.models.codebook import Code, CodebookChange, Dimension, ExclusionReason
-from annotations.models.decisions import Decision, Dispute, DisputeQuerySet, Snapshot, SnapshotEntry
+from annotations.models.decisions import Decision, Dispute, DisputeQuerySet
 from annotations.models.discussions import Remark
 from annotations.models.imports import Import
 from annotations.models.predictions import (
@@ -13,6 +13,8 @@ from annotations.models.predictions import (
 )
 from annotations.models.proposals import HeldProposal
 from annotations.models.rounds import Annotation, Assignment, Round, RoundRater
+from annotations.models.seen_evidence import SeenEvidence
+from annotations.models.snapshots import Snapshot, SnapshotEntry
 from annotations.models.studies import Member, Project, Study, study_lock
 from annotations.models.suggestions import Suggestion, SuggestionSet, SuggestionSighting
 from annotations.models.teams import Invitation, PasswordReset, TeamEvent
@@ -48,6 +50,7 @@ __all__ = [
     "Remark",
     "Round",
     "RoundRater",
+    "SeenEvidence",
     "Snapshot",
     "SnapshotEntry",
     "Study",

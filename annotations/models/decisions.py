@@ -8,7 +8,7 @@ from annotations.models.append_only import AppendOnly
 from annotations.models.candidates import Candidate
 from annotations.models.imports import Import
 from annotations.models.rounds import Round
-from annotations.models.studies import Member, Project, Study
+from annotations.models.studies import Member
 from annotations.models.verdicts import Verdict
 
 
@@ -79,27 +79,3 @@ class Dispute(models.Model):
         """A new, open entry for the same cause."""
         kept = ("candidate_id", "round_id", "reason", "raters_differ", "model", "opened_by_id")
         return Dispute(**{name: getattr(self, name) for name in kept})
-
-
-class Snapshot(models.Model):
-    """The decisions and the codebook at one moment, such as the version that was submitted."""
-
-    study = models.ForeignKey(Study, on_delete=models.PROTECT, related_name="snapshots")
-    name = models.CharField(max_length=100)
-    codebook = models.JSONField()
-    # Each project's window and number of candidates, as they stood.
-    collection = models.JSONField(default=list)
-    created_by = models.ForeignKey(Member, null=True, blank=True, on_delete=models.PROTECT, related_name="+")
-    created_at = models.DateTimeField(default=timezone.now)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(name="snapshot_name_is_unique", fields=["study", "name"])]
-
-
-class SnapshotEntry(AppendOnly):
-    snapshot = models.ForeignKey(Snapshot, on_delete=models.PROTECT, related_name="entries", db_index=False)
-    decision = models.ForeignKey(Decision, on_delete=models.PROTECT, related_name="snapshot_entries")
-    project = models.ForeignKey(Project, on_delete=models.PROTECT, related_name="+")
-
-    class Meta:
-        constraints = [models.UniqueConstraint(name="snapshot_entry_is_unique", fields=["snapshot", "decision"])]

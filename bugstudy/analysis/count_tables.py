@@ -34,6 +34,7 @@ def collection(dataset: Dataset, id: str) -> Table:
             if dataset.is_synthetic
             else f"The candidate counts need a scrape, and the selection rule run on it: {', '.join(unknown)}."
         )
+    notes += dict.fromkeys(note for project in dataset.projects for note in project.notes)
     if undecided := sum(project.undecided for project in dataset.projects):
         notes.append(f"Not yet decided, and so in no table: {counted(undecided, 'selected item')}.")
     columns = ["from", "to", dataset.candidate_noun, "bugs"]

@@ -13,7 +13,7 @@ Every count is the number of bugs that meet some conditions, and the list behind
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, datetime
 from functools import cached_property
 from typing import NamedTuple
 
@@ -47,6 +47,8 @@ class Project:
     # How many items the selection rule matches. Unknown until it has run on a scrape.
     candidates: int | None = None
     undecided: int = 0
+    # Sentences that the collection table must give with its row.
+    notes: tuple[str, ...] = ()
 
 
 def quarter(day: date) -> str:
@@ -66,6 +68,12 @@ class Dataset:
     provenance: tuple[str, ...] = ()
     is_cut_by_date: bool = False
     is_synthetic: bool = False
+    # What the team has changed of the labels that are credited to others, as a sentence of `provenance`.
+    label_changes: str = ""
+    # When the snapshot was taken. None for the current decisions.
+    as_of: datetime | None = None
+    # The snapshot and filter that were applied, in a few words each.
+    scope: tuple[str, ...] = ()
 
     @property
     def dimensions(self) -> list[Dimension]:
@@ -87,12 +95,15 @@ class Dataset:
             raise Refusal(f"The period ends on {until}, before it begins on {since}.")
         kept = {project.id: project for project in self.projects if not projects or project.name in projects}
         bugs = [bug for bug in self.bugs if bug.project_id in kept]
-        provenance = list(self.provenance)
+        provenance, scope = list(self.provenance), list(self.scope)
         if len(kept) < len(names):
-            provenance.append(f"Only {', '.join(project.name for project in kept.values())}.")
+            chosen = ", ".join(project.name for project in kept.values())
+            provenance.append(f"Only {chosen}.")
+            scope.append(f"only {chosen}")
         if since or until:
             period = " ".join(f"{word} {day}" for word, day in (("from", since), ("up to", until)) if day)
             provenance.append(f"Only bugs dated {period}.")
+            scope.append(period)
             if undated := sum(bug.day is None for bug in bugs):
                 provenance.append(f"Left out for lack of a date, which a scrape gives: {counted(undated, 'bug')}.")
             bugs = [bug for bug in bugs if bug.day and (since or date.min) <= bug.day <= (until or date.max)]
@@ -101,6 +112,7 @@ class Dataset:
             projects=tuple(kept.values()),
             bugs=tuple(bugs),
             provenance=tuple(provenance),
+            scope=tuple(scope),
             is_cut_by_date=self.is_cut_by_date or bool(since or until),
         )
 

@@ -35,7 +35,7 @@ def _builders(dataset: Dataset, extended: bool) -> dict[str, Callable[[Dataset, 
 
 
 def _signed(table: Table, dataset: Dataset) -> Table:
-    return replace(table, caveat=dataset.caveat, provenance=dataset.provenance)
+    return replace(table, caveat=dataset.caveat, provenance=dataset.provenance, scope="; ".join(dataset.scope))
 
 
 def table_ids(dataset: Dataset, *, extended: bool = False) -> list[str]:

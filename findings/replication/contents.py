@@ -38,7 +38,8 @@ class Contents:
 
     @cached_property
     def dataset(self) -> Dataset:
-        return replace(study_dataset(self.study), provenance=tuple(provenance(self.records)))
+        dataset = study_dataset(self.study)
+        return replace(dataset, provenance=tuple(filter(None, [*provenance(self.records), dataset.label_changes])))
 
     @cached_property
     def agreement(self) -> Agreement:

@@ -12,6 +12,7 @@ from django.core.exceptions import ValidationError
 from django.db import DataError, IntegrityError, transaction
 
 from annotations.models import Study
+from annotations.rounds.model_votes import model_votes_withdraw
 from annotations.studies.services import free_slug, study_create
 from bugstudy.accounts.models import User
 from bugstudy.errors import Refusal
@@ -53,7 +54,11 @@ def package_import(*, file: IO[bytes], lead: User, slug: str = "") -> Replicatio
             study = study_create(slug=slug or free_slug(records["slug"]), name="Replication", lead=lead)
             study.exclusion_reasons.all().delete()
             Loader(study, records).load()
-            return Replication(study, len(tables), len(agreement), _differences(study, tables, agreement))
+            differences = _differences(study, tables, agreement)
+            # Only now, since a package of release 0.1.0 counted a model's votes in its tables.
+            if records["bugstudy_package"] == 1:
+                model_votes_withdraw(study=study)
+            return Replication(study, len(tables), len(agreement), differences)
     except (*UNREADABLE, *MALFORMED, *MALFORMED_ROWS) as error:
         cause = " ".join(str(error).split())[:200]
         raise Refusal(f"That is not a BugStudy replication package, or it is damaged ({cause}).") from error

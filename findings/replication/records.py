@@ -1,7 +1,7 @@
 """Read a study into plain records, with pseudonyms for its people and nothing of its open rounds."""
 
 from collections import Counter, defaultdict
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any
 
 from django.db.models import F, Q
@@ -72,6 +72,14 @@ def provenance(records: Records) -> list[str]:
     study = records["study"]
     models = [member["name"] for member in records["members"] if member["is_model"]]
     return provenance_sentences(is_synthetic=study["is_synthetic"], model_names=models, credit=study["credit"])
+
+
+def item_day(records: Records, item: dict[str, Any]) -> date | None:
+    """As `study_moment` dates it. The item's dates are text in a package that was read from its file."""
+    which = records["study"]["selection"].get("date", "landed")
+    which = "closed" if which == "landed" and item["kind"] == Item.Kind.ISSUE else which
+    moments = (item[f"{name}_at"] for name in (which, "landed", "closed", "created"))
+    return next((date.fromisoformat(str(moment)[:10]) for moment in moments if moment), None)
 
 
 def _items(study: Study) -> list[dict[str, Any]]:

@@ -41,7 +41,7 @@ class Section:
 # In the order of loading. Items and verdicts have forms of their own, and come just before they are needed.
 SECTIONS = {
     "members": Section(models.Member, "study", "name is_model"),
-    "projects": Section(models.Project, "study", "name since until selected_at"),
+    "projects": Section(models.Project, "study", "name since until selected_at selection_record"),
     "exclusion_reasons": Section(models.ExclusionReason, "study", "name is_retired"),
     "dimensions": Section(
         models.Dimension,
@@ -83,7 +83,12 @@ SECTIONS = {
         "assignment__round__study",
         "assignment_id revision verdict_id note support is_flagged source_import_id created_at",
     ),
-    "snapshots": Section(models.Snapshot, "study", "name codebook collection created_at"),
-    "snapshot_entries": Section(models.SnapshotEntry, "snapshot__study", "snapshot_id decision_id project_id"),
+    "seen_evidence": Section(
+        models.SeenEvidence, "round__study", "round_id candidate_id has_description has_discussion has_patch"
+    ),
+    "snapshots": Section(models.Snapshot, "study", "name codebook collection context created_at"),
+    "snapshot_entries": Section(
+        models.SnapshotEntry, "snapshot__study", "snapshot_id decision_id project_id day changed_lines"
+    ),
     "claims": Section(StatedClaim, "study", "text checks"),
 }

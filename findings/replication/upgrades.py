@@ -3,8 +3,9 @@
 import re
 
 from bugstudy.errors import Refusal
-from findings.replication.records import Records
+from findings.replication.records import Records, item_day
 from findings.replication.sections import FORMAT, SECTIONS
+from findings.tables.context import candidate_noun
 
 
 def upgraded(records: Records) -> Records:
@@ -23,7 +24,22 @@ def _from_format_1(records: Records) -> None:
         row["is_merged_away"] = not row["is_selected"] and row["item_id"] in placeholders
     for row in records["disputes"]:
         row["raters_differ"] = row["reason"] == "The raters differ."
+    _snapshots_freeze(records)
     for name, section in SECTIONS.items():
         for row in records.setdefault(name, []):
             for field in {*section.fields, *section.late} - row.keys():
                 row[field] = section.model._meta.get_field(field).get_default()  # type: ignore[union-attr]
+
+
+def _snapshots_freeze(records: Records) -> None:
+    """Its snapshots went by the dates and files of its items."""
+    study = records["study"]
+    for snapshot in records["snapshots"]:
+        snapshot["context"] = {"candidate_noun": candidate_noun(study["selection"]), "credit": study["credit"]}
+    items, candidates, decisions = (
+        {row["id"]: row for row in records[name]} for name in ("items", "candidates", "decisions")
+    )
+    for entry in records["snapshot_entries"]:
+        item = items[candidates[decisions[entry["decision_id"]]["candidate_id"]]["item_id"]]
+        lines = [added + deleted for _, _, added, deleted in item["files"] if None not in (added, deleted)]
+        entry.update(day=item_day(records, item), changed_lines=sum(lines) if lines else None)

@@ -1,38 +1,44 @@
-from dataclasses import asdict
-
 from django.db import transaction
 
 from annotations.access import require_role
 from annotations.judgements.current_codebook import codebook_of
-from annotations.models import Member, Snapshot, SnapshotEntry, Study
+from annotations.models import VERDICT, Member, Snapshot, SnapshotEntry, Study, study_lock
 from annotations.text import name_checked
 from bugstudy.errors import Refusal
-from findings.tables.selectors import projects_of
+from findings.tables.collection import project_to_json, projects_of
+from findings.tables.context import context_of
+from findings.tables.selectors import measurements_of
 
 LONGEST_NAME = 100
 
 
 @transaction.atomic
 def snapshot_take(*, study: Study, name: str, member: Member | None = None) -> Snapshot:
-    """Keep the decisions, the codebook and the collection as they stand. A command passes no member."""
+    """Keep all that the tables are made from as it stands. A command passes no member."""
     if member:
         require_role(member, "lead")
     if not 0 < len(name.strip()) <= LONGEST_NAME:
         raise Refusal(f"A snapshot's name needs 1 to {LONGEST_NAME} characters.")
     name = name_checked(name, "A snapshot's name")
-    Study.objects.select_for_update(no_key=True).get(id=study.id)
+    study = study_lock(study)
     if study.snapshots.filter(name=name).exists():
         raise Refusal(f"There already is a snapshot {name!r}, and a snapshot never changes. Choose another name.")
-    decided = list(study.candidates.decided().values_list("decision_id", "project_id"))
+    decided = list(study.candidates.decided().values_list("id", "decision_id", "project_id", f"{VERDICT}__bug_count"))
     if not decided:
         raise Refusal("Nothing is decided yet, so a snapshot would be empty.")
-    collection = [
-        asdict(project) | {"since": project.since and str(project.since), "until": project.until and str(project.until)}
-        for project in projects_of(study)
-    ]
+    measurements, codebook = measurements_of(study, study.candidates.all()), codebook_of(study)
+    bugs = ((project_id, measurements[id][0]) for id, _, project_id, count in decided for _ in range(count))
     snapshot = study.snapshots.create(
-        name=name, codebook=codebook_of(study).to_json(), collection=collection, created_by=member
+        name=name,
+        codebook=codebook.to_json(),
+        collection=list(map(project_to_json, projects_of(study, bugs))),
+        context=context_of(study, codebook),
+        created_by=member,
     )
-    entries = (SnapshotEntry(snapshot=snapshot, decision_id=id, project_id=project_id) for id, project_id in decided)
+    entries = (
+        SnapshotEntry(snapshot=snapshot, decision_id=decision_id, project_id=project_id, day=day, changed_lines=lines)
+        for id, decision_id, project_id, _ in decided
+        for day, lines in [measurements[id]]
+    )
     SnapshotEntry.objects.bulk_create(entries, batch_size=5000)
     return snapshot

@@ -1,25 +1,27 @@
 """Read a study's decided bugs, in a number of queries that does not grow with them."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import date
 from typing import Any
 
-from django.db.models import Count, F, OuterRef, QuerySet, Subquery, Sum
-from django.db.models.functions import Coalesce
+from django.db.models import F, QuerySet, Sum
 
 from annotations.access import decided_items
 from annotations.judgements.current_codebook import codebook_of
-from annotations.models import VERDICT, Candidate, CandidateQuerySet, Snapshot, Study, study_moment
-from annotations.studies.notices import study_caveat, study_notices
+from annotations.models import VERDICT, CandidateQuerySet, Snapshot, Study, study_moment
+from annotations.studies.notices import provenance_sentences, study_caveat, study_notices
 from bugstudy.analysis.codebook import Codebook
-from bugstudy.analysis.dataset import Bug, Dataset, Project
+from bugstudy.analysis.dataset import Bug, Dataset
 from bugstudy.analysis.table import Table
 from bugstudy.analysis.tables import all_tables
 from bugstudy.errors import Refusal
-from scrapers.models import ChangedFile, Item
+from findings.tables.collection import project_from_json, projects_of
+from findings.tables.context import context_of, dataset_fields
+from scrapers.models import ChangedFile
 
-CANDIDATE_NOUNS = {"pull_request": "pull requests", "issue": "issues", "commit": "commits"}
+# An item's date and the number of lines that its fix changes.
+Measurements = tuple[date | None, int | None]
 
 
 def study_tables(study: Study, *, extended: bool = False, **scope: Any) -> dict[str, Table]:
@@ -37,22 +39,55 @@ def study_dataset(
 ) -> Dataset:
     """The current decisions, or those of a named snapshot, for some or all projects and days."""
     decided = decided_items(study)
-    caveat, provenance = study_caveat(study), study_notices(study)
     if snapshot:
-        saved = snapshot_get(study, snapshot)
-        bugs = _bugs(study, saved.entries.all(), "decision__candidate__")
-        codebook, study_projects = Codebook.from_json(saved.codebook), list(map(_saved_project, saved.collection))
-        provenance.append(f'As of the snapshot "{saved.name}" of {saved.created_at:%Y-%m-%d}.')
+        dataset = _saved_dataset(study, snapshot_get(study, snapshot))
+        projects = _names_then(study, dataset, projects)
     else:
-        # The bugs come first: codes are never deleted, so a codebook read later has all that they use.
-        bugs = _bugs(study, decided, "")
-        codebook, study_projects = codebook_of(study), projects_of(study)
-    kinds = study.selection.get("kinds") or []
-    noun = CANDIDATE_NOUNS.get(kinds[0], "candidates") if len(kinds) == 1 else "candidates"
-    dataset = Dataset(
-        codebook, tuple(study_projects), bugs, noun, caveat, tuple(provenance), is_synthetic=study.is_synthetic
-    )
+        dataset = _current_dataset(study, decided)
     return dataset.filtered(projects=projects, since=since, until=until)
+
+
+def _current_dataset(study: Study, decided: CandidateQuerySet) -> Dataset:
+    # The bugs come first: codes are never deleted, so a codebook read later has all that they use.
+    labels = _labels(decided, "")
+    bugs, codebook = _bugs(labels, measurements_of(study, decided)), codebook_of(study)
+    fields = dataset_fields(context_of(study, codebook))
+    return Dataset(
+        codebook,
+        tuple(projects_of(study, ((bug.project_id, bug.day) for bug in bugs))),
+        bugs,
+        caveat=study_caveat(study),
+        provenance=tuple(filter(None, [*study_notices(study), fields["label_changes"]])),
+        is_synthetic=study.is_synthetic,
+        **fields,
+    )
+
+
+def _saved_dataset(study: Study, saved: Snapshot) -> Dataset:
+    entries, fields = saved.entries.all(), dataset_fields(saved.context)
+    measurements = {row[0]: row[1:] for row in entries.values_list("decision__candidate_id", "day", "changed_lines")}
+    caveat = study_caveat(study, saved.name)
+    models = study.members.filter(is_model=True).values_list("name", flat=True) if caveat else ()
+    notices = provenance_sentences(is_synthetic=study.is_synthetic, model_names=models, credit=saved.context["credit"])
+    notices += [fields["label_changes"], f'As of the snapshot "{saved.name}" of {saved.created_at:%Y-%m-%d}.']
+    return Dataset(
+        Codebook.from_json(saved.codebook),
+        tuple(map(project_from_json, saved.collection)),
+        _bugs(_labels(entries, "decision__candidate__"), measurements),
+        caveat=caveat,
+        provenance=tuple(filter(None, notices)),
+        is_synthetic=study.is_synthetic,
+        as_of=saved.created_at,
+        scope=(f"snapshot {saved.name}",),
+        **fields,
+    )
+
+
+def _names_then(study: Study, saved: Dataset, names: Collection[str]) -> list[str]:
+    """A project answers to its name in the snapshot and, where no other had that, to today's."""
+    then = {project.id: project.name for project in saved.projects}
+    renamed = {name: then[id] for id, name in study.projects.values_list("id", "name") if id in then} if names else {}
+    return [name if name in then.values() else renamed.get(name, name) for name in names]
 
 
 def snapshot_get(study: Study, name: str) -> Snapshot:
@@ -63,28 +98,12 @@ def snapshot_get(study: Study, name: str) -> Snapshot:
     return study.snapshots.get(id=snapshots[name])
 
 
-def projects_of(study: Study) -> list[Project]:
-    def counted(candidates: CandidateQuerySet) -> Coalesce:
-        own = candidates.filter(project=OuterRef("id")).values("project")
-        return Coalesce(Subquery(own.annotate(count=Count("id")).values("count")), 0)
-
-    candidates = Candidate.objects.all()
-    projects = study.projects.annotate(
-        matches=counted(candidates.filter(matched__isnull=False)), undecided=counted(candidates.selected().undecided())
-    )
-    return [
-        Project(each.id, each.name, each.since, each.until, each.matches if each.selected_at else None, each.undecided)
-        for each in projects
-    ]
+Labels = dict[tuple[int, int, int, int, int], dict[int, tuple[int, ...]]]
 
 
-def _saved_project(fields: dict[str, Any]) -> Project:
-    return Project(**fields | {key: date.fromisoformat(fields[key]) for key in ("since", "until") if fields[key]})
-
-
-def _bugs(study: Study, decided: QuerySet[Any], to_candidate: str) -> tuple[Bug, ...]:
+def _labels(decided: QuerySet[Any], to_candidate: str) -> Labels:
     """`decided` are candidates or snapshot entries. One query reads all labels, so no write can come between them."""
-    labels: dict[tuple[int, int, int, int, int], dict[int, tuple[int, ...]]] = defaultdict(dict)
+    labels: Labels = defaultdict(dict)
     to_bug = f"{VERDICT}__bugs__"
     for candidate_id, position, item_id, project_id, decision_id, dimension_id, code_id, value in decided.values_list(
         f"{to_candidate}id",
@@ -98,19 +117,16 @@ def _bugs(study: Study, decided: QuerySet[Any], to_candidate: str) -> tuple[Bug,
             bug = labels[candidate_id, position, item_id, project_id, decision_id]
             if dimension_id and not value:
                 bug[dimension_id] = (*bug.get(dimension_id, ()), code_id) if code_id else ()
-
-    item_ids = decided.values(f"{to_candidate}item_id")
-    days, sizes = _days(study, item_ids), _changed_lines(item_ids)
-    return tuple(Bug(*key[:4], labels[key], days.get(key[2]), sizes.get(key[2])) for key in sorted(labels))
+    return labels
 
 
-def _days(study: Study, item_ids: QuerySet[Any, Any]) -> dict[int, date]:
-    return {
-        id: at.date() for id, at in Item.objects.filter(id__in=item_ids).values_list("id", study_moment(study)) if at
-    }
+def _bugs(labels: Labels, measurements: Mapping[int, Measurements]) -> tuple[Bug, ...]:
+    return tuple(Bug(*key[:4], labels[key], *measurements.get(key[0], (None, None))) for key in sorted(labels))
 
 
-def _changed_lines(item_ids: QuerySet[Any, Any]) -> dict[int, int]:
-    """Files with no line counts, as binary ones, add nothing."""
-    files = ChangedFile.objects.filter(item__in=item_ids).exclude(additions=None).exclude(deletions=None)
-    return dict(files.values_list("item_id").annotate(lines=Sum(F("additions") + F("deletions"))))
+def measurements_of(study: Study, candidates: CandidateQuerySet) -> dict[int, Measurements]:
+    """By candidate id. Files with no line counts, as binary ones, add nothing."""
+    files = ChangedFile.objects.filter(item__in=candidates.values("item_id"))
+    sizes = dict(files.values_list("item_id").annotate(lines=Sum(F("additions") + F("deletions"))))
+    rows = candidates.values_list("id", "item_id", study_moment(study, "item__"))
+    return {id: (moment and moment.date(), sizes.get(item_id)) for id, item_id, moment in rows}

@@ -2,6 +2,7 @@ import csv
 import hashlib
 import io
 import json
+import re
 import shutil
 import subprocess
 from zipfile import ZipFile
@@ -127,7 +128,9 @@ def test_an_anonymous_plot_of_kappa_names_no_round_and_no_model(team, undrawn, m
     plot = files_of(package_bytes(study=team.study, anonymous=True))["agreement.pdf"].decode()
 
     assert "Private" not in plot
-    assert all(text in plot for text in ("<!-- Round 1 -->", "Model 1 is a model", "could see suggestions"))
+    lines = re.findall("<!-- (.*) -->", plot)
+    assert "Round 1" in lines
+    assert all(text in " ".join(lines) for text in ("Model 1 is a model", "could see suggestions"))
 
 
 def test_the_methods_tell_what_happened(team):

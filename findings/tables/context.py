@@ -1,0 +1,27 @@
+"""What tables are made from, besides the bugs, codebook and projects. It is JSON, and a snapshot keeps all of it."""
+
+from typing import Any
+
+from annotations.models import Study
+from bugstudy.analysis.codebook import Codebook
+from findings.tables.credit import label_changes
+
+CANDIDATE_NOUNS = {"pull_request": "pull requests", "issue": "issues", "commit": "commits"}
+
+
+def context_of(study: Study, codebook: Codebook) -> dict[str, Any]:
+    return {
+        "candidate_noun": candidate_noun(study.selection),
+        "credit": study.credit,
+        "label_changes": label_changes(study, codebook),
+    }
+
+
+def dataset_fields(context: dict[str, Any]) -> dict[str, Any]:
+    """Fields of `Dataset`. An older snapshot lacks the keys that were added since."""
+    return {"candidate_noun": context["candidate_noun"], "label_changes": context.get("label_changes", "")}
+
+
+def candidate_noun(selection: dict[str, Any]) -> str:
+    kinds = selection.get("kinds") or []
+    return CANDIDATE_NOUNS.get(kinds[0], "candidates") if len(kinds) == 1 else "candidates"
