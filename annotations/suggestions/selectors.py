@@ -19,6 +19,7 @@ class Guess:
     name: str
     score: float
     reasons: list[str]
+    top_id: int | None
 
 
 def rounds_blinding(member: Member, candidate: Candidate) -> list[Round]:
@@ -60,7 +61,8 @@ def guesses_of(suggestion: Suggestion, dimension: Dimension) -> list[Guess]:
         label = (guess["code"],) if guess["code"] in dimension.by_id else ()
         if all(code.state != "retired" for code_id in label for code in dimension.path(code_id)):
             name = label_text(dimension, label)
-            guesses.setdefault(name, Guess(name, min(max(guess["score"], 0), 1), guess["reasons"]))
+            top_id = dimension.path(label[0])[0].id if label else None
+            guesses.setdefault(name, Guess(name, min(max(guess["score"], 0), 1), guess["reasons"], top_id))
     return list(guesses.values())
 
 
@@ -85,11 +87,26 @@ def _bug_text(bug: dict[str, Any], codebook: Codebook) -> str:
     return " · ".join(label_text(codebook.by_key[key], label) for key, label in bug.items() if isinstance(label, tuple))
 
 
-def second_look(member: Member) -> QuerySet[Suggestion]:
+def second_look(member: Member, codebook: Codebook) -> list[dict[str, Any]]:
     """Decisions, unchanged since the training, from which the classifier differs most."""
     doubted = suggestions_of(member.study).filter(doubt__gte=SMALLEST_DOUBT, candidate__decision=F("learnt_from"))
     visible = doubted.filter(candidate__in=unblinded_candidates(member).filter(is_selected=True))
-    return visible.select_related("candidate__item__repository", "learnt_from").order_by("-doubt", "id")
+    suggestions = list(visible.select_related("candidate__item__repository", "learnt_from").order_by("-doubt", "id"))
+    answers = answers_read(each.learnt_from.verdict_id for each in suggestions if each.learnt_from)
+    return [
+        {"candidate": each.candidate, "dimension": dimension, "decided": decided_text(answer, dimension)}
+        | {"guess": guesses[0]}
+        for each in suggestions
+        if each.learnt_from and each.learnt_from.verdict_id
+        for answer, dimension in [(answers[each.learnt_from.verdict_id], codebook.by_key[each.doubted_dimension])]
+        if (guesses := guesses_of(each, dimension)) and guesses[0].top_id not in _top_ids(answer, dimension)
+    ]
+
+
+def _top_ids(answer: Answer, dimension: Dimension) -> set[int | None]:
+    """A merge or move since the training may have made the guess and the decision one. None is "none applies"."""
+    labels = [label for bug in answer.bugs if isinstance(label := bug.get(dimension.key), tuple)]
+    return {dimension.path(id)[0].id for label in labels for id in label} | ({None} if () in labels else set())
 
 
 def decided_text(answer: Answer, dimension: Dimension) -> str:

@@ -7,7 +7,6 @@ from django.views.decorators.http import require_POST
 
 from annotations.access import require_figures, study_view
 from annotations.judgements.current_codebook import codebook_of
-from annotations.judgements.verdicts import answers_read
 from annotations.models import Candidate, Member, SuggestionSet
 from annotations.suggestions import selectors
 from annotations.suggestions.services import (
@@ -60,21 +59,8 @@ def _item_context(member: Member, candidate: Candidate) -> dict[str, Any]:
 def overview(request: HttpRequest, member: Member) -> HttpResponse:
     require_figures(member)
     suggestion_set = SuggestionSet.objects.filter(study=member.study).first()
-    page = page_of(request, selectors.second_look(member))
-    answers = answers_read(each.learnt_from.verdict_id for each in page if each.learnt_from)
     codebook = codebook_of(member.study_id)
-    doubts = [
-        {
-            "candidate": each.candidate,
-            "dimension": dimension,
-            "decided": selectors.decided_text(answers[each.learnt_from.verdict_id], dimension),
-            "guess": guesses[0],
-        }
-        for each in page
-        if each.learnt_from and each.learnt_from.verdict_id
-        for dimension in [codebook.by_key[each.doubted_dimension]]
-        if (guesses := selectors.guesses_of(each, dimension))
-    ]
+    page = page_of(request, selectors.second_look(member, codebook))
     accuracy = suggestion_set.accuracy if suggestion_set else {}
     context = {
         "study": member.study,
@@ -84,7 +70,7 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
         "accuracy": [(d, selectors.accuracy_of(accuracy[d.key])) for d in codebook.dimensions if d.key in accuracy],
         "unscraped": member.study.candidates.decided().filter(item__scraped_at=None).count(),
         "page": page,
-        "doubts": doubts,
+        "doubts": page.object_list,
         "sighted_rounds": selectors.rounds_with_sightings(member.study),
         "models": member.study.members.filter(is_model=True),
     }

@@ -1,7 +1,8 @@
 """Compare two datasets: two studies, two periods, or a snapshot and today."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from bugstudy.analysis import inference
 from bugstudy.analysis.axes import distinct, overlaps, shown_children
 from bugstudy.analysis.codebook import Code, Dimension, name_key
 from bugstudy.analysis.dataset import Bug, Dataset
+from bugstudy.analysis.recoding import earlier_condition, recodings
 from bugstudy.analysis.table import TOTAL, Table, Value
 from bugstudy.errors import Refusal
 from bugstudy.wording import counted
@@ -24,18 +26,49 @@ class Side:
     name: str
     dataset: Dataset
     dimension: Dimension
+    # Where its bugs are read under a later state of the dimension: the state that it has itself.
+    earlier: Dimension | None = None
+
+    @property
+    def description(self) -> str:
+        return f"{self.name} ({', '.join(self.dataset.scope)})" if self.dataset.scope else self.name
+
+    def code_named(self, name: str) -> Code:
+        if self.earlier:
+            with suppress(Refusal):
+                return self.dimension.resolve(self.earlier.code_named(name).id)
+        return self.dimension.code_named(name)
+
+    def own_conditions(self, codes: list[Code]) -> tuple[str, ...] | None:
+        """For a list of its bugs, which goes by its own codebook."""
+        condition = earlier_condition(self.earlier, self.dimension, codes) if self.earlier else self.condition(codes)
+        return (condition,) if codes and condition else None
 
     def condition(self, codes: list[Code]) -> str:
         return "code:" + ",".join(str(code.id) for code in codes)
 
 
-def _codes_named(dimension: Dimension, names: str) -> list[Code]:
+def _under_one_codebook(first: Side, second: Side) -> tuple[Side, Side, list[str]]:
+    """Between two moments of one study, a merge or move of codes must not pass for a change in the bugs."""
+    is_first_older = bool(
+        first.dataset.as_of and (not second.dataset.as_of or first.dataset.as_of < second.dataset.as_of)
+    )
+    old, new = (first, second) if is_first_older else (second, first)
+    if old.dimension.id != new.dimension.id or not (changes := recodings(old.dimension, new.dimension)):
+        return first, second, []
+    old = Side(old.name, replace(old.dataset, codebook=new.dataset.codebook), new.dimension, old.dimension)
+    older, newer = "AB" if is_first_older else "BA"
+    note = f"Since {older}, {'; '.join(changes)}. Both sides are counted under the codes of {newer}."
+    return (old, new, [note]) if is_first_older else (new, old, [note])
+
+
+def _codes_named(side: Side, names: str) -> list[Code]:
     try:
-        return [dimension.code_named(names)]
+        return [side.code_named(names)]
     except Refusal:
         if " + " not in names:
             raise
-    return [dimension.code_named(name) for name in names.split(" + ")]
+    return list(dict.fromkeys(map(side.code_named, names.split(" + "))))
 
 
 def _stated_pairs(first: Side, second: Side, mapping: str) -> list[Pair]:
@@ -47,7 +80,7 @@ def _stated_pairs(first: Side, second: Side, mapping: str) -> list[Pair]:
         try:
             if not equals:
                 raise Refusal("Write a code of A, an equals sign, and a code of B.")
-            pairs.append((_codes_named(first.dimension, left), _codes_named(second.dimension, right)))
+            pairs.append((_codes_named(first, left), _codes_named(second, right)))
         except Refusal as refusal:
             raise Refusal(f"Line {number} of the mapping: {refusal}") from refusal
     for index, side in enumerate((first, second)):
@@ -100,6 +133,7 @@ def _provenance(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, .
 
 def compare(first: Side, second: Side, mapping: str = "") -> Table:
     """The conditions of the first two columns are for the first dataset, and of the next two for the second."""
+    first, second, recoded = _under_one_codebook(first, second)
     sides, pairs = (first, second), code_pairs(first, second, mapping)
     coded = [f"coded:{side.dimension.id}" for side in sides]
     totals = [side.dataset.count(condition) for side, condition in zip(sides, coded, strict=True)]
@@ -114,7 +148,7 @@ def compare(first: Side, second: Side, mapping: str = "") -> Table:
         for side, codes, total in zip(sides, pair, totals, strict=True):
             counts.append(count := side.dataset.count(side.condition(codes)) if codes else 0)
             rows[name] += [count, 100 * count / total if total else None] if codes else [None, None]
-            conditions[name] += [(side.condition(codes),) if codes else None] * 2
+            conditions[name] += [side.own_conditions(codes)] * 2
         change: list[Value] = [None, None, None]
         if all(pair) and all(totals):
             paired_counts.append(counts)
@@ -126,9 +160,10 @@ def compare(first: Side, second: Side, mapping: str = "") -> Table:
     rows[TOTAL] = [totals[0], None, totals[1], None, None, None, None]
     conditions[TOTAL] = [(coded[0],), None, (coded[1],), None, None, None, None]
 
-    notes = [
-        f"A is {first.name}; B is {second.name}. Shares are of the bugs that have a code, and change is in points."
-    ]
+    what = [f"A is {first.description}", f"B is {second.description}"]
+    if first.dimension.name != second.dimension.name:
+        what = [f"{words}, by {side.dimension.name}" for words, side in zip(what, sides, strict=True)]
+    notes = [f"{'; '.join(what)}. Shares are of the bugs that have a code, and change is in points.", *recoded]
     if alone := [name for name, pair in zip(names, pairs, strict=True) if not all(pair)]:
         notes.append(f"Not compared, for lack of a counterpart: {', '.join(alone)}. A mapping can pair them.")
     axes = [
@@ -157,6 +192,7 @@ def compare(first: Side, second: Side, mapping: str = "") -> Table:
         notes=tuple(notes),
         caveat="; ".join(dict.fromkeys(side.dataset.caveat for side in sides if side.dataset.caveat)),
         provenance=_provenance(first.dataset.provenance, second.dataset.provenance),
+        scope="; ".join(what),
     )
 
 

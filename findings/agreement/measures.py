@@ -71,8 +71,10 @@ class Measure:
 
     @cached_property
     def comparisons(self) -> dict[RaterPair, "Comparison"]:
-        members = self.ratings.members
-        found = {(a, b): Comparison(self, (members[a], members[b])) for a, b in self.ratings.rater_pairs(self.scope)}
+        """Of those who have an item in common here. Where nobody has, of every pair, so that a figure can say so."""
+        members, teams = self.ratings.members, {tuple(readings) for _, readings in self.readings}
+        pairs = {pair for team in teams or [self.ratings.rater_ids(self.scope)] for pair in combinations(team, 2)}
+        found = {(a, b): Comparison(self, (members[a], members[b])) for a, b in sorted(pairs)}
         for item, readings in self.readings:
             for (a, first), (b, second) in combinations(readings.items(), 2):
                 found[a, b].add(item, first, second)
@@ -92,14 +94,25 @@ class Measure:
     def alpha(self) -> Estimate:
         return self.pooled.krippendorff_alpha()
 
+    @cached_property
+    def raters(self) -> list[Member]:
+        """Those whose labels are in its figures."""
+        ids = {id for pair, comparison in self.comparisons.items() if comparison.pairs for id in pair}
+        return [self.ratings.members[id] for id in sorted(ids)]
+
     @property
     def is_pooled(self) -> bool:
-        return len(self.comparisons) != 1
+        return len(self.raters) > 2
+
+    @property
+    def main_comparison(self) -> "Comparison | None":
+        """Of the pair with the most items."""
+        return max(self.comparisons.values(), key=lambda comparison: len(comparison.pairs), default=None)
 
     @cached_property
     def headline(self) -> Estimate:
         """Cohen's kappa for two raters, and Krippendorff's alpha for more."""
-        return self.alpha if self.is_pooled else next(iter(self.comparisons.values())).kappa
+        return self.main_comparison.kappa if self.main_comparison and not self.is_pooled else self.alpha
 
     @property
     def headline_name(self) -> str:

@@ -22,7 +22,7 @@ def measures_by_round(ratings: Ratings) -> tuple[dict[str, str], dict[Round, dic
     rounds = {
         round: {measure.key: measure for measure in measures_of(ratings, Scope(round))}
         for round in ratings.rounds
-        if ratings.rater_pairs(Scope(round))
+        if len(ratings.rater_ids(Scope(round))) > 1
     }
     measures = (measure for by_key in rounds.values() for measure in by_key.values())
     return {measure.key: measure.name for measure in measures if measure.headline.value is not None}, rounds

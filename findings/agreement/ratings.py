@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
 
 from annotations.access import figures_guard
 from annotations.judgements.answers import Answer
@@ -61,6 +60,9 @@ class Ratings:
         self.set_aside_ids = set(study.candidates.filter(is_merged_away=True).values_list("id", flat=True))
         self.members = {member.id: member for member in study.members.all()}
         submitted = Assignment.objects.filter(round__in=self.rounds, annotation__verdict__isnull=False)
+        # A model's labels are predictions. Only the practice study sets its one person against them.
+        if not study.is_synthetic:
+            submitted = submitted.filter(rater__is_model=False)
         rows = list(
             submitted.order_by("candidate_id", "rater_id").values_list(
                 "round_id", "candidate_id", "rater_id", "annotation__verdict_id"
@@ -71,7 +73,6 @@ class Ratings:
         for round_id, candidate_id, rater_id, verdict_id in rows:
             self.answers[round_id].setdefault(candidate_id, {})[rater_id] = answers[verdict_id]
         self.asked = {round.id: self._asked_in(round) for round in self.rounds}
-        self._rater_pairs: dict[Round | None, list[RaterPair]] = {}
         self._items: dict[tuple[Scope, tuple[Round, ...]], list[tuple[int, list[Round], RatedItem | None]]] = {}
 
     def _asked_in(self, round: Round) -> set[str]:
@@ -97,20 +98,11 @@ class Ratings:
         rounds = sorted(self.rounds_in(scope), key=_closing_order)
         return [self.codebook_today] if scope.after_the_fact else [self.codebooks[round.id] for round in rounds]
 
-    def rater_pairs(self, scope: Scope) -> list[RaterPair]:
-        """Those who rated an item in common. Where nobody did, every pair, so that the figure can say so."""
-        if scope.round not in self._rater_pairs:
-            self._rater_pairs[scope.round] = self._pairs_in(scope)
-        return self._rater_pairs[scope.round]
-
-    def _pairs_in(self, scope: Scope) -> list[RaterPair]:
-        raters_by_item: dict[int, set[int]] = defaultdict(set)
-        for round in self.rounds_in(scope):
-            for candidate_id, answers in self.answers[round.id].items():
-                raters_by_item[candidate_id].update(answers)
-        teams = {tuple(sorted(raters)) for raters in raters_by_item.values()}
-        pairs = {pair for team in teams for pair in combinations(team, 2)}
-        return sorted(pairs or combinations(sorted({rater for team in teams for rater in team}), 2))
+    def rater_ids(self, scope: Scope) -> list[int]:
+        """Everyone who rated in its rounds, whether or not a figure can use their ratings."""
+        left_out = scope.without_training and not scope.round
+        rounds = (round for round in self.rounds_in(scope) if not (left_out and round.is_training))
+        return sorted({rater for round in rounds for item in self.answers[round.id].values() for rater in item})
 
     def items(self, scope: Scope, key: str) -> Iterator[RatedItem]:
         """The items that count towards one dimension, each once."""

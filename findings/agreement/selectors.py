@@ -39,17 +39,25 @@ def study_measures(study: Study, *, without_training: bool = False, after_the_fa
 
 
 def agreement_rows(
-    study: Study, *, without_training: bool = False, after_the_fact: bool = False, with_left_out: bool = False
+    study: Study,
+    *,
+    without_training: bool = False,
+    after_the_fact: bool = False,
+    with_left_out: bool = False,
+    with_pooled: bool = False,
 ) -> list[dict[str, Any]]:
     """Cohen's kappa for each dimension, level, round and pair of raters. Only an undefined one has a `reason`.
 
     A dimension that takes several codes also has a row for each code, named `KEY:CODE`.
+    `with_pooled` gives the other rows the coefficients of all raters together.
     """
     rows = []
     for measure in study_measures(study, without_training=without_training, after_the_fact=after_the_fact):
+        pooled = {"pooled": _pooled(measure)} if with_pooled else {}
         for comparison in measure.comparisons.values():
             left_out = {"left_out": comparison.left_out.total()} if with_left_out else {}
-            rows += [_row(comparison, name, kappa) | left_out for name, kappa in kappas_of(comparison)]
+            whole, *per_code = (_row(comparison, name, kappa) | left_out for name, kappa in kappas_of(comparison))
+            rows += [whole | pooled, *per_code]
     return rows
 
 
@@ -105,12 +113,21 @@ def coefficients_of(measure: Measure) -> dict[str, Estimate]:
     }
 
 
+def _figures(estimate: Estimate) -> dict[str, Any]:
+    return {name: getattr(estimate, name) for name in ("n", "observed", "value", "se", "ci_low", "ci_high", "reason")}
+
+
+def _pooled(measure: Measure) -> dict[str, Any]:
+    coefficients = {name: _figures(estimate) for name, estimate in coefficients_of(measure).items()}
+    return {"raters": [rater.name for rater in measure.raters], **coefficients}
+
+
 def pooled_rows(study: Study, *, without_training: bool = False, after_the_fact: bool = False) -> list[dict[str, Any]]:
     """Krippendorff's alpha, Fleiss' kappa and Gwet's AC1 of all raters together, by dimension, level and round."""
     return [
         {"dimension": measure.key, "level": measure.level, "round": round_name(measure.scope.round)}
-        | {"coefficient": name}
-        | {field: getattr(estimate, field) for field in ("n", "observed", "value", "se", "ci_low", "ci_high", "reason")}
+        | {"raters": [rater.name for rater in measure.raters], "coefficient": name}
+        | _figures(estimate)
         for measure in study_measures(study, without_training=without_training, after_the_fact=after_the_fact)
         for name, estimate in coefficients_of(measure).items()
     ]

@@ -10,6 +10,7 @@ from annotations.access import study_view, visible_disputes
 from annotations.models import Member, Round
 from annotations.web import page_of
 from bugstudy.analysis.figures import FIGURE_TYPES
+from bugstudy.web.downloads import download_name
 from findings.agreement.measures import Category, Comparison, Measure
 from findings.agreement.progress import agreement_figure_render, measures_by_round
 from findings.agreement.ratings import Ratings, Scope
@@ -55,12 +56,12 @@ def _confusions(measure: Measure) -> list[dict[str, Any]]:
 
 
 def _summary(ratings: Ratings, scope: Scope) -> dict[str, Any]:
-    measures = measures_of(ratings, scope) if ratings.rater_pairs(scope) else []
+    measures = measures_of(ratings, scope) if len(ratings.rater_ids(scope)) > 1 else []
     lines = [
         {
             "measure": measure,
             "url": _url("agreement-detail", measure),
-            "pair": None if measure.is_pooled else next(iter(measure.comparisons.values())),
+            "pair": None if measure.is_pooled else measure.main_comparison,
             "confusions": _confusions(measure),
         }
         for measure in measures
@@ -71,12 +72,14 @@ def _summary(ratings: Ratings, scope: Scope) -> dict[str, Any]:
     for measure in defined:
         for note in measure.notes:
             notes.setdefault(note, []).append(measure.name)
+    shown = [measure for measure in measures if measure.raters and not measure.is_constant]
     return {
         "study": ratings.study,
         "scope": scope,
         "notices": agreement_notices(ratings.study, scope.round),
         "lines": lines,
-        "raters": [ratings.members[id] for id in sorted({id for pair in ratings.rater_pairs(scope) for id in pair})],
+        # One measure speaks for all in the heading only where all have the same raters.
+        "typical": shown[0] if len({tuple(measure.raters) for measure in shown}) == 1 else None,
         "judged": (judged := [measure for measure in defined if measure.has_threshold]),
         "below": [measure.name for measure in judged if not measure.meets_threshold],
         "constant": [measure.name for measure in measures if measure.is_constant],
@@ -165,7 +168,9 @@ def _matrix(comparison: Comparison) -> list[dict[str, Any]]:
 @study_view()
 def detail(request: HttpRequest, member: Member) -> HttpResponse:
     measure = _chosen_measure(request, member)
-    comparison = _chosen_comparison(request, measure) or max(measure.comparisons.values(), key=lambda c: len(c.pairs))
+    comparison = _chosen_comparison(request, measure) or measure.main_comparison
+    if comparison is None:
+        raise Http404("That dimension was not rated by two raters.")
     context = {
         "study": member.study,
         "measure": measure,
@@ -224,11 +229,20 @@ def items(request: HttpRequest, member: Member) -> HttpResponse:
 def figure(request: HttpRequest, member: Member, format: str) -> HttpResponse:
     if format not in FIGURE_TYPES:
         raise Http404("The figure comes as SVG, PNG or PDF.")
-    return HttpResponse(agreement_figure_render(member.study, format), content_type=FIGURE_TYPES[format])
+    name = download_name(member.study.slug, "agreement", extension=format)
+    headers = {"Content-Disposition": f'inline; filename="{name}"'}
+    return HttpResponse(agreement_figure_render(member.study, format), FIGURE_TYPES[format], headers=headers)
 
 
 @study_view()
 def download(request: HttpRequest, member: Member) -> HttpResponse:
     scope = _scope(request, None)
-    rows = agreement_rows(member.study, without_training=scope.without_training, after_the_fact=scope.after_the_fact)
-    return JsonResponse(rows, safe=False, json_dumps_params={"indent": 2})
+    choices = {"without_training": scope.without_training, "after_the_fact": scope.after_the_fact}
+    chosen = [choice.replace("_", " ") for choice, is_chosen in choices.items() if is_chosen]
+    name = download_name(member.study.slug, "kappas", scope=chosen, extension="json")
+    return JsonResponse(
+        agreement_rows(member.study, with_pooled=True, **choices),
+        safe=False,
+        json_dumps_params={"indent": 2},
+        headers={"Content-Disposition": f'inline; filename="{name}"'},
+    )

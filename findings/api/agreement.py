@@ -18,6 +18,7 @@ class EstimateSerializer(serializers.Serializer[Any]):
     dimension = serializers.CharField()
     level = serializers.ChoiceField(["top", "leaf"])
     round = serializers.CharField(help_text='A round\'s name, or "all".')
+    raters = serializers.ListField(child=serializers.CharField())
     n = serializers.IntegerField()
     observed = serializers.FloatField(allow_null=True)
     se = serializers.FloatField(allow_null=True)
@@ -27,7 +28,6 @@ class EstimateSerializer(serializers.Serializer[Any]):
 
 
 class KappaSerializer(EstimateSerializer):
-    raters = serializers.ListField(child=serializers.CharField())
     kappa = serializers.FloatField(allow_null=True)
     left_out = serializers.IntegerField(help_text="Items that both rated, but which this kappa cannot use.")
 

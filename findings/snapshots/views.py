@@ -15,6 +15,7 @@ from bugstudy.analysis.comparison import Side, changed_items, compare
 from bugstudy.analysis.dataset import Bug, Dataset
 from bugstudy.analysis.renderers import CONTENT_TYPES, EXTENSIONS, render_tables
 from bugstudy.errors import Refusal
+from bugstudy.web.downloads import download_name
 from findings.snapshots.services import snapshot_take
 from findings.tables.scope import Scope, ScopeForm
 from findings.tables.views import attachment
@@ -63,10 +64,9 @@ def _changes(request: HttpRequest, first: Dataset, second: Dataset) -> dict[str,
 
 def _side(scope: Scope, key: str) -> Side | None:
     """The dimension with this key or, after a change of study, the first."""
-    dimensions, snapshot = scope.dataset.dimensions, scope.form.cleaned_data["snapshot"]
+    dimensions = scope.dataset.dimensions
     chosen = [dimension for dimension in dimensions if dimension.key == key] or dimensions
-    name = scope.form.study.name + (f" ({snapshot})" if snapshot else "")
-    return Side(name, scope.dataset, chosen[0]) if chosen else None
+    return Side(scope.form.study.name, scope.dataset, chosen[0]) if chosen else None
 
 
 @require_safe
@@ -97,7 +97,9 @@ def comparison(request: HttpRequest, member: Member) -> HttpResponse:
     except Refusal as refusal:
         return render(request, "findings/comparison.html", context | {"problem": str(refusal)}, status=refusal.status)
     if (format := query.get("format", "")) in CONTENT_TYPES:
-        filename = f"{member.study.slug}-comparison.{EXTENSIONS[format]}"
+        sides = [first.dimension.key, *first.dataset.scope, "vs", other.study.slug, second.dimension.key]
+        sides += [*second.dataset.scope, *([f"mapped: {mapping}"] if mapping.strip() else [])]
+        filename = download_name(member.study.slug, "comparison", scope=sides, extension=EXTENSIONS[format])
         return attachment(render_tables([table], format), CONTENT_TYPES[format], filename)
     context["shown"] = shown = first_scope.shown(table)
     for row, of_second in zip(shown["rows"], second_scope.shown(table)["rows"], strict=True):

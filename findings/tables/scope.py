@@ -28,12 +28,21 @@ class ScopeForm(forms.Form):
         self.study = study
         self.snapshots = list(study.snapshots.order_by("id").values_list("name", flat=True))
         choices = {
-            "project": [(name, name) for name in study.projects.values_list("name", flat=True)],
+            "project": [(name, name) for name in self._project_names()],
             "snapshot": [("", "Current"), *((name, name) for name in self.snapshots)],
         }
         for name, field in self.fields.items():
             if isinstance(field, forms.ChoiceField):
                 field.choices = choices[name]
+
+    def _project_names(self) -> list[str]:
+        """Today's, and any that the address asks for by its name in the snapshot."""
+        names = list(self.study.projects.values_list("name", flat=True))
+        unknown = set(self["project"].data or ()) - set(names)
+        if unknown and (snapshot := self["snapshot"].data) in self.snapshots:
+            collection = self.study.snapshots.values_list("collection", flat=True).get(name=snapshot)
+            names += [project["name"] for project in collection if project["name"] in unknown]
+        return names
 
 
 @dataclass(frozen=True)

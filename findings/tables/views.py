@@ -16,6 +16,7 @@ from bugstudy.analysis.renderers import CONTENT_TYPES, EXTENSIONS, render_tables
 from bugstudy.analysis.table import Table
 from bugstudy.analysis.tables import all_tables, one_table, table_ids
 from bugstudy.errors import Refusal
+from bugstudy.web.downloads import download_name
 from findings.tables.scope import Scope
 from scrapers.models import Item
 
@@ -107,7 +108,7 @@ def download(request: HttpRequest, member: Member, extension: str, table_id: str
         raise Http404("There is no such format.")
     scope, format = Scope.of(request, member), FORMATS[extension]
     tables = [_table_or_404(scope, table_id)] if table_id else all_tables(scope.dataset).values()
-    filename = f"{member.study.slug}-{table_id or 'tables'}.{extension}"
+    filename = download_name(member.study.slug, table_id or "tables", scope=scope.dataset.scope, extension=extension)
     return attachment(render_tables(tables, format), CONTENT_TYPES[format], filename)
 
 
@@ -118,8 +119,9 @@ def download(request: HttpRequest, member: Member, extension: str, table_id: str
 def figure(request: HttpRequest, member: Member, table_id: str, extension: str) -> HttpResponse:
     if extension not in FIGURE_TYPES:
         raise Http404("There is no such format.")
-    content = render_figure(_table_or_404(Scope.of(request, member), table_id), extension)
-    return attachment(content, FIGURE_TYPES[extension], f"{member.study.slug}-{table_id}.{extension}")
+    scope = Scope.of(request, member)
+    filename = download_name(member.study.slug, table_id, scope=scope.dataset.scope, extension=extension)
+    return attachment(render_figure(_table_or_404(scope, table_id), extension), FIGURE_TYPES[extension], filename)
 
 
 @require_safe

@@ -5,12 +5,15 @@ from itertools import groupby
 from typing import Any
 
 from django.core.management.base import BaseCommand
+from django.utils.text import get_text_list
 
 from annotations.models import Study
 from annotations.studies.services import study_get
 from bugstudy.analysis.agreement import Estimate
 from findings.agreement.measures import Measure
-from findings.agreement.selectors import agreement_notices, agreement_rows, kappas_of, study_measures
+from findings.agreement.selectors import agreement_notices, agreement_rows, coefficients_of, kappas_of, study_measures
+
+COEFFICIENTS = {"krippendorff_alpha": "Krippendorff's alpha", "fleiss_kappa": "Fleiss' kappa", "gwet_ac1": "Gwet's AC1"}
 
 
 class Command(BaseCommand):
@@ -29,7 +32,7 @@ class Command(BaseCommand):
         if options["after_the_fact"]:
             notices.append("After the fact: labels are read under today's codebook, not the one that the raters had.")
         if options["format"] == "json":
-            rows = agreement_rows(study, **choices)
+            rows = agreement_rows(study, with_pooled=True, **choices)
             self.stdout.write(json.dumps(rows, indent=2))
             for notice in notices:
                 self.stderr.write(notice, str)
@@ -54,8 +57,6 @@ def _report(study: Study, *, without_training: bool, after_the_fact: bool) -> It
 
 def _measure_lines(measure: Measure) -> Iterator[str]:
     yield f"  {measure.name}{', leaf level' if measure.level == 'leaf' else ''}"
-    if measure.is_pooled:
-        yield f"    All raters: {_estimate_text('alpha', measure.alpha)}"
     for comparison in measure.comparisons.values():
         (_, kappa), *per_code = kappas_of(comparison)
         left_out = f"; left out: {comparison.left_out_text}" if comparison.left_out else ""
@@ -64,6 +65,10 @@ def _measure_lines(measure: Measure) -> Iterator[str]:
             yield f"      {name.partition(':')[2]}: {_estimate_text('kappa', estimate)}"
         if best_match := comparison.best_match_kappa():
             yield f"      Several bugs paired by best match, which flatters: {_estimate_text('kappa', best_match)}"
+    if measure.raters:
+        yield f"    Pooled over {get_text_list([rater.name for rater in measure.raters], 'and')}:"
+        for key, estimate in coefficients_of(measure).items():
+            yield f"      {_estimate_text(COEFFICIENTS[key], estimate)}"
     if measure.level == "top":
         yield from (f"    Note: {note}" for note in measure.notes)
 
@@ -71,7 +76,5 @@ def _measure_lines(measure: Measure) -> Iterator[str]:
 def _estimate_text(name: str, estimate: Estimate) -> str:
     if estimate.value is None:
         return f"{name} undefined ({estimate.reason}), n {estimate.n:,}"
-    return (
-        f"{name} {estimate.value:.3f} (95% CI {estimate.ci_low:.3f} to {estimate.ci_high:.3f}), "
-        f"n {estimate.n:,}, observed {estimate.observed_text}"
-    )
+    interval = "" if estimate.ci_low is None else f" (95% CI {estimate.ci_low:.3f} to {estimate.ci_high:.3f})"
+    return f"{name} {estimate.value:.3f}{interval}, n {estimate.n:,}, observed {estimate.observed_text}"

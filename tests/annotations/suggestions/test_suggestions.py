@@ -3,6 +3,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from annotations.adjudication.services import decision_reopen, dispute_settle
+from annotations.codebooks.changes import code_merge, code_move
 from annotations.judgements.answers import Answer
 from annotations.models import Code, Suggestion
 from annotations.rounds.closing import round_close
@@ -71,6 +72,19 @@ def test_accuracy_and_second_looks_come_from_folds_that_did_not_see_the_item(tea
     assert overview(team, team.viewer).context["doubts"] == []
     Code.objects.filter(name="Hang").update(state="merged", merged_into=team.code("symptom", "Crash"))
     assert "Hang" not in fragment(team, team.viewer, decided[8])
+
+
+@pytest.mark.parametrize("change", ["merge", "move"])
+def test_a_second_look_never_suggests_what_a_change_of_codes_made_the_decision(team, decided, change):
+    train(team)
+    assert len(overview(team, team.viewer).context["doubts"]) == 1
+    hang, crash = team.code("symptom", "Hang"), team.code("symptom", "Crash")
+    if change == "merge":
+        code_merge(member=team.lead, code=hang, into=crash)
+    else:
+        code_move(member=team.lead, code=hang, parent=crash)
+    page = overview(team, team.viewer)
+    assert (page.context["doubts"], page.context["page"].paginator.count) == ([], 0)
 
 
 def test_a_blind_round_hides_them_and_so_does_an_item_that_awaits_one(team, decided):

@@ -61,7 +61,7 @@ def test_every_link_works_and_a_cell_opens_its_items(team, round):
         "After the fact" in page for address, page in pages.items() if "codes=today" in address and "<h1" in page
     )
     assert pages[url(team, "agreement-figure", "pdf")].startswith("%PDF")
-    assert json.loads(pages[url(team, "agreement-json")]) == agreement_rows(team.study)
+    assert json.loads(pages[url(team, "agreement-json")]) == agreement_rows(team.study, with_pooled=True)
 
 
 def test_nothing_is_shown_of_an_open_round_or_to_a_rater_who_repeats_items(team, round):
@@ -94,14 +94,15 @@ def test_names_stay_text_in_the_plot(team, round):
 
 
 def test_the_command_prints_text_and_json_and_names_a_model(team, round):
-    team.study.members.filter(name="rater-b").update(is_model=True)
+    team.study.members.create(name="Guesser", is_model=True)
+    team.decide(team.answer())
     call_command("agreement", "--study", team.study.slug, stdout=(text := StringIO()))
     assert "rater-a and rater-b: kappa 0.000" in text.getvalue()
-    assert "rater-b is a model" in text.getvalue() and "All rounds without training" in text.getvalue()
+    assert "Guesser is a model" in text.getvalue() and "All rounds without training" in text.getvalue()
     output, errors = StringIO(), StringIO()
     call_command("agreement", "--study", team.study.slug, "--format", "json", stdout=output, stderr=errors)
-    assert json.loads(output.getvalue()) == agreement_rows(team.study)
-    assert "rater-b is a model" in errors.getvalue()
+    assert json.loads(output.getvalue()) == agreement_rows(team.study, with_pooled=True)
+    assert "Guesser is a model" in errors.getvalue()
 
 
 @pytest.mark.browser

@@ -44,7 +44,7 @@ def test_what_changed_since_a_snapshot(team, revised):
     link = re.search(r'href="([^"]*)">What has changed', client.get(FINDINGS + "snapshots/").text)[1]
     page = client.get(html.unescape(link))
     assert [page.context["changes"][kind] for kind in ("added", "removed", "relabelled")] == [1, 1, 1]
-    assert "counterpart: Concurrency" in page.text
+    assert "Since A, Concurrency was merged into Others." in page.text
 
     mapped = client.get(html.unescape(link) + "&mapping=Concurrency+%2B+Others+=+Others")
     row = mapped.context["shown"]["rows"][0]
