@@ -144,11 +144,16 @@ def request_middleware(get_response: View) -> View:
     return remembering
 
 
+def asking_user() -> User | None:
+    """Whoever made the request that is being answered. None in commands, jobs and notebooks."""
+    return signed_in_user(request) if (request := _request.get()) else None
+
+
 def figures_guard(study: Study) -> None:
     """Whatever reads a study's labels as a whole starts here. Commands, jobs and notebooks pass."""
     if study.has_model_votes:
         raise Conflict("An upgrade of this study was interrupted. Run `bugstudy migrate` to finish it.")
-    if (request := _request.get()) and (member := study.members.filter(user=signed_in_user(request)).first()):
+    if (user := asking_user()) and (member := study.members.filter(user=user).first()):
         require_figures(member)
 
 

@@ -1,19 +1,25 @@
 from django.apps import AppConfig
-from django.db.models.signals import post_migrate
+from django.db.models.signals import m2m_changed, post_migrate
 
 
 class AnnotationsConfig(AppConfig):
     name = "annotations"
 
     def ready(self) -> None:
+        from annotations.holdings.allowances import project_follow
+        from annotations.holdings.following import privacy_follow, scrape_follow
         from annotations.merging import candidates_follow, projects_follow
+        from annotations.models import Project
         from annotations.rounds.model_votes import mark_follow, upgrade_finish
         from annotations.teams.signals import model_mark_changed
         from bugstudy.jobs.services import register
-        from scrapers.storing.signals import items_merging, repositories_merging
+        from scrapers.storing.signals import items_merging, items_stored, privacy_settled, repositories_merging
 
         register("train_suggestions", "annotations.suggestions.training.train")
         repositories_merging.connect(projects_follow)
         items_merging.connect(candidates_follow)
+        items_stored.connect(scrape_follow)
+        privacy_settled.connect(privacy_follow)
+        m2m_changed.connect(project_follow, Project.repositories.through)
         model_mark_changed.connect(mark_follow)
         post_migrate.connect(upgrade_finish, self)

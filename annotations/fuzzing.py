@@ -3,15 +3,20 @@
 from collections import Counter
 
 from django.db import transaction
+from django.utils import timezone
 
 from annotations.access import decided_items
+from annotations.holdings.lookup import items_get_or_create
 from annotations.judgements.current_codebook import codebook_of
 from annotations.models import VERDICT, Candidate, ExclusionReason, Study, study_lock
 from annotations.studies.presets import PAPER_PRESET, preset_folder
 from annotations.studies.services import project_add, study_create
 from bugstudy.accounts.services import owner_get_or_create
+from bugstudy.database.bulk import IdList
 from bugstudy.errors import Refusal
-from scrapers.sources.fuzzer.findings import Finding, findings_store
+from scrapers.items.references import Reference
+from scrapers.models import Item
+from scrapers.sources.fuzzer.findings import Finding
 
 WEIGHTED_DIMENSIONS = ("root_cause", "stage")
 PROJECT = "TVMfuzz"
@@ -40,7 +45,7 @@ def findings_import(*, findings: list[Finding], slug: str, project_name: str = P
     """Make findings candidates of a study, which is created if missing. Returns it, and how many are new to it."""
     study = study_lock(Study.objects.filter(slug=slug).first() or _study_create(slug))
     known = set(study.candidates.filter(item__kind="finding").values_list("item_id", flat=True))
-    new = [item_id for item_id in findings_store(findings=findings) if item_id not in known]
+    new = [item_id for item_id in _findings_store(study, findings) if item_id not in known]
     if new:
         project = study.projects.filter(name=project_name.strip()).first()
         project = project or project_add(study=study, name=project_name)
@@ -48,6 +53,16 @@ def findings_import(*, findings: list[Finding], slug: str, project_name: str = P
             Candidate(study=study, item_id=item_id, project=project, origin=Candidate.Origin.IMPORT) for item_id in new
         )
     return study, len(new)
+
+
+def _findings_store(study: Study, findings: list[Finding]) -> list[int]:
+    """The items' ids, in order. A known finding takes the new text, and keeps the date on which it came."""
+    ids = items_get_or_create(study, [Reference(Item.Kind.FINDING, url=finding.key) for finding in findings])
+    now = timezone.now()
+    for item_id, finding in zip(ids, findings, strict=True):
+        Item.objects.filter(id=item_id).update(title=finding.title, body=finding.body, labels=[finding.kind])
+    Item.objects.filter(id__in=IdList(ids), scraped_at=None).update(created_at=now, scraped_at=now)
+    return ids
 
 
 def _study_create(slug: str) -> Study:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, QuerySet
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
@@ -10,9 +10,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotations.api.base import StudyListView, StudyView
+from annotations.holdings.links import linked_items
 from annotations.models import Candidate, Study
 from bugstudy.api.requests import FlagFilter, IdFilter
-from scrapers.models import ChangedFile, Comment, Item, ItemLink
+from scrapers.models import ChangedFile, Comment, Item
 
 RELATIONS = {"closes": ("closes", "closed_by"), "mentions": ("mentions", "mentioned_in")}
 
@@ -88,13 +89,13 @@ class EvidenceSerializer(ItemSerializer):
 
     @extend_schema_field(LinkedItemSerializer(many=True))
     def get_links(self, candidate: Candidate) -> Any:
-        links = ItemLink.objects.filter(Q(source=candidate.item_id) | Q(target=candidate.item_id)).order_by("id")
+        links = linked_items(candidate.study_id, candidate.item)
+        items = Item.objects.select_related("repository").in_bulk([other_id for other_id, *_ in links])
         linked = []
-        for link in links.select_related("source__repository", "target__repository"):
-            is_incoming = link.target_id == candidate.item_id
-            other = link.source if is_incoming else link.target
+        for other_id, kind, is_incoming in links:
+            other = items[other_id]
             about = {"reference": str(other), "url": other.link, "title": other.title, "body": other.body}
-            linked.append({"relation": RELATIONS[link.kind][is_incoming]} | about)
+            linked.append({"relation": RELATIONS[kind][is_incoming]} | about)
         return linked
 
 

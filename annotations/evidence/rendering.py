@@ -15,6 +15,7 @@ from annotations.evidence import selectors
 from annotations.evidence.diffs import PAGE_LINES, Place, diff_html, page_of, patch_lines
 from annotations.evidence.markdown import markdown_html
 from annotations.evidence.selectors import COMMENTS_A_PAGE, FILES_A_PAGE, RENDERED_CHARACTERS
+from annotations.models import Study
 from scrapers.models import ChangedFile, Comment
 
 INLINE_PATCH_CHARACTERS = 30_000
@@ -36,7 +37,7 @@ def rendered_length(head: str) -> int:
 class Evidence:
     """`item` is from `items_read`: the candidate's own, or one that is shown inside it."""
 
-    slug: str
+    study: Study
     candidate_id: int
     item: Any
     # Colouring takes longer than all the rest. Without it, the page colours each diff as it comes into view.
@@ -44,14 +45,14 @@ class Evidence:
 
     @cached_property
     def root(self) -> str:
-        return reverse("evidence", args=[self.slug, self.candidate_id])
+        return reverse("evidence", args=[self.study.slug, self.candidate_id])
 
     @cached_property
     def url(self) -> str:
         return f"{self.root}?item={self.item.id}"
 
     def html(self, *, is_nested: bool = False) -> SafeString:
-        links = selectors.links_of(self.item.id) if self.item.has_links and not is_nested else []
+        links = selectors.links_of(self.study.id, self.item) if self.item.has_links and not is_nested else []
         context = {
             "item": self.item,
             "url": self.url,
@@ -144,7 +145,7 @@ class Evidence:
         return comment
 
     def _link(self, relation: str, other: Any, index: int) -> dict[str, Any]:
-        evidence = Evidence(self.slug, self.candidate_id, other, self.colours)
+        evidence = Evidence(self.study, self.candidate_id, other, self.colours)
         is_open = relation.startswith("Close") and index < INLINE_LINKS
         body = evidence._text(other.head, evidence.url) if is_open else None
         return {"relation": relation, "item": other, "url": evidence.url, "is_open": is_open, "body": body}

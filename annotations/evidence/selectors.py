@@ -6,8 +6,10 @@ from typing import Any
 from django.db.models import Case, F, Q, QuerySet, When
 from django.db.models.functions import Left, Length
 
+from annotations.holdings.links import linked_items
+from annotations.holdings.visibility import items_seen, links_seen, shared_id
 from annotations.models import Candidate
-from scrapers.models import ChangedFile, Comment, Item, ItemLink, Repository
+from scrapers.models import ChangedFile, Comment, Item, Repository
 
 # Of a longer text, this much is rendered as Markdown and the rest comes as plain text, on request.
 RENDERED_CHARACTERS = 30_000
@@ -15,16 +17,25 @@ LARGEST_INLINE_PATCH = 12_000
 COMMENTS_A_PAGE = 40
 FILES_A_PAGE = 100
 MOST_LINKS = 50
+RELATIONS = {"closes": ("Closes", "Closed by"), "mentions": ("Mentions", "Mentioned in")}
 
 
 # Written out, because a rater waits for it and the ORM takes ten times longer to build it than the database to run it.
+# A study's own row has the links of the shared item that it stands in for, and GitHub's word on why that is missing.
 ITEMS = f"""
-    SELECT item.id, kind, repository_id, number, "commit", url, title, author, labels, withheld,
+    SELECT item.id, kind, repository_id, number, "commit", url, title, author, labels, held_by, original_id,
         created_at, closed_at, landed_at, scraped_at, repository.name AS name_of_repository,
+        COALESCE(
+            (SELECT withheld FROM scrapers_item stub WHERE stub.id = item.original_id AND stub.scraped_at IS NULL),
+            withheld
+        ) AS withheld,
         SUBSTR(body, 1, {RENDERED_CHARACTERS + 1}) AS head,
         EXISTS (SELECT 1 FROM scrapers_comment WHERE item_id = item.id) AS has_comments,
         EXISTS (SELECT 1 FROM scrapers_changedfile WHERE item_id = item.id) AS has_files,
-        EXISTS (SELECT 1 FROM scrapers_itemlink WHERE source_id = item.id OR target_id = item.id) AS has_links
+        EXISTS (
+            SELECT 1 FROM scrapers_itemlink
+            WHERE source_id = COALESCE(item.original_id, item.id) OR target_id = COALESCE(item.original_id, item.id)
+        ) AS has_links
     FROM scrapers_item item LEFT JOIN scrapers_repository repository ON repository.id = repository_id
 """
 
@@ -41,13 +52,13 @@ def items_read(*item_ids: int) -> dict[int, Any]:
 
 
 def item_may_be_read(*, study_id: int, item: Item) -> bool:
-    """Items belong to no study. A study reads its own, those of its repositories, and those linked to its own."""
+    """A study reads its candidates and, of what it may see, its repositories' items and those linked to its own."""
     own = Candidate.objects.filter(study=study_id)
+    shared_ids, links = own.values(shared_id=shared_id("item__")), links_seen(study_id)
     return (
         own.filter(item=item).exists()
-        or (item.repository is not None and item.repository.projects.filter(study=study_id).exists())
-        or own.filter(item__links_out__target=item).exists()
-        or own.filter(item__links_in__source=item).exists()
+        or items_seen(study_id).filter(id=item.id, repository__projects__study=study_id).exists()
+        or links.filter(Q(target=item, source__in=shared_ids) | Q(source=item, target__in=shared_ids)).exists()
     )
 
 
@@ -62,15 +73,10 @@ def files_of(item_id: int) -> QuerySet[ChangedFile, Any]:
     return files.annotate(small_patch=Case(When(size__lte=LARGEST_INLINE_PATCH, then="patch"))).order_by("id")
 
 
-def links_of(item_id: int) -> Sequence[tuple[str, Any]]:
+def links_of(study_id: int, item: Item) -> Sequence[tuple[str, Any]]:
     """Linked items, each with how it relates to this one. What it closes or is closed by comes first."""
-    links = ItemLink.objects.filter(Q(source=item_id) | Q(target=item_id)).order_by("kind", "id")
     relations: dict[int, str] = {}
-    for source_id, target_id, kind in links.values_list("source_id", "target_id", "kind")[:MOST_LINKS]:
-        if source_id == item_id:
-            relations.setdefault(target_id, "Closes" if kind == ItemLink.Kind.CLOSES else "Mentions")
-        else:
-            relations.setdefault(source_id, "Closed by" if kind == ItemLink.Kind.CLOSES else "Mentioned in")
-    relations.pop(item_id, None)
+    for other_id, kind, is_incoming in linked_items(study_id, item, limit=MOST_LINKS):
+        relations.setdefault(other_id, RELATIONS[kind][is_incoming])
     linked = items_read(*relations) if relations else {}
     return [(relation, linked[other_id]) for other_id, relation in relations.items()]

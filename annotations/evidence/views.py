@@ -12,11 +12,11 @@ from django.views.decorators.http import require_GET, require_POST
 from annotations.access import require_role, study_view
 from annotations.evidence import selectors
 from annotations.evidence.rendering import Evidence
+from annotations.holdings.fetching import fetch_start
 from annotations.models import Candidate, Member
 from annotations.web import field, json_body, query_number, query_text
 from bugstudy.jobs.models import Job
 from scrapers.models import ChangedFile, Comment, Item
-from scrapers.services import items_fetch_start
 
 TEXT_A_PAGE = 100_000
 LAST_OF_A_TEXT = 20_000
@@ -26,7 +26,7 @@ allows_remote_images = csp_update({"img-src": ["https:", "http:"]})
 
 
 def evidence_of(member: Member, candidate: Candidate) -> Evidence:
-    return Evidence(member.study.slug, candidate.id, selectors.items_read(candidate.item_id)[candidate.item_id])
+    return Evidence(member.study, candidate.id, selectors.items_read(candidate.item_id)[candidate.item_id])
 
 
 @require_GET
@@ -34,7 +34,7 @@ def evidence_of(member: Member, candidate: Candidate) -> Evidence:
 def evidence(request: HttpRequest, member: Member, candidate_id: int) -> HttpResponse:
     """An HTML fragment: the whole evidence, or the `part` asked for, of the candidate or of another `item`."""
     candidate, item = _readable(member, candidate_id, query_number(request, "item"))
-    shown = Evidence(member.study.slug, candidate.id, item)
+    shown = Evidence(member.study, candidate.id, item)
     start = min(query_number(request, "start"), 2**30)
     context: dict[str, Any] = {"url": shown.url, "item": item}
     match request.GET.get("part", ""):
@@ -63,7 +63,7 @@ def fetch(request: HttpRequest, member: Member, candidate_id: int) -> HttpRespon
     if not (member.is_lead or member.is_adjudicator):
         require_role(member, "rater")
     _, item = _readable(member, candidate_id, field(json_body(request), "item", 0))
-    return _job_json(items_fetch_start(item_ids=[item.id], user=member.user, scope=member.study.job_scope))
+    return _job_json(fetch_start(study=member.study, item_ids=[item.id], user=member.user))
 
 
 @require_GET
@@ -83,6 +83,11 @@ def _readable(member: Member, candidate_id: int, item_id: int) -> tuple[Candidat
     candidate = get_object_or_404(Candidate, id=candidate_id, study=member.study_id)
     item_id = item_id or candidate.item_id
     item = selectors.items_read(item_id).get(item_id)
+    # The page may name the study's own row, in whose place a fetch has since put the shared item.
+    is_own = item and item.held_by == member.study_id
+    if item and is_own and item.original_id and member.study.candidates.filter(item=item.original_id).exists():
+        item_id = item.original_id
+        item = selectors.items_read(item_id)[item_id]
     if not item or (
         item_id != candidate.item_id and not selectors.item_may_be_read(study_id=member.study_id, item=item)
     ):

@@ -4,9 +4,10 @@ from contextlib import suppress
 
 from django.db.models import ProtectedError
 
+from annotations.holdings.lookup import items_find, references_unify
 from annotations.models import Candidate
 from bugstudy.errors import Refusal
-from scrapers.items.references import items_find, reference_parse, references_unify
+from scrapers.items.references import reference_parse
 from scrapers.models import Item
 
 
@@ -17,6 +18,7 @@ def put_aside(spare: Candidate, kept: Item, absorbed: Item) -> None:
         note = f"This is the same item as {kept}, and is counted there."
         # A study holds an item once, so what hangs on this candidate needs a placeholder.
         placeholder = Item.objects.create(
+            held_by=spare.study_id,
             kind=Item.Kind.LINK,
             url=f"{absorbed.link}#merged-{spare.id}",
             title=absorbed.title or kept.title,
@@ -31,5 +33,6 @@ def put_aside(spare: Candidate, kept: Item, absorbed: Item) -> None:
 def item_behind(placeholder: Item) -> int | None:
     """The id of the item that it was merged into. Its link leads there by a former name or a short hash."""
     with suppress(Refusal):
-        return next(iter(items_find(references_unify([reference_parse(placeholder.url)])).values()), None)
+        references = references_unify(placeholder.held_by, [reference_parse(placeholder.url)])
+        return next(iter(items_find(placeholder.held_by, references).values()), None)
     return None

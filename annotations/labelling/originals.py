@@ -4,10 +4,13 @@ from typing import Any
 
 from django.db.models import Q
 
+from annotations.evidence.selectors import MOST_LINKS
+from annotations.holdings.links import linked_items
+from annotations.holdings.visibility import items_seen
 from annotations.labelling.payloads import candidate_json
 from annotations.models import Candidate
 from scrapers.items.references import Reference, link_twin, reference_find
-from scrapers.models import Item, ItemLink
+from scrapers.models import Item
 
 MOST_FOUND = 8
 
@@ -16,13 +19,14 @@ def originals_find(candidate: Candidate, text: str) -> list[dict[str, Any]]:
     """By link, number, hash or title; with no text, the linked items. An item outside the study has no `id`."""
     study_id, reference = candidate.study_id, reference_find(text)
     if not text:
-        links = ItemLink.objects.order_by()
-        wanted = Q(id__in=links.filter(source=candidate.item_id).values("target")) | Q(
-            id__in=links.filter(target=candidate.item_id).values("source")
-        )
+        wanted = Q(id__in=[other_id for other_id, *_ in linked_items(study_id, candidate.item, limit=MOST_LINKS)])
     else:
         wanted = _named_by(reference) if reference else Q(title__icontains=text)
     items = Item.objects.filter(wanted).exclude(id=candidate.item_id)
+    if text:
+        held = Candidate.objects.filter(study=study_id).values("item")
+        nearby = items_seen(study_id).filter(repository__projects__study=study_id).values("id")
+        items = items.filter(Q(id__in=held) | Q(id__in=nearby))
     if reference and reference.number and not reference.repository:
         # As on GitHub, a bare number is of the item's own repository, where that has one.
         at_home = items.filter(repository=candidate.item.repository_id)

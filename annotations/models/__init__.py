@@ -2,6 +2,7 @@ from annotations.models.candidates import VERDICT, Candidate, CandidateQuerySet,
 from annotations.models.codebook import Code, CodebookChange, Dimension, ExclusionReason
 from annotations.models.decisions import Decision, Dispute, DisputeQuerySet
 from annotations.models.discussions import Remark
+from annotations.models.holdings import Allowance, Overwritten
 from annotations.models.imports import Import
 from annotations.models.predictions import (
     Confidence,
@@ -22,6 +23,7 @@ from annotations.models.verdicts import Bug, Label, Verdict
 
 __all__ = [
     "VERDICT",
+    "Allowance",
     "Annotation",
     "Assignment",
     "Bug",
@@ -42,6 +44,7 @@ __all__ = [
     "Member",
     "ModelExchange",
     "ModelRun",
+    "Overwritten",
     "PasswordReset",
     "Prediction",
     "PredictionQuerySet",

@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import Model
 
 from annotations.codebooks.additions import DEEPEST_CODE, DIMENSION_KEY
+from annotations.holdings.lookup import items_get_or_create
 from annotations.judgements.answers import Answer
 from annotations.judgements.current_codebook import codebook_of
 from annotations.judgements.verdicts import verdicts_create
@@ -16,10 +17,10 @@ from annotations.selection.rules import Rule
 from annotations.studies.presets import PAPER_PRESET, PRACTICE_PRESET
 from bugstudy.analysis.codebook import Codebook, name_key
 from bugstudy.database.batching import batches
-from bugstudy.database.bulk import rows_update
+from bugstudy.database.bulk import IdList, rows_update
 from findings.replication.records import Records
 from findings.replication.sections import FILE_FIELDS, ITEM_DATES, ITEM_FIELDS, SECTIONS, STUDY_FIELDS, Section
-from scrapers.items.references import Reference, items_find, items_get_or_create, references_unify
+from scrapers.items.references import Reference
 from scrapers.items.repositories import repository_get_or_create
 from scrapers.models import ChangedFile, Item
 
@@ -67,13 +68,12 @@ class Loader:
         self.study.refresh_from_db()
 
     def _items(self) -> None:
-        """Evidence is shared by all studies, so a package fills in only the items that it brings."""
+        """What the package says of an item goes on the study's own row. Scraped evidence stays as it is."""
         rows = [row | _cleaned(Item, row, ITEM_FIELDS + ITEM_DATES) for row in self.records["items"]]
-        references = references_unify(list(map(_reference, rows)))
-        known = set(items_find(references).values())
-        for row, item_id in zip(rows, items_get_or_create(references), strict=True):
-            self.ids[Item][row["id"]] = item_id
-        new = {item_id: row for row in rows if (item_id := self.ids[Item][row["id"]]) not in known}
+        item_ids = items_get_or_create(self.study, list(map(_reference, rows)), keep_urls=True)
+        self.ids[Item] = dict(zip((row["id"] for row in rows), item_ids, strict=True))
+        own = set(Item.objects.filter(id__in=IdList(item_ids), held_by=self.study.id).values_list("id", flat=True))
+        new = {item_id: row for row in rows if (item_id := self.ids[Item][row["id"]]) in own}
         fields = ["title", *ITEM_DATES]
         items = [Item(id=item_id, **{name: row[name] for name in fields}) for item_id, row in new.items()]
         Item.objects.bulk_update(items, fields, batch_size=100)

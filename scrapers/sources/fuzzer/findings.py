@@ -1,4 +1,4 @@
-"""Read a fuzzer's findings.jsonl into items. The file and all that it names are user input, and nothing is run."""
+"""Read a fuzzer's findings.jsonl. The file and all that it names are user input, and nothing is run."""
 
 import hashlib
 import json
@@ -7,12 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from django.db import transaction
-from django.utils import timezone
-
-from bugstudy.database.batching import batches
 from bugstudy.errors import Refusal
-from scrapers.models import Item
 
 FORMAT = 1
 MAX_FINDINGS = 10_000
@@ -51,19 +46,6 @@ def findings_read(path: Path) -> list[Finding]:
     if not findings:
         raise Refusal(f"{path} holds no findings. Run `bugstudy fuzz` for longer.")
     return list(findings.values())
-
-
-@transaction.atomic
-def findings_store(*, findings: list[Finding]) -> list[int]:
-    """The items' ids, in order. A known finding keeps its first evidence, which is what raters may have labelled."""
-    now = timezone.now()
-    common = {"kind": Item.Kind.FINDING, "created_at": now, "scraped_at": now}
-    ids: dict[str, int] = {}
-    for batch in batches(findings, 500):
-        items = [Item(url=new.key, title=new.title, body=new.body, labels=[new.kind], **common) for new in batch]
-        Item.objects.bulk_create(items, ignore_conflicts=True)
-        ids.update(Item.objects.filter(repository=None, url__in=[new.key for new in batch]).values_list("url", "id"))
-    return [ids[finding.key] for finding in findings]
 
 
 def _text(path: Path, limit: int) -> str:
