@@ -64,14 +64,18 @@ def test_findings_are_shown_labelled_and_tabulated(team, write):
     assert counted == {"Type Problem": [1, 1], "Tensor Shape Problem": [1, 1]}
 
 
-def test_importing_again_changes_nothing_and_keeps_the_first_evidence(team, write):
+def test_importing_again_corrects_a_finding_in_that_study_alone(team, write):
     path = write({}, {"id": "b"}, {"id": "b"})
     assert run("import_findings", path, "--study", "found") == "Findings added to found: 2. Already there: 0.\n"
-    before = list(Item.objects.values())
+    before = list(Item.objects.order_by("id").values())
     path = write({}, {"id": "b", "message": "reworded"})
-    assert run("import_findings", path.parent, "--study", "found") == "Findings added to found: 0. Already there: 2.\n"
     run("import_findings", path, "--study", team.study.slug, "--project", "TVM")
-    assert list(Item.objects.values()) == before
+    assert list(Item.objects.order_by("id").values()[:2]) == before
+    assert run("import_findings", path.parent, "--study", "found") == "Findings added to found: 0. Already there: 2.\n"
+    first, second = Item.objects.filter(candidates__study__slug="found").order_by("id").values()
+    assert first == before[0]
+    assert second == before[1] | {"title": "nn.conv2d: reworded", "body": second["body"]}
+    assert "Message: reworded" in second["body"]
     assert team.study.candidates.filter(project__name="TVM").count() == 2
 
 
