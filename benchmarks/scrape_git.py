@@ -1,71 +1,121 @@
-"""The git source on real clones: the pull requests of ../shared/history/ in the paper's windows, against `git log -p`.
+"""The git source on real clones: what it finds against the clone's own refs/pull/, and its cost against `git log -p`.
 
-python -m benchmarks.scrape_git apache/tvm=PATH pytorch/glow=PATH NervanaSystems/ngraph=PATH
+python -m benchmarks.scrape_git apache/tvm=MIRROR libuv/libuv=MIRROR [--since DAY --until DAY]
+
+Each mirror (`git clone --mirror`) has the tip of every pull request. BugStudy reads a plain clone, which has none.
 """
 
 import argparse
 import json
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Callable
+from pathlib import Path
 from statistics import median
 
-import yaml
+from tests.processes import Installation
 
-from tests.github_standin.history import history_records
-from tests.processes import ROOT, Installation
+WINDOWS = {
+    "apache/tvm": ("2023-01-01", "2023-12-31"),
+    "pallets/flask": ("2019-01-01", "2025-12-31"),
+    "NervanaSystems/ngraph": ("2019-04-25", "2020-07-25"),
+    "pytorch/glow": ("2019-07-12", "2020-10-21"),
+    "rust-lang/cargo": ("2019-01-01", "2023-12-31"),
+    "apache/zookeeper": ("2018-01-01", "2022-12-31"),
+    "libuv/libuv": ("2015-01-01", "2022-12-31"),
+}
 
-PRESET = yaml.safe_load((ROOT / "annotations/presets/dl-compilers/study.yaml").read_bytes())
-WINDOWS = {r["name"]: (str(p["since"]), str(p["until"])) for p in PRESET["projects"] for r in p["repositories"]}
+
+def git(folder: object, *arguments: str) -> str:
+    done = subprocess.run(["git", f"--git-dir={folder}", *arguments], capture_output=True, check=True)
+    return done.stdout.decode(errors="replace")
 
 
-def seconds(action: Callable[[], object]) -> tuple[float, float]:
-    """By the clock, and of processor time, which a busy machine distorts less."""
+def truth(mirror: str, name: str, since: str, until: str) -> tuple[set[int], set[int]]:
+    """The pull requests that landed in the window, and all that exist. Nothing here knows how BugStudy walks.
+
+    One landed with the first reachable commit that names it and could be its landing: a merge of its very tip, or
+    another commit with its number at the end of the subject, after "Closes", or in a link that ends a line.
+    """
+    listed = git(mirror, "for-each-ref", "--format=%(refname) %(objectname)", "refs/pull/*/head")
+    heads = {int(number): head for number, head in re.findall(r"refs/pull/(\d+)/head (\w+)", listed)}
+    marks = rf"^(?:Closes #(\d+) from|(?:PR-URL|Pull Request resolved): *\S+/{name}/pull/(\d+))"
+    os.environ["TZ"], days = "UTC", {}
+    log = git(mirror, "log", "-z", "--no-mailmap", "--date=short-local", "--format=%cd%n%P%n%s%n%B")
+    for day, parents, subject, text in (entry.split("\n", 3) for entry in log.split("\0") if entry):
+        if " " in parents:
+            numbers = [n for n in map(int, re.findall(r"#(\d+)", subject)) if heads.get(n) == parents.split()[1]]
+        else:
+            linked = ["".join(found) for found in re.findall(marks, text, re.I | re.M)]
+            is_foreign = "Pull Request resolved" in text
+            numbers = list(map(int, linked or ([] if is_foreign else re.findall(r"\(#(\d+)\)$", subject))))
+        for number in heads.keys() & numbers:
+            days[number] = min(day, days.get(number, day))
+    return {number for number, day in days.items() if since <= day <= until}, set(heads)
+
+
+def plain_clone(mirror: str, folder: Path) -> Path:
+    """The default branch alone, with the mirror's objects."""
+    subprocess.run(["git", "init", "--quiet", "--bare", "--initial-branch=main", folder], check=True)
+    (folder / "objects/info/alternates").write_text(f"{Path(mirror).resolve()}/objects\n")
+    git(folder, "update-ref", "refs/heads/main", git(mirror, "rev-parse", "HEAD").strip())
+    return folder
+
+
+def seconds(action: Callable[[], object]) -> float:
+    """Of processor time, which a busy machine distorts less than the clock's."""
     before = os.times()
     action()
-    after = os.times()
-    return after.elapsed - before.elapsed, sum(after[2:4]) - sum(before[2:4])
+    return sum(os.times()[2:4]) - sum(before[2:4])
 
 
-def compare(name: str, path: str, runs: int) -> bool:
-    since, until = WINDOWS[name]
+def log_p(clone: Path, since: str, until: str) -> None:
+    """Of the same commits. It stops at a blob that the clone lacks, and is started again after that commit."""
+    hashes = git(
+        clone, "rev-list", f"--since-as-filter={since}T00:00:00Z", f"--until={until}T23:59:59Z", "HEAD"
+    ).split()
+    call = ["git", f"--git-dir={clone}", "log", "-p", "--no-mailmap", "--no-walk=unsorted", "--stdin"]
+    while hashes:
+        done = subprocess.run(call, input="\n".join(hashes).encode(), capture_output=True, check=False)
+        last = done.stdout.rpartition(b"\ncommit ")[2].removeprefix(b"commit ")[:40].decode()
+        hashes = hashes[hashes.index(last) + 1 if last else 1 :] if done.returncode else []
+
+
+def compare(name: str, mirror: str, since: str, until: str, runs: int) -> bool:
     ours, theirs = [], []
     for _ in range(runs):
         with tempfile.TemporaryDirectory() as home:
+            clone = plain_clone(mirror, Path(home, "clone"))
             installation = Installation(home, GITHUB_API_URL="http://github.invalid")
             installation.run("migrate")
-            call = ("scrape", name, "--git", path, "--since", since, "--until", until)
-            ours.append(seconds(lambda: installation.run(*call)))  # noqa: B023
-            items = [json.loads(line) for line in installation.run("export_items", name).stdout.splitlines()]
-        # git log stops at the first blob that the clone lacks, so it is spared those commits.
-        whole = [item for item in items if not any("lacks" in file["patch_note"] for file in item["files"])]
-        hashes = "\n".join(item["commit"] for item in whole).encode()
-        log = ["git", "-C", path, "log", "-p", "--first-parent", "--no-walk", "--stdin"]
-        theirs.append(seconds(lambda: subprocess.run(log, input=hashes, stdout=subprocess.DEVNULL, check=True)))  # noqa: B023
-
-    def facts(row: dict) -> tuple:
-        return row["number"], row["commit"], row["landed_at"]
-
-    found = {facts(item) for item in items if item["kind"] == "pull_request"}
-    expected = set(map(facts, history_records(ROOT.parent / "shared", name, since, until)))
-    (our_time, our_work), (their_time, their_work) = (map(median, zip(*runs, strict=True)) for runs in (ours, theirs))
-    ratio = our_time / their_time
+            call, said = ("scrape", name, "--git", clone, "--since", since, "--until", until), []
+            ours.append(seconds(lambda: said.append(installation.run(*call).stdout)))  # noqa: B023
+            theirs.append(seconds(lambda: log_p(clone, since, until)))  # noqa: B023
+            items = map(json.loads, installation.run("export_items", name).stdout.splitlines())
+            found = {item["number"] for item in items if item["number"]}
+    landed, existing = truth(mirror, name, since, until)
+    missed, false, ratio = sorted(landed - found), sorted(found - existing), median(ours) / median(theirs)
     print(
-        f"{name}: {len(found):,} pull requests, {len(expected - found)} missing, {len(found - expected)} extra; "
-        f"{our_time:.2f} s against {their_time:.2f} s for git log -p, {ratio:.1f} times; "
-        f"processor {our_work:.2f} s against {their_work:.2f} s "
-        f"({len(items) - len(whole)} commits with a missing blob)"
+        f"{name}: {len(landed & found):,} of {len(landed):,} found, and {len(found - landed):,} more, "
+        f"of which {len(false)} are no pull request; {median(ours):.1f} s against {median(theirs):.1f} s, "
+        f"{ratio:.1f} times\n  missed {missed[:12]}, false {false[:12]}\n  {said[0]}",
+        flush=True,
     )
-    return found == expected and ratio <= 3
+    return len(missed) <= len(landed) / 100 and len(false) < len(found) / 100 and ratio <= 3
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("clones", nargs="+", metavar="OWNER/NAME=PATH")
+    parser.add_argument("mirrors", nargs="+", metavar="OWNER/NAME=PATH")
+    parser.add_argument("--since", help="for a repository that has no window here")
+    parser.add_argument("--until")
     parser.add_argument("--runs", type=int, default=3)
-    options = parser.parse_args()
-    results = [compare(*clone.split("=", 1), options.runs) for clone in options.clones]
+    options, results = parser.parse_args(), []
+    for name, path in (mirror.split("=", 1) for mirror in options.mirrors):
+        since, until = WINDOWS.get(name, ("1971-01-01", "2099-12-31"))
+        results.append(compare(name, path, options.since or since, options.until or until, options.runs))
     raise SystemExit(not all(results))
 
 

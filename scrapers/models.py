@@ -43,6 +43,7 @@ class Item(models.Model):
         ISSUE = "issue", "Issue"
         COMMIT = "commit", "Commit"
         LINK = "link", "Link"
+        KEY = "key", "Key"
         FINDING = "finding", "Fuzzer finding"
 
     kind = models.CharField(max_length=12, choices=Kind)
@@ -79,6 +80,18 @@ class Item(models.Model):
     details_are_due = models.BooleanField(default=False)
     # The tip of a pull request's branch. Patches stay good for as long as it stays the same.
     head_commit = models.CharField(max_length=64, blank=True)
+    # The branch that it landed on, where the source says.
+    base_branch = models.TextField(blank=True)
+    # git's diff goes from this commit to `commit`.
+    base_commit = models.CharField(max_length=64, blank=True)
+    # The commits that landed a pull request, oldest first, where `commit`'s message alone does not show them.
+    commits = models.JSONField(default=list, blank=True)
+    # How many commits GitHub counts in a pull request.
+    commit_count = models.PositiveIntegerField(null=True, blank=True)
+    # The original of a backport or cherry-pick. It has landed, and is no backport itself.
+    backport_of = models.ForeignKey("self", null=True, blank=True, on_delete=models.SET_NULL, related_name="backports")
+    # The pull request that a commit belongs to. Such a commit is an item only because someone asked for it.
+    part_of = models.ForeignKey("self", null=True, blank=True, on_delete=models.SET_NULL, related_name="parts")
 
     # Every row, for reading by id. A key names one item only among `shared`, which `repository.items` follows.
     objects = models.Manager()
@@ -99,7 +112,7 @@ class Item(models.Model):
                 name="item_has_the_key_of_its_kind",
                 condition=Q(kind__in=["pull_request", "issue"], repository__isnull=False, number__isnull=False)
                 | (Q(kind="commit", repository__isnull=False, number=None) & ~Q(commit=""))
-                | (Q(kind__in=["link", "finding"], repository=None, number=None) & ~Q(url="")),
+                | (Q(kind__in=["link", "key", "finding"], repository=None, number=None) & ~Q(url="")),
             ),
         ]
 
@@ -202,7 +215,9 @@ class Scrape(models.Model):
         GIT = "git", "git history"
 
     repository = models.ForeignKey(Repository, on_delete=models.CASCADE, related_name="scrapes")
-    source = models.CharField(max_length=6, choices=Source)
+    source = models.CharField(max_length=20, help_text="A key of scrapers.sources.table.SOURCES")
+    # Empty for the default branch.
+    branch = models.TextField(blank=True)
     since = models.DateField(null=True, blank=True)
     until = models.DateField(null=True, blank=True)
     # Whether pull requests that were only opened inside the window were taken too.
@@ -211,3 +226,8 @@ class Scrape(models.Model):
     changes_until = models.DateTimeField(null=True, blank=True)
     newest_commit = models.CharField(max_length=64, blank=True)
     finished_at = models.DateTimeField(default=timezone.now)
+    # An earlier release made it, and missed changes that this one finds. It covers nothing.
+    is_outdated = models.BooleanField(default=False)
+    # A sentence that sets what was read against the source's own totals, and sentences on what fell short of them.
+    totals = models.TextField(blank=True)
+    shortfalls = models.JSONField(default=list, blank=True)

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from datetime import date
 from typing import Any
 
-from django.conf import settings
-
 from bugstudy.accounts.models import User
+from bugstudy.accounts.permissions import github_token_for
 from bugstudy.database.batching import batches
 from bugstudy.errors import Refusal
 from bugstudy.jobs.models import Job
@@ -77,16 +76,18 @@ def items_fetch_start(*, item_ids: Iterable[int], user: User | None = None, scop
     return job_start(kind="fetch_items", title=title, arguments=arguments, user=user, scope=scope)
 
 
-def scrape_estimate(*, name: str, since: date | None = None, until: date | None = None) -> Estimate | None:
+def scrape_estimate(
+    *, name: str, since: date | None = None, until: date | None = None, user: User | None = None
+) -> Estimate | None:
     """How long a first scrape from GitHub would take without a token, as a sentence by `str`. None with a token.
 
     It asks GitHub twice, so call it when a user asks, not whenever a page loads.
     """
     name, window = _name_in(name), Window(since, until)
-    if settings.GITHUB_TOKEN:
+    if github_token_for(user):
         return None
     try:
-        return estimate_read(RestReader(Client(), name), window)
+        return estimate_read(RestReader(Client(""), name), window)
     except RateLimited:
         raise Refusal(f"This hour's requests to GitHub are used up. {ADVICE}") from None
     except (Unavailable, NotServed) as fault:

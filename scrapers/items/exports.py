@@ -23,12 +23,19 @@ def items_exported(repository: Repository) -> Iterator[dict[str, Any]]:
         Prefetch("files", ChangedFile.objects.order_by("id")),
         Prefetch("comments", Comment.objects.order_by(F("created_at").asc(nulls_last=True), "id")),
         Prefetch("links_out", links),
+        *(
+            Prefetch(name, Item.objects.select_related("repository").defer("body"))
+            for name in ("backport_of", "part_of")
+        ),
     )
     for item in items.prefetch_related(*parts).iterator(chunk_size=200):
         yield {
             "repository": repository.name,
             **{name: _plain(item, name) for name in (*ITEM_FIELDS, *ITEM_FIELDS_OF_TIME)},
             "commit": item.commit or None,
+            "base_branch": item.base_branch or None,
+            "backport_of": item.backport_of and str(item.backport_of),
+            "part_of": item.part_of and str(item.part_of),
             "url": item.link,
             "files": [_file(file) for file in item.files.all()],
             "comments": [{f.name: _plain(each, f.name) for f in fields(CommentRecord)} for each in item.comments.all()],

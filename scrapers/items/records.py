@@ -6,6 +6,9 @@ from datetime import datetime
 # A patch of this size is generated text, which no rater reads.
 LONGEST_PATCH = 1_000_000
 PATCH_TOO_LONG = "The patch is longer than 1 MB."
+# GitHub lists no more of one change.
+MOST_FILES = 3000
+NOT_IN_CLONE = "The clone lacks this file's content."
 
 
 def storable(text: str | None) -> str:
@@ -60,12 +63,16 @@ class ItemRecord:
     closed_at: datetime | None = None
     landed_at: datetime | None = None
     head_commit: str = ""
+    base_branch: str = ""
+    base_commit: str = ""
+    commits: list[str] = field(default_factory=list)
+    commit_count: int | None = None
     comments: list[CommentRecord] | None = None
     files: list[FileRecord] | None = None
     # Repository and number of the issues that GitHub says a pull request closes.
     closes: list[tuple[str, int]] = field(default_factory=list)
     withheld: list[str] = field(default_factory=list)
-    # Something was withheld that a later try may get.
+    # Something was withheld that a later try, or the other source, may get.
     is_partial: bool = False
 
 

@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from bugstudy.database.bulk import rows_insert
 from scrapers.items.landings import commit_in_comment, message_read
-from scrapers.items.records import Absent, CommentRecord, FileRecord, ItemRecord
+from scrapers.items.records import MOST_FILES, NOT_IN_CLONE, Absent, CommentRecord, FileRecord, ItemRecord
 from scrapers.items.windows import Window
 from scrapers.models import ChangedFile, Comment, Item, ItemLink, Landing, Repository
 from scrapers.storing.links import links_store
@@ -35,21 +35,31 @@ def names_of(repository: Repository) -> set[str]:
 
 
 def lacks_patches() -> Q:
-    return Q(Exists(ChangedFile.objects.filter(item=OuterRef("id"), patch=None, patch_note="")))
+    """Of those that GitHub could give. A blobless clone names the files, but has none."""
+    files = ChangedFile.objects.filter(item=OuterRef("id"), patch=None)
+    not_in_clone = Q(Exists(files.filter(patch_note=NOT_IN_CLONE)), number__isnull=False, is_from_git=False)
+    return Q(Exists(files.filter(patch_note=""))) | not_in_clone
 
 
 def incomplete(items: QuerySet[Item]) -> QuerySet[Item]:
     return items.exclude(repository=None).filter(UNREAD | lacks_patches())
 
 
-def listing_store(repository: Repository, records: Sequence[ItemRecord], window: Window, *, again: bool) -> int:
+def listing_store(
+    repository: Repository, records: Sequence[ItemRecord], window: Window, *, again: bool, is_update: bool
+) -> int:
     """Store what is new or changed in a page of GitHub's list, and return how much that was."""
+
+    def is_news(item: Item, record: ItemRecord) -> bool:
+        # Release 0.1.0 did not ask for the base branch.
+        lacks_base = not is_update and item.kind == Item.Kind.PULL_REQUEST and not item.base_branch
+        is_due = again or lacks_base or not item.is_from_github
+        # Only git may know that it landed inside the window.
+        is_inside = window.holds(record) or bool(item.landed_at and window.start <= item.landed_at <= window.end)
+        return (item.is_from_github and _has_changed(item, record)) or (is_due and is_inside)
+
     _landings_apply(repository, records)
-    news = [
-        (item, record)
-        for item, record in _with_items(repository, records)
-        if (_has_changed(item, record) or again if item.is_from_github else window.holds(record))
-    ]
+    news = [pair for pair in _with_items(repository, records) if is_news(*pair)]
     _github_store(repository, news)
     return len(news)
 
@@ -65,28 +75,77 @@ def absence_store(item: Item, absent: Absent) -> None:
 
 
 def git_store(repository: Repository, records: Sequence[ItemRecord]) -> None:
-    stored = _with_items(repository, records)
+    stored, new_files = _with_items(repository, records), {}
     for item, record in stored:
         if not item.is_from_github:
             _take_text(item, record)
             item.withheld = ([ONLY_GIT] if record.number else []) + record.withheld
+            item.base_branch = record.base_branch
         if not (item.is_from_github and item.landed_at):
             item.landed_at, item.state = record.landed_at, record.state
-        item.commit = record.commit
-        item.is_from_git = item.is_from_git or record.files is not None
+        item.commit, item.base_commit = record.commit, record.base_commit
+        # What GitHub showed of a single commit is kept, as its message does not say it.
+        item.commits = record.commits or (item.commits if item.commits == [record.commit] else [])
+        if record.files is not None and _takes_gits_files(item, record):
+            new_files[record.number or record.commit] = record.files
+            item.is_from_git = not record.is_partial
     _items_save(repository, [item for item, _ in stored])
-    files_replace({item.id: record.files for item, record in stored if record.files is not None})
+    files_replace({item.id: new_files[key] for item, _ in stored if (key := item.number or item.commit) in new_files})
     links_store(repository, stored)
 
 
+def _takes_gits_files(item: Item, record: ItemRecord) -> bool:
+    """git has the last word, unless it has only a part of the change, and more is stored."""
+    if record.is_partial:
+        is_fetched = (
+            item.id
+            and not item.is_from_github
+            and item.files.exclude(patch=None).count() > sum(file.patch is not None for file in record.files or ())
+        )
+        return not (is_fetched or (item.is_from_github and not item.is_from_git and item.files.exists()))
+    if item.is_from_github and not item.is_from_git and may_lack_commits(item):
+        return changes_all_of(record.files or [], files_stored(item))
+    return True
+
+
+def may_lack_commits(item: Item) -> bool:
+    """GitHub counts more commits than git found. They were squashed or merged, or else git has only some."""
+    return (item.commit_count or 0) > max(len(item.commits), 1)
+
+
+def changes_all_of(files: Sequence[FileRecord], listed: Sequence[FileRecord]) -> bool:
+    """Whether the files, of one commit or several, make the change that GitHub lists."""
+    paths = {path for file in files for path in (file.filename, file.previous_filename)}
+    if not all(file.filename in paths for file in listed):
+        return False
+    if not listed or len(listed) >= MOST_FILES:
+        return True
+    # Lines added less lines removed are the same however a change is cut into commits.
+    uncounted = {file.filename for file in (*files, *listed) if file.additions is None}
+    growth = [
+        sum((file.additions or 0) - (file.deletions or 0) for file in side if file.filename not in uncounted)
+        for side in (files, listed)
+    ]
+    return growth[0] == growth[1]
+
+
+def files_stored(item: Item) -> list[FileRecord]:
+    """Without their patches."""
+    rows = item.files.values_list("filename", "status", "previous_filename", "additions", "deletions")
+    return [FileRecord(*row) for row in rows]
+
+
 def landings_store(repository: Repository, commits: Iterable[tuple[str, str, datetime]]) -> None:
-    """Keep the first commit that names each pull request. Those stored as abandoned turn out to have landed."""
-    names = names_of(repository)
-    first = {
-        number: (commit, when)
-        for commit, text, when in sorted(commits, key=lambda row: row[2], reverse=True)
-        if (number := message_read(text, names).number)
-    }
+    """Keep the first commit that names each pull request. Those stored as abandoned turn out to have landed.
+
+    The number in "Closes #12" may be an issue's, to which a landing means nothing.
+    """
+    names, first = names_of(repository), {}
+    for commit, text, when in sorted(commits, key=lambda row: row[2], reverse=True):
+        message = message_read(text, names)
+        for number in (message.number, *message.closes, *(each.number for each in message.batch)):
+            if number:
+                first[number] = commit, when
     known = dict(repository.landings.filter(number__in=first).values_list("number", "landed_at"))
     Landing.objects.bulk_create(
         [
@@ -166,12 +225,18 @@ def _take_text(item: Item, record: ItemRecord) -> None:
 def _github_store(repository: Repository, stored: Stored) -> None:
     new_files: list[tuple[Item, list[FileRecord]]] = []
     for item, record in stored:
-        if record.kind == Item.Kind.ISSUE and item.is_from_git:
+        if record.kind == Item.Kind.ISSUE and (item.is_from_git or item.base_commit):
             _commit_set_apart(Item.objects.get(id=item.id))
         _take_text(item, record)
+        item.base_branch = record.base_branch or item.base_branch
+        item.commit_count = record.commit_count or item.commit_count
+        is_in_doubt = item.is_from_git and may_lack_commits(item)
+        if is_in_doubt and record.files and not changes_all_of(files_stored(item), record.files):
+            item.is_from_git, item.head_commit = False, ""
         if record.kind == Item.Kind.ISSUE:
+            item.base_commit, item.commits = "", []
             item.commit, item.landed_at, item.is_from_git, record.files = "", None, False, []
-        elif not item.is_from_git:
+        elif not (item.is_from_git or item.base_commit):
             # A record may lack the evidence of a landing, such as the bot's comment. That does not undo it.
             item.commit, item.landed_at = record.commit or item.commit, record.landed_at or item.landed_at
         elif record.landed_at and item.commit == record.commit:
@@ -195,11 +260,12 @@ def _github_store(repository: Repository, stored: Stored) -> None:
 def _commit_set_apart(item: Item) -> None:
     """A subject ended in an issue's number, and git took it for a pull request's. The commit is an item of its own."""
     text = {name: getattr(item, name) for name in ("body", "author", "state", "closed_at", "landed_at", "scraped_at")}
+    text |= {"base_commit": item.base_commit, "is_from_git": item.is_from_git}
     commit, is_new = Item.shared.get_or_create(
         repository_id=item.repository_id,
         kind=Item.Kind.COMMIT,
         commit=item.commit,
-        defaults={"title": f"{item.title} (#{item.number})", "is_from_git": True, **text},
+        defaults={"title": f"{item.title} (#{item.number})", **text},
     )
     if is_new:
         item.files.update(item=commit)

@@ -15,14 +15,15 @@ from scrapers.models import Item, ItemLink, Repository
 NOT_PROSE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`|<!--.*?(?:-->|\Z)|^ *#[0-9]+ +0x", re.DOTALL | re.MULTILINE)
 NAME = r"[\w.-]{1,100}/[\w.-]{1,100}"
 MENTION = re.compile(
-    rf"(?:https?://([^/\s]+)/({NAME})/(issues|pull)/|(?<![\w&/.-])({NAME})?#){NUMBER}(?!\w)", re.IGNORECASE
+    rf"(?:https?://([^/\s]+)/({NAME})/(issues|pull)/|(?<![\w&/.-])({NAME})?#|(?<![\w/.-])gh-){NUMBER}(?!\w)",
+    re.IGNORECASE,
 )
 CLOSING_WORD = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+\Z", re.IGNORECASE)
 
 
 def mentions(text: str) -> Iterator[tuple[str, int, str, bool]]:
     """The repository ("" for the text's own), number and likely kind of each, and whether the text closes it."""
-    if "#" not in text and "://" not in text:
+    if not any(sign in text for sign in ("#", "://", "GH-", "gh-")):
         return
     prose = NOT_PROSE.sub(" ", text)
     for match in MENTION.finditer(prose):

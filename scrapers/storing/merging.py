@@ -8,7 +8,7 @@ from scrapers.models import Item, ItemLink, Repository, RepositoryName
 from scrapers.storing.privacy import privacies_join
 from scrapers.storing.signals import items_merging, repositories_merging
 
-KEY_FIELDS = {"id", "repository", "number", "held_by", "original"}
+KEY_FIELDS = {"id", "repository", "number", "held_by", "original", "backport_of", "part_of"}
 
 
 @transaction.atomic
@@ -88,6 +88,8 @@ def items_merge(*, kept: Item, absorbed: Item) -> None:
             ends = {end: kept, other_end: getattr(link, other_end)}
             if link.kind == ItemLink.Kind.CLOSES or not ItemLink.objects.filter(**ends).exists():
                 ItemLink.objects.update_or_create(**ends, defaults={"kind": link.kind})
+    absorbed.backports.exclude(id=kept.id).update(backport_of=kept)
+    absorbed.parts.exclude(id=kept.id).update(part_of=kept)
     absorbed.delete()
     Item.objects.filter(id=kept.id).update(**fields)
 

@@ -7,13 +7,14 @@ from django.db.models import Count, Q
 from bugstudy.jobs.runner import Run
 from scrapers.items.windows import Window
 from scrapers.models import Repository
+from scrapers.storing.audit import audit
 from scrapers.storing.items import lacks_patches
 
 
-def scrape_summary(run: Run, repository: Repository, window: Window, warning: str = "") -> dict[str, Any]:
+def scrape_summary(run: Run, repository: Repository, window: Window, remarks: str = "") -> dict[str, Any]:
     counts = (
         repository.items.exclude(scraped_at=None)
-        .filter(window.touches())
+        .filter(window.touches(), part_of=None)
         .aggregate(
             pull_requests=Count("id", filter=Q(kind="pull_request")),
             landed=Count("id", filter=Q(kind="pull_request", landed_at__isnull=False)),
@@ -25,7 +26,15 @@ def scrape_summary(run: Run, repository: Repository, window: Window, warning: st
     message = "{name}: {pull_requests:,} pull requests ({landed:,} landed), {issues:,} issues, {commits:,} commits."
     if counts["incomplete"]:
         message += " {incomplete:,} lack some details, and are marked so. Scrape GitHub again to complete them."
-    if repository.items.filter(lacks_patches(), window.touches()).exists():
+    if repository.items.filter(lacks_patches(), window.touches(), is_from_github=True).exists():
         message += " Patches are fetched for what a study selects, or for all with --patches."
-    run.report(message=f"{message.format(name=repository.name, **counts)} {warning}".strip())
-    return {"repository": repository.name, **counts}
+    found = audit(repository, window.since, window.until)
+    sentences = [message.format(name=repository.name, **counts), remarks]
+    if found.abandoned:
+        sentences.append(f"Closed pull requests that seem abandoned: {found.abandoned:,}.")
+    if found.backports:
+        sentences.append(f"Backports and cherry-picks, which count with their originals: {found.backports:,}.")
+    sentences += (f"Warning for {warning}" for warning in found.warnings)
+    run.report(message=" ".join(filter(None, sentences)))
+    findings = {"abandoned": found.abandoned, "backports": found.backports, "warnings": found.warnings}
+    return {"repository": repository.name, **counts, **findings}

@@ -22,6 +22,7 @@ def served(entry, *, patches):
         "labels": entry.labels,
         **{name: getattr(entry, name) for name in ("created_at", "updated_at", "closed_at", "landed_at")},
         "commit": entry.commit or None,
+        "base_branch": entry.base if entry.is_pull else None,
         "comments": sorted(
             remarks("comment", entry.comments)
             + remarks("review", entry.reviews)

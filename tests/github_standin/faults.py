@@ -4,6 +4,10 @@ import time
 from dataclasses import dataclass, field
 
 PRIMARY = "API rate limit exceeded for user ID 1."
+NO_PERMISSION = "Resource not accessible by personal access token"
+LIFETIME = (
+    "The 'acme' organization forbids access via a fine-grained personal access token if its lifetime is over 366 days."
+)
 SECONDARY = "You have exceeded a secondary rate limit. Please wait a few minutes before you try again."
 
 

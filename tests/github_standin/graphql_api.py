@@ -13,7 +13,7 @@ from tests.github_standin.graphql_objects import Objects
 
 MOST_NODES = 500_000
 CONNECTIONS = {"issues", "pullRequests", "history", "labels", "comments", "reviews", "reviewThreads", "files"}
-CONNECTIONS |= {"closingIssuesReferences"}
+CONNECTIONS |= {"closingIssuesReferences", "commits"}
 
 
 @cache
@@ -96,6 +96,9 @@ def answer(github, request):
             raise GraphQLError(f"This query requests up to {nodes:,} possible nodes.")
     except GraphQLError as error:
         query.errors.append(error)
+    for name in github.unknown_fields:
+        if name in request.body["query"]:
+            query.errors.append(GraphQLError(f"Field '{name}' doesn't exist on type 'PullRequest'"))
     if query.errors:
         return Reply(200, {"errors": [{"message": error.message} for error in query.errors]})
     github.used["graphql"] += query.points

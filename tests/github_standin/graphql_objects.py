@@ -2,12 +2,17 @@
 
 from graphql import GraphQLError
 
+from tests.github_standin.faults import LIFETIME, NO_PERMISSION
 from tests.github_standin.rest_api import MOST_FILES
 from tests.github_standin.world import page_after
 
 
 def not_found(what):
     return GraphQLError(f"Could not resolve to {what}.", extensions={"type": "NOT_FOUND"})
+
+
+def forbidden(message):
+    return GraphQLError(message, extensions={"type": "FORBIDDEN"})
 
 
 def too_heavy():
@@ -27,7 +32,8 @@ def listed(values, shown):
 
 
 def actor(login):
-    return login and {"__typename": "User", "login": login}
+    """A bot's name lacks the "[bot]" that it has in REST."""
+    return login and {"__typename": "Bot" if login.endswith("[bot]") else "User", "login": login.removesuffix("[bot]")}
 
 
 def remark(remark):
@@ -76,7 +82,8 @@ class Objects:
                 rows = repository.ordered(orderBy["field"].removesuffix("_AT").lower())
                 rows = [row for row in rows if row[1].is_pull == is_pull and row[1].updated_at >= since]
                 found, cursor = page_after(rows[::-1] if descending else rows, after, first, descending=descending)
-                return connection([self.entry(repository, entry) for entry in found], cursor, len(rows))
+                shown = [self.entry(repository, entry) for entry in found if not entry.is_unlisted]
+                return connection(shown, cursor, len(rows))
 
             return page
 
@@ -85,10 +92,12 @@ class Objects:
             return connection([commit(each) for each in found], cursor, len(rows))
 
         def numbered(info, number):
-            if number not in repository.entries:
+            if number not in repository.entries or number in repository.transferred:
                 raise not_found(f"an issue or pull request with the number of {number}")
             return self.entry(repository, repository.entries[number])
 
+        if self.github.refuses_token == "lifetime":
+            raise forbidden(LIFETIME)
         branch = {"target": {"__typename": "Commit", "history": history}}
         return {
             "nameWithOwner": repository.name,
@@ -96,7 +105,12 @@ class Objects:
             "issues": entries(is_pull=False),
             "pullRequests": entries(is_pull=True),
             "issueOrPullRequest": numbered,
-            "defaultBranchRef": branch if repository.commits else None,
+            "isPrivate": repository.is_private,
+            "defaultBranchRef": forbidden(NO_PERMISSION)
+            if self.github.refuses_token == "contents"
+            else branch
+            if repository.commits
+            else None,
         }
 
     def thread(self, repository, entry, place):
@@ -116,7 +130,7 @@ class Objects:
             "comments": listed(entry.comments, remark),
             "reviews": listed(entry.reviews, remark),
             "reviewThreads": listed(range(len(entry.threads)), lambda place: self.thread(repository, entry, place)),
-            "files": listed(entry.files[:MOST_FILES], file),
+            "files": None if entry.is_huge else listed(entry.files[:MOST_FILES], file),
             "closingIssuesReferences": listed(entry.closes, lambda number: {"number": number, "repository": home}),
         }
         return {
@@ -134,6 +148,8 @@ class Objects:
             "mergedAt": entry.merged_at,
             "mergeCommit": entry.merged_at and {"oid": entry.commit},
             "headRefOid": entry.head,
-            "changedFiles": len(entry.files),
+            "baseRefName": entry.base,
+            "commits": lambda info, first: {"totalCount": entry.commit_count},
+            "changedFiles": 0 if entry.is_huge else len(entry.files),
             **{name: too_heavy() if self.github.withholds(entry, name) else part for name, part in parts.items()},
         }

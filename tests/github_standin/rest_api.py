@@ -35,7 +35,15 @@ class Routes:
         match self.rest.split("/")[1:]:
             case []:
                 born = min((entry.created_at for entry in repository.entries.values()), default=None)
-                return Reply(200, {"id": repository.id, "full_name": repository.name, "created_at": born})
+                return Reply(
+                    200,
+                    {
+                        "id": repository.id,
+                        "full_name": repository.name,
+                        "created_at": born,
+                        "private": repository.is_private,
+                    },
+                )
             case ["issues"]:
                 return self.issues()
             case ["commits"] if not repository.commits:
@@ -51,6 +59,8 @@ class Routes:
                 reply = self.numbered(found[0].files[:MOST_FILES], file)
                 reply.body = self.commit(found[0]) | {"files": reply.body}
                 return reply
+            case ["issues", number, *_] if int(number) in repository.transferred:
+                return Reply(301, {"message": "Moved Permanently"}, {"location": ""})
             case ["issues", number, *_] if int(number) in repository.deleted:
                 return Reply(410, {"message": "This issue was deleted"})
             case [("issues" | "pulls") as kind, number, *part] if entry := repository.entries.get(int(number)):
@@ -68,6 +78,8 @@ class Routes:
                 return self.numbered(entry.reviews, remark)
             case "pulls", "comments":
                 return self.numbered([each for thread in entry.threads for each in thread], remark)
+            case "pulls", "files" if self.size > entry.most_files_a_page:
+                return Reply(422, {"message": "Sorry, this diff is taking too long to generate."})
             case "pulls", "files":
                 return self.numbered(entry.files[:MOST_FILES], file)
             case "pulls", "commits":
@@ -129,7 +141,8 @@ class Routes:
             "merge_commit_sha": entry.commit if entry.merged_at else sha("a trial merge"),
             "head": {"sha": entry.head},
             "requested_reviewers": [],
-            "commits": 1,
+            "base": {"ref": entry.base},
+            "commits": entry.commit_count,
             "review_comments": sum(map(len, entry.threads)),
             "changed_files": len(entry.files),
         }

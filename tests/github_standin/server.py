@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 from tests.github_standin import graphql_api, rest_api
-from tests.github_standin.faults import FAULTS, PRIMARY, Reply
+from tests.github_standin.faults import FAULTS, LIFETIME, NO_PERMISSION, PRIMARY, Reply
 from tests.github_standin.history import fill, history_records
 from tests.github_standin.world import Repository
 
@@ -36,6 +36,10 @@ class StandIn:
         self.used = dict.fromkeys(self.limits, 0)
         self.quota_seconds, self._reset_at = 3600, 0
         self.has_graphql = True
+        # Fields of today's schema that an older Enterprise server lacks.
+        self.unknown_fields = []
+        # "contents" for a token without that permission, "lifetime" for one that the organisation refuses.
+        self.refuses_token = ""
         # A query that could return more items than this times out.
         self.most_items_in_a_query = 100
         # `withholds(entry, part)` makes GraphQL give partial data. A part is a field's name, or "" for the item.
@@ -103,6 +107,10 @@ class StandIn:
             return Reply(401, {"message": "Bad credentials"})
         if request.path == "/rate_limit":
             return Reply(200, {"resources": {}})
+        if request.token and not request.body and self.refuses_token == "lifetime":
+            return Reply(403, {"message": LIFETIME})
+        if request.token and self.refuses_token == "contents" and "/commits" in request.path:
+            return Reply(403, {"message": NO_PERMISSION})
         is_spent = self.used[quota] >= self.limits[quota]
         if not request.body:
             self.used[quota] += not is_spent

@@ -59,6 +59,14 @@ class Entry:
     body: str | None = ""
     author: str | None = "contributor-1"
     head: str = ""
+    base: str = "main"
+    commit_count: int = 1
+    # Too large for GraphQL, which then gives `changedFiles: 0, files: null` and no error.
+    is_huge: bool = False
+    # REST answers 422 when asked for more of its files at once.
+    most_files_a_page: int = 100
+    # Counted in a list's total, but left out of the list.
+    is_unlisted: bool = False
     labels: list = field(default_factory=list)
     comments: list = field(default_factory=list)
     reviews: list = field(default_factory=list)
@@ -84,6 +92,9 @@ class Repository:
         self.id, self.name, self.former_names = next(_ids) % 2**31, name, []
         self.entries, self.commits, self.deleted = {}, [], set()
         self._orders = {}
+        self.is_private = False
+        # Issues that went to another repository. REST redirects to nowhere, and GraphQL does not know them.
+        self.transferred = set()
 
     def rename(self, name):
         self.former_names.append(self.name)

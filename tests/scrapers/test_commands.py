@@ -56,7 +56,10 @@ def test_one_item_and_a_clone(widget, tmp_path):
     assert run("scrape", "https://github.com/acme/widget/issues/1")[0] == "acme/widget#1: It crashes\n"
     (clone := Clone(tmp_path / "clone")).commit("Fix (#2)", {"a.py": "x\n"})
     out, _ = run("scrape", "acme/widget", "--git", str(clone.path))
-    assert out == "acme/widget: 1 pull requests (1 landed), 1 issues, 0 commits.\n"
+    assert out == (
+        "acme/widget: 1 pull requests (1 landed), 1 issues, 0 commits. "
+        "The branch reaches 1 commit in the window: 1 in pull requests, 0 in none, and 0 plain merges.\n"
+    )
 
 
 @pytest.mark.parametrize(

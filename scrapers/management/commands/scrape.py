@@ -25,6 +25,7 @@ class Command(BaseCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name", metavar="OWNER/NAME", help="a repository, or the URL of one item")
         parser.add_argument("--git", metavar="PATH_OR_URL", help="read this git history instead of GitHub")
+        parser.add_argument("--branch", metavar="NAME", help="with --git, read this branch instead of the default one")
         parser.add_argument("--since", metavar="DATE", help="the first UTC day, as YYYY-MM-DD")
         parser.add_argument("--until", metavar="DATE", help="the last UTC day, included")
         flags = {
@@ -36,13 +37,17 @@ class Command(BaseCommand):
             parser.add_argument(flag, action="store_true", help=meaning)
 
     def handle(self, *, name: str, git: str | None, since: str | None, until: str | None, **options: Any) -> None:
+        if options["branch"] is not None and git is None:
+            raise Refusal("--branch goes with --git. GitHub lists the pull requests of every branch.")
         reference = reference_find(as_on_github(name))
         if reference and (reference.repository or re.search(r"/(pull|issues|commit)/", reference.url)):
             if git is not None or since or until:
                 raise Refusal("--git, --since and --until go with a repository's name, not with one item.")
             job = item_scrape_start(address=name)
         else:
-            own = {"patches": options["patches"]} if git is None else {"source": "git", "git": GitLocation.typed(git)}
+            own = {"patches": options["patches"]}
+            if git is not None:
+                own = {"source": "git", "git": GitLocation.typed(git), "branch": options["branch"]}
             own |= {flag: options[flag] for flag in ("any_date", "again")}
             job = scrape_start(name=name, since=_day(since, "--since"), until=_day(until, "--until"), **own)
             if git is None and not settings.GITHUB_TOKEN:

@@ -26,6 +26,12 @@ class Git:
         if not shutil.which("git"):
             raise Refusal("Reading git history needs the program git. Install it, or scrape from GitHub.")
         self.folder = folder
+        # Under safe.bareRepository=explicit, git opens a bare repository only where it is named.
+        self.place = [
+            "-C",
+            str(folder),
+            *(["--git-dir=."] if (folder / "HEAD").is_file() and not (folder / ".git").exists() else []),
+        ]
         inherited = {name: value for name, value in os.environ.items() if name not in UNWANTED_VARIABLES}
         self.environment = inherited | {
             # A plain folder inside some checkout must not pass for that checkout.
@@ -44,7 +50,7 @@ class Git:
         with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as errors:
             given.writelines(f"{line}\n".encode() for line in lines)
             given.seek(0)
-            call = ["git", "-C", str(self.folder), *arguments]
+            call = ["git", *self.place, *arguments]
             with subprocess.Popen(
                 call, stdin=given, stdout=subprocess.PIPE, stderr=errors, env=self.environment, pipesize=PIPE_BYTES
             ) as git:

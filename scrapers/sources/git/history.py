@@ -1,43 +1,51 @@
 """Read commits and their messages."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from scrapers.sources.git.commands import Git
 
-FORMAT = ("--format=%H%n%P%n%at%n%ct%n%an%n%B", "-z", "--encoding=UTF-8", "--no-show-signature", "--no-notes")
+FORMAT = ("--format=%H%n%P%n%at%n%ct%n%an%n%ce%n%B", "-z", "--encoding=UTF-8", "--no-show-signature", "--no-notes")
 LAST_SECOND = 32_503_680_000
 
 
-@dataclass(frozen=True, slots=True)
-class Commit:
+class Commit(NamedTuple):
+    """Times are seconds since 1970."""
+
     hash: str
-    first_parent: str
-    authored_at: datetime
-    committed_at: datetime
+    parents: list[str]
+    authored: int
+    committed: int
     author: str
+    committer_address: str
     message: str
 
 
-def main_line(git: Git, head: str) -> Iterator[Commit]:
-    """Oldest first."""
-    return _log(git, "--first-parent", "--reverse", head)
+def commits_reached(git: Git, head: str) -> Iterator[Commit]:
+    """Each commit comes before its parents."""
+    return _log(git, "--topo-order", head)
 
 
-def commits_named(git: Git, hashes: list[str]) -> list[Commit]:
-    return list(_log(git, "--no-walk=unsorted", "--stdin", lines=hashes)) if hashes else []
+def commits_named(git: Git, hashes: Iterable[str]) -> dict[str, Commit]:
+    lines = list(hashes)
+    return {commit.hash: commit for commit in _log(git, "--no-walk=unsorted", "--stdin", lines=lines)} if lines else {}
+
+
+def as_time(seconds: int) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
 
 
 def _log(git: Git, *arguments: str, lines: Iterable[str] = ()) -> Iterator[Commit]:
-    with git.stream("log", *FORMAT, *arguments, "--", lines=lines) as output:
+    # A blobless clone would ask its remote for the mailmap.
+    with git.stream("log", *FORMAT, "--no-mailmap", *arguments, "--", lines=lines) as output:
         unfinished = b""
         while chunk := output.read(1 << 16):
             *entries, unfinished = (unfinished + chunk).split(b"\0")
             for entry in entries:
-                hash, parents, authored, committed, author, message = entry.decode(errors="replace").split("\n", 5)
-                yield Commit(hash, parents.partition(" ")[0], _time(authored), _time(committed), author, message)
+                hash, parents, authored, committed, *texts = entry.decode(errors="replace").split("\n", 6)
+                yield Commit(hash, parents.split(), _seconds(authored), _seconds(committed), *texts)
 
 
-def _time(seconds: str) -> datetime:
-    return datetime.fromtimestamp(min(int(seconds), LAST_SECOND) if seconds.isdecimal() else 0, UTC)
+def _seconds(text: str) -> int:
+    return min(int(text), LAST_SECOND) if text.isdecimal() else 0

@@ -1,151 +1,185 @@
 """The job that reads a repository's git history."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import Any
 
 from django.db import transaction
 
+from bugstudy.accounts.permissions import github_token_for
 from bugstudy.database.batching import batches
 from bugstudy.errors import Refusal
 from bugstudy.jobs.runner import Run
+from bugstudy.wording import counted
 from scrapers.items.hosts import web_url
-from scrapers.items.landings import message_read, message_split
-from scrapers.items.records import FileRecord, ItemRecord
+from scrapers.items.records import NOT_IN_CLONE, ItemRecord
 from scrapers.items.repositories import repository_get_or_create
 from scrapers.items.windows import Window
 from scrapers.models import Item, Repository
-from scrapers.sources.git.commands import Git
-from scrapers.sources.git.history import Commit, commits_named, main_line
-from scrapers.sources.git.locations import GitLocation, head_of
-from scrapers.sources.git.patches import files_of
+from scrapers.sources.git.changes import Change, Changes
+from scrapers.sources.git.commands import Git, GitFailed
+from scrapers.sources.git.history import as_time, commits_named
+from scrapers.sources.git.locations import GitLocation, branch_checked, branch_tip, head_of, pull_heads
+from scrapers.sources.git.records import Reader
+from scrapers.sources.git.walk import Knowledge
+from scrapers.storing.backports import backports_link
 from scrapers.storing.coverage import scrape_record
 from scrapers.storing.items import git_store, names_of
 from scrapers.storing.merging import commit_identify
+from scrapers.storing.parts import commits_retire, parts_gather
+from scrapers.storing.privacy import source_admit
 from scrapers.storing.summaries import scrape_summary
 
 COMMITS_AT_ONCE = 500
 # What is held in memory, and written while raters wait for SQLite's one lock.
 ITEMS_TO_A_SAVE = 100
 CHARACTERS_TO_A_SAVE = 4_000_000
-SHALLOW = "The clone is shallow and ends at this commit, so what it changed is unknown."
-NO_TREE = "The clone lacks the objects that say what this commit changed."
 
 
-class Wanted(NamedTuple):
-    hash: str
-    number: int | None
-
-
-def arguments(name: str, git: GitLocation | None = None) -> dict[str, Any]:
+def arguments(name: str, git: GitLocation | None = None, branch: str | None = None) -> dict[str, Any]:
     """A page gets the repository as the GitHub host serves it. Only the command line makes a `GitLocation`."""
     if git and not isinstance(git, GitLocation):
         raise Refusal("git history can be read from a path or URL only by the `scrape` command.")
-    return {"git": (git or GitLocation.on_github(name)).address}
+    return {"git": (git or GitLocation.on_github(name)).address} | (
+        {} if branch is None else {"branch": branch_checked(branch)}
+    )
 
 
 def scrape(run: Run) -> dict[str, Any]:
     """The stored items are the checkpoint: whatever git has already filled is passed over."""
-    name, window = run.arguments["name"], Window.from_json(run.arguments)
-    run.report(message=f"Reading the git history of {name}.")
-    git = GitLocation(run.arguments["git"]).opened(fetch="head" not in run.checkpoint)
-    head = run.checkpoint.setdefault("head", head_of(git))
-    repository = repository_get_or_create(name=name)
-    is_shallow = git.run("rev-parse", "--is-shallow-repository") == "true"
-    wanted = list(dict.fromkeys([*_landed(git, head, repository, window), *_stubs(git, repository)]))
-    done = run.checkpoint.get("done", 0) if run.arguments["again"] else 0
-    for batch in batches(wanted[done:], COMMITS_AT_ONCE):
-        unread = _unread(repository, batch, again=run.arguments["again"])
-        for records in _in_portions(_records(git, repository, unread, is_shallow=is_shallow)):
-            with transaction.atomic():
-                git_store(repository := repository_get_or_create(name=name), records)
-                run.report(total=len(wanted))
-        run.checkpoint["done"] = done = done + len(batch)
-        run.report(done=done, total=len(wanted))
-
-    oldest = min(commit.committed_at for commit in main_line(git, head)) if is_shallow else None
-    with transaction.atomic():
-        # A shallow clone that begins inside the window has not covered it.
-        if not oldest or oldest < window.start:
-            scrape_record(repository=repository, source="git", window=window, newest_commit=head)
-        run.report()
-    warnings = []
-    if oldest and oldest >= window.start:
-        warnings.append(f"The clone is shallow, with nothing before {oldest:%Y-%m-%d}: deepen it.")
-    # A quiet repository looks the same, so only the user can tell.
-    if window.until and (newest := commits_named(git, [head])[0].committed_at.date()) < window.until:
-        warnings.append(f"The clone ends on {newest}, before the window does: check that it is up to date.")
-    return scrape_summary(run, repository, window, " ".join(warnings))
+    run.report(message=f"Reading the git history of {run.arguments['name']}.")
+    reading = Reading(run)
+    changes = reading.store(again=run.arguments["again"])
+    if parts_gather(reading.repository):
+        # GitHub has shown which commits make one pull request, so git can now give its whole diff.
+        changes = reading.store(again=False)
+    backports_link(reading.repository)
+    return reading.finish(changes)
 
 
-def _landed(git: Git, head: str, repository: Repository, window: Window) -> Iterator[Wanted]:
-    """A number belongs to the first commit that bears it, inside the window or not. Later ones stay commits."""
-    names = names_of(repository)
-    issues = repository.items.filter(kind=Item.Kind.ISSUE, is_from_github=True)
-    taken = set(issues.values_list("number", flat=True))
-    start, end = window.start, window.end
-    for commit in main_line(git, head):
-        number = message_read(commit.message, names).number
-        wanted = Wanted(commit.hash, None if number in taken else number)
-        # git knows when a commit was written, but not when a pull request was opened.
-        was_created_inside = window.any_date and not wanted.number and start <= commit.authored_at <= end
-        if was_created_inside or start <= commit.committed_at <= end:
-            yield wanted
-        taken.add(number)
+class Reading:
+    def __init__(self, run: Run) -> None:
+        self.run, self.window, self.branch = run, Window.from_json(run.arguments), run.arguments.get("branch", "")
+        location = GitLocation(
+            run.arguments["git"], github_token_for(run.job.created_by), is_for_a_page=bool(run.job.scope)
+        )
+        self.git = location.opened(fetch="head" not in run.checkpoint, branch=self.branch)
+        self.default_head = head_of(self.git)
+        self.head = run.checkpoint.setdefault(
+            "head", branch_tip(self.git, self.branch) if self.branch else self.default_head
+        )
+        self.is_shallow = self.git.run("rev-parse", "--is-shallow-repository") == "true"
+        privacy = run.checkpoint.get("privacy") or location.privacy(self.git, run.arguments["name"])
+        with transaction.atomic():
+            source_admit(repository=self.repository, privacy=privacy, scope=run.job.scope)
+        run.checkpoint["privacy"] = privacy
+
+    @property
+    def repository(self) -> Repository:
+        """By name, since another job may merge it away at any time."""
+        return repository_get_or_create(name=self.run.arguments["name"])
+
+    def store(self, *, again: bool) -> Changes:
+        run, repository = self.run, self.repository
+        known = _knowledge(self.git, repository)
+        commits = repository.items.filter(kind=Item.Kind.COMMIT).exclude(scraped_at=None)
+        changes = Changes(self.git, known, self.window, set(commits.values_list("commit", flat=True)))
+        changes.read(self.head, self.default_head if self.branch else self.head)
+        wanted = changes.wanted + _stubs(self.git, repository)
+        home = "" if web_url() == "https://github.com" else f"{web_url()}/{repository.name}"
+        reader = Reader(self.git, known.names, home, self.is_shallow, self.branch, changes.branch_only)
+        done = run.checkpoint.get("changes_done", 0) if again else 0
+        for batch in batches(wanted[done:], COMMITS_AT_ONCE):
+            for records in _in_portions(reader.records(batch if again else _unread(self.repository, batch))):
+                with transaction.atomic():
+                    git_store(self.repository, records)
+                    run.report(total=len(wanted))
+            run.checkpoint["changes_done"] = done = done + len(batch)
+            run.report(done=done, total=len(wanted))
+        commits_retire(self.repository, changes.absorbed)
+        return changes
+
+    def finish(self, changes: Changes) -> dict[str, Any]:
+        repository, window, warnings = self.repository, self.window, []
+        totals, shortfalls = self._audit(changes)
+        begins = as_time(changes.newest_root) if self.is_shallow else None
+        with transaction.atomic():
+            if begins and begins >= window.start:
+                warnings.append(f"The clone is shallow, and lacks commits before {begins:%Y-%m-%d}: deepen it.")
+            else:
+                facts = {"newest_commit": self.head, "totals": totals, "shortfalls": shortfalls}
+                branch = "" if self.head == self.default_head else self.branch
+                scrape_record(repository=repository, source="git", window=window, branch=branch, **facts)
+            self.run.report()
+        # A quiet repository looks the same, so only the user can tell.
+        newest = as_time(commits_named(self.git, [self.head])[self.head].committed).date()
+        if window.until and newest < window.until:
+            warnings.append(f"The clone ends on {newest}, before the window does: check that it is up to date.")
+        unread = repository.items.filter(window.touches(), is_from_git=False, files__patch_note=NOT_IN_CLONE)
+        if count := unread.values("id").distinct().count():
+            warnings.append(f"The clone lacks the content of some files of {counted(count, 'item')}.")
+        return scrape_summary(self.run, repository, window, " ".join([totals, *warnings]))
+
+    def _audit(self, changes: Changes) -> tuple[str, list[str]]:
+        """Set the walk against git's own count, and the stored items against the walk."""
+        missing = 0
+        for batch in batches(changes.wanted, COMMITS_AT_ONCE):
+            items = self.repository.items.exclude(scraped_at=None)
+            missing += len(batch) - items.filter(number__in=[change.number for change in batch]).count()
+            hashes = [change.hash for change in batch if not change.number]
+            missing -= items.filter(kind=Item.Kind.COMMIT, commit__in=hashes).count()
+        unseen = int(self.git.run("rev-list", "--count", self.head, "--")) - changes.reached
+        start, end = self.window.start.timestamp(), self.window.end.timestamp()
+        alone = sum(not change.number and start <= change.time <= end for change in changes.wanted)
+        reached, merges = changes.tally["all"], changes.tally["merges"]
+        totals = (
+            f"The branch reaches {counted(reached, 'commit')} in the window: {reached - alone - merges:,} in pull "
+            f"requests, {alone:,} in none, and {counted(merges, 'plain merge')}."
+        )
+        faults = {"of the branch's commits were not read": unseen, "of the branch's changes were not stored": missing}
+        return totals, [f"{count:,} {fault}." for fault, count in faults.items() if count > 0]
 
 
-def _stubs(git: Git, repository: Repository) -> Iterator[Wanted]:
-    """Commits that were imported by their hash, short or full, wherever in the clone they are."""
-    stubs = list(repository.items.filter(kind=Item.Kind.COMMIT, scraped_at=None))
-    answers = git.run("cat-file", "--batch-check", lines=[stub.commit for stub in stubs]) if stubs else ""
-    for stub, answer in zip(stubs, answers.splitlines(), strict=True):
-        hash, kind, *_ = answer.split()
-        if kind == "commit" and hash.startswith(stub.commit):
-            commit_identify(item=stub, commit=hash)
-            yield Wanted(hash, None)
-
-
-def _unread(repository: Repository, batch: list[Wanted], *, again: bool) -> list[Wanted]:
-    if again:
-        return batch
-    read = repository.items.filter(is_from_git=True, commit__in=[wanted.hash for wanted in batch])
-    known = set(read.values_list("commit", "number"))
-    return [wanted for wanted in batch if wanted not in known]
-
-
-def _records(git: Git, repository: Repository, batch: list[Wanted], *, is_shallow: bool) -> Iterator[ItemRecord]:
-    numbers: dict[str, list[int | None]] = {}
-    for wanted in batch:
-        numbers.setdefault(wanted.hash, []).append(wanted.number)
-    commits, names = commits_named(git, list(numbers)), names_of(repository)
-    home = "" if web_url() == "https://github.com" else f"{web_url()}/{repository.name}"
-    for commit in commits:
-        if is_shallow and not commit.first_parent:
-            yield from (_record(commit, number, names, home, None, SHALLOW) for number in numbers[commit.hash])
-    whole = [commit for commit in commits if commit.first_parent or not is_shallow]
-    for commit, files in files_of(git, whole) if whole else ():
-        yield from (_record(commit, number, names, home, files, NO_TREE) for number in numbers[commit.hash])
-
-
-def _record(
-    commit: Commit, number: int | None, names: set[str], home: str, files: list[FileRecord] | None, excuse: str
-) -> ItemRecord:
-    message = message_read(commit.message, names) if number else message_split(commit.message)
-    return ItemRecord(
-        kind=Item.Kind.PULL_REQUEST if number else Item.Kind.COMMIT,
-        number=number,
-        commit=commit.hash,
-        url=home and (f"{home}/pull/{number}" if number else f"{home}/commit/{commit.hash}"),
-        title=message.title,
-        body=message.body,
-        author=commit.author,
-        state="closed",
-        # git does not know when a pull request was opened.
-        created_at=None if number else commit.authored_at,
-        closed_at=commit.committed_at,
-        landed_at=commit.committed_at,
-        files=files,
-        withheld=[excuse] if files is None else [],
+def _knowledge(git: Git, repository: Repository) -> Knowledge:
+    from_github = repository.items.filter(is_from_github=True)
+    pull_requests = from_github.filter(kind=Item.Kind.PULL_REQUEST)
+    gathered = pull_requests.exclude(commits=[]).values_list("number", "commits")
+    return Knowledge(
+        names=names_of(repository),
+        issues={
+            number for number in from_github.filter(kind=Item.Kind.ISSUE).values_list("number", flat=True) if number
+        },
+        landings={number: commit for number, commit in pull_requests.values_list("number", "commit") if number},
+        heads=pull_heads(git),
+        members={commit: number for number, commits in gathered for commit in commits if number},
     )
+
+
+def _stubs(git: Git, repository: Repository) -> list[Change]:
+    """Commits that were imported by their hash, short or full, wherever in the clone they are."""
+    found = set()
+    stubs = list(repository.items.filter(kind=Item.Kind.COMMIT, scraped_at=None))
+    for stub, hash in zip(stubs, _commits_in_full(git, [stub.commit for stub in stubs]), strict=True):
+        if hash.startswith(stub.commit):
+            commit_identify(item=stub, commit=hash)
+            found.add(hash)
+    commits = commits_named(git, sorted(found)).values()
+    return [Change(commit.hash, next(iter(commit.parents), ""), commit.committed) for commit in commits]
+
+
+def _commits_in_full(git: Git, hashes: list[str]) -> list[str]:
+    """With "" for each that is no commit of the clone."""
+    with suppress(GitFailed):
+        answers = git.run("cat-file", "--batch-check", lines=hashes).splitlines() if hashes else []
+        return [hash if kind == "commit" else "" for hash, kind, *_ in map(str.split, answers)]
+    # A blobless clone may stop at a hash that it lacks.
+    return [full for hash in hashes for full in _commits_in_full(git, [hash])] if len(hashes) > 1 else [""]
+
+
+def _unread(repository: Repository, batch: list[Change]) -> list[Change]:
+    read = repository.items.filter(is_from_git=True, commit__in=[change.hash for change in batch])
+    known = set(read.values_list("number", "base_commit", "commit"))
+    return [change for change in batch if (change.number or None, change.parts[0].parent, change.hash) not in known]
 
 
 def _in_portions(records: Iterator[ItemRecord]) -> Iterator[list[ItemRecord]]:

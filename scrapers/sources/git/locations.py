@@ -2,9 +2,11 @@
 
 import base64
 import hashlib
+import os
 import re
 import shutil
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from django.conf import settings
@@ -12,9 +14,15 @@ from django.conf import settings
 from bugstudy.errors import Refusal
 from bugstudy.home import locked
 from scrapers.items.hosts import web_url
+from scrapers.models import Repository
 from scrapers.sources.git.commands import Git, GitFailed
 
 URL = re.compile(r"(?:https?://|git://|ssh://(?:\w[\w.-]*@)?)[\w\[][^\s@?#]*|file:///.+|\w[\w.-]*@\w[\w.-]*:[^\s-]\S*")
+# While it prepares a pack, git's server sends a sign of life every 5 seconds.
+SILENT_SECONDS = 60
+PULL_HEADS = "refs/pull/*/head"
+PULL_HEAD = re.compile(r"^([0-9a-f]+)\s+refs/pull/([0-9]{1,9})/head$", re.MULTILINE)
+PULL_LIST = "bugstudy-pull-heads"
 
 
 @dataclass(frozen=True)
@@ -22,6 +30,10 @@ class GitLocation:
     """A path or URL that may be read. Only someone at the server's own command line may choose one."""
 
     address: str
+    # Sent only to the GitHub host.
+    token: str = field(default="", repr=False)
+    # For a page's job, which must not borrow the server's credential helper or .netrc.
+    is_for_a_page: bool = False
 
     @classmethod
     def on_github(cls, name: str) -> "GitLocation":
@@ -40,7 +52,7 @@ class GitLocation:
         head_of(Git(folder))
         return cls(str(folder))
 
-    def opened(self, *, fetch: bool) -> Git:
+    def opened(self, *, fetch: bool, branch: str = "") -> Git:
         if not URL.fullmatch(self.address):
             return Git(Path(self.address))
         clones = settings.BUGSTUDY_HOME / "clones"
@@ -48,32 +60,58 @@ class GitLocation:
         folder = clones / hashlib.sha256(self.address.encode()).hexdigest()[:20]
         with locked(folder.with_suffix(".lock")):
             try:
-                if not folder.exists():
+                if is_new := not folder.exists():
                     # Under another name until it is whole, so that a killed clone is never taken for one.
                     shutil.rmtree(unfinished := folder.with_suffix(".part"), ignore_errors=True)
                     options = ("--bare", "--quiet", "--single-branch", "--no-tags")
                     self._online(clones).run("clone", *options, "--", self.address, str(unfinished))
                     unfinished.rename(folder)
-                elif fetch:
+                if fetch or is_new:
                     git = self._online(folder)
-                    git.run(
-                        "fetch", "--quiet", "--no-tags", "--", self.address, f"+HEAD:{git.run('symbolic-ref', 'HEAD')}"
-                    )
+                    wanted = [] if is_new else [f"+HEAD:{git.run('symbolic-ref', 'HEAD')}"]
+                    wanted += [f"+refs/heads/{branch}:refs/remotes/origin/{branch}"] if branch else []
+                    if wanted:
+                        git.run("fetch", "--quiet", "--no-tags", "--", self.address, *wanted)
+                    # The list alone: the commits of abandoned pull requests are not needed.
+                    (folder / PULL_LIST).write_text(git.run("ls-remote", "--", self.address, PULL_HEADS))
             except GitFailed as failure:
-                raise Refusal(
-                    f"{self.address} cannot be cloned. Check the address and the network. {failure}"
-                ) from None
+                advice = "the address, the branch" if branch else "the address"
+                raise Refusal(f"{self.address} cannot be cloned. Check {advice} and the network. {failure}") from None
         return Git(folder)
+
+    def privacy(self, git: Git, name: str) -> str:
+        """Public only if the GitHub host gives this very repository to a stranger."""
+        if self.address.removesuffix("/").removesuffix(".git").lower() != f"{web_url()}/{name}".lower():
+            return Repository.Privacy.LOCAL
+        try:
+            GitLocation(self.address, is_for_a_page=True)._online(git.folder).run(
+                "ls-remote", "--", self.address, "HEAD"
+            )
+        except GitFailed:
+            return Repository.Privacy.PRIVATE
+        return Repository.Privacy.PUBLIC
 
     def _online(self, folder: Path) -> Git:
         variables = {"GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file"}
-        variables |= {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "300"}
-        if settings.GITHUB_TOKEN and self.address.startswith(f"{web_url()}/"):
-            # In the environment, where neither a list of processes nor the clone's own settings show it.
-            secret = base64.b64encode(f"x-access-token:{settings.GITHUB_TOKEN}".encode()).decode()
-            variables |= {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": f"http.{web_url()}/.extraHeader"}
-            variables |= {"GIT_CONFIG_VALUE_0": f"Authorization: Basic {secret}"}
-        return Git(folder, **variables)
+        variables |= {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": str(SILENT_SECONDS)}
+        options = []
+        if self.is_for_a_page:
+            # The user's settings stay, for a proxy or a certificate.
+            own_settings = os.environ.get("GIT_CONFIG_GLOBAL", str(Path.home() / ".gitconfig"))
+            variables |= {
+                "HOME": str(folder),
+                "GIT_CONFIG_GLOBAL": own_settings,
+                "GIT_ASKPASS": "",
+                "NETRC": os.devnull,
+            }
+            options += [("credential.helper", ""), (f"http.{web_url()}/.extraHeader", "")]
+        if self.token and self.address.startswith(f"{web_url()}/"):
+            secret = base64.b64encode(f"x-access-token:{self.token}".encode()).decode()
+            options.append((f"http.{web_url()}/.extraHeader", f"Authorization: Basic {secret}"))
+        # In the environment, where neither a list of processes nor the clone's own settings show them.
+        for index, (key, value) in enumerate(options):
+            variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+        return Git(folder, **variables | ({"GIT_CONFIG_COUNT": str(len(options))} if options else {}))
 
 
 def head_of(git: Git) -> str:
@@ -87,3 +125,26 @@ def head_of(git: Git) -> str:
     if tip := re.search(r"^([0-9a-f]+) commit ", answers, re.MULTILINE):
         return tip[1]
     raise Refusal(f"{git.folder} has no commits on its current branch. Check out the branch to be read.")
+
+
+def branch_checked(branch: str) -> str:
+    if not re.fullmatch(r"(?![-/.])(?!.*(?:\.\.|@\{))[^\x00-\x20~^:?*\[\\]{1,250}", branch):
+        raise Refusal(f"{branch[:100]!r} is not the name of a branch.")
+    return branch
+
+
+def branch_tip(git: Git, branch: str) -> str:
+    """A plain clone has most branches only as its remote's. A tag serves too."""
+    for place in ("heads", "remotes/origin", "remotes", "tags"):
+        with suppress(GitFailed):
+            return git.run("rev-parse", "--verify", "--quiet", f"refs/{place}/{branch}^{{commit}}")
+    raise Refusal(f"{git.folder} has no branch {branch}. Check its name, or fetch it.")
+
+
+def pull_heads(git: Git) -> dict[int, str]:
+    """The tips of the pull requests' branches, by number. A mirror has them, and a plain clone does not."""
+    kept = git.folder / PULL_LIST
+    listed = (
+        kept.read_text() if kept.exists() else git.run("for-each-ref", "--format=%(objectname) %(refname)", PULL_HEADS)
+    )
+    return {int(found[2]): found[1] for found in PULL_HEAD.finditer(listed)}

@@ -1,4 +1,4 @@
-"""Read what commits changed against their first parents, many commits to a process."""
+"""Read what spans of commits changed, many to a process."""
 
 import ast
 import re
@@ -6,22 +6,20 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import IO, NamedTuple
 
-from scrapers.items.records import LONGEST_PATCH, PATCH_TOO_LONG, FileRecord
+from scrapers.items.records import LONGEST_PATCH, NOT_IN_CLONE, PATCH_TOO_LONG, FileRecord
 from scrapers.sources.git.commands import Git, GitFailed
-from scrapers.sources.git.history import Commit
 
 # git takes a larger file for binary, without loading it.
 LARGEST_BLOB = ("-c", "core.bigFileThreshold=8m")
-MISSING = "The clone lacks this file's content."
 # Each is named on git's command line.
 MOST_UNREADABLE_FILES = 1000
 DIFF = ("-c", "core.quotePath=true", "diff-tree", "--stdin", "-r", "--root", "--always", "--raw", "--no-abbrev")
 PATCH = ("--patch", "--find-renames", "--no-ext-diff", "--no-textconv")
 STATUSES = {"A": "added", "D": "removed", "M": "modified", "R": "renamed", "C": "copied", "T": "changed"}
 SUBMODULE_MODE = b"160000"
-BINARY = b"binary"
 BYTES_AT_ONCE = 1 << 18
 READS_AHEAD = 24
 HUNK_SIGNS = b"-+ @\\"
@@ -29,13 +27,20 @@ BEFORE_A_HEADING = re.compile(rb"\n(?=[^-+ @\\\n])")
 HUNK_START = re.compile(rb"^@@", re.MULTILINE)
 
 
-class Change(NamedTuple):
+class Span(NamedTuple):
+    """The commits after `base`, up to `tip`. A first commit has no base."""
+
+    tip: str
+    base: str
+
+
+class Touched(NamedTuple):
     status: str
     paths: list[bytes]
     blobs: list[str]
 
     @classmethod
-    def parsed(cls, line: bytes) -> "Change":
+    def parsed(cls, line: bytes) -> "Touched":
         facts, *paths = line.rstrip(b"\n").split(b"\t")
         old_mode, new_mode, old, new, status = facts[1:].split()
         sides = ((old_mode, old), (new_mode, new))
@@ -49,70 +54,69 @@ class Change(NamedTuple):
         return FileRecord(filename, self.status, "".join(previous), patch_note=note)
 
 
-def files_of(git: Git, commits: Sequence[Commit]) -> Iterator[tuple[Commit, list[FileRecord] | None]]:
-    """Each commit with its files, or with None where even its tree cannot be read. The order may differ."""
-    waiting = {commit.hash: commit for commit in commits}
+def files_of(git: Git, spans: Sequence[Span]) -> Iterator[tuple[Span, list[FileRecord] | None]]:
+    """Each span with its files, or with None where even its trees cannot be read. No two have the same tip."""
+    waiting = {span.tip: span for span in spans}
     # Looking for missing objects first would cost every sound clone a third more time.
     with suppress(GitFailed):
-        for hash, files in _patches(git, commits):
-            yield waiting.pop(hash), files
+        for tip, files in _patches(git, spans):
+            yield waiting.pop(tip), files
     if waiting:
         yield from _files_with_care(git, list(waiting.values()))
 
 
-def _files_with_care(git: Git, commits: Sequence[Commit]) -> Iterator[tuple[Commit, list[FileRecord] | None]]:
+def _files_with_care(git: Git, spans: Sequence[Span]) -> Iterator[tuple[Span, list[FileRecord] | None]]:
     try:
-        unreadable = _unreadable(git, commits)
+        touched = _touched(git, spans)
+        missing = _missing(git, {blob for files in touched.values() for file in files for blob in file.blobs})
     except GitFailed:
-        for commit in commits:
-            yield from _files_with_care(git, [commit]) if len(commits) > 1 else [(commit, None)]
+        for span in spans:
+            yield from _files_with_care(git, [span]) if len(spans) > 1 else [(span, None)]
         return
-    waiting = {commit.hash: commit for commit in commits if commit.hash not in unreadable}
+    unreadable = {
+        span.tip: [file.paths[0] for file in touched[span.tip] if not missing.isdisjoint(file.blobs)] for span in spans
+    }
+    waiting = {span.tip: span for span in spans}
     # At a damaged object, the rest are taken one at a time, so that only its own commit suffers.
     with suppress(GitFailed):
-        for hash, files in _patches(git, list(waiting.values())):
-            yield waiting.pop(hash), files
-    for commit in commits:
-        if commit.hash in unreadable or commit.hash in waiting:
-            yield commit, _without(git, commit, unreadable.get(commit.hash, []))
+        for tip, files in _patches(git, [span for span in spans if not unreadable[span.tip]]):
+            yield waiting.pop(tip), files
+    for span in waiting.values():
+        yield span, _without(git, span, touched[span.tip], unreadable[span.tip])
 
 
-def _pairs(commits: Sequence[Commit]) -> list[str]:
-    return [f"{commit.hash} {commit.first_parent}".strip() for commit in commits]
+def _pairs(spans: Sequence[Span]) -> list[str]:
+    return [f"{span.tip} {span.base}".strip() for span in spans]
 
 
-def _changes(git: Git, commits: Sequence[Commit]) -> list[tuple[str, Change]]:
-    """This needs only the trees."""
-    changes, hash = [], ""
-    with git.stream(*DIFF, "--no-renames", lines=_pairs(commits)) as output:
+def _touched(git: Git, spans: Sequence[Span]) -> dict[str, list[Touched]]:
+    """By tip. This needs only the trees."""
+    touched, tip = defaultdict(list), ""
+    with git.stream(*DIFF, "--no-renames", lines=_pairs(spans)) as output:
         for line in output:
             if line.startswith(b":"):
-                changes.append((hash, Change.parsed(line)))
+                touched[tip].append(Touched.parsed(line))
             else:
-                hash = line.decode().strip()
-    return changes
+                tip = line.decode().strip()
+    return touched
 
 
-def _unreadable(git: Git, commits: Sequence[Commit]) -> dict[str, list[bytes]]:
-    """The paths at which git would stop, by commit."""
-    changes = _changes(git, commits)
-    blobs = {blob for _, change in changes for blob in change.blobs}
-    answers = git.run("cat-file", "--buffer", "--batch-check=%(objectname)", lines=blobs).splitlines()
-    missing = blobs - set(answers)
-    unreadable = defaultdict(list)
-    for hash, change in changes:
-        if not missing.isdisjoint(change.blobs):
-            unreadable[hash].append(change.paths[0])
-    return unreadable
+def _missing(git: Git, blobs: set[str]) -> set[str]:
+    asking = ("cat-file", "--buffer", "--batch-check=%(objectname)")
+    try:
+        return blobs - set(git.run(*asking, lines=blobs).splitlines())
+    except GitFailed:
+        # Asked for a blob that it lacks, a blobless clone may stop. It can still list those that it has.
+        with git.stream(*asking, "--batch-all-objects", "--unordered") as output:
+            return blobs.difference(line.decode().strip() for line in output)
 
 
-def _without(git: Git, commit: Commit, unreadable: list[bytes]) -> list[FileRecord]:
-    notes = dict.fromkeys(unreadable, MISSING)
-    changes = [change for _, change in _changes(git, [commit])]
+def _without(git: Git, span: Span, changes: list[Touched], unreadable: list[bytes]) -> list[FileRecord]:
+    notes = dict.fromkeys(unreadable, NOT_IN_CLONE)
     read: list[FileRecord] = []
     if len(notes) < len(changes) and len(notes) <= MOST_UNREADABLE_FILES:
         try:
-            [(_, read)] = _patches(git, [commit], *(b":(top,exclude,literal)" + path for path in notes))
+            [(_, read)] = _patches(git, [span], *(b":(top,exclude,literal)" + path for path in notes))
         except GitFailed:
             read = []
     seen = {name for file in read for name in (file.filename, file.previous_filename)}
@@ -120,8 +124,8 @@ def _without(git: Git, commit: Commit, unreadable: list[bytes]) -> list[FileReco
     return sorted(read + [file for file in unread if file.filename not in seen], key=lambda file: file.filename)
 
 
-def _patches(git: Git, commits: Sequence[Commit], *pathspecs: bytes) -> Iterator[tuple[str, list[FileRecord]]]:
-    with git.stream(*LARGEST_BLOB, *DIFF, *PATCH, "--", *pathspecs, lines=_pairs(commits)) as output:
+def _patches(git: Git, spans: Sequence[Span], *pathspecs: bytes) -> Iterator[tuple[str, list[FileRecord]]]:
+    with git.stream(*LARGEST_BLOB, *DIFF, *PATCH, "--", *pathspecs, lines=_pairs(spans)) as output:
         last = None
         for entry in _parsed(output):
             if last:
@@ -153,48 +157,63 @@ def _blocks(output: IO[bytes]) -> Iterator[tuple[bytes, bytes]]:
             yield (line, rest) if line[:1] not in HUNK_SIGNS else (b"", block + b"\n")
 
 
+@dataclass(slots=True)
+class Section:
+    """A file's patch. The lines of one that is too long to keep are still counted."""
+
+    pieces: list[bytes] = field(default_factory=list)
+    size: int = 0
+    additions: int = 0
+    deletions: int = 0
+    is_binary: bool = False
+
+    def add(self, lines: bytes) -> None:
+        self.additions += lines.count(b"\n+") + lines.startswith(b"+")
+        self.deletions += lines.count(b"\n-") + lines.startswith(b"-")
+        self.size += len(lines)
+        if self.size <= LONGEST_PATCH:
+            self.pieces.append(lines)
+
+
 def _parsed(output: IO[bytes]) -> Iterator[tuple[str, list[FileRecord]]]:
     """A commit's hash, a line for each of its files, then their patches in the same order."""
-    hash, header, size, is_in_hunks = "", b"", 0, False
-    changes: list[Change] = []
-    sections: list[list[bytes]] = []
+    hash, header, is_in_hunks = "", b"", False
+    changes: list[Touched] = []
+    sections: list[Section] = []
     for line, rest in _blocks(output):
         if line.startswith(b"diff --git "):
             # A file that became a link has two sections under the same header.
             if line != header:
-                sections.append([])
-                header, size = line, 0
+                sections.append(Section())
+                header = line
             is_in_hunks = False
         elif line.startswith(b":"):
-            changes.append(Change.parsed(line))
+            changes.append(Touched.parsed(line))
         elif line.startswith(b"Binary files "):
-            sections[-1].append(BINARY)
+            sections[-1].is_binary = True
         elif line and b" " not in line:
             if hash:
                 yield hash, _files(changes, sections)
             hash, header, is_in_hunks, changes, sections = line.decode(), b"", False, [], []
         if rest and not is_in_hunks and (first := HUNK_START.search(rest)):
             is_in_hunks, rest = True, rest[first.start() :]
-        if rest and is_in_hunks and size <= LONGEST_PATCH:
-            sections[-1].append(rest)
-            size += len(rest)
+        if rest and is_in_hunks:
+            sections[-1].add(rest)
     if hash:
         yield hash, _files(changes, sections)
 
 
-def _files(changes: list[Change], sections: list[list[bytes]]) -> list[FileRecord]:
+def _files(changes: list[Touched], sections: list[Section]) -> list[FileRecord]:
     if len(changes) != len(sections):
         raise GitFailed("git's list of files and its patches differ.")
-    return [_file(change, pieces) for change, pieces in zip(changes, sections, strict=True)]
+    return [_file(change, section) for change, section in zip(changes, sections, strict=True)]
 
 
-def _file(change: Change, pieces: list[bytes]) -> FileRecord:
-    patch = b"".join(pieces)
-    if BINARY in pieces[:1] + pieces[-1:]:
+def _file(change: Touched, section: Section) -> FileRecord:
+    if section.is_binary:
         return change.file("The file is binary, or larger than 8 MB.")
-    if len(patch) > LONGEST_PATCH:
-        return change.file(PATCH_TOO_LONG)
-    file = change.file()
-    file.additions, file.deletions = patch.count(b"\n+"), patch.count(b"\n-")
-    file.patch = patch.removesuffix(b"\n").decode(errors="replace").replace("\0", "\ufffd")
+    file = change.file(PATCH_TOO_LONG if section.size > LONGEST_PATCH else "")
+    file.additions, file.deletions = section.additions, section.deletions
+    if not file.patch_note:
+        file.patch = b"".join(section.pieces).removesuffix(b"\n").decode(errors="replace").replace("\0", "\ufffd")
     return file

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import re
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
@@ -18,6 +20,8 @@ from scrapers.items.records import storable
 SECONDS_BEFORE_RETRIES = (0.1, 0.5, 2.0)
 TIMEOUT_SECONDS = 30
 LONGEST_WAIT = timedelta(hours=1, minutes=1)
+REFUSING = re.compile(r"not accessible by|forbids access|access token|SAML enforcement|IP allow list", re.I)
+UNKNOWN_FIELD = re.compile(r"doesn't (?:exist on type|accept argument)|Cannot query field|Unknown argument")
 
 Json = dict[str, Any]
 
@@ -53,6 +57,22 @@ class NoGraphQL(Exception):
     pass
 
 
+class OlderSchema(NoGraphQL):
+    """The host lacks a field that the queries ask for."""
+
+
+class TokenRefused(Refusal):
+    def __init__(self, reason: str) -> None:
+        super().__init__(
+            f"GitHub refused the GITHUB_TOKEN: “{reason}” It must be current, allowed by the repository's owner, "
+            "and able to read contents, issues and pull requests."
+        )
+
+
+def refuses_the_token(error: Json) -> bool:
+    return error.get("type") in ("FORBIDDEN", "INSUFFICIENT_SCOPES") or bool(REFUSING.search(str(error.get("message"))))
+
+
 @dataclass(frozen=True)
 class Page:
     data: Any
@@ -60,16 +80,18 @@ class Page:
 
 
 class Client:
-    def __init__(self, answers: dict[str, str] | None = None) -> None:
+    def __init__(self, token: str, answers: dict[str, str] | None = None) -> None:
         from github import Auth, Github
 
-        token = settings.GITHUB_TOKEN
         if not (token.isascii() and token.isprintable()):
             raise Refusal("GITHUB_TOKEN holds characters that no token has. Copy it again.")
         self.has_token = bool(token)
         self.hourly_limit = 5000 if token else 60
         # The answers towards work that is not stored yet. A job keeps them over a wait, so as not to pay twice.
         self.answers = answers or {}
+        # Called when a request times out, and when one is answered.
+        self.on_silence: Callable[[], None] = lambda: None
+        self.on_answer: Callable[[], None] = lambda: None
         self._requester = Github(
             auth=Auth.Token(token) if token else None,
             base_url=api_url(),
@@ -96,8 +118,15 @@ class Client:
             raise NoGraphQL from refusal
         errors = answer.get("errors") or []
         if not answer.get("data"):
+            self.token_check(errors)
+            if any(UNKNOWN_FIELD.search(str(error.get("message"))) for error in errors):
+                raise OlderSchema
             raise TooHeavy(self._quoted(errors[0] if errors else answer))
         return answer["data"], errors
+
+    def token_check(self, errors: list[Json]) -> None:
+        if refusal := next(filter(refuses_the_token, errors), None):
+            raise TokenRefused(self._quoted(refusal))
 
     def _answer(self, verb: str, url: str, parameters: Json, body: Json | None) -> tuple[str, Any]:
         key = hashlib.sha256(json.dumps([url, parameters, body]).encode()).hexdigest()
@@ -124,11 +153,15 @@ class Client:
             if status in (302, 307) and "location" in headers:
                 status, headers, text = self._requester.requestJson(verb, headers["location"], input=body)
         except requests.ReadTimeout:
+            self.on_silence()
             raise (TooHeavy if body else Unavailable)("no answer in time") from None
         except requests.RequestException as error:
+            if isinstance(error, requests.Timeout):
+                self.on_silence()
             raise Unreachable(type(error).__name__) from None
         except RuntimeError:
-            raise Refusal(f"{api_url()} redirects to another host, or in a circle. Check GITHUB_API_URL.") from None
+            # A transferred issue may redirect to nowhere.
+            raise NotServed(301, "a redirect that cannot be followed") from None
         try:
             data = json.loads(text)
         except ValueError:
@@ -137,8 +170,11 @@ class Client:
             self.hourly_limit = max(int(headers["x-ratelimit-limit"]), 1)
         self._check_limits(status, headers, data)
         if status == 401:
-            remedy = "Set it to a token that has not expired." if self.has_token else "This host needs one."
-            raise Refusal(f"GitHub {'refused the' if self.has_token else 'got no'} GITHUB_TOKEN. {remedy}")
+            if not self.has_token:
+                raise Refusal("GitHub got no GITHUB_TOKEN. This host needs one.")
+            raise TokenRefused(self._quoted(data) or "Unauthorized")
+        if status == 403 and self.has_token and isinstance(data, dict):
+            self.token_check([data])
         if status == 501 and body:
             raise NoGraphQL
         if status >= 500:
@@ -147,6 +183,7 @@ class Client:
             raise NotServed(status, self._quoted(data))
         if not isinstance(data, dict if body else dict | list):
             raise Unavailable("an answer that is not GitHub's JSON")
+        self.on_answer()
         return headers.get("link", ""), text, data
 
     def _check_limits(self, status: int, headers: dict[str, str], data: Any) -> None:
@@ -171,4 +208,4 @@ class Client:
     @staticmethod
     def _quoted(answer: Any) -> str:
         message = storable(str(answer.get("message", "")) if isinstance(answer, dict) else "")
-        return (message.replace(settings.GITHUB_TOKEN, "…") if settings.GITHUB_TOKEN else message)[:200]
+        return (message.replace(settings.GITHUB_TOKEN, "…") if settings.GITHUB_TOKEN else message)[:500]

@@ -11,15 +11,18 @@ from typing import Any
 from django.db.models import QuerySet
 
 from bugstudy.jobs.runner import Run
+from bugstudy.wording import counted
+from scrapers.items.landings import message_read
 from scrapers.items.records import moment
 from scrapers.items.repositories import repository_get_or_create
 from scrapers.items.windows import Window
 from scrapers.models import Item, Repository
 from scrapers.sources.github.estimates import Estimate, estimate_read
 from scrapers.sources.github.session import Session
+from scrapers.storing.backports import backports_link
 from scrapers.storing.coverage import scrape_record, scrape_to_update
-from scrapers.storing.items import LANDING_SLACK, lacks_patches, landings_store, listing_store
-from scrapers.storing.merging import repository_identify
+from scrapers.storing.items import LANDING_SLACK, lacks_patches, landings_store, listing_store, names_of
+from scrapers.storing.parts import parts_gather
 from scrapers.storing.summaries import scrape_summary
 
 # GitHub's documents differ on whether `since` includes its own second, and its replicas lag.
@@ -35,7 +38,14 @@ def scrape(run: Run) -> dict[str, Any]:
     with crawl.patiently():
         while (step := crawl.state["step"]) != "end":
             getattr(crawl, f"read_{step}")()
-    return scrape_summary(run, crawl.repository, crawl.window)
+    parts_gather(crawl.repository)
+    backports_link(crawl.repository)
+    remarks = crawl.state["totals"]
+    if run.arguments["patches"] and (
+        count := crawl.repository.items.filter(lacks_patches(), crawl.window.touches()).count()
+    ):
+        remarks += f" GitHub failed to give the patches of {counted(count, 'item')}. Scrape again to try once more."
+    return scrape_summary(run, crawl.repository, crawl.window, remarks.strip())
 
 
 class Crawl(Session):
@@ -44,7 +54,8 @@ class Crawl(Session):
         self.window = Window.from_json(run.arguments)
         self.open(self.state.get("name", run.arguments["name"]))
         # A token may have come or gone while the job waited, and one API's cursors mean nothing to the other.
-        if self.state.get("api") != self.reader.api:
+        # A checkpoint without totals is release 0.1.0's, whose reading of the history missed landings.
+        if self.state.get("api") != self.reader.api or "totals" not in self.state:
             self.state.update(step="overview", is_catching_up=False)
 
     @property
@@ -57,7 +68,7 @@ class Crawl(Session):
 
     def read_overview(self) -> None:
         asked_name, overview = self.reader.name, self.overview()
-        repository = repository_identify(asked_name=asked_name, name=overview.name, github_id=overview.github_id)
+        repository = self.identify(asked_name, overview)
         reads_all = self.run.arguments["again"] and not self.state["is_catching_up"]
         earlier = None if reads_all else scrape_to_update(repository, self.window)
         message = f"Looking for changes in {overview.name}." if earlier else f"Listing {overview.name}."
@@ -76,6 +87,10 @@ class Crawl(Session):
                 newest_commit="",
                 lists_done=0,
                 news=0,
+                listed=0,
+                commits=[0, 0],
+                totals=earlier.totals if earlier else "",
+                shortfalls=[],
             )
 
     def read_history(self) -> None:
@@ -85,10 +100,17 @@ class Crawl(Session):
             return self.go_to("listing")
         page, repository = self.reader.history(self.state["cursor"], since, until), self.repository
         hashes = [commit for commit, _, _ in page.commits]
+        names = names_of(repository)
+        inside = [text for _, text, when in page.commits if self.window.start <= when <= self.window.end]
+        unnamed = sum(not message_read(text, names).number for text in inside)
         with self.saving():
             landings_store(repository, page.commits)
+            self.state["commits"] = [self.state["commits"][0] + len(inside), self.state["commits"][1] + unnamed]
             self.state.update(cursor=page.cursor, newest_commit=self.state["newest_commit"] or next(iter(hashes), ""))
             if not page.cursor or self.state["known_commit"] in hashes:
+                if not self.state["changes_since"]:
+                    reached, unnamed = self.state["commits"]
+                    self._total(f"Commits of the default branch that name no pull request: {unnamed:,} of {reached:,}.")
                 self.go_to("listing")
 
     def read_listing(self) -> None:
@@ -97,17 +119,31 @@ class Crawl(Session):
         name = self.reader.lists[self.state["lists_done"]]
         page = self.reader.listing(name, self.state["cursor"], since, is_update=bool(changes_since))
         opened = [record.created_at for record in page.records if record.created_at]
-        is_past_the_window = (
-            not changes_since and opened and opened[-1] > max(opened[0], self.window.end + LANDING_SLACK)
-        )
+        # A list with a total is read to its end, so that the two can be compared.
+        may_stop = not changes_since and page.total is None
+        is_past_the_window = may_stop and opened and opened[-1] > max(opened[0], self.window.end + LANDING_SLACK)
         with self.saving(done=self.state["news"], total=0):
             self.state["news"] += listing_store(
-                self.repository, page.records, self.window, again=self.state["reads_all"]
+                self.repository, page.records, self.window, again=self.state["reads_all"], is_update=bool(changes_since)
             )
-            self.state["cursor"] = page.cursor
+            self.state.update(cursor=page.cursor, listed=self.state["listed"] + len(page.records))
             if is_past_the_window or not page.cursor:
+                if not changes_since and page.total is not None:
+                    self._compare(name, self.state["listed"], page.total)
                 lists_done = self.state["lists_done"] + 1
-                self.go_to("listing" if lists_done < len(self.reader.lists) else "details", lists_done=lists_done)
+                self.go_to(
+                    "listing" if lists_done < len(self.reader.lists) else "details", lists_done=lists_done, listed=0
+                )
+
+    def _total(self, sentence: str) -> None:
+        self.state["totals"] = f"{self.state['totals']} {sentence}".strip()
+
+    def _compare(self, name: str, listed: int, total: int) -> None:
+        self._total(f"GitHub listed {listed:,} of the {total:,} {name} that it counts.")
+        if listed < total:
+            self.state["shortfalls"].append(
+                f"GitHub counts {total:,} {name}, but listed only {listed:,}. Scrape again to look for the rest."
+            )
 
     def _next_of(self, items: QuerySet[Item], count: int, doing: str) -> list[Item]:
         """The next few of the window's items. The step's first call counts them."""
@@ -134,8 +170,10 @@ class Crawl(Session):
                 window=self.window,
                 changes_until=moment(self.state["changes_until"]),
                 newest_commit=self.state["newest_commit"] or self.state["known_commit"],
+                totals=self.state["totals"],
+                shortfalls=self.state["shortfalls"],
             )
-            must_catch_up = self.state["news"] and not self.state["is_catching_up"]
+            must_catch_up = (self.state["news"] or self.state["shortfalls"]) and not self.state["is_catching_up"]
             self.go_to("overview" if must_catch_up else "patches", is_catching_up=True)
 
     def read_patches(self) -> None:

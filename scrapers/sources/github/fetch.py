@@ -1,32 +1,40 @@
 """The job that completes given items: it fills stubs and fetches patches, also of the issues that they close."""
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
 from django.db.models import QuerySet
 
 from bugstudy.database.batching import batches
-from bugstudy.errors import Refusal
+from bugstudy.errors import Forbidden, Refusal
 from bugstudy.jobs.runner import Run
+from bugstudy.wording import counted
 from scrapers.items.records import Absent, ItemRecord
 from scrapers.models import Item, ItemLink
 from scrapers.sources.github.pages import UnknownRepository
 from scrapers.sources.github.session import Session
-from scrapers.storing.items import UNREAD, absence_store, lacks_patches, landings_store
-from scrapers.storing.merging import repository_identify
+from scrapers.storing.items import UNREAD, absence_store, incomplete, lacks_patches, landings_store
 
 # How far around a pull request's closing to look for the commit of a bot.
 NEAR = timedelta(days=1)
 MOST_HISTORY_PAGES = 5
+MOST_EXAMPLES = 3
 
 
 def items_fetch(run: Run) -> dict[str, Any]:
     fetch = Fetch(run)
     with fetch.patiently():
         fetch.complete(run.arguments["item_ids"])
-    count = len(run.arguments["item_ids"])
-    run.report(done=count, total=count, message=f"Read {count:,} items from GitHub.")
-    return {"items": count}
+    count = len(item_ids := run.arguments["item_ids"])
+    left = [item for ids in batches(item_ids) for item in incomplete(Item.objects.filter(id__in=ids)).defer("body")]
+    message = f"Read {counted(count, 'item')} from GitHub."
+    if left:
+        examples = " ".join(f"{item}: {' '.join(item.withheld[-1:]) or 'No answer.'}" for item in left[:MOST_EXAMPLES])
+        message = f"Read {count - len(left):,} of {counted(count, 'item')} from GitHub. {examples}"
+        message += f" And {len(left) - MOST_EXAMPLES:,} more, each marked so." if len(left) > MOST_EXAMPLES else ""
+    run.report(done=count, total=count, message=message)
+    return {"items": count - len(left), "unread": len(left)}
 
 
 def item_scrape(run: Run) -> dict[str, Any]:
@@ -41,7 +49,7 @@ def item_scrape(run: Run) -> dict[str, Any]:
                 raise Refusal(f"GitHub does not show {name} {wanted.number or wanted.commit}. Check the address.")
             commits = fetch.commits_near([record])
             with fetch.saving():
-                repository = repository_identify(asked_name=name, name=overview.name, github_id=overview.github_id)
+                repository = fetch.identify(name, overview)
                 landings_store(repository, commits)
                 by_hash: dict[str, Any] = {"kind": record.kind, "commit": wanted.commit}
                 found = {"number": record.number} if record.number else by_hash
@@ -63,8 +71,11 @@ class Fetch(Session):
             closed = ItemLink.objects.filter(source__in=ids, kind=ItemLink.Kind.CLOSES).values("target")
             self._read(Item.objects.filter(id__in=closed), "issues")
             for item in Item.objects.filter(lacks_patches(), id__in=ids).exclude(number=None):
-                self.open(item.repository_name or "")
-                self.patches_fetch(item)
+                self.open(name := item.repository_name or "")
+                with suppress(UnknownRepository):
+                    if name not in self.state.setdefault("identified", []):
+                        self._identify(name)
+                    self.patches_fetch(item)
             with self.saving(done=self.state["done"] + len(ids)):
                 self.state.update(done=self.state["done"] + len(ids), items=[], issues=[])
 
@@ -83,10 +94,15 @@ class Fetch(Session):
                     continue
                 batch = list(alike[: self.reader.batch_size]) if first.number else [first]
                 results = self.details_read(batch)
-            except UnknownRepository:
+            except (UnknownRepository, Forbidden) as refusal:
+                # A linked issue that may not be read is no reason to give up.
+                if isinstance(refusal, Forbidden) and group == "items":
+                    raise
                 with self.saving():
                     for item in left.filter(repository=first.repository):
-                        absence_store(item, Absent(f"GitHub shows no repository {first.repository.name}."))
+                        # Without a token, what is private looks deleted. Others may have read it.
+                        if isinstance(refusal, UnknownRepository) and (self.client.has_token or not item.scraped_at):
+                            absence_store(item, Absent(f"GitHub shows no repository {first.repository.name}."))
                         tried.append(item.id)
                 continue
             commits = self.commits_near([result for result in results if isinstance(result, ItemRecord)])
@@ -98,7 +114,7 @@ class Fetch(Session):
     def _identify(self, name: str) -> None:
         overview = self.overview()
         with self.saving():
-            repository_identify(asked_name=name, name=overview.name, github_id=overview.github_id)
+            self.identify(name, overview)
             self.state["identified"].append(overview.name)
 
     def commits_near(self, records: list[ItemRecord]) -> list[tuple[str, str, datetime]]:

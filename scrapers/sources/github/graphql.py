@@ -46,7 +46,8 @@ class GraphQLReader:
         owner, _, name = self.name.partition("/")
         data, errors = self.client.query(text, {"owner": owner, "name": name, **variables})
         if data.get("repository") is None:
-            if any(error.get("type") in ("NOT_FOUND", "FORBIDDEN") for error in errors):
+            self.client.token_check(errors)
+            if any(error.get("type") == "NOT_FOUND" for error in errors):
                 raise UnknownRepository(self.name)
             raise TooHeavy("no data")
         return data["repository"], errors
@@ -61,6 +62,7 @@ class GraphQLReader:
                 if all("labels" in (error.get("path") or ()) for error in errors):
                     self._grow()
                     return data
+                self.client.token_check(errors)
                 raise TooHeavy("partial data")
             except TooHeavy:
                 if self.page_size == 1:
@@ -73,7 +75,7 @@ class GraphQLReader:
         data = self._whole(lambda: self._query(queries.OVERVIEW))
         self.name = data["nameWithOwner"]
         changes = [node["updatedAt"] for name in ("issues", "pullRequests") for node in data[name]["nodes"]]
-        return Overview(self.name, data["databaseId"], moment(max(changes, default=None)))
+        return Overview(self.name, data["databaseId"], moment(max(changes, default=None)), data["isPrivate"])
 
     def history(self, cursor: str | None, since: datetime, until: datetime) -> History:
         bounds = {"since": timestamp(since), "until": timestamp(until), "cursor": cursor}
@@ -99,7 +101,7 @@ class GraphQLReader:
         page = self._whole(lambda: self._query(text, size=self.page_size, cursor=cursor, **variables))["list"]
         records = [_item(node) for node in page["nodes"]]
         if not is_by_change:
-            return Listing(records, _next_cursor(page))
+            return Listing(records, _next_cursor(page), page["totalCount"])
         changed = [record for record in records if record.updated_at and record.updated_at >= since]
         return Listing(changed, _next_cursor(page) if len(changed) == len(records) else None)
 
@@ -216,6 +218,8 @@ def _item(node: Json) -> ItemRecord:
         closed_at=moment(node["closedAt"]),
         landed_at=moment(node.get("mergedAt")),
         head_commit=node.get("headRefOid", ""),
+        base_branch=storable(node.get("baseRefName")),
+        commit_count=(node.get("commits") or {}).get("totalCount"),
     )
 
 
@@ -254,7 +258,8 @@ def _detailed(node: Json, failed: set[str]) -> ItemRecord:
     ]
     issues = _nodes(node, "closingIssuesReferences")
     record.closes = [(issue["repository"]["nameWithOwner"], issue["number"]) for issue in issues]
-    if record.kind == Item.Kind.PULL_REQUEST and "files" not in failed:
+    # A very large pull request may come with no list of files, and no error.
+    if record.kind == Item.Kind.PULL_REQUEST and "files" not in failed and node["files"] is not None:
         record.files = [
             FileRecord(
                 filename=storable(file["path"]),

@@ -5,11 +5,10 @@ from datetime import UTC, datetime
 
 from bugstudy.errors import Refusal
 from scrapers.items.hosts import api_url
-from scrapers.items.records import ItemRecord, storable
+from scrapers.items.records import MOST_FILES, ItemRecord, storable
 from scrapers.sources.github.client import Json
 
 GONE = "GitHub no longer shows this item: it was deleted, moved or made private. Anything here was stored earlier."
-MOST_FILES = 3000
 FILES_CUT = f"GitHub lists only the first {MOST_FILES:,} changed files."
 
 
@@ -18,12 +17,15 @@ class Overview:
     name: str
     github_id: int | None
     last_change: datetime | None
+    is_private: bool
 
 
 @dataclass(frozen=True)
 class Listing:
     records: list[ItemRecord]
     cursor: str | None
+    # How long GitHub says the whole list is. REST does not say.
+    total: int | None = None
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,10 @@ class UnknownRepository(Refusal):
 
 
 def login(user: Json | None) -> str:
-    """A deleted account is null or "ghost"."""
+    """A deleted account is null or "ghost". REST ends a bot's name in "[bot]", and GraphQL does not."""
     name = storable((user or {}).get("login"))[:200]
+    if (user or {}).get("__typename") == "Bot" and not name.endswith("[bot]"):
+        return f"{name[:195]}[bot]"
     return "" if name == "ghost" else name
 
 

@@ -7,7 +7,8 @@ their own, so the first query asks for few of them, and the next for just as man
 from collections.abc import Sequence
 
 PAGE = "totalCount pageInfo { hasNextPage endCursor }"
-WRITING = "fullDatabaseId author { login } body createdAt"
+AUTHOR = "author { __typename login }"
+WRITING = f"fullDatabaseId {AUTHOR} body createdAt"
 FIRST_SIZES = {"labels": 20, "comments": 50, "reviews": 30, "files": 100, "closingIssuesReferences": 10}
 FIRST_SIZES |= {"reviewThreads": 2, "threadComments": 30}
 
@@ -32,13 +33,13 @@ def _in_repository(variables: str, selection: str) -> str:
     )
 
 
-COMMON = f"__typename id number url title body author {{ login }} createdAt updatedAt closedAt {_connection('labels')}"
+COMMON = f"__typename id number url title body {AUTHOR} createdAt updatedAt closedAt {_connection('labels')}"
 ISSUE = f"{COMMON} issueState: state"
-PULL_REQUEST = f"{COMMON} state mergedAt mergeCommit {{ oid }}"
+PULL_REQUEST = f"{COMMON} state baseRefName mergedAt mergeCommit {{ oid }}"
 LAST_CHANGED = "(first: 1, orderBy: {field: UPDATED_AT, direction: DESC}) { nodes { updatedAt } }"
 PAGING = ", $size: Int!, $cursor: String"
 
-OVERVIEW = _in_repository("", f"nameWithOwner databaseId issues{LAST_CHANGED} pullRequests{LAST_CHANGED}")
+OVERVIEW = _in_repository("", f"nameWithOwner databaseId isPrivate issues{LAST_CHANGED} pullRequests{LAST_CHANGED}")
 HISTORY = _in_repository(
     f"{PAGING}, $since: GitTimestamp, $until: GitTimestamp",
     "defaultBranchRef { target { ... on Commit { history(first: $size, after: $cursor, since: $since, until: $until) "
@@ -65,7 +66,7 @@ def details(count: int) -> str:
     )
     return (
         f"{query} fragment Details on IssueOrPullRequest {{ ... on Issue {{ {ISSUE} {_connection('comments')} }} "
-        f"... on PullRequest {{ {PULL_REQUEST} headRefOid changedFiles {parts} }} }}"
+        f"... on PullRequest {{ {PULL_REQUEST} headRefOid changedFiles commits(first: 1) {{ totalCount }} {parts} }} }}"
     )
 
 

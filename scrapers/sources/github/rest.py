@@ -5,9 +5,11 @@ from datetime import datetime
 from urllib.parse import quote
 
 from bugstudy.errors import Refusal
+from scrapers.items.hosts import api_url
 from scrapers.items.landings import message_split
 from scrapers.items.records import (
     LONGEST_PATCH,
+    MOST_FILES,
     PATCH_TOO_LONG,
     Absent,
     CommentRecord,
@@ -21,7 +23,6 @@ from scrapers.sources.github.client import Client, Json, NotServed, Page, Unavai
 from scrapers.sources.github.pages import (
     FILES_CUT,
     GONE,
-    MOST_FILES,
     History,
     Listing,
     Overview,
@@ -45,8 +46,17 @@ class RestReader:
     def _get(self, path: str, **parameters: object) -> Page:
         return self.client.get(f"/repos/{self.name}{path}", **parameters)
 
-    def _rows(self, path: str) -> Iterator[Json]:
-        page = self._get(path, per_page=100)
+    def _rows(self, path: str) -> list[Json]:
+        """A page of large files can be too much for GitHub, where a smaller one is not."""
+        try:
+            return list(self._paged(path, 100))
+        except NotServed as refusal:
+            if refusal.status != 422:
+                raise
+        return list(self._paged(path, 30))
+
+    def _paged(self, path: str, size: int) -> Iterator[Json]:
+        page = self._get(path, per_page=size)
         yield from page.data
         while page.next_url:
             page = self.client.get(page.next_url)
@@ -58,6 +68,8 @@ class RestReader:
         except NotServed as refusal:
             if refusal.status == 404:
                 raise UnknownRepository(self.name) from None
+            if refusal.status == 301:
+                raise Refusal(f"{api_url()} redirects to another host, or in a circle. Check GITHUB_API_URL.") from None
             raise Refusal(f"GitHub will not show {self.name} ({refusal}). Check what GITHUB_TOKEN may read.") from None
         self.name = repository.get("full_name") or self.name
         return repository
@@ -68,7 +80,8 @@ class RestReader:
 
     def overview(self) -> Overview:
         repository = self.repository()
-        return Overview(self.name, repository.get("id"), moment(self.newest("updated").get("updated_at")))
+        last_change = moment(self.newest("updated").get("updated_at"))
+        return Overview(self.name, repository.get("id"), last_change, repository.get("private", self.client.has_token))
 
     def history(self, cursor: str | None, since: datetime, until: datetime) -> History:
         try:
@@ -100,14 +113,14 @@ class RestReader:
         try:
             return self._commit(item.commit) if item.number is None else self._numbered(item)
         except NotServed as refusal:
-            if refusal.status in (404, 410, 422):
+            if refusal.status in (301, 404, 410, 422):
                 return Absent(GONE)
             return Absent(f"GitHub would not give this item ({refusal}).", may_return=True)
         except Unavailable as fault:
-            self._require_github()
+            self.require_github()
             return Absent(f"GitHub failed to give this item ({fault}).", may_return=True)
 
-    def _require_github(self) -> None:
+    def require_github(self) -> None:
         """If this fails too, GitHub is down and the item is not to blame."""
         self.client.answers.clear()
         self._get("")
@@ -138,16 +151,17 @@ class RestReader:
         if is_pull_request:
             pull = f"/pulls/{item.number}"
             parts |= {"reviews": f"{pull}/reviews", "review_comments": f"{pull}/comments"}
-            parts |= {} if item.is_from_git else {"changed_files": f"{pull}/files"}
+            is_in_git = item.is_from_git and (record.commit_count or 0) <= max(len(item.commits), 1)
+            parts |= {} if is_in_git else {"changed_files": f"{pull}/files"}
         for part, path in parts.items():
             try:
                 # Where GitHub has counted none, a request is saved.
-                rows = [] if row.get(part) == 0 else list(self._rows(path))
+                rows = [] if row.get(part) == 0 else self._rows(path)
             except (NotServed, Unavailable) as fault:
                 if isinstance(fault, Unavailable):
-                    self._require_github()
+                    self.require_github()
                 record.withheld.append(f"GitHub did not give the {part.replace('_', ' ')} ({fault}).")
-                record.is_partial |= not isinstance(fault, NotServed) or fault.status == 403
+                record.is_partial |= not isinstance(fault, NotServed) or fault.status in (403, 422)
                 continue
             if part == "changed_files":
                 record.files = [_file(each) for each in rows]
@@ -204,6 +218,8 @@ def _item(row: Json, *, is_pull_request: bool) -> ItemRecord:
         closed_at=moment(row.get("closed_at")),
         landed_at=merged_at,
         head_commit=(row.get("head") or {}).get("sha") or "",
+        base_branch=storable((row.get("base") or {}).get("ref")),
+        commit_count=row.get("commits"),
     )
 
 
