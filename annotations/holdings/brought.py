@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.db import connection, transaction
-from django.db.models import QuerySet
+from django.db.models import F, Q, QuerySet
 
 from annotations.holdings.lookup import items_get_or_create
 from annotations.models import Import, Overwritten
@@ -39,8 +39,21 @@ def items_bring(
     record: Import, references: Collection[Reference], brought_of: Callable[[Reference], Brought]
 ) -> dict[Reference, int]:
     """The ids of the items, whose references are unified. What the file says replaces what earlier imports said."""
-    ids = dict(zip(references, items_get_or_create(record.study, list(references), keep_urls=True), strict=True))
-    items_fill(record, ((item_id, brought_of(reference)) for reference, item_id in ids.items()))
+    # A new row gets its text as it is made, since text is most of a large file. Its other parts wait here.
+    new: dict[Reference, tuple[Texts, Texts]] = {}
+
+    def text_of(reference: Reference) -> tuple[str, str]:
+        brought = brought_of(reference)
+        texts = _texts(brought)
+        new[reference] = tuple(text and "" for text in texts), (None, None, *texts[2:])
+        return brought.title, brought.body
+
+    item_ids = items_get_or_create(record.study, list(references), keep_urls=True, text_of=text_of)
+    ids = dict(zip(references, item_ids, strict=True))
+    blanks = ((ids[reference], *before) for reference, (before, _) in new.items() if "" in before)
+    rows_insert(Overwritten, ["item_id", *PARTS], blanks, source_import_id=record.id)
+    _write({ids[reference]: rest for reference, (_, rest) in new.items() if any(rest)})
+    items_fill(record, ((ids[reference], brought_of(reference)) for reference in ids if reference not in new))
     return ids
 
 
@@ -56,6 +69,18 @@ def items_fill(record: Import, brought: Iterable[tuple[int, Brought]]) -> None:
         )
         rows_insert(Overwritten, ["item_id", *PARTS], overwritten, source_import_id=record.id)
         _write({item_id: given[item_id] for item_id in before})
+
+
+def items_corrected(record: Import) -> int:
+    """How many items the import changed in any part. Ask before another import is made."""
+    rows = record.overwritten.all()
+    differs = Q(title__isnull=False) & ~Q(title=F("item__title")) | Q(body__isnull=False) & ~Q(body=F("item__body"))
+    changed = set(rows.filter(differs).values_list("item", flat=True))
+    others = rows.exclude(landed_at=None, paths=None).values_list("item", "landed_at", "paths")
+    for batch in batches((row for row in others if row[0] not in changed), 1000):
+        now = _read(_without_evidence(record, (row[0] for row in batch)), with_paths=True)
+        changed |= {id for id, day, paths in batch if day not in (None, now[id][2]) or paths not in (None, now[id][3])}
+    return len(changed)
 
 
 @transaction.atomic

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 from django.db import transaction
@@ -19,6 +19,8 @@ from scrapers.items.repositories import repository_find, repository_get_or_creat
 from scrapers.models import SHARED, Item
 
 KEY_FIELDS = ["kind", "repository_id", "number", "commit", "url"]
+# An item's title and body.
+TextOf = Callable[[Reference], tuple[str, str]]
 
 
 def references_unify(study: AnyStudy, references: Sequence[Reference], *, keep_urls: bool = False) -> list[Reference]:
@@ -113,20 +115,25 @@ def items_find(study: AnyStudy, references: Collection[Reference]) -> dict[Refer
 
 
 @transaction.atomic
-def items_get_or_create(study: Study, references: Sequence[Reference], *, keep_urls: bool = False) -> list[int]:
-    """The ids of the rows that the study's candidates must have, in order. What it cannot see gets an empty row.
+def items_get_or_create(
+    study: Study, references: Sequence[Reference], *, keep_urls: bool = False, text_of: TextOf = lambda _: ("", "")
+) -> list[int]:
+    """The ids of the rows that the study's candidates must have, in order. What it cannot see gets a row of its own.
 
-    With `keep_urls`, links and keys are taken as they are spelt.
+    `text_of` is asked for each new row. With `keep_urls`, links and keys are taken as they are spelt.
     """
     names = dict.fromkeys(reference.repository for reference in references)
-    repository_ids = {repository_get_or_create(name=name).id for name in names if name}
-    repositories_lock(repository_ids)
-    owner_names(study, repository_ids)
-    references = references_unify(study, references, keep_urls=keep_urls)
-    ids = items_find(study, wanted := dict.fromkeys(references))
+    repository_ids = {name: repository_get_or_create(name=name).id for name in names if name}
+    repositories_lock(repository_ids.values())
+    owner_names(study, repository_ids.values())
+    unified = references_unify(study, references, keep_urls=keep_urls)
+    # Each item, with the first of the references that name it.
+    given = dict(zip(reversed(unified), reversed(references), strict=True))
+    ids = items_find(study, given)
     _kinds_correct(study, ids)
-    ids |= _rows_create(study, [reference for reference in wanted if reference not in ids])
-    return [ids[reference] for reference in references]
+    missing = [reference for reference in dict.fromkeys(unified) if reference not in ids]
+    ids |= _rows_create(study, missing, lambda reference: text_of(given[reference]))
+    return [ids[reference] for reference in unified]
 
 
 def _kinds_correct(study: Study, ids: dict[Reference, int]) -> None:
@@ -136,7 +143,7 @@ def _kinds_correct(study: Study, ids: dict[Reference, int]) -> None:
     rows_update(Item, "kind", [(id, kinds[id]) for id, kind in unused.values_list("id", "kind") if kind != kinds[id]])
 
 
-def _rows_create(study: Study, missing: list[Reference]) -> dict[Reference, int]:
+def _rows_create(study: Study, missing: list[Reference], text_of: TextOf) -> dict[Reference, int]:
     """Each that has a repository stands in for a shared item, which scrapes fill in. That holds only its key."""
     names = dict.fromkeys(reference.repository for reference in missing)
     repository_ids = {name: repository_get_or_create(name=name).id if name else None for name in names}
@@ -153,5 +160,6 @@ def _rows_create(study: Study, missing: list[Reference]) -> dict[Reference, int]
     own = dict(commits.values_list("original", "id"))
     ids = {reference: own[original] for reference, original in originals.items() if original in own}
     new = [reference for reference in missing if reference not in ids]
-    rows = ((*key(reference), originals.get(reference)) for reference in new)
-    return ids | dict(zip(new, rows_insert(Item, [*KEY_FIELDS, "original_id"], rows, held_by=study.id), strict=True))
+    rows = ((*key(reference), originals.get(reference), *text_of(reference)) for reference in new)
+    new_ids = rows_insert(Item, [*KEY_FIELDS, "original_id", "title", "body"], rows, held_by=study.id)
+    return ids | dict(zip(new, new_ids, strict=True))

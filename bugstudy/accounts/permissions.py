@@ -1,5 +1,7 @@
 """What the installation's owner allows other accounts to spend: the server's own keys."""
 
+from collections.abc import Iterable
+
 from django.conf import settings
 from django.db.models import TextChoices
 
@@ -27,7 +29,6 @@ def github_token_for(user: User | None) -> str:
     return settings.GITHUB_TOKEN if may(user, Permission.GITHUB_TOKEN) else ""
 
 
-def permission_set(*, user: User, permission: Permission, is_allowed: bool) -> None:
-    others = [name for name in user.allowed if name != permission]
-    user.allowed = [*others, permission.value] if is_allowed else others
+def permissions_set(*, user: User, permissions: Iterable[Permission]) -> None:
+    user.allowed = [permission.value for permission in permissions]
     user.save(update_fields=["allowed"])
