@@ -40,6 +40,12 @@ if PUBLIC_URL.startswith("https://"):
 
 GITHUB_TOKEN = env.str("GITHUB_TOKEN", "").strip()
 GITHUB_API_URL = env.str("GITHUB_API_URL", "").rstrip("/") or "https://api.github.com"
+MODEL_URL = env.str("BUGSTUDY_MODEL_URL", "").strip()
+MODEL_KEY = env.str("BUGSTUDY_MODEL_KEY", "").strip()
+_timeout = env.str("BUGSTUDY_MODEL_TIMEOUT", "").strip() or "300"
+if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", _timeout) or not float(_timeout):
+    raise ImproperlyConfigured("BUGSTUDY_MODEL_TIMEOUT must be a number of seconds above 0, such as 300.")
+MODEL_TIMEOUT_SECONDS = float(_timeout)
 # A mirror of the paper's workbook. Whatever it serves must have the pinned checksum.
 PAPER_URL = env.str("BUGSTUDY_PAPER_URL", "")
 REDIS_URL = env.str("REDIS_URL", "")

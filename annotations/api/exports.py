@@ -21,6 +21,7 @@ FILES = {
 class ExportQuery(Input):
     format = serializers.ChoiceField(list(FORMATS), default="json")
     annotations = serializers.BooleanField(default=False, help_text="Each rater's labels, in place of the decisions.")
+    predictions = serializers.BooleanField(default=False, help_text="Models' answers, in place of the decisions.")
     with_text = serializers.BooleanField(default=False, help_text="Add each item's body.")
     layout = serializers.ChoiceField(
         LAYOUTS, default=LAYOUTS[0], help_text="`paper` is that of Shen et al.'s workbook."

@@ -1,6 +1,6 @@
 """What language models answered. A prediction is measured against decisions, and never becomes one."""
 
-from typing import Self
+from typing import Any, Self
 
 from django.db import models
 from django.db.models import Q
@@ -42,6 +42,11 @@ class ModelRun(models.Model):
         ]
 
 
+def ids_in_open_rounds() -> models.QuerySet[Assignment, Any]:
+    """A subquery of the candidates that someone is rating."""
+    return Assignment.objects.filter(round__state=Round.State.OPEN).values("candidate_id")
+
+
 class PredictionQuerySet(models.QuerySet["Prediction"]):
     def answered(self) -> Self:
         return self.exclude(verdict=None)
@@ -51,8 +56,7 @@ class PredictionQuerySet(models.QuerySet["Prediction"]):
 
     def outside_open_rounds(self) -> Self:
         """What may go into a file or a view that does not know who will read it."""
-        in_open_rounds = Assignment.objects.filter(round__state=Round.State.OPEN)
-        return self.exclude(candidate__in=in_open_rounds.values("candidate_id"))
+        return self.exclude(candidate__in=ids_in_open_rounds())
 
 
 class Prediction(models.Model):

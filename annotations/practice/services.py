@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.utils.text import slugify
 
 from annotations.access import memberships, require_role
+from annotations.holdings.following import scrape_follow
 from annotations.judgements.answers import Answer
 from annotations.judgements.current_codebook import codebook_of
 from annotations.labelling.services import annotation_submit
@@ -48,7 +49,9 @@ def practice_get_or_create(*, user: User) -> Study:
         repository = repository_get_or_create(name=f"{OWNER}/{slugify(name)}")
         project = project_add(study=study, name=name, repositories=[repository])
         for number, entry in enumerate(entries, start=1):
-            item = repository.items.filter(number=number).first() or _item_create(repository, number, entry)
+            # Any import can leave an empty item of this name.
+            filled = repository.items.filter(number=number).exclude(scraped_at=None)
+            item = filled.first() or _item_create(repository, number, entry)
             candidate = study.candidates.create(item=item, project=project, origin="hand", reason="A practice item.")
             answers[candidate.id] = _answer(study, codebook, entry)
 
@@ -80,21 +83,21 @@ def practice_finish(*, member: Member) -> Round:
 def _item_create(repository: Repository, number: int, entry: dict[str, Any]) -> Item:
     opened = FIRST_DAY + timedelta(days=27 * number)
     landed = opened + timedelta(days=1)
-    item = repository.items.create(
-        kind=Item.Kind.PULL_REQUEST,
-        number=number,
-        url=f"synthetic:{repository.name}/{number}",
-        title=entry["title"],
-        body=entry["body"],
-        author="author",
-        state="closed",
-        labels=["synthetic"],
-        created_at=opened,
-        updated_at=landed,
-        closed_at=landed,
-        landed_at=landed,
-        scraped_at=timezone.now(),
-    )
+    fields = {
+        "kind": Item.Kind.PULL_REQUEST,
+        "url": f"synthetic:{repository.name}/{number}",
+        "title": entry["title"],
+        "body": entry["body"],
+        "author": "author",
+        "state": "closed",
+        "labels": ["synthetic"],
+        "created_at": opened,
+        "updated_at": landed,
+        "closed_at": landed,
+        "landed_at": landed,
+        "scraped_at": timezone.now(),
+    }
+    item, _ = repository.items.update_or_create(number=number, defaults=fields)
     signs = [line[0] for line in entry["patch"].splitlines()]
     additions, deletions = signs.count("+"), signs.count("-")
     header = f"@@ -40,{len(signs) - additions} +40,{len(signs) - deletions} @@\n"
@@ -103,6 +106,7 @@ def _item_create(repository: Repository, number: int, entry: dict[str, Any]) -> 
     for place, body in enumerate(entry["comments"]):
         author, written = ("reviewer", "author")[place % 2], opened + timedelta(hours=place + 1)
         item.comments.create(source_id=str(place), author=author, body=body, created_at=written)
+    scrape_follow(items=[item])
     return item
 
 

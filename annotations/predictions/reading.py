@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from annotations.judgements.answers import Answer
 from annotations.judgements.verdicts import answers_read
@@ -30,9 +31,11 @@ class Predicted:
 
 # By candidate id.
 Predictions = dict[int, Predicted]
+# Candidate ids, or a query for them. None is all.
+Among = Collection[int] | QuerySet[Any, Any] | None
 
 
-def run_predictions(run_ids: Collection[int], candidate_ids: Collection[int] | None = None) -> dict[int, Predictions]:
+def run_predictions(run_ids: Collection[int], candidate_ids: Among = None) -> dict[int, Predictions]:
     """The valid answers of each run, for all items or only for some."""
     wanted = Prediction.objects.filter(_among(candidate_ids), run__in=run_ids).answered()
     rows = list(wanted.order_by("candidate_id").values_list("id", "run_id", "candidate_id", "verdict_id", "reason"))
@@ -47,7 +50,7 @@ def run_predictions(run_ids: Collection[int], candidate_ids: Collection[int] | N
     return found
 
 
-def member_predictions(study: Study, candidate_ids: Collection[int] | None = None) -> dict[str, Predictions]:
+def member_predictions(study: Study, candidate_ids: Among = None) -> dict[str, Predictions]:
     """What members marked as models last answered in closed rounds, by their names."""
     given = Assignment.objects.filter(
         _among(candidate_ids),
@@ -68,7 +71,7 @@ def member_predictions(study: Study, candidate_ids: Collection[int] | None = Non
     return dict(found)
 
 
-def model_predictions(study: Study, candidate_ids: Collection[int] | None = None) -> dict[str, Predictions]:
+def model_predictions(study: Study, candidate_ids: Among = None) -> dict[str, Predictions]:
     """Each model's current predictions, by its name."""
     names = dict(study.model_runs.filter(is_current=True).values_list("id", "model"))
     found = {names[id]: predictions for id, predictions in run_predictions(names, candidate_ids).items()}
@@ -96,5 +99,5 @@ def tried_ids(study: Study) -> set[int]:
     return set(Prediction.objects.filter(run__study=study, is_trial=True).values_list("candidate_id", flat=True))
 
 
-def _among(candidate_ids: Collection[int] | None) -> Q:
+def _among(candidate_ids: Among) -> Q:
     return Q() if candidate_ids is None else Q(candidate__in=candidate_ids)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from annotations.judgements.answers import Answer
 from annotations.judgements.current_codebook import codebook_of
 from annotations.judgements.verdicts import verdicts_create
-from annotations.models import Confidence, Import, ModelRun, Prediction, study_lock
+from annotations.models import Candidate, Confidence, Import, ModelExchange, ModelRun, Prediction, study_lock
 from annotations.predictions.reading import INCLUSION, Predicted, run_predictions
 from annotations.text import name_checked
 from bugstudy.analysis.codebook import Codebook
@@ -85,3 +85,11 @@ def predictions_import_undo(*, record: Import) -> set[int]:
             run_make_current(previous)
     remaining = Prediction.objects.filter(run__study=record.study_id)
     return candidate_ids - set(remaining.values_list("candidate_id", flat=True))
+
+
+def predictions_follow(*, spare: Candidate, lasting: Candidate) -> None:
+    """Two candidates turned out to be one item. Where a run answered for only the spare one, its answer moves."""
+    moving = spare.predictions.exclude(run__in=lasting.predictions.values("run"))
+    run_ids = list(moving.values_list("run_id", flat=True))
+    ModelExchange.objects.filter(candidate=spare, run__in=run_ids).update(candidate=lasting)
+    spare.predictions.filter(run__in=run_ids).update(candidate=lasting)

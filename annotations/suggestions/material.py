@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from django.db.models.functions import Coalesce, Left
 
+from annotations.holdings.visibility import items_seen
 from annotations.judgements.answers import Answer
 from annotations.models import Candidate, Study
 from annotations.suggestions.classifier import Example, Path
@@ -42,9 +43,7 @@ def word_vectors_of(study: Study, *, without: Collection[int]) -> WordVectors | 
     `without` are the ids of the candidates that accuracy is measured on, which must be as strange as a new item is.
     """
     left_out = {item_id for id, item_id in study.candidates.values_list("id", "item_id") if id in without}
-    items = Item.objects.filter(repository__in=Repository.objects.filter(projects__study=study)).exclude(
-        scraped_at=None
-    )
+    items = items_seen(study).filter(repository__in=Repository.objects.filter(projects__study=study))
     newest = items.order_by(Coalesce("created_at", "landed_at", "scraped_at").desc(), "id").values_list("id", flat=True)
     ids = [id for id in newest[: MOST_ITEMS_FOR_WORD_VECTORS + len(left_out)] if id not in left_out]
     texts = []

@@ -9,7 +9,15 @@ from typing import Any
 from django.db import connections, transaction
 
 # Each after those that it reads.
-VIEWS = ["bugstudy_studies", "bugstudy_codes", "bugstudy_items", "bugstudy_bugs", "bugstudy_labels", "bugstudy_ratings"]
+VIEWS = [
+    "bugstudy_studies",
+    "bugstudy_codes",
+    "bugstudy_items",
+    "bugstudy_bugs",
+    "bugstudy_labels",
+    "bugstudy_ratings",
+    "bugstudy_predictions",
+]
 
 
 def views_drop(*, using: str, plan: Any = None, **_: Any) -> None:

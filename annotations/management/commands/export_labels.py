@@ -20,6 +20,7 @@ class Command(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--study", required=True, metavar="SLUG")
         parser.add_argument("--annotations", action="store_true", help="each rater's labels, not the decisions")
+        parser.add_argument("--predictions", action="store_true", help="language models' answers, not the decisions")
         parser.add_argument("--format", choices=FORMATS, help="default: the extension of --output, or csv")
         parser.add_argument("--with-text", action="store_true", help="add each item's description")
         parser.add_argument("--layout", choices=LAYOUTS, default=LAYOUTS[0], help="paper: as Shen et al.'s workbook")
@@ -33,6 +34,7 @@ class Command(BaseCommand):
             study=study,
             format=format,
             annotations=annotations,
+            predictions=options["predictions"],
             with_text=options["with_text"],
             layout=options["layout"],
         )
@@ -48,7 +50,7 @@ class Command(BaseCommand):
                 self.stdout.write(piece.decode(), ending="")
         for round in study.rounds.filter(state=Round.State.OPEN):
             self.stderr.write(f"{round.name} is open, so its labels are left out.", style_func=str)
-        if not annotations and (count := study.candidates.undecided().disputed().count()):
+        if not (annotations or options["predictions"]) and (count := study.candidates.undecided().disputed().count()):
             self.stderr.write(f"Items left out until they are adjudicated: {count:,}.", style_func=str)
 
 

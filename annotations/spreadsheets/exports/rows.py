@@ -45,16 +45,21 @@ def dimensions_of(study: Study) -> list[Dimension]:
     return [each for each in codebook_of(study).dimensions if not (each.is_retired and each.id in undone)]
 
 
-def labels_export(study: Study, *, annotations: bool, with_text: bool) -> Export:
-    dimensions = dimensions_of(study)
+def constants_of(study: Study, dimensions: list[Dimension], **marks: bool) -> dict[str, str]:
+    """The columns that are the same in every row."""
     shapes = {
         dimension.key: shape
         for dimension in dimensions
         if (shape := layout.dimension_shape(dimension) | _name_entry(dimension))
     }
-    description = json.dumps({"version": layout.VERSION, "dimensions": shapes}, ensure_ascii=False)
+    description = json.dumps({"version": layout.VERSION, "dimensions": shapes, **marks}, ensure_ascii=False)
     constants = {"credit": credit_of(study), layout.FORMAT_COLUMN: description}
-    constants = {column: text for column, text in constants.items() if text}
+    return {column: text for column, text in constants.items() if text}
+
+
+def labels_export(study: Study, *, annotations: bool, with_text: bool) -> Export:
+    dimensions = dimensions_of(study)
+    constants = constants_of(study, dimensions)
     columns = [
         *layout.ITEM_COLUMNS,
         *(layout.RATER_COLUMNS if annotations else ["origin"]),
@@ -63,7 +68,7 @@ def labels_export(study: Study, *, annotations: bool, with_text: bool) -> Export
         *(["body"] if with_text else []),
         *constants,
     ]
-    writer = _RowWriter(study, [dimension.key for dimension in dimensions], with_text, list(constants.values()))
+    writer = RowWriter(study, [dimension.key for dimension in dimensions], with_text, list(constants.values()))
     return Export(columns, {"Annotations": writer.annotations} if annotations else {"Decisions": writer.decisions})
 
 
@@ -76,14 +81,14 @@ def _moment_text(stored: str) -> str:
     return f"{stored[:10]}T{stored[11:19]}Z"
 
 
-class _RowWriter:
+class RowWriter:
     def __init__(self, study: Study, keys: list[str], with_text: bool, constants: list[str]) -> None:
         self.study, self.keys, self.with_text, self.constants = study, keys, with_text, constants
 
     def decisions(self) -> Iterator[Row]:
         candidates = self.study.candidates.decided().order_by("id")
         fields = [VERDICT, "decision__reason", "decision__created_at", "decision__origin"]
-        return self._rows(candidates, "", fields, codebook_of(self.study), lambda origin: [origin])
+        return self.rows(candidates, "", fields, codebook_of(self.study), lambda origin: [origin])
 
     def annotations(self) -> Iterator[Row]:
         """Of closed rounds only, each under the codebook as it stood at its close, as its kappa is."""
@@ -93,9 +98,9 @@ class _RowWriter:
             given = Assignment.objects.filter(round=round, annotation__verdict__isnull=False)
 
             def who(rater_id: int, is_selected: bool, round: Round = round) -> Row:
-                return [round.name, raters[rater_id].name, _flag(raters[rater_id].is_model), _flag(is_selected)]
+                return [round.name, raters[rater_id].name, flag(raters[rater_id].is_model), flag(is_selected)]
 
-            yield from self._rows(
+            yield from self.rows(
                 given.order_by("candidate_id", "rater_id"),
                 "candidate__",
                 [*fields, "rater_id", "candidate__is_selected"],
@@ -103,7 +108,7 @@ class _RowWriter:
                 who,
             )
 
-    def _rows(
+    def rows(
         self, records: QuerySet[Any], prefix: str, fields: list[str], codebook: Codebook, who: Callable[..., Row]
     ) -> Iterator[Row]:
         projects = dict(self.study.projects.values_list("id", "name"))
@@ -128,7 +133,7 @@ class _RowWriter:
                     yield [*start, *verdict, *rest]
 
 
-def _flag(value: bool) -> str:
+def flag(value: bool) -> str:
     return "true" if value else "false"
 
 

@@ -9,19 +9,31 @@ from django.utils.http import content_disposition_header
 from annotations.access import figures_guard
 from annotations.models import Study
 from annotations.spreadsheets.exports.paper import paper_export
+from annotations.spreadsheets.exports.predictions import predictions_export
 from annotations.spreadsheets.exports.rows import labels_export
 from annotations.spreadsheets.exports.writers import FORMATS
 from bugstudy.errors import Refusal
+from bugstudy.web.downloads import download_name
 
 LAYOUTS = ["bugstudy", "paper"]
 
 
 def export_pieces(
-    *, study: Study, format: str, annotations: bool = False, with_text: bool = False, layout: str = "bugstudy"
+    *,
+    study: Study,
+    format: str,
+    annotations: bool = False,
+    with_text: bool = False,
+    layout: str = "bugstudy",
+    predictions: bool = False,
 ) -> Iterator[bytes]:
     figures_guard(study)
     if format not in FORMATS or layout not in LAYOUTS:
         raise Refusal(f"The formats are {', '.join(FORMATS)}, and the layouts are {' and '.join(LAYOUTS)}.")
+    if predictions:
+        if annotations or layout == "paper":
+            raise Refusal("Predictions are exported by themselves, in the usual layout.")
+        return FORMATS[format][1](predictions_export(study, with_text=with_text))
     if layout == "paper" and annotations:
         raise Refusal("The paper's layout holds decided bugs only. Export the raters' labels in the usual layout.")
     if layout == "paper":
@@ -30,13 +42,23 @@ def export_pieces(
 
 
 def export_response(
-    *, study: Study, format: str, annotations: bool = False, with_text: bool = False, layout: str = "bugstudy"
+    *,
+    study: Study,
+    format: str,
+    annotations: bool = False,
+    with_text: bool = False,
+    layout: str = "bugstudy",
+    predictions: bool = False,
 ) -> StreamingHttpResponse:
-    pieces = export_pieces(study=study, format=format, annotations=annotations, with_text=with_text, layout=layout)
+    pieces = export_pieces(
+        study=study, format=format, annotations=annotations, with_text=with_text, layout=layout, predictions=predictions
+    )
     if format == "xlsx":
         # Only Excel's limits can refuse an export midway, and a download that has begun cannot say why.
         pieces = chain([next(pieces)], pieces)
     response = StreamingHttpResponse(pieces, content_type=FORMATS[format][0])
-    filename = f"{study.slug}-{'annotations' if annotations else 'bugs'}.{format}"
+    subject = "annotations" if annotations else "predictions" if predictions else "bugs"
+    scope = [words for words, applies in (("paper layout", layout == "paper"), ("with text", with_text)) if applies]
+    filename = download_name(study.slug, subject, scope=scope, extension=format)
     response["Content-Disposition"] = content_disposition_header(True, filename) or "attachment"
     return response

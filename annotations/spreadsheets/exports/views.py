@@ -16,6 +16,7 @@ class ExportForm(forms.Form):
         choices=[
             ("decisions", "Decisions: the final labels, which the tables are made of"),
             ("annotations", "Annotations: each rater's own labels, in every closed round"),
+            ("predictions", "Predictions: what language models answered, with their confidence"),
             ("paper", "Decided bugs in the layout of Shen et al.'s workbook"),
         ],
     )
@@ -46,4 +47,5 @@ def download(request: HttpRequest, member: Member) -> StreamingHttpResponse:
         raise Refusal("Choose what to export, and a format, on the Export page.")
     content = form.cleaned_data.pop("content")
     layout = "paper" if content == "paper" else "bugstudy"
-    return export_response(study=member.study, annotations=content == "annotations", layout=layout, **form.cleaned_data)
+    kinds = {kind: content == kind for kind in ("annotations", "predictions")}
+    return export_response(study=member.study, layout=layout, **form.cleaned_data | kinds)

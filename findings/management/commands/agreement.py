@@ -8,10 +8,13 @@ from django.core.management.base import BaseCommand
 from django.utils.text import get_text_list
 
 from annotations.models import Study
+from annotations.studies.notices import study_notices
 from annotations.studies.services import study_get
 from bugstudy.analysis.agreement import Estimate
+from bugstudy.errors import Refusal
 from findings.agreement.measures import Measure
 from findings.agreement.selectors import agreement_notices, agreement_rows, coefficients_of, kappas_of, study_measures
+from findings.predictions.selectors import Evaluation, row_text
 
 COEFFICIENTS = {"krippendorff_alpha": "Krippendorff's alpha", "fleiss_kappa": "Fleiss' kappa", "gwet_ac1": "Gwet's AC1"}
 
@@ -24,9 +27,14 @@ class Command(BaseCommand):
         parser.add_argument("--format", choices=["text", "json"], default="text")
         parser.add_argument("--without-training", action="store_true", help="leave training rounds out")
         parser.add_argument("--after-the-fact", action="store_true", help="read all labels under today's codebook")
+        parser.add_argument("--models", action="store_true", help="each language model against people's decisions")
 
     def handle(self, *args: Any, **options: Any) -> None:
         study = study_get(options["study"])
+        if options["models"]:
+            if options["without_training"] or options["after_the_fact"]:
+                raise Refusal("--models compares with today's decisions, so it takes no option about rounds.")
+            return self._models(study, as_json=options["format"] == "json")
         choices = {name: options[name] for name in ("without_training", "after_the_fact")}
         notices = agreement_notices(study)
         if options["after_the_fact"]:
@@ -41,6 +49,13 @@ class Command(BaseCommand):
             self.stdout.write("\n".join([f"Agreement in {study.name}", *notices, *lines]))
         if not (rows if options["format"] == "json" else lines):
             self.stderr.write("No closed round has labels from two raters yet, so there is nothing to measure.", str)
+
+    def _models(self, study: Study, *, as_json: bool) -> None:
+        rows = Evaluation(study).rows()
+        self.stdout.write(json.dumps(rows, indent=2) if as_json else "\n".join(map(row_text, rows)))
+        empty = [] if rows else ["No model has labelled a decided item yet, so there is nothing to measure."]
+        for notice in (*study_notices(study), *empty):
+            self.stderr.write(notice, str)
 
 
 def _report(study: Study, *, without_training: bool, after_the_fact: bool) -> Iterator[str]:

@@ -1,0 +1,189 @@
+"""Language models' runs and their predictions."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotations.access import require_role, visible_predictions
+from annotations.api.base import StudyListView, StudyView
+from annotations.api.scrapes import JobSerializer
+from annotations.api.verdicts import VerdictFilters, VerdictListView, VerdictSerializer
+from annotations.models import ModelRun, Prediction
+from annotations.predictions.plans import HELP, RANGES, RunPlan
+from annotations.predictions.reading import INCLUSION
+from annotations.predictions.services import run_jobs, run_resume, run_start, runs_counted
+from bugstudy.api.requests import IdFilter, Input
+from bugstudy.errors import Conflict
+from bugstudy.jobs.models import Job
+from bugstudy.jobs.services import job_cancel
+
+CONFIDENCES = {
+    "type": "array",
+    "description": "For each bug, by dimension key. The first entry's `inclusion` is that of the verdict.",
+    "items": {"type": "object", "additionalProperties": {"type": "number"}},
+}
+
+
+class PredictionSerializer(VerdictSerializer):
+    revision = is_retraction = None  # type: ignore[assignment]
+    is_current = serializers.BooleanField(source="run.is_current", help_text="Its run speaks for the model.")
+    model = serializers.CharField(source="run.model")
+    run = serializers.IntegerField(source="run_id")
+    item = serializers.IntegerField(source="candidate_id")
+    reference = serializers.CharField(source="candidate.item")
+    confidences = serializers.SerializerMethodField()
+    reason = serializers.CharField()
+    problem = serializers.CharField(help_text="Why there is no answer, if there is none.")
+    is_trial = serializers.BooleanField(help_text="The prompt was tried on this item.")
+
+    @extend_schema_field(CONFIDENCES)
+    def get_confidences(self, row: Prediction) -> list[dict[str, float]]:
+        bugs: list[dict[str, float]] = [{} for _ in self._answer(row).bugs or [None]]
+        for each in row.confidences.all():
+            bugs[each.position][each.dimension.key if each.dimension else INCLUSION] = each.value
+        return bugs
+
+
+class PredictionFilters(VerdictFilters):
+    model = filters.CharFilter("run__model")
+    run = IdFilter("run_id")
+    item = IdFilter("candidate_id")
+
+    class Meta:
+        model = Prediction
+        fields: list[str] = []
+
+
+class PredictionQuery(Input):
+    history = serializers.BooleanField(default=False, help_text="Give those of earlier runs and trials too.")
+
+
+class PredictionList(VerdictListView):
+    topic = "Models"
+    serializer_class = PredictionSerializer
+    filterset_class = PredictionFilters
+    query_class = PredictionQuery  # type: ignore[assignment]
+
+    def visible_rows(self) -> QuerySet[Prediction]:
+        rows = visible_predictions(self.member)
+        rows = rows if self.query["history"] or "run" in self.request.query_params else rows.current()
+        rows = rows.select_related("run", "candidate__item__repository").prefetch_related("confidences__dimension")
+        return rows.defer("candidate__item__body", "run__template", "run__schema", "run__instructions")
+
+    def notices(self) -> list[str]:
+        return [*super().notices(), "These are model-labelled predictions, not decisions."]
+
+    @extend_schema(operation_id="list_predictions", summary="What language models answered")
+    def get(self, request: Request, slug: str) -> Response:
+        return self.list(request)
+
+
+class RunSerializer(serializers.Serializer[Any]):
+    id = serializers.IntegerField()
+    model = serializers.CharField()
+    is_current = serializers.BooleanField(help_text="It speaks for the model in figures and estimates.")
+    settings = serializers.DictField()
+    instructions = serializers.CharField()
+    template = serializers.CharField(help_text="The system message. Empty for an import.")
+    answered = serializers.IntegerField()
+    missing = serializers.IntegerField()
+    tried = serializers.IntegerField()
+    created_at = serializers.DateTimeField()
+    job = serializers.SerializerMethodField()
+
+    @extend_schema_field(JobSerializer(allow_null=True))
+    def get_job(self, run: ModelRun) -> Any:
+        job = run_jobs(run.study).filter(arguments__run_id=run.id).first()
+        return job and JobSerializer(job).data
+
+
+def _number(name: str, **options: Any) -> serializers.IntegerField:
+    low, high = RANGES[name]
+    return serializers.IntegerField(required=False, min_value=low, max_value=high, help_text=HELP[name], **options)
+
+
+class RunStartSerializer(Input):
+    model = serializers.CharField(help_text=HELP["model"])
+    instructions = serializers.CharField(required=False, allow_blank=True, help_text=HELP["instructions"])
+    budget = _number("budget")
+    temperature = serializers.FloatField(required=False, allow_null=True, help_text=HELP["temperature"])
+    reply_tokens = _number("reply_tokens")
+    seed = _number("seed", allow_null=True)
+    limit = _number("limit")
+    trial = _number("trial")
+    requests = _number("requests")
+    private = serializers.ChoiceField(["send", "skip"], required=False, help_text="Needed where evidence is private.")
+    dry_run = serializers.BooleanField(default=False, help_text="Give the prompt and the size, and send nothing.")
+
+
+class RunPlanSerializer(serializers.Serializer[Any]):
+    items = serializers.IntegerField()
+    tokens = serializers.IntegerField(help_text="An estimate, for the prompts.")
+    template = serializers.CharField()
+    first_prompt = serializers.CharField()
+    notices = serializers.ListField(child=serializers.CharField())
+    run = RunSerializer(allow_null=True, help_text="Null after a dry run.")
+
+
+class RunRoute(StudyView):
+    topic = "Models"
+    serializer_class = RunSerializer
+
+    def visible_rows(self) -> QuerySet[ModelRun]:
+        return runs_counted(self.study)
+
+    def run_response(self, id: int) -> Response:
+        return Response(RunSerializer(self.row_or_404(id, "run")).data)
+
+    def job_to_change(self, id: int) -> Job:
+        require_role(self.member, "lead")
+        if job := run_jobs(self.study).filter(arguments__run_id=self.row_or_404(id, "run").id).first():
+            return job
+        raise Conflict("This run was imported, so it has no job.")
+
+
+class RunList(RunRoute, StudyListView):
+    @extend_schema(operation_id="list_model_runs", summary="The runs of language models")
+    def get(self, request: Request, slug: str) -> Response:
+        return self.list(request)
+
+    @extend_schema(
+        operation_id="start_model_run",
+        summary="Have a model label the candidates. Settings that are not given stay as they last were",
+        request=RunStartSerializer,
+        responses={200: RunPlanSerializer, 202: RunPlanSerializer},
+    )
+    def post(self, request: Request, slug: str) -> Response:
+        require_role(self.member, "lead")
+        given = RunStartSerializer.read(request.data)
+        plan = RunPlan.of(self.study, **given)
+        found = {"items": len(plan.candidate_ids), "tokens": plan.tokens, "template": plan.question.template}
+        found |= {"first_prompt": plan.samples[0].text if plan.samples else "", "notices": plan.remarks(), "run": None}
+        if not given["dry_run"]:
+            found["run"] = self.row_or_404(run_start(plan=plan, user=self.user).arguments["run_id"], "run")
+        return Response(RunPlanSerializer(found).data, status=200 if given["dry_run"] else 202)
+
+
+class RunDetail(RunRoute):
+    @extend_schema(operation_id="get_model_run", summary="A run and its progress")
+    def get(self, request: Request, slug: str, id: int) -> Response:
+        return self.run_response(id)
+
+
+class RunCancel(RunRoute):
+    @extend_schema(operation_id="cancel_model_run", summary="Stop a run. Its answers stay", request=None)
+    def post(self, request: Request, slug: str, id: int) -> Response:
+        job_cancel(job=self.job_to_change(id))
+        return self.run_response(id)
+
+
+class RunResume(RunRoute):
+    @extend_schema(operation_id="resume_model_run", summary="Go on with a cancelled or failed run", request=None)
+    def post(self, request: Request, slug: str, id: int) -> Response:
+        run_resume(study=self.study, job=self.job_to_change(id), user=self.user)
+        return self.run_response(id)

@@ -1,0 +1,44 @@
+from argparse import SUPPRESS, ArgumentParser
+from typing import Any
+
+from django.core.management.base import BaseCommand
+
+from annotations.predictions.plans import HELP, RunPlan
+from annotations.predictions.services import run_start
+from annotations.studies.services import study_get
+from bugstudy.accounts.services import owner_get_or_create
+from bugstudy.jobs.terminal import job_follow
+
+
+def temperature(text: str) -> float | None:
+    return None if text == "none" else float(text)
+
+
+class Command(BaseCommand):
+    help = "Have a language model label a study's candidates. Settings that are not given stay as they last were."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--study", required=True, metavar="SLUG")
+        parser.add_argument("--model", required=True, metavar="NAME", help=HELP["model"])
+        parser.add_argument("--dry-run", action="store_true", help="Print the first prompt and the size. Send nothing.")
+        parser.add_argument("--instructions", default=SUPPRESS, metavar="TEXT", help=HELP["instructions"])
+        parser.add_argument("--temperature", default=SUPPRESS, type=temperature, help=HELP["temperature"])
+        private = "Whether evidence from private repositories and local clones goes to the model server."
+        parser.add_argument("--private", default=SUPPRESS, choices=["send", "skip"], help=private)
+        extent = parser.add_mutually_exclusive_group()
+        for name in ("limit", "trial", "budget", "reply_tokens", "seed", "requests"):
+            place = extent if name in ("limit", "trial") else parser
+            place.add_argument(f"--{name.replace('_', '-')}", default=SUPPRESS, type=int, metavar="N", help=HELP[name])
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        plan = RunPlan.of(study_get(options.pop("study")), **options)
+        if options["dry_run"]:
+            examples = [prompt.text for prompt in plan.samples[:1]]
+            self.stdout.write(
+                "\n\n".join([plan.question.template, *examples, "\n".join([plan.summary, *plan.remarks()])])
+            )
+            return
+        lines = [plan.summary, *plan.remarks()]
+        job = run_start(plan=plan, user=owner_get_or_create())
+        self.stderr.write("\n".join(lines), str)
+        self.stdout.write(job_follow(job).message)

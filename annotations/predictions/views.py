@@ -1,0 +1,125 @@
+"""Starting and following runs, and one item's predictions. findings.predictions has the pages that measure."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Q, Sum
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET, require_POST
+
+from annotations.access import prediction_candidates, study_view, visible_predictions
+from annotations.models import Member
+from annotations.predictions.address import server_is_local
+from annotations.predictions.differences import differences_queue
+from annotations.predictions.forms import ITEMS_TRIED, RunForm
+from annotations.predictions.plans import latest_run
+from annotations.predictions.reading import model_predictions, run_predictions
+from annotations.predictions.services import run_jobs, run_resume, run_start, runs_counted
+from annotations.predictions.showing import answers_shown, second_looks
+from annotations.web import page_of, query_number, refusal_shown
+from bugstudy.accounts.permissions import Permission, require
+from bugstudy.accounts.views import signed_in_user
+from bugstudy.errors import Refusal
+from bugstudy.jobs.services import job_cancel
+
+ANSWERS_A_PAGE = 20
+
+
+@never_cache
+@study_view("lead")
+def new(request: HttpRequest, member: Member) -> HttpResponse:
+    """The buttons that send anything appear once the prompt has been shown."""
+    study, user = member.study, signed_in_user(request)
+    earlier = study.model_runs.filter(id=query_number(request, "run")).first() or latest_run(study)
+    form = RunForm.like(earlier, request.POST if request.method == "POST" else None)
+    context: dict[str, Any] = {"study": study, "form": form, "items_tried": ITEMS_TRIED}
+    try:
+        require(user, Permission.MODEL_KEY)
+        context["is_local"] = server_is_local()
+    except Refusal as refusal:
+        context["obstacle"] = str(refusal)
+    if form.is_valid():
+        with refusal_shown(form):
+            context["plan"] = form.plan(study)
+            if (action := request.POST.get("action")) in ("try", "start"):
+                job = run_start(plan=form.plan(study, is_trial=action == "try"), user=user)
+                return redirect("model-run", study.slug, job.arguments["run_id"])
+    return render(request, "predictions/new.html", context)
+
+
+@require_GET
+@never_cache
+@study_view()
+def run(request: HttpRequest, member: Member, run_id: int) -> HttpResponse:
+    found = get_object_or_404(runs_counted(member.study), id=run_id)
+    job = run_jobs(member.study).filter(arguments__run_id=run_id).first()
+    predictions = visible_predictions(member).filter(run=found)
+    if "undecided" not in request.GET:
+        decided = member.study.candidates.with_decision()
+        predictions = predictions.filter(Q(is_trial=True) | Q(verdict=None) | Q(candidate__in=decided))
+    is_busy = job is not None and not job.is_finished
+    # Answers that went by while the page refreshed itself would count as seen.
+    listed = predictions.none() if is_busy else predictions.select_related("candidate__item__repository")
+    page = page_of(request, listed.defer("candidate__item__body").order_by("-is_trial", "id"), ANSWERS_A_PAGE)
+    ids = [prediction.candidate_id for prediction in page]
+    answers = [(id, found.model, each) for id, each in run_predictions([run_id], ids)[run_id].items()]
+    shown = {each.candidate.id: each for each in answers_shown(member, answers)}
+    exchanges = list(found.exchanges.filter(candidate__in=ids).order_by("id"))
+    context = {
+        "study": member.study,
+        "run": found,
+        "job": job,
+        "is_busy": is_busy,
+        "page": page,
+        "rows": [
+            (each, shown.get(each.candidate_id), [one for one in exchanges if one.candidate_id == each.candidate_id])
+            for each in page
+        ],
+        "served": found.exchanges.exclude(served_model="").values_list("served_model", flat=True).distinct(),
+        "tokens": found.exchanges.aggregate(prompts=Sum("prompt_tokens"), replies=Sum("reply_tokens")),
+    }
+    return render(request, "predictions/run.html", context)
+
+
+@require_POST
+@study_view("lead")
+def job_change(request: HttpRequest, member: Member, job_id: int, *, resumes: bool) -> HttpResponse:
+    job = get_object_or_404(run_jobs(member.study), id=job_id)
+    with refusal_shown(request):
+        if resumes:
+            run_resume(study=member.study, job=job, user=signed_in_user(request))
+        else:
+            job_cancel(job=job)
+    return redirect("model-run", member.study.slug, job.arguments["run_id"])
+
+
+@require_POST
+@study_view("lead")
+def differences(request: HttpRequest, member: Member) -> HttpResponse:
+    count = differences_queue(member=member, model=request.POST.get("model", ""))
+    messages.success(request, f"Items queued for adjudication: {count:,}.")
+    return redirect("models", member.study.slug)
+
+
+@require_GET
+@never_cache
+@study_view()
+def second_look(request: HttpRequest, member: Member) -> HttpResponse:
+    page = page_of(request, second_looks(member), ANSWERS_A_PAGE)
+    context = {"study": member.study, "page": page, "answers": answers_shown(member, list(page))}
+    return render(request, "predictions/second_looks.html", context)
+
+
+@require_GET
+@never_cache
+@study_view()
+def for_item(request: HttpRequest, member: Member, candidate_id: int) -> HttpResponse:
+    """A fragment for the item's page and the adjudicator's."""
+    get_object_or_404(member.study.candidates, id=candidate_id)
+    if not prediction_candidates(member).filter(id=candidate_id).exists():
+        return render(request, "predictions/item.html", {"is_hidden": True})
+    found = model_predictions(member.study, [candidate_id])
+    answers = answers_shown(member, [(candidate_id, model, each[candidate_id]) for model, each in found.items()])
+    return render(request, "predictions/item.html", {"answers": answers})

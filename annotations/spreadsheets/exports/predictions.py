@@ -1,0 +1,47 @@
+"""Each model's current predictions as rows, with a confidence for each label."""
+
+from collections.abc import Iterator
+
+from annotations.judgements.current_codebook import codebook_of
+from annotations.models import Study
+from annotations.predictions.reading import INCLUSION, run_predictions
+from annotations.spreadsheets import layout
+from annotations.spreadsheets.exports.rows import Export, RowWriter, constants_of, dimensions_of, flag
+from annotations.spreadsheets.layout import Row
+from bugstudy.database.bulk import IdList
+
+OWN_COLUMNS = ["model", "tried_on", "candidate_id"]
+
+
+def predictions_export(study: Study, *, with_text: bool) -> Export:
+    dimensions = dimensions_of(study)
+    keys = [dimension.key for dimension in dimensions]
+    constants = constants_of(study, dimensions, predictions=True)
+    columns = [
+        *layout.ITEM_COLUMNS,
+        *OWN_COLUMNS,
+        *layout.verdict_columns(keys, {*layout.OWN_COLUMNS, *OWN_COLUMNS}),
+        *("note", "recorded_at"),
+        *(["body"] if with_text else []),
+        *constants,
+    ]
+    writer, at_id = RowWriter(study, keys, with_text, list(constants.values())), columns.index("candidate_id")
+    at_bug = columns.index("bug")
+
+    def rows() -> Iterator[Row]:
+        for run in study.model_runs.filter(is_current=True):
+            shared = run.predictions.answered().outside_open_rounds().filter(candidate__is_selected=True)
+            predicted = run_predictions([run.id])[run.id]
+            for row in writer.rows(
+                shared.filter(candidate__in=IdList(predicted)).order_by("candidate_id"),
+                "candidate__",
+                ["verdict_id", "reason", "created_at", "run__model", "is_trial", "candidate_id"],
+                codebook_of(study),
+                lambda model, is_trial, id: [model, flag(is_trial), id],
+            ):
+                given, position = predicted[int(row.pop(at_id) or 0)].confidences, int(row[at_bug - 1] or 1) - 1
+                confidences = [given.get((0, INCLUSION)), *(given.get((position, key)) for key in keys)]
+                yield [*row, *(None if value is None else repr(value) for value in confidences)]
+
+    headings = [*columns[:at_id], *columns[at_id + 1 :], *(f"confidence:{key}" for key in (INCLUSION, *keys))]
+    return Export(headings, {"Predictions": rows})

@@ -1,0 +1,125 @@
+"""Models against people's decisions, and against each other."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+from annotations.access import decided_items
+from annotations.judgements.current_codebook import codebook_of
+from annotations.judgements.verdicts import answers_read
+from annotations.models import VERDICT, Study, SuggestionSet
+from annotations.models.predictions import ids_in_open_rounds
+from annotations.predictions.reading import (
+    INCLUSION,
+    Predictions,
+    member_predictions,
+    model_predictions,
+    run_predictions,
+    tried_ids,
+)
+from findings.agreement.measures import Measure
+from findings.agreement.ratings import Ratings, Scope
+from findings.agreement.selectors import measures_of
+from findings.predictions.measures import Pairs
+
+MOST_RUNS_COMPARED = 6
+
+
+@dataclass(frozen=True)
+class RunPair:
+    first: str
+    second: str
+    pairs: Pairs
+
+
+class Evaluation:
+    """Read once for any number of figures."""
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        verdict_ids = dict(decided_items(study).order_by("id").values_list("id", VERDICT))
+        self.models = model_predictions(study, study.candidates.decided().values("id"))
+        answers = answers_read(verdict_ids.values() if self.models else ())
+        self.decided = {id: answers[verdict_id] for id, verdict_id in verdict_ids.items() if self.models}
+        # The codebook comes last: codes are never deleted, so it then has all that the answers use.
+        self.codebook = codebook_of(study)
+        coded = (each for each in self.codebook.dimensions if each.kind == "codes" and not each.is_retired)
+        self.keys = [*(dimension.key for dimension in coded), INCLUSION]
+        self._prompted = set(
+            study.model_runs.filter(is_current=True, source_import=None).values_list("model", flat=True)
+        )
+        self._tried = tried_ids(study)
+
+    def tried(self, model: str) -> set[int]:
+        """The decided items that stay out of this model's figures. No prompt of ours made imported labels."""
+        return self._tried & self.models[model].keys() if model in self._prompted else set()
+
+    def pairs(self, model: str, key: str) -> Pairs:
+        tried = self.tried(model)
+        return Pairs(
+            self.codebook, key, {id: a for id, a in self.decided.items() if id not in tried}, self.models[model]
+        )
+
+    def measured(self, model: str) -> list[Pairs]:
+        return [pairs for key in self.keys if (pairs := self.pairs(model, key)).is_telling]
+
+    @cached_property
+    def people(self) -> dict[str, Measure]:
+        """The people's own agreement, where it is defined. A synthetic study's counts its model."""
+        measures = [] if self.study.is_synthetic else measures_of(Ratings(self.study), Scope())
+        return {measure.key: measure for measure in measures if measure.headline.value is not None}
+
+    @cached_property
+    def classifier(self) -> dict[str, float]:
+        """Its cross-validated accuracy."""
+        trained = SuggestionSet.objects.filter(study=self.study).first()
+        return {key: counts["first"] / counts["bugs"] for key, counts in (trained.accuracy if trained else {}).items()}
+
+    def rows(self) -> list[dict[str, Any]]:
+        """For `agreement --models`. `ci_low` and `ci_high` are kappa's."""
+        return [
+            {"model": model, "dimension": pairs.key, "n": pairs.n, "accuracy": pairs.accuracy}
+            | dict(zip(("accuracy_low", "accuracy_high"), pairs.accuracy_interval, strict=True))
+            | {"kappa": pairs.kappa.value, "ci_low": pairs.kappa.ci_low, "ci_high": pairs.kappa.ci_high}
+            | {
+                "left_out": pairs.left_out,
+                "tried": len(self.tried(model)),
+                "calibration_error": pairs.calibration_error,
+            }
+            | {"people": self.people[pairs.key].headline.value if pairs.key in self.people else None}
+            | {"classifier": self.classifier.get(pairs.key)}
+            for model in self.models
+            for pairs in self.measured(model)
+        ]
+
+    def between_runs(self) -> Iterator[RunPair]:
+        """Among the latest runs and the members marked as models, on the study's items outside open rounds."""
+        runs = self.study.model_runs.filter(predictions__is_trial=False).distinct().order_by("-is_current", "-id")
+        names = {id: f"{model} (run {id})" for id, model in runs.values_list("id", "model")[:MOST_RUNS_COMPARED]}
+        if len(names) + self.study.members.filter(is_model=True).count() < 2:
+            return
+        items = self.study.candidates.selected().exclude(id__in=ids_in_open_rounds()).values("id")
+        sides: dict[str, Predictions] = {names[id]: each for id, each in run_predictions(sorted(names), items).items()}
+        sides |= member_predictions(self.study, items)
+        codebook = codebook_of(self.study)
+        for (first, ours), (second, theirs) in combinations(sides.items(), 2):
+            # An answer that one import carried over from another is one answer.
+            carried = {each.verdict_id for each in theirs.values()} - {None}
+            reference = {id: each.answer for id, each in ours.items() if each.verdict_id not in carried}
+            for key in self.keys:
+                if (pairs := Pairs(codebook, key, reference, theirs)).is_telling:
+                    yield RunPair(first, second, pairs)
+
+
+def row_text(row: dict[str, Any]) -> str:
+    """For the terminal."""
+    accuracy = "accuracy {accuracy:.1%} (95% CI {accuracy_low:.1%} to {accuracy_high:.1%})"
+    kappa = "kappa undefined" if row["kappa"] is None else "kappa {kappa:.3f} ({ci_low:.3f} to {ci_high:.3f})"
+    parts = [f"{{model}}, {{dimension}}: {accuracy}, {kappa}, n {{n:,}}"]
+    parts += ["left out: {left_out:,}"] if row["left_out"] else []
+    parts += ["tried on, and not counted: {tried:,}"] if row["tried"] else []
+    parts += ["people with each other {people:.3f}"] if row["people"] is not None else []
+    parts += ["classifier {classifier:.1%}"] if row["classifier"] is not None else []
+    return "; ".join(parts).format(**row)

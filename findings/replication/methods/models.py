@@ -1,0 +1,200 @@
+"""How language models were used, after the checklist of Baltes et al.'s guidelines, and the files of their runs."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from django.db.models import Count, Exists, Max, Min, OuterRef, Sum
+
+from annotations.models import Annotation, ModelRun, Prediction, PredictionSighting, Study
+from annotations.predictions.plans import Settings
+from annotations.predictions.reading import tried_ids
+from annotations.predictions.services import runs_counted
+from annotations.predictions.sightings import influence_of
+from bugstudy.wording import counted
+from findings.predictions.records import exchange_files, private_ids, served_name
+from findings.predictions.selectors import Evaluation
+from findings.replication.contents import Contents, PackageFile
+from findings.replication.methods.phrases import listed
+
+SETUP = (
+    "BugStudy sent each item once, zero-shot and with no tools, to an OpenAI-compatible chat completions endpoint. "
+    "The system message held the task, the codebook's definitions without its examples, and any instructions of the "
+    "team. The user message held the item's title, tracker labels, description, closed issues, paths, patches and "
+    "discussion, as far as the study had them, and no rater's label. Evidence over the budget was cut, tests first, "
+    "and halved again where the server found it too long. The reply was held to a JSON schema: a verdict, codes, the "
+    "model's confidence in each, and a reason. An invalid reply was asked for once more, and then recorded as missing."
+)
+TO_ADD = [
+    "why these models and metrics suit the study",
+    "how each model was hosted, and whether it was fine-tuned or quantized",
+    "whether the items or their labels may have been in its training data",
+    "how far the results depend on the model, its version and chance",
+    "any part of the setup that cannot be disclosed",
+    "any other use of language models in the study, and any sight of their answers outside BugStudy's pages",
+]
+
+
+def paragraphs(contents: Contents) -> Iterator[str]:
+    study = contents.study
+    runs = [run for run in runs_counted(study).order_by("id") if run.answered or run.missing]
+    evaluation = Evaluation(study)
+    if not runs and not evaluation.models:
+        return
+    yield (
+        "Language models labelled items as well. Their answers were kept as predictions, measured against people's "
+        "decisions, and never counted as a decision or a vote."
+        if not study.is_synthetic
+        else "A language model's labels were measured against the decisions."
+    )
+    if prompted := [run for run in runs if not run.source_import_id]:
+        yield " ".join([SETUP, *_development(study, prompted)])
+    for run in runs:
+        yield " ".join(_imported(run) if run.source_import_id else _prompted(run, prompted))
+    for model in evaluation.models:
+        yield from _accuracy(evaluation, model, _name(contents, model))
+    yield from _between(contents, evaluation)
+    yield " ".join(_influence(study))
+    yield _to_add(study, has_unknown_setup=len(prompted) < len(runs) or not runs, has_prompts=bool(prompted))
+
+
+def _name(contents: Contents, model: str) -> str:
+    """A member marked as a model has a pseudonym, like any other."""
+    is_run = contents.study.model_runs.filter(model=model, is_current=True).exists()
+    return model if is_run else contents.pseudonyms.get(model.removesuffix(" (member)"), model)
+
+
+def _templates(runs: list[ModelRun]) -> list[str]:
+    return list(dict.fromkeys(run.template for run in runs))
+
+
+def _development(study: Study, runs: list[ModelRun]) -> Iterator[str]:
+    if (revisions := len(_templates(runs))) > 1:
+        yield f"The prompt went through {revisions} revisions."
+    if tried := len(tried_ids(study)):
+        yield f"It was tried on {counted(tried, 'item')}, which the accuracy of these runs leaves out."
+    held = Prediction.objects.filter(run__study=study)
+    private = private_ids(study) & set(held.values_list("candidate_id", flat=True))
+    yield "The replication package holds each template, prompt and raw reply."
+    if private:
+        yield f"It withholds those of {counted(len(private), 'item')} with private evidence."
+    if held.count() > held.outside_open_rounds().count():
+        yield "Those of items in open rounds are left out until the rounds close."
+
+
+def _imported(run: Any) -> Iterator[str]:
+    yield (
+        f"Run {run.id}: the labels of {run.model} for {counted(run.answered, 'item')} were imported on "
+        f"{run.created_at:%Y-%m-%d}. There is no record here of how they were made."
+    )
+    if not run.is_current:
+        yield "A later run took its place in the figures."
+
+
+def _prompted(run: Any, runs: list[ModelRun]) -> Iterator[str]:
+    exchanges, settings = run.exchanges, Settings.of(run)
+    totals = exchanges.aggregate(
+        first=Min("created_at"),
+        last=Max("created_at"),
+        prompts=Sum("prompt_tokens"),
+        replies=Sum("reply_tokens"),
+        counted=Count("prompt_tokens"),
+    )
+    served = exchanges.exclude(served_model="").order_by("served_model", "served_build").distinct()
+    names = [
+        served_name(name) + (f" (build {build})" if build else "")
+        for name, build in served.values_list("served_model", "served_build")
+    ]
+    days = dict.fromkeys(f"{totals[end] or run.created_at:%Y-%m-%d}" for end in ("first", "last"))
+    when = ("on " if len(days) == 1 else "from ") + " to ".join(days)
+    named = f", which the server named {listed(names)}," if names else ""
+    revision = _templates(runs).index(run.template) + 1
+    yield f"Run {run.id} asked {run.model}{named} {when}, with revision {revision} of the prompt."
+    temperature = "the server's default" if settings.temperature is None else f"{settings.temperature:g}"
+    seed = "no seed" if settings.seed is None else f"the seed {settings.seed}"
+    yield (
+        f"The temperature was {temperature}, with {seed}, replies of at most {settings.reply_tokens:,} tokens, "
+        f"a budget of {settings.budget:,} characters of evidence, and the server's defaults otherwise."
+    )
+    cut = len({id for id, cuts in exchanges.values_list("candidate_id", "cuts") if cuts})
+    yield f"It labelled {counted(run.answered, 'item')} and left {run.missing:,} with no valid answer."
+    yield f"The evidence of {counted(cut, 'item')} was cut."
+    if totals["counted"]:
+        yield f"The server counted {totals['prompts']:,} tokens in prompts and {totals['replies'] or 0:,} in replies."
+    if not run.is_current:
+        yield "It is not the run that this model's accuracy is reported for."
+
+
+def _accuracy(evaluation: Evaluation, model: str, name: str) -> Iterator[str]:
+    parts = []
+    for pairs in evaluation.measured(model):
+        (low, high), kappa = pairs.accuracy_interval, pairs.kappa
+        notes = [f"95% CI {low:.1%} to {high:.1%}", f"n = {pairs.n:,}"]
+        if pairs.left_out:
+            notes.append(f"{pairs.left_out:,} more left out, where the model gave no single label")
+        if kappa.value is not None:
+            notes.append(f"Cohen's kappa {kappa.value:.2f}, {kappa.ci_low:.2f} to {kappa.ci_high:.2f}")
+        if pairs.key in evaluation.classifier:
+            notes.append(f"a cross-validated classifier, {evaluation.classifier[pairs.key]:.1%}")
+        parts.append(f"{pairs.accuracy:.1%} for {pairs.name} ({'; '.join(notes)})")
+    if parts:
+        basis = "Against the decisions, on top-level codes of items with one bug"
+        yield f"{basis}, the accuracy of {name} was {listed(parts)}."
+
+
+def _between(contents: Contents, evaluation: Evaluation) -> Iterator[str]:
+    by_pair: dict[str, list[str]] = {}
+    for each in evaluation.between_runs():
+        if each.pairs.kappa.value is not None:
+            who = " and ".join(contents.pseudonyms.get(name, name) for name in (each.first, each.second))
+            by_pair.setdefault(who, []).append(
+                f"{each.pairs.kappa.value:.2f} for {each.pairs.name} (n = {each.pairs.n:,})"
+            )
+    if by_pair:
+        yield " ".join(f"Between {who}, Cohen's kappa was {listed(parts)}." for who, parts in by_pair.items())
+
+
+def _influence(study: Study) -> Iterator[str]:
+    influence = influence_of(study)
+    if influence.seen:
+        yield (
+            f"BugStudy showed a member a model's answer for {len(influence.seen):,} of the decided items. Of these, "
+            f"{len(influence.changed):,} had their decision changed afterwards, and {len(influence.first_decided):,} "
+            "were first decided afterwards."
+        )
+    else:
+        yield "BugStudy's pages showed nobody a model's answer for a decided item."
+    earlier = PredictionSighting.objects.filter(
+        candidate=OuterRef("assignment__candidate"),
+        member=OuterRef("assignment__rater"),
+        first_at__lt=OuterRef("created_at"),
+    )
+    swayed = Annotation.objects.filter(
+        Exists(earlier), assignment__round__study=study, assignment__round__state="closed", source_import=None
+    )
+    if count := swayed.values("assignment").distinct().count():
+        yield f"In {counted(count, 'rating')}, the rater had been shown a model's answer for the item before."
+
+
+def _to_add(study: Study, *, has_unknown_setup: bool, has_prompts: bool) -> str:
+    items = list(TO_ADD)
+    if has_unknown_setup:
+        items.insert(0, "for labels that were made elsewhere, the model's version, date, settings and prompts")
+    if has_prompts:
+        items.insert(0, "an example of a prompt, and how any examples in the team's instructions were chosen")
+    if study.model_runs.filter(exchanges__is_private=True).exists():
+        items.append("how the private evidence that was sent to a model is governed")
+    return f"[For the authors to add, as the guidelines of Baltes et al. ask: {'; '.join(items)}.]"
+
+
+def files(contents: Contents) -> Iterator[PackageFile]:
+    study = contents.study
+    if rows := [row | {"model": _name(contents, row["model"])} for row in Evaluation(study).rows()]:
+        yield PackageFile("models/agreement.json", json.dumps(rows, indent=1), "Each model against people's decisions")
+    for run in study.model_runs.filter(source_import=None).exclude(exchanges=None):
+        asked = {"model": run.model, **asdict(Settings.of(run)), "template": run.template, "schema": run.schema}
+        description = "A run's model, settings, system message and schema"
+        yield PackageFile(f"models/run-{run.id}.json", json.dumps(asked, indent=1, ensure_ascii=False), description)
+        for place, lines in enumerate(exchange_files(study, contents.records, run.id), start=1):
+            yield PackageFile(f"models/run-{run.id}-{place}.jsonl", lines, "Its prompts, raw replies, cuts and tokens")
