@@ -11,7 +11,7 @@ from annotations.models import Decision, ModelExchange, ModelRun, Prediction
 from annotations.predictions.plans import RunPlan
 from annotations.predictions.reading import current_predictions
 from annotations.predictions.services import run_continue, run_resume, run_start
-from bugstudy.accounts.permissions import Permission, permission_set
+from bugstudy.accounts.permissions import Permission, permissions_set
 from bugstudy.errors import Forbidden, Refusal
 from bugstudy.jobs.models import Job
 from bugstudy.jobs.runner import job_run
@@ -24,7 +24,7 @@ def items_asked(server):
 
 
 def start(team, **options):
-    permission_set(user=team.lead.user, permission=Permission.MODEL_KEY, is_allowed=True)
+    permissions_set(user=team.lead.user, permissions=[Permission.MODEL_KEY])
     return run_start(plan=RunPlan.of(team.study, "m", **options), user=team.lead.user)
 
 
@@ -51,7 +51,7 @@ def test_a_run_is_recorded_and_asks_nothing_twice_until_the_prompt_changes(team,
     assert not Decision.objects.exists()
 
     team.candidates(1)
-    permission_set(user=team.lead.user, permission=Permission.MODEL_KEY, is_allowed=True)
+    permissions_set(user=team.lead.user, permissions=[Permission.MODEL_KEY])
     job_run(run_continue(study=team.study, user=team.lead.user).id)
     assert run.predictions.count() == len(server.log) == 6
 
@@ -201,6 +201,6 @@ def test_only_those_whom_the_owner_allows_spend_the_key(team, server):
         run_start(plan=RunPlan.of(team.study, "m"), user=team.lead.user)
 
     job = start(team)
-    permission_set(user=team.lead.user, permission=Permission.MODEL_KEY, is_allowed=False)
+    permissions_set(user=team.lead.user, permissions=[])
     job_run(job.id)
     assert Job.objects.get().state == "failed" and not server.log
