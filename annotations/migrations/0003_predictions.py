@@ -216,5 +216,5 @@ class Migration(migrations.Migration):
             model_name="predictionsighting",
             constraint=models.UniqueConstraint(fields=("candidate", "member"), name="prediction_sighting_is_unique"),
         ),
-        migrations.RunPython(model_votes_mark),
+        migrations.RunPython(model_votes_mark, migrations.RunPython.noop),
     ]
