@@ -1,5 +1,5 @@
 from django.apps import AppConfig, apps
-from django.db.models.signals import post_migrate, pre_migrate
+from django.db.models.signals import post_migrate, pre_migrate, pre_save
 
 from findings.sql.schema import views_create, views_drop
 
@@ -8,7 +8,11 @@ class FindingsConfig(AppConfig):
     name = "findings"
 
     def ready(self) -> None:
+        from findings.claims.terms import before_a_name_changes
+
         # The signals come once for each app that has models.
         sender = apps.get_app_config("annotations")
         pre_migrate.connect(views_drop, sender=sender)
         post_migrate.connect(views_create, sender=sender)
+        for model in ("Code", "Dimension", "Project"):
+            pre_save.connect(before_a_name_changes, sender=sender.get_model(model))

@@ -1,237 +1,249 @@
 """Judge claims on a dataset.
 
-On the data that a claim was made from, its figures must be right as printed. On a new sample they are compared by
-interval, and an order counts only where the bootstrap supports it.
+A claim that describes the bugs is judged by their counts. One that generalises holds only where the sample supports
+it, and fails only where the sample refutes it. All that it learns of the sample's precision comes from one `Measure`.
 """
 
-import math
-from dataclasses import dataclass
-from itertools import combinations
-from typing import Literal
+from collections import Counter
+from dataclasses import replace
 
-import numpy as np
-from numpy.typing import NDArray
-
-from bugstudy.analysis import inference
-from bugstudy.analysis.axes import dimension_named, overlaps, project_axis, top_axis
-from bugstudy.analysis.claims import BOUNDS, Check, Claim
-from bugstudy.analysis.codebook import Dimension, name_key
+from bugstudy.analysis.axes import dimension_named
+from bugstudy.analysis.claim_correlations import correlation_judged
+from bugstudy.analysis.claim_results import FAILS, HOLDS, UNTOLD, CheckResult, ClaimResult, Comparison, Outcome
+from bugstudy.analysis.claim_shares import Baseline, baseline_of, share_change
+from bugstudy.analysis.claim_subjects import Subject, any_of, names_of, stated_text
+from bugstudy.analysis.claim_terms import Restated, Terms
+from bugstudy.analysis.claims import BOUNDS, Check, Claim, is_published
+from bugstudy.analysis.codebook import Code, name_key
 from bugstudy.analysis.dataset import Dataset
+from bugstudy.analysis.shares import TAIL, Conditions, Measure, Share, counted_shares
 from bugstudy.analysis.table import fixed, rounded
 from bugstudy.errors import Refusal
 from bugstudy.wording import counted
 
-Outcome = Literal["holds", "does not hold", "cannot be told"]
-HOLDS: Outcome = "holds"
-FAILS: Outcome = "does not hold"
-UNTOLD: Outcome = "cannot be told"
-SUPPORT = 0.95
-# Of a 99% interval. For rank correlations a 95% one is too narrow: it refutes up to a tenth of true claims.
-CORRELATION_TAIL = 0.005
-# With fewer bugs, an interval takes in nearly any share, and the bootstrap only repeats the sample.
-FEWEST_BUGS = 30
-TOO_FEW = f"Fewer than {FEWEST_BUGS} bugs are too few to tell."
+NO_BUGS = "There are no bugs to count."
 
 
-@dataclass(frozen=True)
-class CheckResult:
-    subject: str
-    stated: str
-    computed: str
-    outcome: Outcome
-    remark: str = ""
-    # Whether the stated figure is not the computed one, be it only by rounding. Never set on a new sample.
-    differs: bool = False
-    # What the bugs behind the figure meet.
-    conditions: tuple[str, ...] | None = None
-
-
-@dataclass(frozen=True)
-class ClaimResult:
-    text: str
-    checks: tuple[CheckResult, ...]
-
-    @property
-    def outcome(self) -> Outcome:
-        outcomes = {check.outcome for check in self.checks}
-        return next((outcome for outcome in (FAILS, UNTOLD) if outcome in outcomes), HOLDS)
-
-    @property
-    def differences(self) -> list[CheckResult]:
-        return [check for check in self.checks if check.differs]
-
-
-def claim_evaluate(dataset: Dataset, claim: Claim, *, is_new_sample: bool) -> ClaimResult:
+def claim_evaluate(
+    dataset: Dataset,
+    claim: Claim,
+    *,
+    is_new_sample: bool | None = None,
+    measure: Measure | None = None,
+    terms: Terms | None = None,
+) -> ClaimResult:
+    """`is_new_sample` overrules the claim's own word on whether it generalises. `measure` serves only where it does."""
+    generalises = claim.generalises if is_new_sample is None else is_new_sample
+    measure = measure if measure and generalises else counted_shares(dataset)
+    # Any one check can refute the claim, so they share the chance of doing so wrongly (Bonferroni). To uphold it
+    # wrongly, the one that is false must pass, and that needs no correction.
+    deciding = sum(not claim.is_aside(check) for check in claim.checks)
     results = []
-    for check in claim.checks:
+    for stated in claim.checks:
+        restated = terms.restated(stated, dataset) if terms else Restated(stated)
+        check, is_aside = restated.check, claim.is_aside(stated)
         try:
-            results.append(check_evaluate(dataset, check, is_new_sample=is_new_sample))
+            result = _Judge(dataset, restated, measure, TAIL / deciding if generalises else None, is_aside).judge()
         except Refusal as refusal:
             subject = " or ".join(check.get("code", [check["dimension"]]))
-            results.append(CheckResult(subject, _stated(check), "–", UNTOLD, str(refusal)))
-    return ClaimResult(claim.text, tuple(results))
+            result = CheckResult(subject, stated_text(check), "–", UNTOLD, str(refusal))
+        remark = " ".join((*restated.regroupings, result.remark)).strip()
+        results.append(replace(result, remark=remark, is_aside=is_aside))
+    return ClaimResult(claim.text, tuple(results), generalises)
 
 
-def check_evaluate(dataset: Dataset, check: Check, *, is_new_sample: bool) -> CheckResult:
+def check_names_known(dataset: Dataset, check: Check) -> None:
     """Refuses a check that names a dimension, code or project which the dataset lacks."""
-    judge = _Judge(dataset, check, is_new_sample)
-    kinds = {"rank": judge.rank, "share": judge.share, "more": judge.more, "occurs": judge.occurs}
-    return kinds.get(check["kind"], judge.correlation)()
+    no_bugs = replace(dataset, bugs=())
+    _Judge(no_bugs, Restated(check), counted_shares(no_bugs), None, is_aside=False).judge()
 
 
-def _stated(check: Check) -> str:
-    bound = next((field for field in BOUNDS if field in check), "")
-    figure = f"{bound.replace('_', ' ')} {check.get(bound)}".removeprefix("is ")
-    return {
-        "rank": f"rank {figure}",
-        "share": f"{figure}%",
-        "more": "more",
-        "occurs": "all but " + " and ".join(check["except"]) if "except" in check else "all",
-    }.get(check["kind"], figure)
-
-
-def _any_of(dimension: Dimension, names: list[str]) -> str:
-    return "code:" + ",".join(str(dimension.code_named(name).id) for name in names)
+def _interval_text(low: float, high: float) -> str:
+    return f"{fixed(low)} to {fixed(high)}"
 
 
 class _Judge:
-    def __init__(self, dataset: Dataset, check: Check, is_new_sample: bool) -> None:
-        self.dataset, self.check, self.is_new_sample = dataset, check, is_new_sample
-        self.dimension = dimension_named(dataset, check["dimension"])
-        among = check.get("among", {})
-        self.base = (f"coded:{self.dimension.id}", *(_any_of(dimension_named(dataset, k), among[k]) for k in among))
-        self.where = "".join(f", among {' or '.join(names)}" for names in among.values())
-        if name := check.get("project"):
-            ids = [project.id for project in dataset.projects if name_key(project.name) == name_key(name)]
-            if not ids:
-                raise Refusal(f"There is no project {name[:80]!r} here.")
-            self.base, self.where = (*self.base, f"project:{ids[0]}"), f"{self.where}, in {name}"
-        self.name = " or ".join(check.get("code", []))
-        self.cell = (*self.base, _any_of(self.dimension, check["code"])) if self.name else self.base
-        self.total, self.count = dataset.count(*self.base), dataset.count(*self.cell)
+    def __init__(
+        self, dataset: Dataset, restated: Restated, measure: Measure, refuting_tail: float | None, is_aside: bool
+    ) -> None:
+        self.dataset, self.check, self.measure, self.is_aside = dataset, restated.check, measure, is_aside
+        self.is_regrouped = bool(restated.regroupings)
+        self.is_sample, self.refuting_tail = refuting_tail is not None, refuting_tail or TAIL
+        self.subject = Subject.of(dataset, self.check)
+        self.total, self.count = dataset.count(*self.subject.base), dataset.count(*self.subject.cell)
 
-    def result(self, subject: str, computed: str, outcome: Outcome, remark: str, differs: bool = False) -> CheckResult:
+    def judge(self) -> CheckResult:
+        kinds = {"rank": self.rank, "share": self.share, "more": self.more, "occurs": self.occurs}
+        result = kinds.get(self.check["kind"], self.correlation)()
         if not self.total:
-            computed, outcome, remark, differs = "–", UNTOLD, "There are no bugs to count.", False
-        differs = not self.is_new_sample and (differs or outcome == FAILS)
-        return CheckResult(subject + self.where, _stated(self.check), computed, outcome, remark, differs, self.cell)
+            return replace(result, computed="–", outcome=UNTOLD, remark=NO_BUGS, differs=False)
+        if self.is_sample and result.outcome == FAILS and "untrue_of" in self.check:
+            names = [project.name for project in self.subject.projects()]
+            if set(map(name_key, names)) <= set(map(name_key, self.check["untrue_of"])):
+                remark = f"It is not so here, but nor was it for {' or '.join(names)} alone in the original study."
+                return replace(result, outcome=UNTOLD, remark=f"{result.remark} {remark}")
+        return result
 
-    def by_bootstrap(self, is_seen: bool, survives: NDArray[np.bool_], size: int) -> tuple[Outcome, str]:
-        support = float(survives.mean())
-        remark = f"True in {fixed(100 * support, 1)}% of {inference.RESAMPLES:,} resamples."
-        if not self.is_new_sample:
-            return HOLDS if is_seen else FAILS, remark
-        if size < FEWEST_BUGS:
-            return UNTOLD, TOO_FEW
-        is_clear = (support if is_seen else 1 - support) >= SUPPORT
-        return (HOLDS if is_seen else FAILS) if is_clear else UNTOLD, remark
+    def result(self, subject: str, computed: str, outcome: Outcome | Comparison, remark: str = "") -> CheckResult:
+        differs = not self.is_sample and outcome in (FAILS, "differs")
+        subject += self.subject.where
+        return CheckResult(subject, stated_text(self.check), computed, outcome, remark, differs, self.subject.cell)
+
+    def lead_over(self, rivals: tuple[Code, ...]) -> Share:
+        """Among the bugs of either side, the share of the subject's. Those on both sides count half for each."""
+        own, base = self.subject.codes, (*self.subject.base, any_of(*self.subject.codes, *rivals))
+        if not self.dataset.count(*base):
+            return Share(0.5, 0)
+        first, second = (self.measure((any_of(*codes),), base) for codes in (own, rivals))
+        return Share((1 + first.fraction - second.fraction) / 2, min(first.effective_bugs, second.effective_bugs))
+
+    @staticmethod
+    def side(lead: Share, tail: float) -> int:
+        """1 where the subject is clearly ahead, -1 where it is clearly behind, and else 0."""
+        low, high = lead.exact_interval(tail)
+        return (low > 50) - (high < 50)
 
     def rank(self) -> CheckResult:
-        code, wanted = self.dimension.code_named(self.name), int(self.check["is"])
-        rivals = self.dimension.children(code.parent_id)
-        cells, index = [(*self.base, f"code:{rival.id}") for rival in rivals], rivals.index(code)
-        counts = np.array([[self.dataset.count(*cell) for cell in cells]], dtype=float)
-        rank, tied = 1 + int((counts > self.count).sum()), int((counts == self.count).sum()) - 1
-        size = self.dataset.count(*self.base, "code:" + ",".join(str(rival.id) for rival in rivals))
-        outcome, remark = self.by_bootstrap(
-            bool(inference.holds_rank(counts, index, wanted)[0]),
-            inference.holds_rank(inference.bootstrap_counts(self.dataset, cells), index, wanted),
-            size,
-        )
-        if not size or ((tied or not self.count) and rank <= wanted <= rank + tied):
-            outcome = UNTOLD
-        under = f" within {self.dimension.by_id[code.parent_id].name}" if code.parent_id else ""
+        dimension, (code,), wanted = self.subject.dimension, self.subject.codes, int(self.check["is"])
+        rivals = [rival for rival in dimension.children(code.parent_id) if rival != code]
+        counts = [self.dataset.count(*self.subject.base, any_of(rival)) for rival in rivals]
+        rank, tied = 1 + sum(count > self.count for count in counts), counts.count(self.count)
+        under = f" within {dimension.by_id[code.parent_id].name}" if code.parent_id else ""
+        subject = f"Rank of {code.name}{under}"
         computed = f"rank {rank}{', tied' if tied else ''} ({counted(self.count, 'bug')})"
-        return self.result(f"Rank of {self.name}{under}", computed, outcome, remark)
+        if not self.count + sum(counts):
+            return self.result(subject, computed, UNTOLD, NO_BUGS)
+        if not self.is_sample:
+            if (tied or not self.count) and rank <= wanted <= rank + tied:
+                return self.result(subject, computed, UNTOLD)
+            return self.result(subject, computed, HOLDS if rank == wanted else FAILS)
+
+        leads = [self.lead_over((rival,)) for rival in rivals]
+        sides = [self.side(lead, TAIL) for lead in leads]
+        if close := [rival.name for rival, side in zip(rivals, sides, strict=True) if not side]:
+            others = f" and {counted(len(close) - 3, 'other')}" if len(close) > 3 else ""
+            remark = f"Too close to order: {', '.join(close[:3])}{others}."
+        else:
+            remark = "It is clearly apart from each code beside it."
+        if not close and sides.count(-1) == wanted - 1:
+            return self.result(subject, computed, HOLDS, remark)
+        certain = Counter(self.side(lead, self.refuting_tail / len(leads)) for lead in leads)
+        is_possible = certain[-1] < wanted <= 1 + len(rivals) - certain[1]
+        return self.result(subject, computed, UNTOLD if is_possible else FAILS, remark)
 
     def more(self) -> CheckResult:
-        rival = (*self.base, _any_of(self.dimension, self.check["than"]))
-        other, resamples = self.dataset.count(*rival), inference.bootstrap_counts(self.dataset, [self.cell, rival])
-        size = self.count + other
-        outcome, remark = self.by_bootstrap(self.count > other, resamples[:, 0] > resamples[:, 1], size)
-        subject = f"{self.name} against {' or '.join(self.check['than'])}"
-        return self.result(subject, f"{self.count:,} against {other:,}", outcome if size else UNTOLD, remark)
+        rivals = tuple(map(self.subject.dimension.code_named, self.check["than"]))
+        other = self.dataset.count(*self.subject.base, any_of(*rivals))
+        subject, computed = f"{self.subject.name} against {names_of(*rivals)}", f"{self.count:,} against {other:,}"
+        if self.is_regrouped and any(
+            first in self.subject.dimension.path(second.id) or second in self.subject.dimension.path(first.id)
+            for first in self.subject.codes
+            for second in rivals
+        ):
+            return self.result(subject, computed, UNTOLD, "The two are no longer apart.")
+        if not self.count + other:
+            return self.result(subject, computed, UNTOLD, NO_BUGS)
+        if not self.is_sample:
+            return self.result(subject, computed, HOLDS if self.count > other else FAILS)
+        lead = self.lead_over(rivals)
+        outcome = HOLDS if self.side(lead, TAIL) > 0 else FAILS if self.side(lead, self.refuting_tail) < 0 else UNTOLD
+        interval = _interval_text(*lead.exact_interval())
+        return self.result(subject, computed, outcome, f"The first has {interval}% of the two (95% interval).")
 
     def share(self) -> CheckResult:
-        subject = f"Share of {self.name}"
+        subject = f"Share of {self.subject.name}"
         if not self.total:
-            return self.result(subject, "", UNTOLD, "")
+            return self.result(subject, "", UNTOLD)
+        if is_published(self.check):
+            baseline = baseline_of(self.check, self.subject, self.measure, in_todays_mix=self.is_sample)
+            return self.published_share(subject, baseline)
         bound = next(field for field in BOUNDS if field in self.check)
-        stated, decimals = float(self.check[bound]), len(self.check[bound].partition(".")[2])
-        share, (low, high) = 100 * self.count / self.total, inference.share_interval(self.count, self.total)
-        computed = f"{fixed(share, max(decimals, 2))}% ({self.count:,} of {self.total:,})"
-        remark = f"95% interval: {fixed(low)} to {fixed(high)}%."
-        if bound != "is":
-            ends = (low, high) if self.is_new_sample else (share,)
-            meets = {end >= stated if bound == "at_least" else end <= stated for end in ends}
-            outcome = UNTOLD if len(meets) > 1 else HOLDS if meets.pop() else FAILS
-            return self.result(subject, computed, outcome, remark)
-        if not self.is_new_sample:
-            if rounded(share, decimals) == stated:
-                return self.result(subject, computed, HOLDS, remark)
-            if 100 * 10**decimals * self.count // self.total == round(stated * 10**decimals):
-                return self.result(
-                    subject, computed, HOLDS, "They differ only in rounding the last digit.", differs=True
-                )
+        figure = self.check[bound]
+        share, computed = self.measured(self.subject.base, figure)
+        if bound == "is" and not self.is_sample:
+            return self.printed_share(subject, self.subject.base, figure)
+        # A figure stands for all that rounds to it.
+        margin = 0.5 * 10 ** -len(figure.partition(".")[2]) if bound == "is" else 0
+        least = 0 if bound == "at_most" else float(figure) - margin
+        most = 100 if bound == "at_least" else float(figure) + margin
+        if not self.is_sample:
+            return self.result(subject, computed, HOLDS if least <= 100 * self.count / self.total <= most else FAILS)
+
+        (low, high), (lowest, highest) = share.exact_interval(), share.exact_interval(self.refuting_tail)
+        remark = f"95% interval: {_interval_text(low, high)}%."
+        if least <= low and high <= most:
+            return self.result(subject, computed, HOLDS, remark)
+        if highest < least or lowest > most:
             return self.result(subject, computed, FAILS, remark)
-        is_inside = low <= stated <= high
-        if "of" in self.check:
-            # The stated share comes from a sample too, and has an error of its own.
-            earlier = round(stated * int(self.check["of"]) / 100), int(self.check["of"])
-            low, high = inference.difference_interval(earlier, (self.count, self.total))
-            is_inside = low <= 0 <= high
-            remark += f" Its difference from the stated share: {fixed(low)} to {fixed(high)} points."
-        if is_inside and self.total < FEWEST_BUGS:
-            return self.result(subject, computed, UNTOLD, f"{remark} {TOO_FEW}")
-        return self.result(subject, computed, HOLDS if is_inside else FAILS, remark)
+        if high < least or low > most:
+            remark += f" Allowing for the claim's other checks: {_interval_text(lowest, highest)}%."
+        elif bound == "is":
+            remark += " A sample can support a range, but not one exact share."
+        elif least <= share.percent <= most:
+            remark += " It is true of these bugs, but they are too few to generalise."
+        return self.result(subject, computed, UNTOLD, remark)
+
+    def measured(self, base: Conditions, figure: str) -> tuple[Share, str]:
+        code = any_of(*self.subject.codes)
+        share, count, total = self.measure((code,), base), self.dataset.count(*base, code), self.dataset.count(*base)
+        decimals = max(2, len(figure.partition(".")[2]))
+        percent = fixed(100 * count / total, decimals)
+        if abs(share.fraction - count / total) < 1e-9:
+            return share, f"{percent}% ({count:,} of {total:,})"
+        return share, f"{fixed(share.percent, decimals)}% (estimated; {count:,} of the {total:,} decided)"
+
+    def printed_share(self, subject: str, base: Conditions, figure: str) -> CheckResult:
+        count, total = self.dataset.count(*base, any_of(*self.subject.codes)), self.dataset.count(*base)
+        decimals, computed = len(figure.partition(".")[2]), self.measured(base, figure)[1]
+        same, other = ("matches", "differs") if self.is_aside else (HOLDS, FAILS)
+        if rounded(100 * count / total, decimals) == float(figure):
+            return self.result(subject, computed, same)
+        if 100 * 10**decimals * count // total == round(float(figure) * 10**decimals):
+            result = self.result(subject, computed, same, "They differ only in rounding the last digit.")
+            return replace(result, differs=True)
+        return self.result(subject, computed, other)
+
+    def published_share(self, subject: str, baseline: Baseline) -> CheckResult:
+        share, computed = self.measured(baseline.base, baseline.figure)
+        if self.is_regrouped:
+            result = self.result(subject, computed, UNTOLD, "The published share is thus of other bugs.")
+        elif not self.is_sample:
+            result = self.printed_share(subject, baseline.base, baseline.figure)
+        else:
+            change = share_change(self.subject, baseline, share)
+            low, high = share.change_interval(baseline.share, self.refuting_tail)
+            outcome: Outcome | Comparison = UNTOLD if low <= 0 <= high else FAILS
+            if self.is_aside:
+                outcome = "has moved" if change.has_moved else "no clear change"
+            interval = _interval_text(*change.change_interval)
+            remark = f"Change: {rounded(change.change, 2):+.2f} points (95% interval: {interval})."
+            result = replace(self.result(subject, computed, outcome, remark), share=change)
+        conditions = (*baseline.base, any_of(*self.subject.codes))
+        remark = f"{result.remark} {baseline.remark}".strip()
+        return replace(result, stated=f"{baseline.figure}%", remark=remark, conditions=conditions)
 
     def occurs(self) -> CheckResult:
-        other = dimension_named(self.dataset, self.check["with"])
+        other, cell = dimension_named(self.dataset, self.check["with"]), self.subject.cell
+        subject = f"Codes of {other.name} that occur with {self.subject.name}"
         excepted = {other.code_named(name) for name in self.check.get("except", [])}
         expected = [code for code in other.children() if code.state == "active" and code not in excepted]
-        counts = {code: self.dataset.count(*self.cell, f"code:{code.id}") for code in (*expected, *excepted)}
+        counts = {code: self.dataset.count(*cell, any_of(code)) for code in (*expected, *excepted)}
         absent = [code.name for code in expected if not counts[code]]
         found = sorted((code for code in excepted if counts[code]), key=lambda code: code.id)
         parts = [f"{counted(counts[code], 'bug')} with {code.name}" for code in found]
         parts += [f"none with {', '.join(absent)}"] if absent else []
-        outcome, remark = (FAILS if parts else HOLDS), ""
+        computed = "; ".join(parts) or stated_text(self.check)
+        if found and self.is_regrouped:
+            return self.result(subject, computed, UNTOLD, "These bugs may be of codes that the claim did not mean.")
         if found:
-            self.cell = (*self.cell, "code:" + ",".join(str(code.id) for code in found))
-        elif absent and self.is_new_sample:
-            outcome, remark = UNTOLD, "What a sample lacks may still occur."
-        subject = f"Codes of {other.name} that occur with {self.name}"
-        return self.result(subject, "; ".join(parts) or _stated(self.check), outcome, remark)
+            return replace(self.result(subject, computed, FAILS), conditions=(*cell, any_of(*found)))
+        if self.is_sample and (absent or excepted):
+            return self.result(subject, computed, UNTOLD, "What a sample lacks may still occur.")
+        return self.result(subject, computed, FAILS if absent else HOLDS)
 
     def correlation(self) -> CheckResult:
-        subject, stated = f"Rank correlation of {self.dimension.name} between projects", float(self.check["at_least"])
-        dataset, codes = self.dataset, top_axis(self.dataset, self.dimension)
-        projects = {name: each for name, each in project_axis(dataset).items() if dataset.count(*self.base, each)}
-        used = [code for code in codes.values() if dataset.count(*self.base, code)]
-        if len(projects) < 2:
-            return self.result(subject, "–", UNTOLD, "It needs bugs in two projects.")
-        cells = [(*self.base, code, project) for code in used for project in projects.values()]
-        counts = np.array([dataset.count(*cell) for cell in cells]).reshape(len(used), len(projects))
-        matrix = inference.rank_correlations(counts)
-        if np.isnan(matrix).any():
-            return self.result(subject, "–", UNTOLD, "In some project all codes have the same count.")
-        first, second = min(combinations(range(len(projects)), 2), key=lambda pair: matrix[pair])
-        lowest, names = float(matrix[first, second]), list(projects)
-        is_seen = lowest >= stated or math.isclose(lowest, stated)
-        decimals = max(2, len(self.check["at_least"].partition(".")[2]))
-        by_rounding = not (is_seen or self.is_new_sample) and rounded(lowest, decimals) >= stated
-        resamples = inference.rank_correlations(inference.bootstrap_counts(dataset, cells).reshape(-1, *counts.shape))
-        lowests = np.nan_to_num(resamples.min(axis=(1, 2)), nan=-1)
-        survives = lowests >= stated - 1e-9
-        outcome, remark = self.by_bootstrap(is_seen or by_rounding, survives, int(counts.sum(axis=0).min()))
-        # Noise scrambles ranks, so a sample falls short of the truth as its resamples fall short of it.
-        reach = 2 * lowest - float(np.quantile(lowests, CORRELATION_TAIL))
-        if self.is_new_sample and outcome == FAILS and reach >= stated - 1e-9:
-            outcome = UNTOLD
-            remark += " Sampling alone lowers a rank correlation, and could explain this shortfall."
-        if by_rounding:
-            remark = f"It reaches {self.check['at_least']} once rounded."
-        test = "" if overlaps(dataset, codes) else inference.association(counts)
-        if not isinstance(test, str) and test.p_value < 1 - SUPPORT:
-            remark += f" This is about ranks: the shares do differ between projects ({test})."
-        computed = f"{fixed(lowest, decimals + 1)} (lowest: {names[first]} against {names[second]})"
-        return self.result(subject, computed, outcome, remark, differs=by_rounding)
+        tail = self.refuting_tail if self.is_sample else None
+        judged = correlation_judged(self.subject, self.check["at_least"], self.measure, tail)
+        subject = f"Rank correlation of {self.subject.dimension.name} between projects"
+        result = self.result(subject, judged.computed, judged.outcome, judged.remark)
+        return replace(result, differs=result.differs or judged.holds_by_rounding)

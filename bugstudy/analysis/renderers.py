@@ -92,9 +92,10 @@ def csv_text(rows: Iterable[Iterable[object]], line_end: str = "\n", **dialect: 
 
 
 def to_csv(tables: Iterable[Table]) -> str:
-    """One table as a grid; several as one line a cell. There is no room for notes, but for the caveat."""
+    """One table as a grid; several as one line a cell. There is no room for notes, but for the caveat and scope."""
     tables = list(tables)
-    caveat = f" ({tables[0].caveat})" if tables and tables[0].caveat else ""
+    said = "; ".join(filter(None, [tables[0].caveat, tables[0].scope])) if tables else ""
+    caveat = said and f" ({said})"
     if len(tables) == 1:
         (table,) = tables
         rows = [[table.corner + caveat, *table.columns], *([name, *table.texts(name, "")] for name in table.rows)]

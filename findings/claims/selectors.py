@@ -1,12 +1,17 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Study
 from annotations.studies.presets import preset_folder
-from bugstudy.analysis.claim_checks import ClaimResult, claim_evaluate
+from bugstudy.analysis.claim_checks import claim_evaluate
+from bugstudy.analysis.claim_results import ClaimResult
 from bugstudy.analysis.claims import Claim
 from bugstudy.analysis.dataset import Dataset
+from bugstudy.analysis.shares import Measure, counted_shares
+from findings.claims.authors import authors_dataset, authors_labels, with_blame
 from findings.claims.files import claims_parse
-from findings.paper.services import paper_imports
+from findings.claims.terms import study_terms
+from findings.tables.collection import projects_of
 from findings.tables.selectors import study_dataset
 
 
@@ -15,39 +20,52 @@ class StudyClaims:
     published: list[ClaimResult]
     # By the id of the stated claim.
     own: dict[int, ClaimResult]
-    # How the published ones were judged. A team's own are always judged as on a sample, unless that is turned off.
+    # How the published ones were judged. Each of the team's own says for itself whether it generalises.
     is_new_sample: bool
+    # On the paper's own items: its findings by the authors' labels, and on how many items the team's differ.
+    original: list[ClaimResult] = field(default_factory=list)
+    changed_items: int = 0
 
 
-def preset_claims(study: Study) -> list[Claim]:
+def _stated(study: Study) -> tuple[list[Claim], dict[int, Claim]]:
     path = preset_folder(study.preset) / "claims.yaml"
-    return claims_parse(path.read_text(encoding="utf-8")) if study.preset and path.is_file() else []
+    preset = claims_parse(path.read_text(encoding="utf-8")) if study.preset and path.is_file() else []
+    return preset, {row.id: Claim(row.text, tuple(row.checks), row.generalises) for row in study.claims.all()}
 
 
-def own_claims(study: Study) -> dict[int, Claim]:
-    return {stated.id: Claim(stated.text, tuple(stated.checks)) for stated in study.claims.all()}
+def without_bugs(study: Study) -> Dataset:
+    return Dataset(codebook_of(study), tuple(projects_of(study)), ())
 
 
-def holds_the_papers_sample(study: Study, dataset: Dataset) -> bool:
-    """Whether these are the items of the authors' workbook, all and only, even if a label has changed since."""
-    records = paper_imports().filter(study=study).values_list("id", "report__items")
-    if not (record := records.first()):
-        return False
-    theirs = set(
-        study.candidates.filter(decisions__source_import__in=records.values("id")).values_list("id", flat=True)
-    )
-    return {bug.candidate_id for bug in dataset.bugs} == theirs and len(theirs) == record[1]
+def current_claims(study: Study) -> tuple[list[Claim], dict[int, Claim]]:
+    """The preset's claims, and the team's own by id, in today's names of codes and projects."""
+    (preset, own), terms, today = _stated(study), study_terms(study), without_bugs(study)
+
+    def restated(claim: Claim, id: int | None) -> Claim:
+        return terms[id].claim_restated(claim, today) if id in terms else claim
+
+    return [restated(claim, None) for claim in preset], {id: restated(claim, id) for id, claim in own.items()}
 
 
-def study_claims(study: Study, dataset: Dataset | None = None, *, is_new_sample: bool | None = None) -> StudyClaims:
-    """The preset's claims and the team's own, judged."""
+def study_claims(
+    study: Study, dataset: Dataset | None = None, *, is_new_sample: bool | None = None, measure: Measure | None = None
+) -> StudyClaims:
+    """The preset's claims and the team's own, judged. `measure` gives the shares of those that generalise."""
     dataset = dataset or study_dataset(study)
-    is_new = not holds_the_papers_sample(study, dataset) if is_new_sample is None else is_new_sample
-    return StudyClaims(
-        [claim_evaluate(dataset, claim, is_new_sample=is_new) for claim in preset_claims(study)],
-        {
-            id: claim_evaluate(dataset, claim, is_new_sample=is_new_sample is not False)
-            for id, claim in own_claims(study).items()
-        },
-        is_new,
-    )
+    (preset, own), terms, measure = _stated(study), study_terms(study), measure or counted_shares(dataset)
+    authors = authors_labels(study, dataset)
+    is_new = authors is None if is_new_sample is None else is_new_sample
+    published = [
+        claim_evaluate(dataset, claim, is_new_sample=is_new, measure=measure, terms=terms.get(None)) for claim in preset
+    ]
+    judged = {
+        id: claim_evaluate(dataset, claim, is_new_sample=is_new_sample, measure=measure, terms=terms.get(id))
+        for id, claim in own.items()
+    }
+    if is_new or not authors:
+        return StudyClaims(published, judged, is_new)
+    original = published
+    if authors.changed_items or None in terms:
+        theirs = authors_dataset(dataset, authors, terms.get(None))
+        original = [claim_evaluate(theirs, claim, is_new_sample=False, terms=terms.get(None)) for claim in preset]
+    return StudyClaims(list(map(with_blame, published, original)), judged, is_new, original, authors.changed_items)

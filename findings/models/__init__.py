@@ -1,3 +1,3 @@
-from findings.models.claims import StatedClaim
+from findings.models.claims import ClaimTerms, StatedClaim
 
-__all__ = ["StatedClaim"]
+__all__ = ["ClaimTerms", "StatedClaim"]

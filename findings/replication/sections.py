@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.db.models import Model
 
 from annotations import models
-from findings.models import StatedClaim
+from findings.models import ClaimTerms, StatedClaim
 
 FORMAT = 2
 RECORDS_FILE = "study.json"
@@ -90,5 +90,6 @@ SECTIONS = {
     "snapshot_entries": Section(
         models.SnapshotEntry, "snapshot__study", "snapshot_id decision_id project_id day changed_lines"
     ),
-    "claims": Section(StatedClaim, "study", "text checks"),
+    "claims": Section(StatedClaim, "study", "text checks generalises"),
+    "claim_terms": Section(ClaimTerms, "study", "claim_id codebook collection"),
 }

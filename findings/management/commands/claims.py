@@ -1,20 +1,13 @@
 import json
 from argparse import ArgumentParser
-from dataclasses import asdict
 from typing import Any
 
 from django.core.management.base import BaseCommand
 
 from annotations.studies.services import study_get
-from bugstudy.analysis.claim_checks import ClaimResult
 from bugstudy.analysis.renderers import printable
 from findings.claims.selectors import study_claims
 from findings.tables.selectors import study_dataset
-
-
-def _to_json(result: ClaimResult) -> dict[str, Any]:
-    checks = [{key: value for key, value in asdict(check).items() if key != "conditions"} for check in result.checks]
-    return {"text": result.text, "outcome": result.outcome, "checks": checks}
 
 
 class Command(BaseCommand):
@@ -28,8 +21,8 @@ class Command(BaseCommand):
             "--as",
             dest="reading",
             choices=["printed", "sample"],
-            help="hold figures to their printed digits, or judge by interval and bootstrap (default: printed only for "
-            "the paper's findings on the paper's own items)",
+            help="judge every claim by the counts, or as on a sample (default: as each claim says, and the paper's "
+            "findings by the counts on the paper's own items)",
         )
 
     def handle(self, *, study: str, format: str, snapshot: str, reading: str | None, **options: Any) -> None:
@@ -37,7 +30,7 @@ class Command(BaseCommand):
         judged = study_claims(found, dataset, is_new_sample=None if reading is None else reading == "sample")
         groups = {"published": judged.published, "own": list(judged.own.values())}
         if format == "json":
-            document = {group: list(map(_to_json, results)) for group, results in groups.items()}
+            document = {group: [result.to_json() for result in results] for group, results in groups.items()}
             self.stdout.write(json.dumps(document | {"notes": dataset.provenance}, indent=1))
             return
         lines = []
@@ -46,7 +39,9 @@ class Command(BaseCommand):
                 lines.append(f"{title} {number} {result.outcome}: {result.text}")
                 for check in result.checks:
                     figures = f"{check.subject}: stated {check.stated}; computed {check.computed}."
-                    lines.append(f"  {'≠' if check.differs else '-'} {figures} It {check.outcome}. {check.remark}")
+                    outcome = f"Beside the verdict: {check.outcome}" if check.is_aside else f"It {check.outcome}"
+                    cause = " This comes from the team's changes." if check.is_changed_by_team else ""
+                    lines.append(f"  {'≠' if check.differs else '-'} {figures} {outcome}.{cause} {check.remark}")
                 lines.append("")
         lines = lines or ["This study states no claims. A lead can add some under Findings, Claims."]
         self.stdout.write("\n".join(printable(line).rstrip() for line in (*lines, *dataset.provenance)))

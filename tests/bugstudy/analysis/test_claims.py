@@ -1,9 +1,12 @@
-import numpy as np
-import pytest
+from dataclasses import replace
 
-from bugstudy.analysis.claim_checks import FAILS, HOLDS, UNTOLD, claim_evaluate
-from bugstudy.analysis.codebook import Code, Codebook, Dimension
-from bugstudy.analysis.dataset import Bug, Dataset, Project
+import pytest
+from scipy.stats import binomtest
+
+from bugstudy.analysis.claim_baselines import claim_with_baseline
+from bugstudy.analysis.claim_checks import claim_evaluate
+from bugstudy.analysis.claim_results import FAILS, HOLDS, UNTOLD
+from bugstudy.analysis.shares import Share, counted_shares
 from bugstudy.errors import Refusal
 from findings.claims.files import claims_dump, claims_parse
 from tests.datasets import A1, A2, B, C, X, Y, bugs, dataset
@@ -19,8 +22,9 @@ def projects(**counts):
     return dataset(*(bug for name, code, count in pairs for bug in bugs(count, cause=code, project=name)))
 
 
-def claim(check):
-    return claims_parse(f"claims: [{{text: Words, checks: [{{dimension: cause, {check}}}]}}]")[0]
+def claim(*checks, text="Words"):
+    listed = ", ".join(f"{{dimension: cause, {check}}}" for check in checks)
+    return claims_parse(f"format: 1\nclaims: [{{text: {text}, checks: [{listed}]}}]")[0]
 
 
 @pytest.mark.parametrize(
@@ -28,19 +32,20 @@ def claim(check):
     [
         (CLEAR, "kind: rank, code: B, is: 1", HOLDS, HOLDS),
         (CLEAR, "kind: rank, code: A, is: 1", FAILS, FAILS),
-        (CLEAR, "kind: rank, code: A > A2, is: 1, among: {effect: X}", HOLDS, UNTOLD),
+        (CLEAR, "kind: rank, code: A > A2, is: 1, among: {effect: X}", HOLDS, HOLDS),
         (CLOSE, "kind: rank, code: B, is: 1", HOLDS, UNTOLD),
         (CLOSE, "kind: rank, code: C, is: 1", FAILS, UNTOLD),
         (TINY, "kind: rank, code: B, is: 1", HOLDS, UNTOLD),
         (dataset({"cause": B}, {"cause": C}), "kind: rank, code: B, is: 1", UNTOLD, UNTOLD),
         (CLEAR, "kind: more, code: b, than: [A, C]", HOLDS, HOLDS),
         (CLOSE, "kind: more, code: B, than: C", HOLDS, UNTOLD),
-        (CLEAR, "kind: share, code: B, is: 70.0%", HOLDS, HOLDS),
-        (CLEAR, "kind: share, code: B, is: 65", FAILS, HOLDS),
+        (CLEAR, "kind: share, code: B, is: 70.0%", HOLDS, UNTOLD),
+        (CLEAR, "kind: share, code: B, is: 65", FAILS, UNTOLD),
         (CLEAR, "kind: share, code: B, is: 58", FAILS, FAILS),
-        (CLEAR, "kind: share, code: B, is: 58, of: 50", FAILS, HOLDS),
+        (CLEAR, "kind: share, code: B, is: 58, of: 50", FAILS, UNTOLD),
+        (CLEAR, "kind: share, code: B, is: 40, of: 50", FAILS, FAILS),
         (TINY, "kind: share, code: B, is: 100", HOLDS, UNTOLD),
-        (CLEAR, "kind: share, code: A1, among: {cause: A}, is: 66.67", HOLDS, HOLDS),
+        (CLEAR, "kind: share, code: A1, among: {cause: A}, is: 66.67", HOLDS, UNTOLD),
         (CLEAR, "kind: share, code: B, at_least: 50", HOLDS, HOLDS),
         (CLEAR, "kind: share, code: B, at_least: 70", HOLDS, UNTOLD),
         (CLEAR, "kind: share, code: B, at_most: 50", FAILS, FAILS),
@@ -48,6 +53,9 @@ def claim(check):
         (CLEAR, "kind: occurs, code: A, with: effect", HOLDS, HOLDS),
         (CLEAR, "kind: occurs, code: B, with: effect", FAILS, UNTOLD),
         (CLEAR, "kind: occurs, code: A, with: effect, except: Y", FAILS, FAILS),
+        (CLEAR, "kind: occurs, code: B, with: effect, except: Y", HOLDS, UNTOLD),
+        (CLEAR, "kind: share, code: B, at_most: 50, untrue_of: P", FAILS, UNTOLD),
+        (CLEAR, "kind: share, code: B, at_most: 50, untrue_of: Q", FAILS, FAILS),
         (projects(P=(90, 40, 5), Q=(80, 30, 2)), "kind: correlation, at_least: 0.9", HOLDS, HOLDS),
         (projects(P=(90, 40, 5), Q=(2, 30, 80)), "kind: correlation, at_least: 0.9", FAILS, FAILS),
         (projects(P=(42, 40, 5), Q=(31, 30, 2)), "kind: correlation, at_least: 0.9", HOLDS, UNTOLD),
@@ -90,6 +98,9 @@ def test_a_file_keeps_its_digits_and_names():
         ("kind: share, code: [[B]], is: 1", "needs text"),
         ('kind: share, code: "\\0", is: 1', "needs text"),
         ("kind: share, code: " + "[" * 600, "not YAML"),
+        ("kind: share, code: &name B, is: 1, among: {cause: *name}", "no aliases"),
+        ("kind: share, code: B, is: 1, by_project: {P: 1% of 5}", "goes with `is` and `of`"),
+        ("kind: share, code: B, is: 1, of: 5, by_project: {P: 101% of 5}", "share and number of bugs"),
     ],
     ids=lambda value: value[:40],
 )
@@ -98,16 +109,53 @@ def test_a_malformed_check_is_named(check, message):
         claim(check)
 
 
-def test_samples_of_projects_that_rank_alike_seldom_refute_that():
-    """The shares are the same in every project, so the true correlation is 1."""
-    codes = tuple(Code(id, f"Code {id}") for id in range(1, 9))
-    codebook, chance = Codebook((Dimension(1, "cause", "Cause", codes),)), np.random.default_rng(1)
-    shares = np.arange(8, 0, -1) / 36
+def test_very_many_correlations_are_refused():
+    checks = ", ".join(["{kind: correlation, dimension: cause, at_least: 0.5}"] * 20)
+    with pytest.raises(Refusal, match="at most 10 correlations"):
+        claims_parse("claims:\n" + f"- {{text: Words, checks: [{checks}]}}\n" * 10)
 
-    def sample():
-        drawn = enumerate(chance.choice(8, size=450, p=shares).tolist())
-        sampled = tuple(Bug(n, 0, n, n % 3, {1: (code + 1,)}) for n, code in drawn)
-        return Dataset(codebook, tuple(Project(id, f"P{id}") for id in range(3)), sampled)
 
-    stated = claim("kind: correlation, at_least: 1.00")
-    assert [claim_evaluate(sample(), stated, is_new_sample=True).outcome for _ in range(20)].count(FAILS) <= 1
+def test_intervals_agree_with_scipy_and_with_newcombe():
+    for count, total in ((0, 20), (3, 400), (358, 603), (9, 9)):
+        share, test = Share(count / total, total), binomtest(count, total)
+        assert share.exact_interval() == pytest.approx([100 * end for end in test.proportion_ci()])
+        assert share.interval() == pytest.approx([100 * end for end in test.proportion_ci(method="wilson")], abs=1e-9)
+    # Newcombe (1998), example (a).
+    assert Share(56 / 70, 70).change_interval(Share(48 / 80, 80)) == pytest.approx((5.24, 33.39), abs=0.005)
+
+
+def test_the_like_bugs_of_one_item_count_as_one():
+    rows = [{"cause": B if item < 30 else C, "item": item} for item in range(40)]
+    assert counted_shares(dataset(*rows * 3))((f"code:{B}",), ()).effective_bugs == pytest.approx(40)
+
+
+@pytest.mark.parametrize(("text", "outcome"), [("B leads.", HOLDS), ("B leads with 40%.", FAILS)])
+def test_a_published_share_decides_only_where_the_sentence_quotes_it(text, outcome):
+    stated = claim("kind: rank, code: B, is: 1", "kind: share, code: B, is: 40.2, of: 500", text=text)
+    result = claim_evaluate(CLEAR, stated)
+    assert (result.outcome, result.shares[0].has_moved) == (outcome, True)
+    assert claim_evaluate(CLEAR, replace(stated, generalises=False)).outcome == FAILS
+
+
+def test_any_study_is_a_baseline_and_another_mix_of_projects_moves_nothing():
+    then = projects(P=(20, 160, 20), Q=(100, 40, 60))
+    (stated,) = claims_parse(claims_dump([claim_with_baseline(then, claim("kind: rank, code: B, is: 1"))]))
+    assert stated.checks[0]["untrue_of"] == ["Q"]
+    assert stated.checks[1]["by_project"] == {"P": "80.00% of 200", "Q": "20.00% of 200"}
+
+    (mixed,) = claim_evaluate(projects(P=(90, 720, 90), Q=(50, 20, 30)), stated).shares
+    assert (mixed.then, mixed.now, mixed.has_moved) == (pytest.approx(74), pytest.approx(74), False)
+    alone = claim_evaluate(projects(Q=(100, 40, 60)), stated)
+    assert (alone.outcome, alone.shares[0].then, alone.shares[0].then_bugs) == (UNTOLD, pytest.approx(20), 200)
+
+    with_another = dataset(*bugs(80, cause=B), *bugs(20, cause=C), *bugs(99, cause=C, project="R"), projects=("P", "R"))
+    (common,) = claim_evaluate(with_another, stated).shares
+    assert (common.projects, common.now, common.now_bugs) == (("P",), 80, 100)
+
+
+def test_estimates_can_stand_in_for_the_counts():
+    def census(conditions, base):
+        return Share(counted_shares(CLOSE)(conditions, base).fraction, float("inf"))
+
+    stated = claim("kind: rank, code: B, is: 1", "kind: share, code: B, is: 52", "kind: more, code: B, than: C")
+    assert [claim_evaluate(CLOSE, stated, measure=each).outcome for each in (None, census)] == [UNTOLD, HOLDS]

@@ -99,7 +99,7 @@ def test_every_count_opens_that_many_bugs(team, decided, table_id, query):
 
 def test_downloads_follow_the_filter(team, decided):
     response = team.client(team.viewer).get("/studies/compilers/findings/tables/symptom/table.csv?project=Glow")
-    assert response.text.splitlines()[:2] == ["Symptom,Glow,Total", "Crash,1,1"]
+    assert response.text.splitlines()[:2] == ["Symptom (only Glow),Glow,Total", "Crash,1,1"]
     assert "compilers-symptom-only-glow.csv" in response["Content-Disposition"]
 
 

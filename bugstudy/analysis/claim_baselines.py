@@ -1,0 +1,49 @@
+"""Hand a study's claims on to a later one, with the study's own figures as the baseline."""
+
+from bugstudy.analysis.claim_checks import claim_evaluate
+from bugstudy.analysis.claim_results import HOLDS
+from bugstudy.analysis.claim_shares import published_share
+from bugstudy.analysis.claim_subjects import Subject
+from bugstudy.analysis.claims import MOST_CHECKS, Check, Claim
+from bugstudy.analysis.dataset import Dataset
+from bugstudy.analysis.shares import Measure, counted_shares
+from bugstudy.errors import Refusal
+
+
+def claim_with_baseline(dataset: Dataset, claim: Claim, measure: Measure | None = None) -> Claim:
+    """The claim as one that generalises, with the dataset's share of each code that it ranks, compares or measures.
+
+    The claim must be in the dataset's names. Checks whose names mean nothing there are kept as they are.
+    """
+    measure = measure or counted_shares(dataset)
+    checks: list[Check] = []
+    shares: dict[tuple[str, ...], Check] = {}
+    for check in claim.checks:
+        try:
+            subject = Subject.of(dataset, check)
+            is_about_shares = check["kind"] in ("rank", "share", "more")
+            share = published_share(check, subject, measure) if is_about_shares else None
+        except Refusal:
+            share = None
+        if not share:
+            checks.append(check)
+            continue
+        shares[subject.cell] = share
+        if not claim.is_aside(check):
+            checks.append(_with_exceptions(check, subject))
+    return Claim(claim.text, (*checks, *shares.values())[:MOST_CHECKS], generalises=True)
+
+
+def _with_exceptions(check: Check, subject: Subject) -> Check:
+    """Name the projects of which the check was untrue even then, so that they alone cannot refute it later."""
+    check = {field: value for field, value in check.items() if field != "untrue_of"}
+    if "project" in check or (check["kind"] == "share" and "is" in check):
+        return check
+
+    def holds_in(project: str) -> bool:
+        alone = Claim("", (check | {"project": project},), generalises=False)
+        return claim_evaluate(subject.dataset, alone).outcome == HOLDS
+
+    projects = [project.name for project in subject.projects()]
+    untrue_of = [name for name in projects if not holds_in(name)]
+    return check | {"untrue_of": untrue_of} if 0 < len(untrue_of) < len(projects) else check
