@@ -23,6 +23,10 @@ from scrapers.sources.table import SOURCES
 from scrapers.storing.items import incomplete
 
 
+class NoAnswer(Refusal):
+    """The host failed, so asking it about another repository is no use."""
+
+
 def _name_in(text: str) -> str:
     return repository_name_checked(repository_in(as_on_github(text)) or text)
 
@@ -87,8 +91,8 @@ def scrape_estimate(
     if github_token_for(user):
         return None
     try:
-        return estimate_read(RestReader(Client(""), name), window)
+        return estimate_read(RestReader(Client("", is_hasty=True), name), window)
     except RateLimited:
         raise Refusal(f"This hour's requests to GitHub are used up. {ADVICE}") from None
     except (Unavailable, NotServed) as fault:
-        raise Refusal(f"{api_url()} gave no answer ({fault}). Check the network and GITHUB_API_URL.") from None
+        raise NoAnswer(f"{api_url()} gave no answer ({fault}). Check the network and GITHUB_API_URL.") from None

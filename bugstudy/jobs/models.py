@@ -5,6 +5,9 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+# The fields of a job that no worker runs.
+NOT_HELD = {"lease": None, "lease_until": None, "is_stalled": False}
+
 
 class JobQuerySet(models.QuerySet["Job"]):
     def unfinished(self) -> "JobQuerySet":
@@ -44,11 +47,15 @@ class Job(models.Model):
     done = models.PositiveIntegerField(default=0)
     total = models.PositiveIntegerField(null=True, blank=True)
     message = models.TextField(blank=True)
+    # It is running, but the server that it asks has stopped answering.
+    is_stalled = models.BooleanField(default=False)
     # Where the current run began, so that time spent waiting does not distort the estimate.
     claimed_at = models.DateTimeField(null=True, blank=True)
     done_when_claimed = models.PositiveIntegerField(default=0)
     result = models.JSONField(default=dict)
     finished_at = models.DateTimeField(null=True, blank=True)
+    # Pages no longer list it.
+    is_dismissed = models.BooleanField(default=False)
 
     objects = JobQuerySet.as_manager()
 
@@ -69,6 +76,8 @@ class Job(models.Model):
     def time_left(self) -> timedelta | None:
         done_in_this_run = self.done - self.done_when_claimed
         if self.state != self.State.RUNNING or not self.total or not self.claimed_at or done_in_this_run <= 0:
+            return None
+        if self.is_stalled:
             return None
         seconds_each = (timezone.now() - self.claimed_at).total_seconds() / done_in_this_run
         return timedelta(seconds=round(seconds_each * max(self.total - self.done, 0)))

@@ -16,7 +16,7 @@ from django.utils.module_loading import import_string
 
 from bugstudy.errors import Refusal
 from bugstudy.failures import DATABASE_OUTAGE, FULL_DISK_MESSAGE, is_full_disk
-from bugstudy.jobs.models import Job
+from bugstudy.jobs.models import NOT_HELD, Job
 from bugstudy.jobs.services import HANDLERS
 
 logger = logging.getLogger(__name__)
@@ -54,11 +54,14 @@ class Run:
         if not self._held.update(checkpoint=self.checkpoint, lease_until=_lease_end(), **progress):
             raise LeaseLost
 
+    def tell(self, message: str, *, is_stalled: bool) -> None:
+        """Say how a request is going. The checkpoint is left alone, as the work in hand is not stored yet."""
+        if not self._held.update(message=message, is_stalled=is_stalled):
+            raise LeaseLost
+
     def release(self, state: Job.State, **fields: Any) -> None:
         finished_at = None if state == Job.State.QUEUED else timezone.now()
-        self._held.update(
-            state=state, lease=None, lease_until=None, claims_without_progress=0, finished_at=finished_at, **fields
-        )
+        self._held.update(state=state, claims_without_progress=0, finished_at=finished_at, **NOT_HELD, **fields)
 
     @contextmanager
     def lease_renewed(self) -> Iterator[None]:
@@ -90,6 +93,7 @@ def job_claim(job_id: int) -> Run | None:
         state=Job.State.RUNNING,
         lease=lease,
         lease_until=_lease_end(),
+        is_stalled=False,
         claimed_at=timezone.now(),
         done_when_claimed=F("done"),
         # A report alone is no progress: a job may begin anew each time, and die at the same place.

@@ -1,4 +1,4 @@
-"""Start, cancel and resume jobs."""
+"""Start, cancel, resume and dismiss jobs."""
 
 import logging
 from functools import partial
@@ -10,7 +10,8 @@ from django.utils import timezone
 
 from bugstudy.accounts.models import User
 from bugstudy.database.transactions import take_turns
-from bugstudy.jobs.models import Job
+from bugstudy.errors import Conflict
+from bugstudy.jobs.models import NOT_HELD, Job
 
 logger = logging.getLogger(__name__)
 
@@ -39,15 +40,25 @@ def job_start(*, kind: str, title: str, arguments: dict[str, Any], scope: str = 
 def job_cancel(*, job: Job) -> None:
     """A running job stops at its next report, and keeps its checkpoint."""
     Job.objects.unfinished().filter(id=job.id).update(
-        state=Job.State.CANCELLED, lease=None, lease_until=None, finished_at=timezone.now(), message="Cancelled."
+        state=Job.State.CANCELLED, finished_at=timezone.now(), message="Cancelled.", **NOT_HELD
     )
 
 
 def job_resume(*, job: Job) -> None:
     Job.objects.filter(id=job.id, state__in=[Job.State.FAILED, Job.State.CANCELLED]).update(
-        state=Job.State.QUEUED, run_after=timezone.now(), finished_at=None, message="", claims_without_progress=0
+        state=Job.State.QUEUED,
+        run_after=timezone.now(),
+        finished_at=None,
+        message="",
+        claims_without_progress=0,
+        is_dismissed=False,
     )
     transaction.on_commit(partial(job_announce, job.id))
+
+
+def job_dismiss(*, job: Job) -> None:
+    if not Job.objects.filter(id=job.id).exclude(finished_at=None).update(is_dismissed=True):
+        raise Conflict("The job is still under way. Cancel it first.")
 
 
 def job_announce(job_id: int) -> None:

@@ -19,6 +19,7 @@ from scrapers.items.records import storable
 
 SECONDS_BEFORE_RETRIES = (0.1, 0.5, 2.0)
 TIMEOUT_SECONDS = 30
+HASTY_TIMEOUT_SECONDS = 2
 LONGEST_WAIT = timedelta(hours=1, minutes=1)
 REFUSING = re.compile(r"not accessible by|forbids access|access token|SAML enforcement|IP allow list", re.I)
 UNKNOWN_FIELD = re.compile(r"doesn't (?:exist on type|accept argument)|Cannot query field|Unknown argument")
@@ -80,12 +81,13 @@ class Page:
 
 
 class Client:
-    def __init__(self, token: str, answers: dict[str, str] | None = None) -> None:
+    def __init__(self, token: str, answers: dict[str, str] | None = None, *, is_hasty: bool = False) -> None:
+        """A hasty client is for a page that someone waits for: it gives up soon, and asks only once."""
         from github import Auth, Github
 
         if not (token.isascii() and token.isprintable()):
             raise Refusal("GITHUB_TOKEN holds characters that no token has. Copy it again.")
-        self.has_token = bool(token)
+        self.has_token, self._is_hasty = bool(token), is_hasty
         self.hourly_limit = 5000 if token else 60
         # The answers towards work that is not stored yet. A job keeps them over a wait, so as not to pay twice.
         self.answers = answers or {}
@@ -96,7 +98,7 @@ class Client:
             auth=Auth.Token(token) if token else None,
             base_url=api_url(),
             user_agent="BugStudy",
-            timeout=TIMEOUT_SECONDS,
+            timeout=HASTY_TIMEOUT_SECONDS if is_hasty else TIMEOUT_SECONDS,
             retry=None,
             seconds_between_requests=None,
             seconds_between_writes=None,
@@ -138,7 +140,7 @@ class Client:
                 link, text, data = self._request(verb, url, parameters, body)
                 break
             except Unavailable as fault:
-                if pause is None or isinstance(fault, TooHeavy):
+                if pause is None or self._is_hasty or isinstance(fault, TooHeavy):
                     raise
                 time.sleep(pause)
         if not (body and (data.get("errors") or not data.get("data"))):

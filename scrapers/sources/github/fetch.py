@@ -33,6 +33,11 @@ def items_fetch(run: Run) -> dict[str, Any]:
         examples = " ".join(f"{item}: {' '.join(item.withheld[-1:]) or 'No answer.'}" for item in left[:MOST_EXAMPLES])
         message = f"Read {count - len(left):,} of {counted(count, 'item')} from GitHub. {examples}"
         message += f" And {len(left) - MOST_EXAMPLES:,} more, each marked so." if len(left) > MOST_EXAMPLES else ""
+        if len(left) == count:
+            # So that Resume tries them all again.
+            run.checkpoint.clear()
+            run.report(done=0)
+            raise Refusal(message)
     run.report(done=count, total=count, message=message)
     return {"items": count - len(left), "unread": len(left)}
 

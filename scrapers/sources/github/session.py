@@ -46,18 +46,22 @@ class Session:
         # What the job said before it began to tell of trouble. It says that again once GitHub answers.
         self.calm_message = None if answers is None else "The wait is over."
         if answers is not None:
-            run.report(message=f"{self.state.get('trouble', 'GitHub was busy')}. Asking again.")
+            trouble, is_failing = self.state.get("trouble", "GitHub was busy"), bool(self.state.get("outages"))
+            run.report()
+            run.tell(f"{trouble}. Asking again.", is_stalled=is_failing)
         self.reader: GraphQLReader | RestReader
 
     def _tell_of_silence(self) -> None:
         if self.calm_message is None:
             self.run.job.refresh_from_db(fields=["message"])
             self.calm_message = self.run.job.message
-        self.run.report(message=f"{api_url()} gave no answer within {client.TIMEOUT_SECONDS} seconds. Asking again.")
+        self.run.tell(
+            f"{api_url()} gave no answer within {client.TIMEOUT_SECONDS} seconds. Asking again.", is_stalled=True
+        )
 
     def _tell_of_answer(self) -> None:
         if self.calm_message is not None:
-            self.run.report(message=self.calm_message)
+            self.run.tell(self.calm_message, is_stalled=False)
             self.calm_message = None
 
     def open(self, name: str) -> None:
