@@ -8,18 +8,20 @@ from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
-from scrapers.sources.table import SOURCES
 
 from annotations.access import require_role
 from annotations.api.base import StudyListView, StudyView
-from annotations.selection.projects import coverage_warnings
+from annotations.selection.funnel import funnel_of_plan
+from annotations.selection.plans import Plan
 from annotations.selection.rules import Rule
-from annotations.selection.scraping import projects_scrape_start, study_jobs
+from annotations.selection.scraping import projects_scrape_start, study_job_resume, study_jobs
 from annotations.selection.services import selection_apply
+from annotations.selection.warnings import selection_warnings
 from bugstudy.api.requests import Input
 from bugstudy.errors import Refusal
 from bugstudy.jobs.models import Job
-from bugstudy.jobs.services import job_cancel, job_resume
+from bugstudy.jobs.services import job_cancel, job_dismiss
+from scrapers.sources.table import SOURCES
 
 
 class JobSerializer(serializers.Serializer[Any]):
@@ -28,6 +30,8 @@ class JobSerializer(serializers.Serializer[Any]):
     title = serializers.CharField()
     state = serializers.ChoiceField(Job.State.values)
     message = serializers.CharField(help_text="What it is doing, why it waits, or how it ended.")
+    is_stalled = serializers.BooleanField(help_text="It is running, but its server does not answer.")
+    is_dismissed = serializers.BooleanField(help_text="The Collect page no longer lists it.")
     done = serializers.IntegerField()
     total = serializers.IntegerField(allow_null=True)
     seconds_left = serializers.SerializerMethodField()
@@ -111,27 +115,63 @@ class ScrapeResume(ScrapeRoute):
     @extend_schema(operation_id="resume_scrape", summary="Go on with a cancelled or failed job", request=None)
     def post(self, request: Request, slug: str, id: int) -> Response:
         require_role(self.member, "lead")
-        job_resume(job=self.row_or_404(id, "scrape"))
+        study_job_resume(study=self.study, job=self.row_or_404(id, "scrape"))
         return self.job_response(id)
+
+
+class ScrapeDismiss(ScrapeRoute):
+    @extend_schema(operation_id="dismiss_scrape", summary="Take a finished job off the Collect page", request=None)
+    def post(self, request: Request, slug: str, id: int) -> Response:
+        require_role(self.member, "lead")
+        job_dismiss(job=self.row_or_404(id, "scrape"))
+        return self.job_response(id)
+
+
+class SelectionChangeSerializer(Input):
+    rule = serializers.DictField(required=False, help_text="The keys of the selection rule that are to change.")
+    dry_run = serializers.BooleanField(default=False, help_text="Give the counts, and change nothing.")
+
+
+class FunnelRowSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField()
+    is_stage = serializers.BooleanField(help_text="Otherwise it is a step between stages, and its counts have a sign.")
+    counts = serializers.DictField(child=serializers.IntegerField(), help_text="By project.")
 
 
 class SelectionSerializer(serializers.Serializer[Any]):
     selected = serializers.IntegerField()
     added = serializers.IntegerField()
     dropped = serializers.IntegerField()
-    notices = serializers.ListField(child=serializers.CharField())
+    notices = serializers.ListField(child=serializers.CharField(), help_text="Read them before quoting a count.")
+    rule = serializers.DictField()
+    funnel = FunnelRowSerializer(many=True)
 
 
 class SelectionApply(StudyView):
     topic = "Collecting"
     serializer_class = SelectionSerializer
 
-    @extend_schema(operation_id="apply_selection", summary="Apply the study's selection rule again", request=None)
+    @extend_schema(
+        operation_id="apply_selection",
+        summary="Apply the study's selection rule, with any changes to it",
+        request=SelectionChangeSerializer,
+    )
     def post(self, request: Request, slug: str) -> Response:
         require_role(self.member, "lead")
-        if request.data:
-            raise Refusal("This takes no body. Change the rule on the study's Collect tab.")
-        plan = selection_apply(study=self.study)
-        counts = {"selected": plan.selected_count, "added": plan.added_count, "dropped": len(plan.dropped_ids)}
-        warnings = coverage_warnings(self.study, Rule.from_json(self.study.selection))
-        return Response(counts | {"notices": plan.remarks + warnings})
+        given, study = SelectionChangeSerializer.read(request.data), self.study
+        rule = Rule.from_json(study.selection | given.get("rule", {}))
+        plan = Plan(study, rule) if given["dry_run"] else selection_apply(study=study, rule=rule)
+        funnel = funnel_of_plan(study, plan, as_applied=True)
+        names = [project.name for project in funnel.projects]
+        return Response(
+            {
+                "selected": plan.selected_count,
+                "added": plan.added_count,
+                "dropped": plan.dropped_count,
+                "notices": plan.remarks + selection_warnings(study, plan),
+                "rule": rule.to_json(),
+                "funnel": [
+                    row._asdict() | {"counts": dict(zip(names, row.counts, strict=True))} for row in funnel.rows
+                ],
+            }
+        )

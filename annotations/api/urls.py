@@ -20,6 +20,7 @@ study_routes = [
     path("scrapes/<int:id>/", scrapes.ScrapeDetail.as_view()),
     path("scrapes/<int:id>/cancel/", scrapes.ScrapeCancel.as_view()),
     path("scrapes/<int:id>/resume/", scrapes.ScrapeResume.as_view()),
+    path("scrapes/<int:id>/dismiss/", scrapes.ScrapeDismiss.as_view()),
     path("selection/apply/", scrapes.SelectionApply.as_view()),
 ]
 

@@ -9,6 +9,7 @@ from annotations.models import Member, Round, Study
 from annotations.rounds.plans import METHODS, SOURCES, STRATA, Plan
 from annotations.rounds.reassigning import possible_takers
 from annotations.rounds.services import LONGEST_NAME, possible_raters
+from annotations.selection.outcomes import GUESSES
 from annotations.web import choices_set
 
 
@@ -28,6 +29,13 @@ class PlanForm(forms.Form):
         required=False,
         widget=forms.SelectMultiple(attrs={"size": 8}),
         help_text="Choose none to draw from all decided items.",
+    )
+    missed_by = forms.MultipleChoiceField(
+        label="Only these lines of the funnel",
+        choices={key: step.value for key, step in GUESSES.items()},
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="Choose none to draw from all of them, which gives the whole rule's recall.",
     )
     only_dimensions = forms.MultipleChoiceField(label="Ask only", required=False, widget=forms.CheckboxSelectMultiple)
     method = forms.ChoiceField(label="Size", choices=METHODS, widget=forms.RadioSelect, initial="percent")
@@ -86,6 +94,7 @@ class PlanForm(forms.Form):
             rater_ids=tuple(data["rater_ids"]),
             repeat_round_id=data["repeat_round_id"] if source == "new" else None,
             code_ids=tuple(data["code_ids"]) if source == "decided" else (),
+            missed_by=tuple(data["missed_by"]) if source == "missed" else (),
             twice_percent=data["twice_percent"] or 0,
             **{key: data[key] for key in ("source", "method", "strata", "raters_per_item", *sizes)},
         )

@@ -4,15 +4,17 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 from annotations.models import Round
+from annotations.rounds.missed import CAUSES
 from annotations.rounds.sampling import size_for_margin, size_for_percent
 from bugstudy.errors import Refusal
 
 FORMAT = 1
+LISTS = ("rater_ids", "code_ids", "missed_by")
 SOURCES = {
     "new": "Candidates that are not yet decided",
     "decided": "Decided items, rated again",
     "dimension": "Decided bugs, asked only some dimensions",
-    "missed": "Items that the keywords missed, to estimate recall",
+    "missed": "Items that the keywords or the screening left out, to estimate recall",
 }
 METHODS = {"percent": "A percentage", "count": "A number of items", "margin": "Confidence and margin", "all": "All"}
 STRATA = {"": "Not stratified", "project": "By project", "year": "By year", "project_year": "By project and year"}
@@ -32,14 +34,16 @@ class Plan:
     code_ids: tuple[int, ...] = ()
     raters_per_item: int = 2
     twice_percent: float = 0
+    # Keys of `CAUSES`. With none, a recall round draws from all.
+    missed_by: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, round: Round) -> "Plan":
         given = {field.name: round.sampling[field.name] for field in fields(cls) if field.name in round.sampling}
-        return cls(**given | {key: tuple(given.get(key, ())) for key in ("rater_ids", "code_ids")})
+        return cls(**given | {key: tuple(given.get(key, ())) for key in LISTS})
 
     def to_json(self) -> dict[str, Any]:
-        lists = {"rater_ids": list(self.rater_ids), "code_ids": list(self.code_ids)}
+        lists = {key: list(getattr(self, key)) for key in LISTS}
         return {"format": FORMAT, **asdict(self), **lists}
 
     def check(self) -> None:
@@ -55,6 +59,8 @@ class Plan:
             raise Refusal("Only a round of undecided candidates can include an earlier round's items again.")
         if self.code_ids and self.source != "decided":
             raise Refusal("Only a round of decided items can be limited to some codes.")
+        if self.missed_by and (self.source != "missed" or not set(self.missed_by) <= CAUSES.keys()):
+            raise Refusal(f"Only a recall round can be limited to lines of the funnel: {', '.join(CAUSES)}.")
         if not 0 <= self.twice_percent <= 100 or (self.twice_percent and self.raters_per_item != 1):
             raise Refusal("A hidden share is 0 to 100 percent, and needs one rater an item.")
         if self.raters_per_item < 1:

@@ -1,6 +1,7 @@
 """The items that a round can draw from. An item is in one open round at a time."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -10,7 +11,8 @@ from annotations.judgements.current_codebook import codebook_of, codes_under
 from annotations.judgements.decisions import decided_under
 from annotations.models import Assignment, Bug, Candidate, CandidateQuerySet, Round, study_moment
 from annotations.rounds.plans import Plan
-from annotations.selection.rules import Rule, Step, outcomes
+from annotations.selection.outcomes import GUESSES, outcomes
+from annotations.selection.rules import Rule
 from bugstudy.database.batching import batches
 from scrapers.models import Item
 
@@ -31,6 +33,8 @@ class Pool:
     repeated: list[Entry]
     # What a percentage, or a margin, is of.
     population: int
+    # What else the round's record is to say of its pool.
+    facts: dict[str, Any] = field(default_factory=dict)
 
 
 def _in_open_rounds(round: Round) -> QuerySet[Assignment]:
@@ -75,30 +79,30 @@ def population_size(round: Round, plan: Plan, reachable: int) -> int:
 
 def pool_of(round: Round, plan: Plan) -> Pool:
     if plan.source == "missed":
-        entries, repeated = _entries_missed(round), []
-    else:
-        columns: list[Any] = [
-            "project_id",
-            study_moment(round.study, "item__"),
-            *(f"item__{field}" for field in ITEM_FIELDS),
-        ]
-        entries, repeated = (
-            [_entry(*row) for row in candidates.values_list(*columns)]
-            for candidates in (candidates_eligible(round, plan), candidates_repeated(round, plan))
-        )
+        return _pool_missed(round, plan)
+    columns: list[Any] = ["project_id", study_moment(round.study, "item__"), *(f"item__{name}" for name in ITEM_FIELDS)]
+    entries, repeated = (
+        [_entry(*row) for row in candidates.values_list(*columns)]
+        for candidates in (candidates_eligible(round, plan), candidates_repeated(round, plan))
+    )
     return Pool(entries, repeated, population_size(round, plan, len(entries) + len(repeated)))
 
 
-def _entries_missed(round: Round) -> list[Entry]:
+def _pool_missed(round: Round, plan: Plan) -> Pool:
     taken = set(round.study.candidates.selected().values_list("item_id", flat=True))
     taken.update(_in_open_rounds(round).values_list("candidate__item_id", flat=True))
-    projects = {
-        outcome.item_id: outcome.project_id
+    causes = {step: key for key, step in GUESSES.items()}
+    missed = [
+        (causes[outcome.left_out], outcome)
         for outcome in outcomes(round.study, Rule.from_json(round.study.selection))
-        if outcome.left_out == Step.KEYWORDS and outcome.item_id not in taken
-    }
+        if outcome.left_out in causes and outcome.item_id not in taken
+    ]
+    chosen = [(cause, outcome) for cause, outcome in missed if cause in (plan.missed_by or GUESSES)]
+    projects = {outcome.item_id: outcome.project_id for _, outcome in chosen}
     items = Item.objects.values_list(study_moment(round.study), *ITEM_FIELDS)
-    return [_entry(projects[row[1]], *row) for ids in batches(projects) for row in items.filter(id__in=ids)]
+    entries = [_entry(projects[row[1]], *row) for ids in batches(projects) for row in items.filter(id__in=ids)]
+    facts = {"missed_by": dict(Counter(cause for cause, _ in chosen)), "missed_otherwise": len(missed) - len(chosen)}
+    return Pool(entries, [], len(entries), facts)
 
 
 def _entry(project_id: int, moment: datetime | None, *item: Any) -> Entry:

@@ -9,6 +9,7 @@ from django.db.models import Q
 
 from annotations.access import figures_guard
 from annotations.models import Assignment, CandidateQuerySet, Round
+from annotations.rounds.missed import missed_noun
 from annotations.rounds.plans import Plan
 from bugstudy.errors import Refusal
 
@@ -58,6 +59,10 @@ class Recall:
     found_sample: Sample
     # Bug items among the candidates that were decided outside a random sample, as by an import.
     known: int
+    # What the sample was drawn from, in words.
+    noun: str
+    # Items that other lines of the funnel left out. Their bugs are not counted, so the whole rule's recall is lower.
+    unsampled: int
 
 
 def _tally(candidates: CandidateQuerySet) -> tuple[int, int]:
@@ -90,4 +95,5 @@ def recall_estimate(round: Round) -> Recall:
     if (found.population and not found.size) or not known + found.bugs:
         raise Refusal("Recall also needs the candidates' own share of bugs. Close a round of candidates first.")
     found_total, missed_total = found.total(plus=known), missed.total()
-    return Recall(recall_of(found_total, missed_total), found_total, missed_total, missed, found, known)
+    scope = missed_noun(round), drawn.get("missed_otherwise", 0)
+    return Recall(recall_of(found_total, missed_total), found_total, missed_total, missed, found, known, *scope)

@@ -156,6 +156,7 @@ def round_start(*, member: Member, round: Round) -> Round:
             "repeated_from": earlier and earlier.name,
             "strata": [{"name": name, "pool": sizes[name], "drawn": counts[name]} for name in sorted(sizes) if name],
             "raters": list(study.members.filter(id__in={rater for _, rater in pairs}).values_list("name", flat=True)),
+            **pool.facts,
         }
     }
     round.save(update_fields=["sampling"])
@@ -169,7 +170,7 @@ def _stratum(entry: Entry, plan: Plan, projects: dict[int, str]) -> str:
 
 
 def _candidate_ids(study: Study, entries: list[Entry]) -> dict[int, int]:
-    """By item id. An item that the keywords missed gets a place that keeps it out of the findings."""
+    """By item id. An item that the rule left out gets a place that keeps it out of the findings."""
     ids = dict(study.candidates.values_list("item_id", "id"))
     recall: dict[str, Any] = {"study": study, "origin": Candidate.Origin.RECALL, "is_selected": False}
     created = Candidate.objects.bulk_create(

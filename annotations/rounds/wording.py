@@ -5,6 +5,7 @@ from typing import Any
 from django.utils.text import get_text_list
 
 from annotations.models import Round
+from annotations.rounds.missed import missed_noun
 from annotations.rounds.plans import STRATA, Plan
 from bugstudy.wording import counted
 
@@ -12,7 +13,6 @@ NOUNS = {
     "new": "undecided candidates",
     "decided": "decided items",
     "dimension": "decided items whose bugs lack an answer",
-    "missed": "items that the keywords missed",
 }
 
 
@@ -22,12 +22,18 @@ def sampling_shown(round: Round) -> dict[str, Any]:
     return {key: value for key, value in round.sampling.items() if key not in hidden}
 
 
+def _noun(round: Round, plan: Plan) -> str:
+    if plan.source == "missed":
+        return missed_noun(round)
+    return f"{NOUNS[plan.source]} under chosen codes" if plan.code_ids else NOUNS[plan.source]
+
+
 def plan_summary(round: Round) -> str:
     """One line, fit for anyone at any time."""
     if "source" not in round.sampling:
         return "Labels from imported files" if round.is_imported else "A fixed set of items, not a random sample"
     plan = Plan.of(round)
-    noun = NOUNS[plan.source] + " under chosen codes" * bool(plan.code_ids)
+    noun = _noun(round, plan)
     match plan.method:
         case "percent":
             size = f"{plan.percent:g}% of the {'candidates' if plan.source == 'new' else noun}"
@@ -52,7 +58,7 @@ def sampling_paragraph(round: Round) -> str:
     if not (drawn := sampling.get("drawn")):
         return ""
     plan = Plan.of(round)
-    fresh, noun = drawn["items"] - drawn["repeated"], NOUNS[plan.source] + " under chosen codes" * bool(plan.code_ids)
+    fresh, noun = drawn["items"] - drawn["repeated"], _noun(round, plan)
     sentences = [f"{round.name} held {counted(drawn['items'], 'item')}."]
     if plan.method == "percent":
         sentences.append(f"The target was {plan.percent:g}% of {drawn['population']:,}, or {drawn['asked']:,}.")

@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 
 from annotations.models import Project, Study
-from annotations.selection.rules import CHOICES, Rule, keywords_in_list
+from annotations.selection.rules import CHOICES, WORD_LISTS, Rule, keywords_in_list
 
 
 def _lines(rows: int = 3, **attributes: str) -> forms.Textarea:
@@ -37,6 +37,17 @@ class ProjectForm(PlainForm):
 
 
 class RuleForm(PlainForm):
+    # A label or a name may hold a comma.
+    LINE_LISTS = ("required_labels", "excluded_labels", "excluded_authors", "excluded_paths")
+    GROUPS = {
+        "Items": ("kinds", "state", "date"),
+        "Signs of a bug fix": ("keywords", "match", "search_descriptions", "required_labels", "linked_fix"),
+        "Screening": (
+            *("excluded_path_sets", "excluded_paths", "cancelling_words", "excluded_words"),
+            *("excluded_labels", "exclude_bots", "excluded_authors"),
+        ),
+    }
+
     kinds = forms.MultipleChoiceField(choices=CHOICES["kinds"], widget=forms.CheckboxSelectMultiple)
     state = forms.ChoiceField(choices=CHOICES["state"], help_text="Landed is merged, or put on the main line by a bot.")
     date = forms.ChoiceField(choices=CHOICES["date"], label="The window goes by the date")
@@ -61,17 +72,46 @@ class RuleForm(PlainForm):
         label="Has a linked fix",
         help_text="An issue that a landed change closes, or a change that closes an issue.",
     )
+    search_descriptions = forms.BooleanField(
+        required=False, label="Search descriptions too", help_text="A template's comments and empty boxes do not count."
+    )
+    excluded_path_sets = forms.MultipleChoiceField(
+        required=False,
+        choices=CHOICES["excluded_path_sets"],
+        widget=forms.CheckboxSelectMultiple,
+        label="Leave out changes that touch only",
+    )
+    excluded_paths = forms.CharField(
+        required=False,
+        widget=_lines(2),
+        label="Further excluded paths",
+        help_text="One on each line, as in .gitignore: /examples/ or *.ipynb. A leading ! takes a path back.",
+    )
+    cancelling_words = forms.CharField(
+        required=False,
+        widget=_lines(1),
+        help_text="A keyword inside one does not count, as “fault” in “default”. Another keyword still does.",
+    )
+    excluded_words = forms.CharField(
+        required=False, widget=_lines(1), help_text="A title with one of them, such as “typo”, is left out."
+    )
+    exclude_bots = forms.BooleanField(required=False, label="Leave out what bots wrote")
+    excluded_authors = forms.CharField(
+        required=False, widget=_lines(2), help_text="One on each line: a GitHub login, or the name in git history."
+    )
 
-    @staticmethod
-    def initial_of(rule: Rule) -> dict[str, Any]:
-        labels = {key: "\n".join(getattr(rule, key)) for key in ("required_labels", "excluded_labels")}
-        return rule.to_json() | labels | {"keywords": ", ".join(rule.keywords)}
+    @classmethod
+    def initial_of(cls, rule: Rule) -> dict[str, Any]:
+        words = {key: ", ".join(getattr(rule, key)) for key in WORD_LISTS}
+        return rule.to_json() | words | {key: "\n".join(getattr(rule, key)) for key in cls.LINE_LISTS}
+
+    def groups(self) -> dict[str, list[forms.BoundField]]:
+        return {title: [self[key] for key in keys] for title, keys in self.GROUPS.items()}
 
     def rule(self) -> Rule:
         given = self.cleaned_data
-        # A label's name may hold a comma.
-        labels = {key: given[key].splitlines() for key in ("required_labels", "excluded_labels")}
-        return Rule.from_json(given | labels | {"keywords": keywords_in_list(given["keywords"])})
+        words = {key: keywords_in_list(given[key]) for key in WORD_LISTS}
+        return Rule.from_json(given | words | {key: given[key].splitlines() for key in self.LINE_LISTS})
 
 
 class AdditionForm(PlainForm):
@@ -96,6 +136,7 @@ class CandidateFilterForm(PlainForm):
         "added": "Added or put back by hand",
         "removed": "Removed",
         "unmatched": "Selected, though the rule does not take them",
+        "unscreened": "Not screened, as their files are unknown",
     }
 
     show = forms.ChoiceField(choices=SHOWN, required=False)

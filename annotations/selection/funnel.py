@@ -7,9 +7,10 @@ from typing import NamedTuple
 from annotations.access import decided_items
 from annotations.models import VERDICT, Project, Study
 from annotations.selection import plans
+from annotations.selection.outcomes import Step
 from annotations.selection.plans import Plan
-from annotations.selection.rules import Step
 
+BY_DESCRIPTION = "With a keyword only in the description"
 SIGNS = {
     plans.REMOVED: -1,
     plans.ELSEWHERE: -1,
@@ -52,7 +53,11 @@ def funnel_of_plan(study: Study, plan: Plan, *, as_applied: bool) -> Funnel:
     funnel = Funnel(list(study.projects.all()))
     funnel.stage("Scraped", plan.scraped)
     for step in Step:
-        funnel.step(step.value, plan.left_out[step])
+        if step == Step.KEYWORDS:
+            funnel.step(step.value, plan.left_out[step] + plan.found_by_description)
+            funnel.step(BY_DESCRIPTION, plan.found_by_description, 1)
+        else:
+            funnel.step(step.value, plan.left_out[step])
     funnel.stage("Taken by the rule", plan.taken)
     for name, sign in SIGNS.items():
         funnel.step(name, plan.exceptions[name], sign)

@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from django.db.models import PROTECT
-
 from annotations.models import Candidate, Study
-from annotations.selection.rules import Outcome, Rule, Step, outcomes
+from annotations.selection.outcomes import FILES_UNKNOWN, STANDS_IN, Outcome, Sieve, Step
+from annotations.selection.rules import Rule
+from annotations.selection.use import candidates_in_use
 
 # Rows of the funnel between the rule's result and the selection.
 BY_HAND = "Added by hand"
@@ -27,12 +27,13 @@ class Standing(NamedTuple):
 
 class Plan:
     def __init__(self, study: Study, rule: Rule) -> None:
+        self.rule = rule
         self.new: list[Outcome] = []
         self.changed: dict[Standing, list[int]] = defaultdict(list)
-        self.dropped_ids: list[int] = []
+        self.deleted_ids: list[int] = []
         # Left behind by an import that was undone, which is nobody's choice against them. They become the rule's.
         self.revived_ids: list[int] = []
-        self.added_count = self.moved_count = 0
+        self.added_count = self.dropped_count = self.moved_count = 0
         # All by project id. `selected` is as it will be, `selected_now` as it is.
         self.scraped: Counter[int] = Counter()
         self.left_out: dict[Step, Counter[int]] = defaultdict(Counter)
@@ -40,14 +41,20 @@ class Plan:
         self.exceptions: dict[str, Counter[int]] = defaultdict(Counter)
         self.selected: Counter[int] = Counter()
         self.selected_now: Counter[int] = Counter()
+        self.found_by_description: Counter[int] = Counter()
+        self.files_unknown: Counter[int] = Counter()
+        self.stand_ins: Counter[int] = Counter()
+        # Of the rule's kinds, state and windows, and those among them that were read from git alone.
+        self.within: Counter[int] = Counter()
+        self.without_labels: Counter[int] = Counter()
 
-        taken = {}
-        for outcome in outcomes(study, rule):
-            self.scraped[outcome.project_id] += 1
-            (self.left_out[outcome.left_out] if outcome.left_out else self.taken)[outcome.project_id] += 1
+        taken, sieve = {}, Sieve(study, rule)
+        self.doubles = sieve.backports.doubles
+        for outcome in sieve:
+            self._count(outcome)
             if outcome.matched:
                 taken[outcome.item_id] = outcome
-        in_use_ids = _ids_in_use(study)
+        self._use = candidates_in_use(study)
         rows = study.candidates.values_list(
             "id", "item_id", "origin", "reason", "project_id", "matched", "is_selected", "is_undone"
         )
@@ -57,7 +64,7 @@ class Plan:
             if found and is_undone:
                 self.revived_ids.append(candidate_id)
                 origin, reason = Candidate.Origin.RULE, ""
-            self._place(candidate_id, now, found, origin, bool(reason), candidate_id in in_use_ids)
+            self._place(candidate_id, now, found, origin, bool(reason))
         self.new = list(taken.values())
         self.added_count += len(self.new)
         self.selected.update(outcome.project_id for outcome in self.new)
@@ -73,24 +80,45 @@ class Plan:
             "To leave one out of the findings, remove it by hand.": self.exceptions[KEPT].total(),
             "Moved to another project, with any labels: {:,}.": self.moved_count,
         }
-        return [text.format(count) for text, count in remarks.items() if count]
+        return [text.format(count) for text, count in remarks.items() if count] + self.backport_remarks
+
+    @property
+    def backport_remarks(self) -> list[str]:
+        text = (
+            "Backports that are taken in place of their original, because it is outside the window or not scraped, "
+            f"or because the backport is already in the study: {self.stand_ins.total():,}."
+        )
+        return [text] if self.stand_ins.total() else []
 
     @property
     def summary(self) -> str:
-        counts = f"{self.selected_count:,} selected: {self.added_count:,} new, {len(self.dropped_ids):,} dropped."
+        counts = f"{self.selected_count:,} selected: {self.added_count:,} new, {self.dropped_count:,} dropped."
         return " ".join([counts, *self.remarks])
 
     @property
     def changes_anything(self) -> bool:
-        return bool(self.new or self.changed or self.dropped_ids)
+        return bool(self.new or self.changed or self.deleted_ids)
 
-    def _place(
-        self, candidate_id: int, now: Standing, outcome: Outcome | None, origin: str, is_by_hand: bool, is_in_use: bool
-    ) -> None:
+    def _count(self, outcome: Outcome) -> None:
+        project_id = outcome.project_id
+        self.scraped[project_id] += 1
+        (self.left_out[outcome.left_out] if outcome.left_out else self.taken)[project_id] += 1
+        self.found_by_description[project_id] += outcome.is_found_by_description
+        self.files_unknown[project_id] += FILES_UNKNOWN in outcome.matched
+        self.stand_ins[project_id] += STANDS_IN in outcome.matched
+        if outcome.left_out not in (Step.KIND, Step.STATE, Step.NO_DATE, Step.WINDOW, Step.PART):
+            self.within[project_id] += 1
+            self.without_labels[project_id] += not outcome.has_labels
+
+    def _place(self, candidate_id: int, now: Standing, outcome: Outcome | None, origin: str, is_by_hand: bool) -> None:
         self.selected_now[now.project_id] += now.is_selected
         follows_rule = origin in (Candidate.Origin.RULE, Candidate.Origin.RECALL)
-        if origin == Candidate.Origin.RULE and not (outcome or is_by_hand or is_in_use):
-            self.dropped_ids.append(candidate_id)
+        if origin == Candidate.Origin.RULE and not (outcome or is_by_hand or candidate_id in self._use.by_people):
+            self.dropped_count += now.is_selected
+            if candidate_id not in self._use.by_models:
+                self.deleted_ids.append(candidate_id)
+            elif now != (set_aside := Standing(now.project_id, None, False)):
+                self.changed[set_aside].append(candidate_id)
             return
         project_id = outcome.project_id if outcome and follows_rule else now.project_id
         is_selected = now.is_selected or bool(outcome and not is_by_hand)
@@ -109,14 +137,3 @@ class Plan:
         elif is_selected and not outcome:
             is_by_hand = is_by_hand or origin == Candidate.Origin.HAND
             self.exceptions[BY_HAND if is_by_hand else KEPT if follows_rule else IMPORTED][project_id] += 1
-
-
-def _ids_in_use(study: Study) -> set[int]:
-    """Candidates on which someone's work hangs: assignments, decisions, disputes, or a duplicate's reference."""
-    ids: set[int] = set()
-    for relation in Candidate._meta.get_fields(include_hidden=True):
-        if getattr(relation, "on_delete", None) is PROTECT:
-            name = relation.remote_field.name  # type: ignore[union-attr]
-            rows = relation.related_model._base_manager.filter(**{f"{name}__study": study})  # type: ignore[union-attr]
-            ids.update(rows.values_list(name, flat=True).distinct())
-    return ids

@@ -3,22 +3,23 @@
 import re
 from collections.abc import Iterable
 from datetime import date
-from functools import partial
 
 from django.db import transaction
 from django.db.models import ProtectedError
 
 from annotations.models import Candidate, Project, Study, study_lock
+from annotations.selection.coverage import Coverage, sources_needed
 from annotations.selection.rules import Rule
 from annotations.studies.services import project_add
 from annotations.text import name_checked
 from bugstudy.errors import Refusal
 from scrapers.items.references import repository_in
 from scrapers.items.repositories import repository_get_or_create
-from scrapers.models import Repository, Scrape
-from scrapers.storing.coverage import is_scraped
+from scrapers.models import Repository
+from scrapers.sources.table import SOURCES
 
 MOST_REPOSITORIES = 500
+OUTDATED = "Its scrape by release 0.1.0 may have missed changes, and does not count. "
 
 
 def repository_names(text: str) -> list[str]:
@@ -73,37 +74,23 @@ def project_delete(*, project: Project) -> None:
         ) from None
 
 
-def _sources_needed(rule: Rule) -> list[Scrape.Source]:
-    """Git history has no issues, labels or open items, and GitHub gives no commits without a pull request."""
-    goes_by_landing = rule.state == rule.date == "landed" and not (rule.required_labels or rule.excluded_labels)
-    needs = {
-        Scrape.Source.GITHUB: "issue" in rule.kinds or ("pull_request" in rule.kinds and not goes_by_landing),
-        Scrape.Source.GIT: "commit" in rule.kinds,
-    }
-    return [source for source, is_needed in needs.items() if is_needed]
-
-
-def repository_is_covered(repository: Repository, project: Project, rule: Rule) -> bool:
-    """Whether finished scrapes hold all that the rule could take."""
-    covers = partial(is_scraped, repository, project.since, project.until, by=rule.date)
-    return covers() and all(covers(source=source) for source in _sources_needed(rule))
-
-
 def coverage_gaps(study: Study, rule: Rule) -> dict[Project, list[Repository]]:
     """The projects whose number of candidates cannot be known yet, each with the repositories still to be scraped."""
-    gaps = {}
+    gaps, coverage = {}, Coverage(study)
     for project in study.projects.prefetch_related("repositories__scrapes"):
         repositories = project.repositories.all()
-        missing = [repository for repository in repositories if not repository_is_covered(repository, project, rule)]
+        missing = [repository for repository in repositories if not coverage.is_enough(repository, project, rule)]
         if missing or not repositories:
             gaps[project] = missing
     return gaps
 
 
 def coverage_warnings(study: Study, rule: Rule) -> list[str]:
-    sources = " and".join(f" from {source.label}" for source in _sources_needed(rule))
+    sources = " and".join(f" from {SOURCES[source].label}" for source in sources_needed(rule))
+    coverage = Coverage(study)
     return [
         f"{project.name} has no count of candidates in the tables until it is scraped in full. "
+        f"{OUTDATED if any(coverage.is_outdated(each, project) for each in missing) else ''}"
         f"Scrape {', '.join(map(str, missing))} over its window{sources}, or edit the project, and then apply the rule."
         for project, missing in coverage_gaps(study, rule).items()
         if missing and not study.is_synthetic

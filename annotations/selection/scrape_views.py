@@ -1,8 +1,8 @@
 """The Collect tab: projects, their scrapes, and the jobs that do them."""
 
+from functools import partial
 from typing import Any
 
-from django.conf import settings
 from django.contrib import messages
 from django.db.models import Count, F
 from django.http import HttpRequest, HttpResponse
@@ -11,53 +11,71 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from annotations.access import study_view
+from annotations.holdings.visibility import PRIVATE_HINT, items_seen
 from annotations.models import Member, Project, Study
+from annotations.selection.coverage import Coverage
 from annotations.selection.forms import ProjectForm
-from annotations.selection.projects import project_delete, project_save, repository_is_covered, repository_names
+from annotations.selection.projects import project_delete, project_save, repository_names
 from annotations.selection.rules import Rule
 from annotations.selection.scraping import (
     evidence_fetch_start,
     incomplete_items,
+    job_objection,
     projects_scrape_start,
     scrape_estimates,
+    study_job_resume,
     study_jobs,
 )
+from annotations.web import refusal_shown
+from bugstudy.accounts.permissions import github_token_for
 from bugstudy.accounts.views import signed_in_user
 from bugstudy.errors import Refusal
-from bugstudy.jobs.services import job_cancel, job_resume
-from scrapers.models import Item
+from bugstudy.jobs.services import job_cancel, job_dismiss
+from scrapers.models import Repository
 
 FINISHED_JOBS_SHOWN = 12
 
 
 def _jobs_context(study: Study) -> dict[str, Any]:
-    all_jobs = study_jobs(study).defer("arguments", "checkpoint")
+    all_jobs = study_jobs(study).filter(is_dismissed=False).defer("arguments", "checkpoint")
     # One query, so that a job which ends meanwhile is neither lost nor doubled.
     latest = all_jobs.order_by(F("finished_at").desc(nulls_first=True), "id")
     shown = list(latest[: all_jobs.unfinished().count() + FINISHED_JOBS_SHOWN])  # type: ignore[attr-defined]
-    return {"jobs": shown, "is_busy": any(not job.is_finished for job in shown), "now": timezone.now()}
+    stopped = (job for job in shown if job.state in (job.State.FAILED, job.State.CANCELLED))
+    objections = {job.id: job_objection(study, job) for job in stopped}
+    return {
+        "jobs": [(job, objections.get(job.id, "")) for job in shown],
+        "is_busy": any(not job.is_finished for job in shown),
+        "now": timezone.now(),
+    }
+
+
+def _scrapes_context(coverage: Coverage, repository: Repository, project: Project, rule: Rule) -> dict[str, Any]:
+    return {
+        "repository": repository,
+        "latest": coverage.latest(repository),
+        "is_covered": coverage.is_enough(repository, project, rule),
+        "is_outdated": coverage.is_outdated(repository, project),
+        "audit": coverage.audit(repository, project),
+        "totals": [scrape.totals for scrape in coverage.scrapes(repository, project) if scrape.totals],
+    }
 
 
 def _project_rows(study: Study) -> list[dict[str, Any]]:
-    rule = Rule.from_json(study.selection)
+    rule, coverage = Rule.from_json(study.selection), Coverage(study)
     study_projects = list(study.projects.prefetch_related("repositories__scrapes"))
     repositories = {repository for project in study_projects for repository in project.repositories.all()}
-    scraped = Item.objects.filter(repository__in=repositories, scraped_at__isnull=False)
+    scraped = items_seen(study).filter(repository__in=repositories)
     counts = dict(scraped.values_list("repository").annotate(Count("id")))
     selected = dict(study.candidates.filter(is_selected=True).values_list("project").annotate(Count("id")))
     rows = []
     for project in study_projects:
         places: list[dict[str, Any]] = [
-            {
-                "repository": repository,
-                "count": counts.get(repository.id),
-                "latest": max(repository.scrapes.all(), key=lambda scrape: scrape.finished_at, default=None),
-                "is_covered": repository_is_covered(repository, project, rule),
-            }
+            {"count": counts.get(repository.id)} | _scrapes_context(coverage, repository, project, rule)
             for repository in project.repositories.all()
         ]
         is_covered = bool(places) and all(place["is_covered"] for place in places)
-        finishes = [place["latest"].finished_at for place in places if place["latest"]]
+        finishes = [place["latest"].finished_at for place in places if place["audit"]]
         if project.selected_at:
             needs_selection = any(finish > project.selected_at for finish in finishes)
         else:
@@ -73,12 +91,15 @@ def _project_rows(study: Study) -> list[dict[str, Any]]:
 def projects(request: HttpRequest, member: Member) -> HttpResponse:
     context, rows = _jobs_context(member.study), _project_rows(member.study)
     sources = {place["latest"].source for row in rows for place in row["repositories"] if place["latest"]}
+    has_unscraped = any(not place["latest"] for row in rows for place in row["repositories"])
     offers_more = member.is_lead and not context["is_busy"]
     context |= {
         "section": "projects",
         "rows": rows,
+        # The same for every repository without a scrape, so that it gives away none.
+        "private_hint": PRIVATE_HINT if has_unscraped and not signed_in_user(request).is_superuser else "",
         "uses_git": sources == {"git"},
-        "has_token": bool(settings.GITHUB_TOKEN),
+        "has_token": bool(github_token_for(signed_in_user(request))),
         "needs_selection": offers_more and any(row["needs_selection"] for row in rows),
         "incomplete_count": incomplete_items(member.study).count() if offers_more else 0,
     }
@@ -131,11 +152,11 @@ def _projects_chosen(study: Study, given: str) -> list[Project]:
 @study_view("lead")
 def scrape(request: HttpRequest, member: Member) -> HttpResponse:
     study, source = member.study, request.POST.get("source", "github")
-    chosen = _projects_chosen(study, request.POST.get("project", ""))
-    is_slow = source == "github" and not settings.GITHUB_TOKEN
-    if is_slow and "confirmed" not in request.POST and (estimates := scrape_estimates(study, chosen)):
+    chosen, user = _projects_chosen(study, request.POST.get("project", "")), signed_in_user(request)
+    is_slow = source == "github" and not github_token_for(user)
+    if is_slow and "confirmed" not in request.POST and (estimates := scrape_estimates(study, chosen, user)):
         return render(request, "selection/slow.html", {"section": "projects", "estimates": estimates})
-    projects_scrape_start(study=study, projects=chosen, source=source, user=signed_in_user(request))
+    projects_scrape_start(study=study, projects=chosen, source=source, user=user)
     return redirect("collect", study.slug)
 
 
@@ -148,6 +169,9 @@ def fetch(request: HttpRequest, member: Member) -> HttpResponse:
 
 @require_POST
 @study_view("lead")
-def job_control(request: HttpRequest, member: Member, job_id: int, resumes: bool) -> HttpResponse:
-    (job_resume if resumes else job_cancel)(job=get_object_or_404(study_jobs(member.study), id=job_id))
+def job_control(request: HttpRequest, member: Member, job_id: int, action: str) -> HttpResponse:
+    actions = {"cancel": job_cancel, "dismiss": job_dismiss, "resume": partial(study_job_resume, study=member.study)}
+    job = get_object_or_404(study_jobs(member.study), id=job_id)
+    with refusal_shown(request):
+        actions[action](job=job)  # type: ignore[operator]
     return redirect("collect", member.study.slug)

@@ -6,6 +6,7 @@ from django.utils import timezone
 from annotations.models import Candidate, Study, study_lock
 from annotations.selection.plans import Plan
 from annotations.selection.projects import coverage_gaps
+from annotations.selection.records import selection_records
 from annotations.selection.rules import Rule
 from bugstudy.database.batching import batches
 
@@ -21,7 +22,7 @@ def selection_apply(*, study: Study, rule: Rule | None = None) -> Plan:
     # Before the items are read, so that a scrape that ends meanwhile does not pass for one that was taken in.
     now, gaps = timezone.now(), coverage_gaps(study, rule)
     plan = Plan(study, rule)
-    for ids in batches(plan.dropped_ids):
+    for ids in batches(plan.deleted_ids):
         Candidate.objects.filter(id__in=ids).delete()
     for ids in batches(plan.revived_ids):
         Candidate.objects.filter(id__in=ids).update(origin=Candidate.Origin.RULE, reason="", is_undone=False)
@@ -35,7 +36,8 @@ def selection_apply(*, study: Study, rule: Rule | None = None) -> Plan:
         )
     study.selection = rule.to_json()
     study.save(update_fields=["selection"])
-    # After part of a scrape, or with evidence only for imported items, the number of candidates would be too low.
-    study.projects.update(selected_at=now)
-    study.projects.filter(id__in=[project.id for project in gaps]).update(selected_at=None)
+    for project, record in selection_records(study, plan, gaps, now).items():
+        # After part of a scrape, or with evidence only for imported items, the number of candidates would be too low.
+        selected_at = now if record["is_covered"] else None
+        study.projects.filter(id=project.id).update(selected_at=selected_at, selection_record=record)
     return plan

@@ -10,8 +10,10 @@ collect = [
     path("scrape/", scrape_views.scrape, name="collect-scrape"),
     path("fetch/", scrape_views.fetch, name="collect-fetch"),
     path("jobs/", scrape_views.jobs, name="collect-jobs"),
-    path("jobs/<int:job_id>/cancel/", scrape_views.job_control, {"resumes": False}, name="collect-job-cancel"),
-    path("jobs/<int:job_id>/resume/", scrape_views.job_control, {"resumes": True}, name="collect-job-resume"),
+    *(
+        path(f"jobs/<int:job_id>/{action}/", scrape_views.job_control, {"action": action}, name=f"collect-job-{action}")
+        for action in ("cancel", "resume", "dismiss")
+    ),
     path("rule/", views.rule, name="collect-rule"),
     path("candidates/", views.candidates, name="collect-candidates"),
     path("candidates/<int:candidate_id>/remove/", views.choose, {"is_selected": False}, name="collect-remove"),

@@ -12,11 +12,12 @@ from annotations.models import Candidate, Member, Study
 from annotations.selection.by_hand import candidate_choose, candidates_add
 from annotations.selection.forms import AdditionForm, CandidateFilterForm, RuleForm
 from annotations.selection.funnel import funnel_add_decisions, funnel_of_plan
+from annotations.selection.outcomes import FILES_UNKNOWN
 from annotations.selection.plans import Plan
-from annotations.selection.projects import coverage_warnings
 from annotations.selection.rules import Rule
 from annotations.selection.scraping import incomplete_items
 from annotations.selection.services import selection_apply
+from annotations.selection.warnings import audit_warnings, selection_warnings
 from annotations.studies.notices import study_notices
 from annotations.web import page_of
 from bugstudy.errors import Refusal
@@ -42,7 +43,7 @@ def rule(request: HttpRequest, member: Member) -> HttpResponse:
     if chosen:
         plan = Plan(study, chosen)
         funnel = funnel_of_plan(study, plan, as_applied=True)
-        context |= {"plan": plan, "funnel": funnel, "warnings": coverage_warnings(study, chosen)}
+        context |= {"plan": plan, "funnel": funnel, "warnings": selection_warnings(study, plan)}
     is_fragment = request.headers.get("HX-Target") == "preview"
     return render(request, "selection/preview.html" if is_fragment else "selection/rule.html", context)
 
@@ -55,6 +56,7 @@ def _filtered(study: Study, form: CandidateFilterForm) -> QuerySet[Candidate]:
         "added": Q(is_selected=True) & ~Q(reason=""),
         "removed": Q(is_selected=False) & ~Q(reason=""),
         "unmatched": Q(is_selected=True, matched__isnull=True),
+        "unscreened": Q(is_selected=True, matched__icontains=FILES_UNKNOWN),
     }
     found = study.candidates.filter(shown[form.cleaned_data["show"]])
     if project := form.cleaned_data["project"]:
@@ -90,6 +92,7 @@ def candidates(request: HttpRequest, member: Member) -> HttpResponse:
         "section": "candidates",
         "filters": filters,
         "addition": addition,
+        "warnings": audit_warnings(study),
         "page": page_of(request, rows),
         "incomplete_count": incomplete_items(study).count() if member.is_lead else 0,
     }
@@ -113,7 +116,7 @@ def choose(request: HttpRequest, member: Member, candidate_id: int, is_selected:
 @study_view()
 def funnel(request: HttpRequest, member: Member) -> HttpResponse:
     study, is_withheld = member.study, figures_are_withheld(member)
-    plan = Plan(study, study_rule := Rule.from_json(study.selection))
+    plan = Plan(study, Rule.from_json(study.selection))
     steps = funnel_of_plan(study, plan, as_applied=False)
     if not is_withheld:
         funnel_add_decisions(steps, study)
@@ -122,7 +125,7 @@ def funnel(request: HttpRequest, member: Member) -> HttpResponse:
         "funnel": steps,
         "plan": plan,
         "is_withheld": is_withheld,
-        "warnings": coverage_warnings(study, study_rule),
+        "warnings": selection_warnings(study, plan),
         "notices": study_notices(study),
     }
     return render(request, "selection/funnel.html", context)

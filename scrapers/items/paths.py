@@ -11,22 +11,23 @@ PATH_SETS = {
         [Dd]ocs/ /[Dd]oc/ /src/doc/ /[Dd]ocumentation/ /tutorials/ *.md *.markdown *.rst *.adoc *.asciidoc *.rdoc
         README README.txt CHANGELOG CHANGELOG.txt ChangeLog CHANGES CHANGES.txt NEWS AUTHORS CONTRIBUTORS NOTICE
         LICENSE LICENSE.txt COPYING mkdocs.yml .readthedocs.yml .readthedocs.yaml Doxyfile
-    """.split(),
+    """,
     "tests": """
         [Tt]est/ [Tt]ests/ __tests__/ testdata/ testsuite/ unittests/ /spec/ test_*.py conftest.py *_test.* *_tests.*
-        *_unittest.* *.test.* *.spec.js *.spec.ts *_spec.rb *Test.java *Tests.java *Test.cpp *Tests.cs pytest.ini tox.ini
-    """.split(),
+        *_unittest.* *.test.* *.spec.js *.spec.ts *_spec.rb *Test.java *Tests.java *Test.cpp *Tests.cs
+        pytest.ini tox.ini
+    """,
     "ci": """
         /.github/ /ci/ .ci/ .circleci/ .buildkite/ .jenkins/ .azure-pipelines/ azure-pipelines*.yml .gitlab-ci.yml
         .travis.yml appveyor.yml .appveyor.yml .cirrus.yml .drone.yml Jenkinsfile* Dockerfile.ci* codecov.yml
         .codecov.yml .pre-commit-config.yaml
-    """.split(),
+    """,
 }
 PATH_SET_NAMES = {"docs": "documentation", "tests": "tests", "ci": "CI"}
 
 
 def path_matcher(sets: Iterable[str], patterns: Iterable[str] = ()) -> Callable[[str], bool]:
     """Whether a path is in one of the ready sets or matches a pattern. A pattern with a leading ! takes paths back."""
-    lines = [*(line for name in sets for line in PATH_SETS[name]), *patterns]
+    lines = [*(line for name in sets for line in PATH_SETS[name].split()), *patterns]
     # A project's changes touch the same files again and again.
     return lru_cache(maxsize=50_000)(PathSpec.from_lines("gitignore", lines).match_file)

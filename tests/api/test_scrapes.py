@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from bugstudy.jobs.models import Job
 from bugstudy.jobs.runner import job_claim, job_run
+from tests.github_standin import File
 
 
 def test_a_script_scrapes_and_selects(team, caller, github):
@@ -42,3 +43,30 @@ def test_a_running_job_gives_its_estimate(team, caller):
     Job.objects.update(claimed_at=timezone.now() - timedelta(hours=1))
 
     assert caller(team.viewer).json(f"scrapes/{job.id}/")["seconds_left"] == pytest.approx(3 * 3600, rel=0.1)
+
+
+def test_a_script_previews_and_changes_the_rule(team, caller, github):
+    glow = github.add("pytorch/glow")
+    glow.pull(1, "Fix the crash", files=[File("a.py")]), glow.pull(2, "Fix the docs", files=[File("README.md")])
+    for number in range(3, 9):
+        glow.pull(number, "Fix it another way", is_abandoned=True)
+    lead, change = caller(team.lead), {"rule": {"excluded_path_sets": ["docs"]}}
+    job_run(lead.post("scrapes/", {"project": "Glow"}).json()["results"][0]["id"])
+
+    preview = lead.post("selection/apply/", change | {"dry_run": True}).json()
+    line = {"name": "Changing only excluded paths", "is_stage": False, "counts": {"TVM": 0, "Glow": -1, "nGraph": 0}}
+    assert preview["selected"] == 1 and line in preview["funnel"] and lead.rows("items/") == []
+    assert any("6 of 8 closed pull requests seem abandoned" in notice for notice in preview["notices"])
+    assert lead.post("selection/apply/", change).json() == preview
+    assert lead.json("")["selection"] == preview["rule"]
+    assert "no key 'paths'" in caller.refusal(lead.post("selection/apply/", {"rule": {"paths": []}}), 400)
+
+
+def test_a_stopped_job_is_dismissed_and_not_resumed_for_a_changed_window(team, caller, github):
+    lead = caller(team.lead)
+    path = "scrapes/{id}/".format(**lead.post("scrapes/", {"project": "Glow"}).json()["results"][0])
+    assert "Cancel it first" in caller.refusal(lead.post(path + "dismiss/"), 409)
+    lead.post(path + "cancel/")
+    team.study.projects.update(since=None)
+    assert "window have changed" in caller.refusal(lead.post(path + "resume/"), 409)
+    assert lead.post(path + "dismiss/").json()["is_dismissed"]

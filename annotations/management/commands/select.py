@@ -5,10 +5,10 @@ from django.core.management.base import BaseCommand
 
 from annotations.selection.funnel import Funnel, funnel_of_plan
 from annotations.selection.plans import Plan
-from annotations.selection.projects import coverage_warnings
-from annotations.selection.rules import CHOICES, Rule, keywords_in_list
+from annotations.selection.rules import CHOICES, WORD_LISTS, Rule, keywords_in_list
 from annotations.selection.scraping import evidence_fetch_start, incomplete_items
 from annotations.selection.services import selection_apply
+from annotations.selection.warnings import selection_warnings
 from annotations.studies.services import study_get
 from bugstudy.accounts.services import owner_get_or_create
 from bugstudy.jobs.terminal import job_follow
@@ -27,6 +27,20 @@ class Command(BaseCommand):
         parser.add_argument("--required-labels", nargs="*", metavar="LABEL", help="an item needs one of them")
         parser.add_argument("--excluded-labels", nargs="*", metavar="LABEL")
         parser.add_argument("--linked-fix", action=BooleanOptionalAction, help="take only items with a linked fix")
+        parser.add_argument("--search-descriptions", action=BooleanOptionalAction, help="look for keywords there too")
+        parser.add_argument(
+            "--cancelling-words", nargs="*", metavar="WORD", help="a keyword inside one does not count, as in: default"
+        )
+        parser.add_argument("--excluded-words", nargs="*", metavar="WORD", help="leave out a title with one of them")
+        parser.add_argument("--exclude-bots", action=BooleanOptionalAction, help="leave out what bots wrote")
+        parser.add_argument("--excluded-authors", nargs="*", metavar="NAME")
+        parser.add_argument(
+            "--excluded-path-sets",
+            nargs="*",
+            choices=list(CHOICES["excluded_path_sets"]),
+            help="leave out changes that touch only these",
+        )
+        parser.add_argument("--excluded-paths", nargs="*", metavar="PATTERN", help="further paths, as in .gitignore")
         choice = parser.add_mutually_exclusive_group()
         choice.add_argument("--dry-run", action="store_true", help="print the counts and change nothing")
         choice.add_argument("--fetch", action="store_true", help="then fetch the selected items' patches from GitHub")
@@ -34,13 +48,12 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         study = study_get(options["study"])
         changes = {key: options[key] for key in Rule().to_json() if options[key] is not None}
-        if "keywords" in changes:
-            changes["keywords"] = keywords_in_list("\n".join(changes["keywords"]))
+        changes |= {key: keywords_in_list("\n".join(changes[key])) for key in WORD_LISTS if key in changes}
         rule = Rule.from_json(study.selection | changes)
         plan = Plan(study, rule) if options["dry_run"] else selection_apply(study=study, rule=rule)
         self.stdout.write(_table(funnel_of_plan(study, plan, as_applied=True)))
         outcome = f"Dry run, so nothing is changed. {plan.summary}" if options["dry_run"] else plan.summary
-        for line in (outcome, *coverage_warnings(study, rule)):
+        for line in (outcome, *selection_warnings(study, plan)):
             self.stderr.write(line, str)
         if not options["dry_run"] and (count := incomplete_items(study).count()):
             if options["fetch"]:

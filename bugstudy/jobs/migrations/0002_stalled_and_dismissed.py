@@ -4,20 +4,19 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('jobs', '0001_initial'),
+        ("jobs", "0001_initial"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='job',
-            name='is_dismissed',
+            model_name="job",
+            name="is_dismissed",
             field=models.BooleanField(default=False),
         ),
         migrations.AddField(
-            model_name='job',
-            name='is_stalled',
+            model_name="job",
+            name="is_stalled",
             field=models.BooleanField(default=False),
         ),
     ]

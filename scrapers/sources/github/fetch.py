@@ -12,14 +12,14 @@ from bugstudy.jobs.runner import Run
 from bugstudy.wording import counted
 from scrapers.items.records import Absent, ItemRecord
 from scrapers.models import Item, ItemLink
-from scrapers.sources.github.pages import UnknownRepository
+from scrapers.sources.github.pages import GONE, UnknownRepository
 from scrapers.sources.github.session import Session
 from scrapers.storing.items import UNREAD, absence_store, incomplete, lacks_patches, landings_store
 
 # How far around a pull request's closing to look for the commit of a bot.
 NEAR = timedelta(days=1)
 MOST_HISTORY_PAGES = 5
-MOST_EXAMPLES = 3
+MOST_EXAMPLES = 5
 
 
 def items_fetch(run: Run) -> dict[str, Any]:
@@ -30,9 +30,11 @@ def items_fetch(run: Run) -> dict[str, Any]:
     left = [item for ids in batches(item_ids) for item in incomplete(Item.objects.filter(id__in=ids)).defer("body")]
     message = f"Read {counted(count, 'item')} from GitHub."
     if left:
-        examples = " ".join(f"{item}: {' '.join(item.withheld[-1:]) or 'No answer.'}" for item in left[:MOST_EXAMPLES])
-        message = f"Read {count - len(left):,} of {counted(count, 'item')} from GitHub. {examples}"
-        message += f" And {len(left) - MOST_EXAMPLES:,} more, each marked so." if len(left) > MOST_EXAMPLES else ""
+        lines = [f"Read {count - len(left):,} of {counted(count, 'item')} from GitHub."]
+        lines += [f"{item}: {_why_unread(item)}" for item in left[:MOST_EXAMPLES]]
+        if len(left) > MOST_EXAMPLES:
+            lines.append(f"And {len(left) - MOST_EXAMPLES:,} more, each marked so.")
+        message = "\n".join(lines)
         if len(left) == count:
             # So that Resume tries them all again.
             run.checkpoint.clear()
@@ -40,6 +42,12 @@ def items_fetch(run: Run) -> dict[str, Any]:
             raise Refusal(message)
     run.report(done=count, total=count, message=message)
     return {"items": count - len(left), "unread": len(left)}
+
+
+def _why_unread(item: Item) -> str:
+    if item.withheld == [GONE] and not item.scraped_at:
+        return "GitHub shows no such item. Check the link."
+    return item.withheld[-1] if item.withheld else "No answer."
 
 
 def item_scrape(run: Run) -> dict[str, Any]:

@@ -3,10 +3,17 @@ from itertools import count
 
 import pytest
 
+from bugstudy.accounts.permissions import Permission, permissions_set
 from scrapers.items.repositories import repository_find
 from scrapers.models import Item
 
 INSIDE = datetime(2020, 1, 15, tzinfo=UTC)
+
+
+@pytest.fixture
+def github(github, team):
+    permissions_set(user=team.lead.user, permissions=[Permission.GITHUB_TOKEN])
+    return github
 
 
 @pytest.fixture

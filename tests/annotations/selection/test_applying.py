@@ -7,6 +7,7 @@ from django.core.management import call_command
 
 from annotations.judgements.answers import Answer
 from annotations.models import Annotation, Assignment, Decision
+from annotations.predictions.storing import ImportedPrediction, predictions_import
 from annotations.selection.by_hand import candidate_choose, candidates_add
 from annotations.selection.funnel import funnel_add_decisions, funnel_of_plan
 from annotations.selection.plans import Plan
@@ -54,6 +55,18 @@ def test_a_narrower_rule_drops_only_what_nobody_has_touched(team, scraped):
     assert team.study.candidates.get(id=removed.id).reason == "A revert."
     assert [list(model.objects.values()) for model in (Assignment, Annotation, Decision)] == work
     assert not apply(team).changes_anything
+
+
+def test_a_models_labels_keep_no_item_selected_and_come_back_with_it(team, scraped):
+    scraped("Fix it"), scraped("Add a prefix")
+    apply(team)
+    answers = {each.id: ImportedPrediction(team.answer()) for each in team.study.candidates.all()}
+    predictions_import(record=team.study.imports.create(filename="m.csv"), model="m", predictions=answers)
+
+    assert apply(team, match="word_start").dropped_count == 1 and selected(team) == ["Fix it"]
+    assert not apply(team).changes_anything
+    assert apply(team, match="anywhere").added_count == 1
+    assert set(team.study.candidates.selected().values_list("predictions__candidate", flat=True)) == set(answers)
 
 
 def test_imported_and_recall_items_learn_whether_the_rule_takes_them(team, scraped):

@@ -7,7 +7,8 @@ from dataclasses import replace
 from django.db.models import Count
 from django.utils import timezone
 
-from annotations.selection.rules import Rule, Step
+from annotations.selection.outcomes import Step
+from annotations.selection.rules import Rule
 from annotations.selection.services import selection_apply
 from scrapers.items.repositories import repository_find
 from scrapers.models import Item

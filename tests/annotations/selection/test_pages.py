@@ -5,6 +5,7 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from annotations.selection.services import selection_apply
+from bugstudy.accounts.permissions import permissions_set
 from bugstudy.jobs.models import Job
 from bugstudy.jobs.runner import job_run
 from scrapers.models import ChangedFile
@@ -40,11 +41,19 @@ def test_a_lead_scrapes_previews_selects_and_makes_exceptions(transactional_db, 
     page.get_by_role("link", name="Preview the selection").click()
 
     expect(page.locator("#selected-count")).to_have_text("2")
+    page.get_by_label("Cancelling words").fill("prefix")
+    expect(page.get_by_role("row", name="only inside a cancelling word").get_by_role("cell").last).to_have_text("-1")
+    page.get_by_label("Further excluded paths").fill("*.rst\n*.py")
+    expect(page.locator("#selected-count")).to_have_text("0")
+    page.get_by_label("Further excluded paths").fill("")
+    page.get_by_label("Documentation").check()
     page.get_by_label("A keyword counts").select_option("word_start")
     expect(page.locator("#selected-count")).to_have_text("1")
     assert not team.study.candidates.exists()
     page.get_by_role("button", name="Apply the rule").click()
     expect(page.get_by_role("row", name="Fix <b>the</b> crash")).to_contain_text("“fix” in the title")
+    team.study.refresh_from_db()
+    assert team.study.selection["excluded_path_sets"] == ["docs"]
 
     page.get_by_text("Remove", exact=True).click()
     page.get_by_placeholder("Why?").fill("It was reverted.")
@@ -64,8 +73,12 @@ def test_a_lead_scrapes_previews_selects_and_makes_exceptions(transactional_db, 
         expect(page.get_by_role("row", name=name).get_by_role("cell").last).to_have_text(total)
 
 
-def test_without_a_token_the_time_is_told_first(team, tvm, settings):
-    settings.GITHUB_TOKEN = ""
+@pytest.mark.parametrize("lacking", ["token", "permission"])
+def test_without_a_token_the_time_is_told_first(team, tvm, settings, lacking):
+    if lacking == "token":
+        settings.GITHUB_TOKEN = ""
+    else:
+        permissions_set(user=team.lead.user, permissions=[])
     client = team.client(team.lead)
     told = client.post(COLLECT + "scrape/", {"source": "github"}).text
     assert "apache/tvm: Without a token GitHub allows" in told and "pytorch/glow: " in told
@@ -131,6 +144,7 @@ def test_members_look_and_only_leads_change(team, scraped):
         assert client.get(COLLECT + path).status_code == 200
         assert team.client(team.outsider).get(COLLECT + path).status_code == 404
     changes = ["rule/", "candidates/", "scrape/", "fetch/", "projects/new/", "jobs/1/cancel/", "jobs/1/resume/"]
+    changes.append("jobs/1/dismiss/")
     for path in (*changes, f"candidates/{candidate.id}/remove/", f"projects/{candidate.project_id}/delete/"):
         assert client.post(COLLECT + path, RULE | {"apply": "yes", "reason": "No."}).status_code == 403
 

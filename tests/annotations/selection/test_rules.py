@@ -2,7 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from annotations.selection.rules import Rule, Step, outcomes
+from annotations.selection.outcomes import Step, outcomes
+from annotations.selection.rules import Rule
 from bugstudy.errors import Refusal
 
 EARLY = datetime(2018, 1, 1, tzinfo=UTC)
@@ -41,6 +42,26 @@ def outcome_of(team, item, **changes):
         ({"landed_at": "2019-07-30T00:00:00Z"}, {}, ["“fix” in the title"]),
         ({"landed_at": "2020-11-08T23:59:59Z"}, {}, ["“fix” in the title"]),
         ({"landed_at": "2020-11-08T20:00:00-05:00"}, {}, Step.WINDOW),
+        ({"title": "Use Defaults"}, {"cancelling_words": ["default"]}, Step.CANCELLED),
+        ({"title": "Fix the default"}, {"cancelling_words": ["default"]}, ["“fix” in the title"]),
+        ({"title": "Segfault by default"}, {"cancelling_words": ["default"]}, ["“fault” in the title"]),
+        ({"title": "Tidy", "labels": ["debugger"]}, {"cancelling_words": ["debug"]}, Step.CANCELLED),
+        ({"title": "Fix  typo"}, {"cancelling_words": ["fix typo"]}, Step.CANCELLED),
+        ({"title": "Fix Typos"}, {"excluded_words": ["typo"]}, Step.EXCLUDED_WORD),
+        ({"title": "[CI] Fix it"}, {"excluded_words": ["ci"]}, Step.EXCLUDED_WORD),
+        ({"title": "Fix a circular import"}, {"excluded_words": ["ci"]}, ["“fix” in the title"]),
+        ({"title": "A typo"}, {"excluded_words": ["typo"]}, Step.KEYWORDS),
+        ({"title": "Tidy", "body": "A fix"}, {"search_descriptions": True}, ["“fix” in the description"]),
+        ({"title": "Tidy", "body": "- [x] Fix\r\n"}, {"search_descriptions": True}, ["“fix” in the description"]),
+        ({"title": "Tidy", "body": "<!-- A\nbug? -->\n- [ ] Fix"}, {"search_descriptions": True}, Step.KEYWORDS),
+        ({"author": "dependabot"}, {"exclude_bots": True}, Step.AUTHOR),
+        ({"author": "acme[bot]"}, {"exclude_bots": True}, Step.AUTHOR),
+        ({"author": "tvm-bot"}, {"exclude_bots": True}, Step.AUTHOR),
+        ({"author": "talbot"}, {"exclude_bots": True}, ["“fix” in the title"]),
+        ({"author": "bors[bot]"}, {"exclude_bots": True}, ["“fix” in the title"]),
+        ({"author": "acme[bot]"}, {}, ["“fix” in the title"]),
+        ({"author": "acme"}, {"excluded_authors": ["@Acme[bot]"]}, Step.AUTHOR),
+        ({"author": ""}, {"excluded_authors": ["[bot]"]}, ["“fix” in the title"]),
         (ISSUE, {}, Step.KIND),
         (ISSUE, {"kinds": ["issue"]}, ["“fix” in the title"]),
         (ISSUE | {"state": "open", "closed_at": None}, {"kinds": ["issue"]}, Step.STATE),
@@ -73,6 +94,15 @@ def test_a_linked_fix_is_a_landed_change_that_closes_an_issue(team, scraped):
         ({"linked_fix": "no"}, "true or false"),
         ({"state": "open"}, "no landed date"),
         ({"required_labels": ["Bug"], "excluded_labels": ["bug"]}, "both required and excluded"),
+        ({"keywords": ["fix"], "cancelling_words": ["typo"]}, "make it an excluded word"),
+        ({"keywords": ["fix"], "cancelling_words": ["Fix"]}, "both a keyword and"),
+        ({"excluded_path_sets": ["doc"]}, "among: docs, tests, ci"),
+        ({"excluded_paths": ["docs\\api"]}, "would match nothing"),
+        ({"excluded_paths": ["./docs"]}, "would match nothing"),
+        ({"excluded_paths": ["docs/, tests/"]}, "one pattern at a time"),
+        ({"excluded_paths": ["!"]}, "no pattern"),
+        ({"excluded_paths": ["[z-a]"]}, "no pattern"),
+        ({"excluded_paths": ["*a*a*a*a*b"]}, "too many wildcards"),
     ],
 )
 def test_a_wrong_rule_is_explained(given, words):

@@ -1,0 +1,27 @@
+"""Candidates that the rule may not delete."""
+
+from typing import NamedTuple
+
+from django.db.models import PROTECT
+
+from annotations.models import Candidate, ModelExchange, Prediction, PredictionSighting, Study
+
+MODELS_WORK = (Prediction, ModelExchange, PredictionSighting)
+
+
+class Use(NamedTuple):
+    # Someone's work hangs on them: assignments, decisions, disputes, or a duplicate's reference. They stay selected.
+    by_people: set[int]
+    # A model has labelled them. It may have labelled everything, so that is no reason to keep one selected.
+    by_models: set[int]
+
+
+def candidates_in_use(study: Study) -> Use:
+    use = Use(set(), set())
+    for relation in Candidate._meta.get_fields(include_hidden=True):
+        if getattr(relation, "on_delete", None) is PROTECT:
+            name = relation.remote_field.name  # type: ignore[union-attr]
+            rows = relation.related_model._base_manager.filter(**{f"{name}__study": study})  # type: ignore[union-attr]
+            ids = use.by_models if relation.related_model in MODELS_WORK else use.by_people
+            ids.update(rows.values_list(name, flat=True).distinct())
+    return use

@@ -1,0 +1,69 @@
+"""Find a rule's words in an item's text, and tell its author."""
+
+import re
+from typing import NamedTuple
+
+from annotations.selection.rules import Rule
+from bugstudy.analysis.codebook import name_key
+
+# Unlike \b, these take an underscore for a gap between words, as in "test_fix".
+WORD_START, WORD_END = r"(?<![^\W_])", r"(?![^\W_])"
+# What a pull request's template leaves in every description: comments, and boxes that the author did not tick.
+TEMPLATE = re.compile(r"<!--.*?(?:-->|\Z)|^[ \t]*[-*+] \[ \][^\n]*", re.DOTALL | re.MULTILINE)
+# GitHub's GraphQL API gives these without the "[bot]" that its REST API and git have.
+BOTS = {"dependabot", "dependabot-preview", "renovate", "github-actions", "pre-commit-ci", "greenkeeper", "imgbot"}
+# They land what people wrote, and git can name them as its author.
+LANDING_BOTS = {"bors", "mergify", "kodiakhq", "facebook github bot", "facebook-github-bot"}
+
+
+class Found(NamedTuple):
+    keywords: list[str]
+    has_cancelled: bool
+
+
+class Words:
+    def __init__(self, rule: Rule) -> None:
+        start = WORD_START if rule.match == "word_start" else ""
+        self._keywords = [(word, re.compile(start + _pattern(word))) for word in rule.keywords]
+        self._cancelling = [re.compile(_pattern(word)) for word in rule.cancelling_words]
+        self._excluded = [re.compile(f"{WORD_START}{_pattern(word)}s?{WORD_END}") for word in rule.excluded_words]
+        self._authors, self._excludes_bots = set(map(_account, rule.excluded_authors)) - {""}, rule.exclude_bots
+
+    def search(self, text: str) -> Found:
+        """The keywords that stand somewhere outside a cancelling word."""
+        text = name_key(text)
+        present = [(word, pattern) for word, pattern in self._keywords if pattern.search(text)]
+        if not (present and self._cancelling):
+            return Found([word for word, _ in present], False)
+        # From each place inside a cancelling word, how far that word reaches.
+        reach: dict[int, int] = {}
+        for match in (match for pattern in self._cancelling for match in pattern.finditer(text)):
+            reach |= {place: max(match.end(), reach.get(place, 0)) for place in range(*match.span())}
+        standing = [
+            word
+            for word, pattern in present
+            if any(match.end() > reach.get(match.start(), 0) for match in pattern.finditer(text))
+        ]
+        return Found(standing, len(standing) < len(present))
+
+    def search_description(self, text: str) -> Found:
+        return self.search(TEMPLATE.sub(" ", text))
+
+    def excludes_title(self, title: str) -> bool:
+        return any(pattern.search(name_key(title)) for pattern in self._excluded)
+
+    def excludes_author(self, author: str) -> bool:
+        return _account(author) in self._authors or (self._excludes_bots and _is_bot(author))
+
+
+def _pattern(word: str) -> str:
+    return re.escape(name_key(word))
+
+
+def _account(author: str) -> str:
+    return name_key(author).removeprefix("@").removesuffix("[bot]")
+
+
+def _is_bot(author: str) -> bool:
+    is_named_so = name_key(author).endswith(("[bot]", "-bot", "_bot")) or author.endswith((" Bot", " bot"))
+    return _account(author) not in LANDING_BOTS and (is_named_so or _account(author) in BOTS)
