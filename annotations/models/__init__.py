@@ -13,6 +13,7 @@ from annotations.models.predictions import (
     PredictionSighting,
 )
 from annotations.models.proposals import HeldProposal
+from annotations.models.remedies import Handover, Remedy, Sighting
 from annotations.models.rounds import Annotation, Assignment, Round, RoundRater
 from annotations.models.seen_evidence import SeenEvidence
 from annotations.models.snapshots import Snapshot, SnapshotEntry
@@ -37,6 +38,7 @@ __all__ = [
     "Dispute",
     "DisputeQuerySet",
     "ExclusionReason",
+    "Handover",
     "HeldProposal",
     "Import",
     "Invitation",
@@ -51,9 +53,11 @@ __all__ = [
     "PredictionSighting",
     "Project",
     "Remark",
+    "Remedy",
     "Round",
     "RoundRater",
     "SeenEvidence",
+    "Sighting",
     "Snapshot",
     "SnapshotEntry",
     "Study",

@@ -1,3 +1,5 @@
+from typing import Self
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -14,6 +16,8 @@ class Round(models.Model):
         PLANNED = "planned"
         OPEN = "open"
         CLOSED = "closed"
+        # It was closed. Its labels stay on record, and count nowhere.
+        VOIDED = "voided"
 
     study = models.ForeignKey(Study, on_delete=models.PROTECT, related_name="rounds")
     name = models.CharField(max_length=100)
@@ -41,7 +45,12 @@ class Round(models.Model):
                 name="round_has_the_record_of_its_state",
                 condition=Q(state="planned", opened_at=None, closed_at=None, closed_by=None)
                 | Q(state="open", opened_at__isnull=False, closed_at=None, closed_by=None)
-                | Q(state="closed", opened_at__isnull=False, closed_at__isnull=False, codebook__isnull=False),
+                | Q(
+                    state__in=["closed", "voided"],
+                    opened_at__isnull=False,
+                    closed_at__isnull=False,
+                    codebook__isnull=False,
+                ),
             ),
         ]
 
@@ -62,6 +71,12 @@ class RoundRater(models.Model):
         constraints = [models.UniqueConstraint(name="round_rater_is_unique", fields=["round", "member"])]
 
 
+class AssignmentQuerySet(models.QuerySet["Assignment"]):
+    def counted(self) -> Self:
+        """Those that kappas and exports are made of."""
+        return self.filter(round__state=Round.State.CLOSED, rater__is_set_aside=False)
+
+
 class Assignment(models.Model):
     round = models.ForeignKey(Round, on_delete=models.PROTECT, related_name="assignments", db_index=False)
     candidate = models.ForeignKey(Candidate, on_delete=models.PROTECT, related_name="assignments")
@@ -74,6 +89,8 @@ class Assignment(models.Model):
         "Annotation", null=True, blank=True, on_delete=models.PROTECT, related_name="+", db_index=False
     )
     draft = models.JSONField(null=True, blank=True)
+
+    objects = AssignmentQuerySet.as_manager()
 
     class Meta:
         constraints = [

@@ -20,6 +20,8 @@ class Study(models.Model):
     kappa_threshold = models.FloatField(default=0.8)
     # From an upgrade until its end: decisions that a model made under release 0.1.0 are yet to be withdrawn.
     has_model_votes = models.BooleanField(default=False)
+    # An archived study can be read, and changed by no page or API route.
+    archived_at = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
@@ -73,6 +75,8 @@ class Member(models.Model):
     is_model = models.BooleanField(default=False)
     # Someone who leaves loses access. Their labels stay.
     has_left = models.BooleanField(default=False)
+    # Their labels stay on record, and count in no decision, kappa or export.
+    is_set_aside = models.BooleanField(default=False)
 
     class Meta:
         ordering = ["id"]
