@@ -98,7 +98,9 @@ def message_read(text: str, names: Collection[str]) -> Message:
     if (not merge or squash) and "/pull/" in text and (trailers := BOT_TRAILER.findall(text)):
         # One change may land in several repositories, under a subject that has another one's number.
         own = _own(trailers, names)
-        return Message(title, body, own[0], Habit.TRAILER) if own else plain
+        if squash and int(squash[1]) in own:
+            return Message(title, body, int(squash[1]), Habit.TRAILER)
+        return Message(title, body, own[-1], Habit.TRAILER) if own else plain
     if named := (squash and squash[1]) or (merge and merge["number"]):
         homes = {name.lower() for name, number in CROSS_LINK.findall(body) if number == named}
         if homes and homes.isdisjoint(names):
@@ -107,6 +109,8 @@ def message_read(text: str, names: Collection[str]) -> Message:
             return Message(title, body, int(named), Habit.SQUASH)
         habit = Habit.ROLLUP if "ollup" in merge["verb"] else Habit.MERGE
         return Message(title, body, int(named), habit, head=merge["head"] or "")
+    if not any(sign in text for sign in ("#", "/pull/", "gh-", "GH-")):
+        return plain
     # The last is the script's own. Earlier ones are quoted in the description.
     if numbers := _own(LINK_TRAILER.findall(text), names) or SCRIPT_TRAILER.findall(text):
         return Message(title, body, int(numbers[-1]), Habit.TRAILER)

@@ -3,10 +3,12 @@
 The caller holds a transaction, in which it also saves its checkpoint.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import asdict, fields
 from datetime import datetime, timedelta
+from functools import cache
 from operator import attrgetter
+from typing import Any
 
 from django.db import connection
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -180,8 +182,7 @@ def _with_items(repository: Repository, records: Sequence[ItemRecord]) -> Stored
     Repository.objects.select_for_update(no_key=True).get(id=repository.id)
     by_key = {record.number or record.commit: record for record in records}
     items: dict[int | str, Item] = {}
-    numbers, commits = ([key for key in by_key if isinstance(key, kind)] for kind in (int, str))
-    for wanted in (Q(number__in=numbers), Q(kind=Item.Kind.COMMIT, commit__in=commits)):
+    for wanted in _by_keys(by_key):
         items |= {item.number or item.commit: item for item in repository.items.filter(wanted)}
     return [
         (items.get(key) or Item(repository_id=repository.id, number=record.number), record)
@@ -274,13 +275,35 @@ def _commit_set_apart(item: Item) -> None:
 
 def _items_save(repository: Repository, items: Sequence[Item]) -> None:
     changeable = [f.name for f in Item._meta.concrete_fields if f.name not in ("id", "repository", "number")]
-    known, new = [item for item in items if item.id], [item for item in items if not item.id]
+    known = [item for item in items if item.id] + _items_insert(repository, [item for item in items if not item.id])
     Item.objects.bulk_create(known, update_conflicts=True, unique_fields=["id"], update_fields=changeable)
-    # An import may have made a stub since we looked.
-    Item.objects.bulk_create(
-        new, update_conflicts=True, unique_fields=["repository", "number", "held_by"], update_fields=changeable
-    )
     items_stored.send(Item, repository=repository, items=items)
+
+
+def _items_insert(repository: Repository, items: list[Item]) -> list[Item]:
+    """Give new items their ids. Returns those of which an import has made a stub since we looked."""
+    if not items:
+        return []
+    names = [field.attname for field in Item._meta.concrete_fields if not field.primary_key]
+    values_of, saved_time = attrgetter(*names), connection.ops.adapt_datetimefield_value
+    saved_json = cache(lambda texts: Item._meta.get_field("labels").get_db_prep_save(list(texts), connection))
+    forms: dict[type, Callable[[Any], Any]] = {datetime: saved_time, list: lambda texts: saved_json(tuple(texts))}
+    rows = (tuple(forms[type(v)](v) if type(v) in forms else v for v in values_of(item)) for item in items)
+    rows_insert(Item, names, rows, skip_existing=True)
+    by_key, stubs = {item.number or item.commit: item for item in items}, []
+    for wanted in _by_keys(by_key):
+        for item_id, number, commit, scraped_at in repository.items.filter(wanted).values_list(
+            "id", "number", "commit", "scraped_at"
+        ):
+            (item := by_key[number or commit]).id = item_id
+            stubs += [] if scraped_at else [item]
+    return stubs
+
+
+def _by_keys(keys: Collection[int | str]) -> list[Q]:
+    """For items by number or hash. As one condition, it would use no index."""
+    numbers, commits = ([key for key in keys if isinstance(key, kind)] for kind in (int, str))
+    return [Q(number__in=numbers), Q(kind=Item.Kind.COMMIT, commit__in=commits)]
 
 
 def _comments_store(stored: Stored, whole: Sequence[Item]) -> None:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from bugstudy.database.batching import batches
+from bugstudy.database.bulk import rows_insert
 from scrapers.items.hosts import web_url
 from scrapers.items.landings import NUMBER
 from scrapers.items.records import ItemRecord
@@ -43,7 +44,9 @@ def _named_by(record: ItemRecord) -> Iterator[tuple[str, int, str, bool]]:
 
 def links_store(repository: Repository, stored: Sequence[tuple[Item, ItemRecord]]) -> None:
     """Add the items' links. A target that is not scraped yet becomes a stub."""
-    homes: dict[str, Repository | None] = {"": repository}
+    homes: dict[str, Repository | None] = dict.fromkeys(
+        ["", *repository.names.values_list("key", flat=True)], repository
+    )
     kinds: dict[int, dict[int, str]] = defaultdict(dict)
     closing: dict[tuple[int, int, int], bool] = defaultdict(bool)
     for item, record in stored:
@@ -61,10 +64,11 @@ def links_store(repository: Repository, stored: Sequence[tuple[Item, ItemRecord]
     for home_id, kind_by_number in kinds.items():
         for numbers in batches(sorted(kind_by_number)):
             targets = Item.shared.filter(repository=home_id, number__in=numbers)
-            missing = set(numbers) - set(targets.values_list("number", flat=True))
-            stubs = [Item(repository_id=home_id, number=number, kind=kind_by_number[number]) for number in missing]
-            Item.objects.bulk_create(stubs, ignore_conflicts=True)
-            target_ids |= {(home_id, number): item_id for number, item_id in targets.values_list("number", "id")}
+            ids = dict(targets.values_list("number", "id"))
+            if stubs := [(number, kind_by_number[number]) for number in numbers if number not in ids]:
+                rows_insert(Item, ["number", "kind"], stubs, skip_existing=True, repository_id=home_id)
+                ids = dict(targets.values_list("number", "id"))
+            target_ids |= {(home_id, number): item_id for number, item_id in ids.items()}
 
     links: dict[bool, list[ItemLink]] = {True: [], False: []}
     for (source_id, home_id, number), closes in closing.items():

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.github_standin import File, Remark
+from tests.scrapers.clones import Clone
 
 
 @pytest.fixture(autouse=True)
@@ -45,3 +46,11 @@ def widget(db, github):
     widget.pull(6, "Still open", is_open=True, files=[File("new.py", "renamed", previous_filename="old.py")])
     widget.issue(7, "An open question", is_open=True)
     return widget
+
+
+@pytest.fixture
+def clone(db, tmp_path, settings):
+    settings.BUGSTUDY_HOME = tmp_path
+    clone = Clone(tmp_path / "my widget")
+    clone.root = clone.commit("Begin", {"a.py": "one\n"})
+    return clone

@@ -10,21 +10,8 @@ from scrapers.services import items_incomplete, scrape_start
 from scrapers.sources.git.locations import GitLocation
 from scrapers.storing.coverage import is_scraped
 from tests.github_standin import File, Remark
-from tests.scrapers.clones import Clone
+from tests.scrapers.clones import read
 from tests.scrapers.scraping import exported, finish, scrape
-
-
-@pytest.fixture
-def clone(db, tmp_path, settings):
-    settings.BUGSTUDY_HOME = tmp_path
-    clone = Clone(tmp_path / "my widget")
-    clone.root = clone.commit("Begin", {"a.py": "one\n"})
-    return clone
-
-
-def read(where, **options):
-    scrape(git=GitLocation.typed(str(getattr(where, "path", where))), **options)
-    return exported()
 
 
 def patches(item):
@@ -117,6 +104,7 @@ def test_a_missing_or_huge_blob_costs_only_its_own_patch(clone):
         "long": "The patch is longer than 1 MB.",
         "lost[1].txt": "The clone lacks this file's content.",
     }
+    assert [file["additions"] for file in items[1]["files"] if file["filename"] == "long"] == [400_000]
     assert patches(items[2]) == {"a.py": "@@ -1 +1 @@\n-two\n+three"}
 
 
