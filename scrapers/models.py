@@ -88,6 +88,8 @@ class Item(models.Model):
     commits = models.JSONField(default=list, blank=True)
     # How many commits GitHub counts in a pull request.
     commit_count = models.PositiveIntegerField(null=True, blank=True)
+    # A commit that was read because someone gave its hash, and that no scrape found on a branch. It may be a fork's.
+    is_only_named = models.BooleanField(default=False)
     # The original of a backport or cherry-pick. It has landed, and is no backport itself.
     backport_of = models.ForeignKey("self", null=True, blank=True, on_delete=models.SET_NULL, related_name="backports")
     # The pull request that a commit belongs to. Such a commit is an item only because someone asked for it.
@@ -209,10 +211,6 @@ class Landing(models.Model):
 
 class Scrape(models.Model):
     """A scrape that ran to its end: what it covered, and where an update goes on from."""
-
-    class Source(models.TextChoices):
-        GITHUB = "github", "GitHub"
-        GIT = "git", "git history"
 
     repository = models.ForeignKey(Repository, on_delete=models.CASCADE, related_name="scrapes")
     source = models.CharField(max_length=20, help_text="A key of scrapers.sources.table.SOURCES")

@@ -67,6 +67,7 @@ class ItemRecord:
     base_commit: str = ""
     commits: list[str] = field(default_factory=list)
     commit_count: int | None = None
+    is_only_named: bool = False
     comments: list[CommentRecord] | None = None
     files: list[FileRecord] | None = None
     # Repository and number of the issues that GitHub says a pull request closes.

@@ -33,7 +33,7 @@ def audit(repository: Repository, since: date | None = None, until: date | None 
     """Two queries over the repository's items. A window that no scrape has touched gets no warning."""
     window = Window(since, until)
     span = (window.start, window.end)
-    items = repository.items.exclude(scraped_at=None).filter(part_of=None)
+    items = repository.items.exclude(scraped_at=None).filter(part_of=None, is_only_named=False)
     is_pull_request, has_landed = Q(kind=Item.Kind.PULL_REQUEST), Q(landed_at__range=span)
     landed, unnamed, abandoned, backports = items.aggregate(
         landed=Count("id", filter=is_pull_request & has_landed),

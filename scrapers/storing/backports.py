@@ -56,7 +56,7 @@ def bare_title(title: str) -> str:
 
 def backports_link(repository: Repository) -> None:
     """Work out every link anew, so that the order of scrapes does not matter."""
-    landed = repository.items.exclude(landed_at=None).exclude(scraped_at=None).filter(part_of=None)
+    landed = repository.items.exclude(landed_at=None).exclude(scraped_at=None).filter(part_of=None, is_only_named=False)
     originals: dict[int, int] = {}
     for copy_id, original_id in (*_declared(landed, names_of(repository)), *_alike(landed)):
         if copy_id not in originals and _root(originals, original_id) != copy_id:

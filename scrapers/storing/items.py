@@ -217,6 +217,7 @@ def _landings_apply(repository: Repository, records: Sequence[ItemRecord]) -> No
 
 
 def _take_text(item: Item, record: ItemRecord) -> None:
+    item.is_only_named = record.is_only_named and (item.is_only_named or not item.scraped_at)
     item.kind, item.scraped_at = record.kind, timezone.now()
     for name in TEXT_FIELDS:
         setattr(item, name, getattr(record, name))

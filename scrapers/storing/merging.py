@@ -81,6 +81,8 @@ def items_merge(*, kept: Item, absorbed: Item) -> None:
     fields = {f.name: getattr(richer, f.name) for f in Item._meta.concrete_fields if f.name not in KEY_FIELDS}
     fields["commit"] = kept.commit if kept.number is None else richer.commit or poorer.commit
     fields["landed_at"] = richer.landed_at or poorer.landed_at
+    read = [item.is_only_named for item in (kept, absorbed) if item.scraped_at]
+    fields["is_only_named"] = bool(read) and all(read)
     fields["is_from_git"] = kept.is_from_git or absorbed.is_from_git
 
     for end, other_end in (("source", "target"), ("target", "source")):

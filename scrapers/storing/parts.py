@@ -19,7 +19,9 @@ AT_ONCE = timedelta(minutes=1)
 
 def parts_gather(repository: Repository) -> bool:
     """Find the stored commits that landed one of GitHub's pull requests without naming it. Were there any?"""
-    loose = repository.items.filter(kind=Item.Kind.COMMIT, is_from_github=False, part_of=None).exclude(scraped_at=None)
+    loose = repository.items.filter(
+        kind=Item.Kind.COMMIT, is_from_github=False, part_of=None, is_only_named=False
+    ).exclude(scraped_at=None)
     hashes = loose.values("commit")
     landed = repository.items.filter(kind=Item.Kind.PULL_REQUEST, is_from_github=True, is_from_git=False)
     landed = landed.exclude(landed_at=None).filter(details_are_due=False)

@@ -14,7 +14,7 @@ from scrapers.storing.items import lacks_patches
 def scrape_summary(run: Run, repository: Repository, window: Window, remarks: str = "") -> dict[str, Any]:
     counts = (
         repository.items.exclude(scraped_at=None)
-        .filter(window.touches(), part_of=None)
+        .filter(window.touches(), part_of=None, is_only_named=False)
         .aggregate(
             pull_requests=Count("id", filter=Q(kind="pull_request")),
             landed=Count("id", filter=Q(kind="pull_request", landed_at__isnull=False)),

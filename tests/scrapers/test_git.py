@@ -175,6 +175,14 @@ def test_short_hashes_are_filled_or_merged(clone):
     ids = items_get_or_create([reference_parse(f"acme/widget@{hash[:7]}") for hash in (clone.root, squash)])
     assert set(read(clone)) == {1, clone.root, squash}
     assert [Item.objects.get(id=id).title for id in ids] == ["Begin", "One (#1)"]
+    assert [Item.objects.get(id=id).is_only_named for id in ids] == [False, True]
+
+
+def test_a_commit_is_only_named_until_a_scrape_reaches_it(clone):
+    [item_id] = items_get_or_create([reference_parse(f"acme/widget@{clone.root}")])
+    for since, is_only_named in ((date(2030, 1, 1), True), (None, False)):
+        read(clone, since=since)
+        assert Item.objects.get(id=item_id).is_only_named == is_only_named
 
 
 @pytest.mark.parametrize("order", ["git, github", "github, git"])

@@ -8,6 +8,7 @@ from django.apps import apps
 from django.db import connection
 from django.utils import timezone
 
+from annotations.holdings.allowances import allowance_give
 from annotations.models import Candidate
 from bugstudy.jobs.models import Job
 from scrapers.items.repositories import repository_find, repository_get_or_create
@@ -31,6 +32,7 @@ def test_an_old_git_scrape_heals_and_a_studys_items_stay(clone, team):
     old = {"is_from_git": True, "scraped_at": now, "landed_at": now}
     commits = [widget.items.create(kind="commit", commit=hash, **old) for hash in (held, unheld, second)]
     cut_short = widget.items.create(kind="pull_request", number=3, commit=first, **old)
+    allowance_give(repository_id=widget.id, study=team.study)
     project = team.study.projects.first()
     candidate = Candidate.objects.create(study=team.study, project=project, item=commits[0], origin="rule")
     widget.scrapes.create(source="git")

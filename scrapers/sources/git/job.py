@@ -85,15 +85,19 @@ class Reading:
         commits = repository.items.filter(kind=Item.Kind.COMMIT).exclude(scraped_at=None)
         changes = Changes(self.git, known, self.window, set(commits.values_list("commit", flat=True)))
         changes.read(self.head, self.default_head if self.branch else self.head)
-        wanted = changes.wanted + _stubs(self.git, repository)
+        stubs = _stubs(self.git, repository)
+        only_named = {stub.hash for stub in stubs}.difference(each.hash for each in changes.wanted if not each.number)
+        wanted = changes.wanted + [stub for stub in stubs if stub.hash in only_named]
         home = "" if web_url() == "https://github.com" else f"{web_url()}/{repository.name}"
-        reader = Reader(self.git, known.names, home, self.is_shallow, self.branch, changes.branch_only)
+        reader = Reader(self.git, known.names, home, self.is_shallow, self.branch, changes.branch_only, only_named)
         done = run.checkpoint.get("changes_done", 0) if again else 0
         for batch in batches(wanted[done:], COMMITS_AT_ONCE):
             for records in _in_portions(reader.records(batch if again else _unread(self.repository, batch))):
                 with transaction.atomic():
                     git_store(self.repository, records)
                     run.report(total=len(wanted))
+            reached = [change.hash for change in batch if not change.number and change.hash not in only_named]
+            repository.items.filter(kind=Item.Kind.COMMIT, commit__in=reached).update(is_only_named=False)
             run.checkpoint["changes_done"] = done = done + len(batch)
             run.report(done=done, total=len(wanted))
         commits_retire(self.repository, changes.absorbed)

@@ -28,6 +28,8 @@ class Reader:
     is_shallow: bool
     branch: str
     branch_only: set[str]
+    # Commits that were imported by their hash, and that the walk did not take.
+    only_named: set[str]
 
     def records(self, changes: Sequence[Change]) -> Iterator[ItemRecord]:
         commits = commits_named(self.git, {part.hash for change in changes for part in change.parts})
@@ -73,6 +75,7 @@ class Reader:
             closed_at=as_time(commit.committed),
             landed_at=as_time(commit.committed),
             base_branch=self.branch if commit.hash in self.branch_only else "",
+            is_only_named=not number and commit.hash in self.only_named,
             base_commit=change.parts[0].parent,
             commits=[part.hash for part in change.parts] if change.earlier else [],
         )

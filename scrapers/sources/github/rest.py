@@ -182,6 +182,7 @@ class RestReader:
         return ItemRecord(
             kind=Item.Kind.COMMIT,
             commit=row["sha"],
+            is_only_named=True,
             url=row.get("html_url") or "",
             title=message.title,
             body=message.body,
