@@ -13,6 +13,7 @@ from annotations.judgements.current_codebook import codebook_of
 from annotations.judgements.decisions import decisions_append, disputes_open
 from annotations.judgements.verdicts import answers_read, verdicts_create
 from annotations.models import Candidate, Decision, Dispute, Member, Round
+from annotations.rounds.seen_evidence import seen_evidence_record
 from bugstudy.database.batching import batches
 from bugstudy.errors import Conflict, Refusal
 
@@ -35,6 +36,8 @@ def round_close(*, round: Round, member: Member | None, allow_unfinished: bool =
     round.codebook = codebook_of(round.study_id).to_json()
     round.save(update_fields=["state", "closed_at", "closed_by", "codebook"])
     proposals_release(study=round.study)
+    if not round.is_imported:
+        seen_evidence_record(round=round)
     round_settle(round=round, candidate_ids=set(round.assignments.values_list("candidate_id", flat=True)))
 
 

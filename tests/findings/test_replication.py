@@ -179,7 +179,8 @@ def test_the_methods_give_one_alpha_for_more_than_two_raters(team):
             team.submit(round, rater, candidate, team.answer(symptom=symptom))
     round_close(round=round, member=team.lead)
 
-    assert "1.00 for Symptom" in " ".join(study_methods(team.study)).split("Krippendorff's alpha over all raters")[1]
+    alphas = " ".join(study_methods(team.study)).split("Krippendorff's alpha was")[1]
+    assert "1.00 for Symptom" in alphas and "over Rater 1, Rater 2 and Rater 3." in alphas
 
 
 def test_one_more_dimension_does_not_hide_how_the_items_were_decided(team):

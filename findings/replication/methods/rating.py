@@ -12,16 +12,24 @@ from findings.agreement.selectors import ALL_ROUNDS
 from findings.replication.contents import Agreement, Contents
 from findings.replication.methods.phrases import listed
 from findings.replication.records import Records
+from findings.tables.collection import Window
 
 
 def paragraphs(contents: Contents) -> Iterator[str]:
     yield " ".join(_rating(contents.records, contents.agreement, contents.agreement_without_training))
 
 
+def rounds_as_run(records: Records) -> list[dict[str, Any]]:
+    return sorted(records["rounds"], key=lambda round: (round["opened_at"], round["id"]))
+
+
 def raters_by_item(records: Records, round_id: int | None = None) -> dict[int, set[int]]:
+    """Those whose ratings count in agreement: people and, in the practice study, its model."""
+    members = {row["id"] for row in records["members"] if records["study"]["is_synthetic"] or not row["is_model"]}
+    given = {row["id"] for row in records["annotations"] if row["verdict_id"]}
     raters = defaultdict(set)
     for assignment in records["assignments"]:
-        if assignment["annotation_id"] and round_id in (None, assignment["round_id"]):
+        if assignment["annotation_id"] in given and assignment["rater_id"] in members and round_id in (None, assignment["round_id"]):
             raters[assignment["candidate_id"]].add(assignment["rater_id"])
     return raters
 
@@ -39,7 +47,7 @@ def _rating(records: Records, agreement: Agreement, without_training: Agreement)
         yield "No rater's own labels are on record, so no agreement can be given here."
         return
     # An undone import leaves its round behind, empty.
-    by_round = [(round, own) for round in records["rounds"] if (own := raters_by_item(records, round["id"]))]
+    by_round = [(round, own) for round in rounds_as_run(records) if (own := raters_by_item(records, round["id"]))]
     rounds = [round for round, _ in by_round]
     yield f"In {counted(len(rounds), 'round')}, {_coverage(raters)}."
     if not all(round["is_imported"] for round in rounds):
@@ -53,6 +61,8 @@ def _rating(records: Records, agreement: Agreement, without_training: Agreement)
                 yield "Raters could see a classifier's suggestions."
         if round["is_imported"]:
             yield "Its labels were imported, so there is no record of whether they were made independently."
+        else:
+            yield f"It was open {Window(round['opened_at'].date(), round['closed_at'].date())}."
         if round["is_training"]:
             yield "It was a training round."
         yield from _coefficients(records, agreement, round["name"])
@@ -75,7 +85,7 @@ def _rating(records: Records, agreement: Agreement, without_training: Agreement)
 
 
 def _coefficients(records: Records, agreement: Agreement, round: str, opening: str = "") -> Iterator[str]:
-    """Cohen's kappa for each pair of raters and, where there are several pairs, one alpha for them all."""
+    """Cohen's kappa for each pair of raters and, where a figure has more than two, one alpha for them all."""
     names = {dimension["key"]: dimension["name"] for dimension in records["dimensions"]}
     names |= {"inclusion": "inclusion", "bug_count": "the number of bugs"}
 
@@ -95,7 +105,9 @@ def _coefficients(records: Records, agreement: Agreement, round: str, opening: s
         by_pair[tuple(row["raters"])].append(figure(row, row["kappa"]))
     for pair, figures in by_pair.items():
         yield f"{opening}Cohen's kappa was {listed(figures)}, between {listed(pair)}."
-    if len(by_pair) > 1:
-        alphas = (row for row in wanted(agreement.pooled) if row["coefficient"] == "krippendorff_alpha")
-        figures_of_all = listed(figure(row, row["value"]) for row in alphas)
-        yield f"{opening}Krippendorff's alpha over all raters was {figures_of_all}."
+    by_team = defaultdict(list)
+    for row in wanted(agreement.pooled):
+        if row["coefficient"] == "krippendorff_alpha" and len(row["raters"]) > 2:
+            by_team[tuple(row["raters"])].append(figure(row, row["value"]))
+    for team, figures in by_team.items():
+        yield f"{opening}Krippendorff's alpha was {listed(figures)}, over {listed(team)}."
