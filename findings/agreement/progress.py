@@ -1,6 +1,6 @@
 """Agreement from round to round."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from annotations.models import Round, Study
@@ -32,10 +32,11 @@ def agreement_figure(study: Study) -> "Figure":
     return _figure(study, *measures_by_round(Ratings(study)), agreement_notices(study))
 
 
-def renamed_agreement_figure(study: Study, round_names: Mapping[int, str], provenance: list[str]) -> "Figure | None":
-    """With a package's own words for the rounds, by id, and for whose labels these are. None with nothing to plot."""
+def renamed_agreement_figure(study: Study, round_names: Mapping[int, str], provenance: list[str], reworded: Callable[[str], str]) -> "Figure | None":
+    """With a package's own words for the rounds, by id, the labels' origin and the dimensions. None if empty."""
     ratings = Ratings(study)
     names, rounds = measures_by_round(ratings)
+    names = {key: reworded(name) for key, name in names.items()}
     for round in ratings.rounds:
         round.name = round_names[round.id]
     return _figure(study, names, rounds, provenance + round_notices(study, ratings.rounds)) if names else None

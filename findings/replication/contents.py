@@ -2,13 +2,19 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from annotations.models import Study
+from bugstudy.analysis.codebook import Codebook
 from bugstudy.analysis.dataset import Dataset
 from findings.agreement.selectors import agreement_rows, pooled_rows
+from findings.replication.names import MemberNames, NamesFound
 from findings.replication.records import provenance, pseudonyms_of, study_records
+from findings.tables.collection import project_from_json, project_to_json
 from findings.tables.selectors import study_dataset
+
+# What an anonymous package does with members' names in the team's text.
+Names = Literal["ask", "replace", "keep"]
 
 
 class Agreement(NamedTuple):
@@ -31,15 +37,36 @@ class Contents:
     `study` has the real names of members and rounds. Write only those of `records` and `pseudonyms`.
     """
 
-    def __init__(self, study: Study, *, anonymous: bool = False) -> None:
+    def __init__(self, study: Study, *, anonymous: bool = False, names: Names = "ask") -> None:
         self.study, self.anonymous = study, anonymous
         self.records = study_records(study, anonymous=anonymous)
         self.pseudonyms = pseudonyms_of(study)
+        self._names = None
+        if anonymous and names != "keep":
+            member_names = MemberNames(study, self.pseudonyms)
+            if (places := member_names.places_in(self.records)) and names == "ask":
+                raise NamesFound(places)
+            self._names = member_names if places else None
+            self.records = self.without_names(self.records)
+
+    def without_names(self, value: Any) -> Any:
+        """For text or JSON that was not made from `records`: with members' names replaced, where that was chosen."""
+        return self._names.replaced(value) if self._names else value
+
+    @cached_property
+    def dataset_as_named(self) -> Dataset:
+        """Under the study's own names for its codes and projects, which claims refer to."""
+        return study_dataset(self.study)
 
     @cached_property
     def dataset(self) -> Dataset:
-        dataset = study_dataset(self.study)
-        return replace(dataset, provenance=tuple(filter(None, [*provenance(self.records), dataset.label_changes])))
+        dataset = self.dataset_as_named
+        return replace(
+            dataset,
+            codebook=Codebook.from_json(self.without_names(dataset.codebook.to_json())),
+            projects=tuple(project_from_json(self.without_names(project_to_json(each))) for each in dataset.projects),
+            provenance=tuple(filter(None, [*provenance(self.records), dataset.label_changes])),
+        )
 
     @cached_property
     def agreement(self) -> Agreement:
@@ -57,6 +84,6 @@ class Contents:
         round_names = {own_names[round["id"]]: round["name"] for round in self.records["rounds"]}
         for row in (*pairs, *pooled):
             row["round"] = round_names.get(row["round"], row["round"])
-            if "raters" in row:
-                row["raters"] = [self.pseudonyms[name] for name in row["raters"]]
+            row["raters"] = [self.pseudonyms[name] for name in row["raters"]]
+            row["dimension"] = ":".join(self.without_names(row["dimension"].split(":", 1)))
         return Agreement(pairs, pooled)

@@ -1,8 +1,10 @@
 from io import BytesIO
+from typing import Any
 
 from django import forms
 from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET
 
@@ -28,14 +30,18 @@ def package(request: HttpRequest, member: Member) -> HttpResponse:
 
 @require_GET
 @study_view()
-def download(request: HttpRequest, member: Member) -> FileResponse:
+def download(request: HttpRequest, member: Member) -> HttpResponseBase:
+    from findings.replication.names import NamesFound
     from findings.replication.writing import package_bytes
 
     anonymous = "anonymous" in request.GET
     name = "replication-package.zip" if anonymous else f"{member.study.slug}-replication-package.zip"
-    return FileResponse(
-        BytesIO(package_bytes(study=member.study, anonymous=anonymous)), as_attachment=True, filename=name
-    )
+    names: Any = request.GET["names"] if request.GET.get("names") in ("replace", "keep") else "ask"
+    try:
+        content = package_bytes(study=member.study, anonymous=anonymous, names=names)
+    except NamesFound as found:
+        return render(request, "replication/names.html", {"places": found.places}, status=found.status)
+    return FileResponse(BytesIO(content), as_attachment=True, filename=name)
 
 
 def upload(request: HttpRequest) -> HttpResponse:

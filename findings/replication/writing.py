@@ -8,6 +8,7 @@ from dataclasses import asdict
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
+import yaml
 from django.template.loader import render_to_string
 
 from annotations.codebooks.files import codebook_dump
@@ -21,7 +22,7 @@ from bugstudy.backups.archive import as_text
 from bugstudy.database.transactions import consistent_read
 from findings.agreement.progress import FIGURE_TITLE, renamed_agreement_figure
 from findings.claims.selectors import study_claims
-from findings.replication.contents import Contents
+from findings.replication.contents import Contents, Names
 from findings.replication.macros import latex_macros
 from findings.replication.parts import FURTHER_FILES, TOPICS
 from findings.replication.records import provenance
@@ -43,10 +44,10 @@ AGREEMENT_COLUMNS = [
 ]
 
 
-def package_bytes(*, study: Study, anonymous: bool = False) -> bytes:
+def package_bytes(*, study: Study, anonymous: bool = False, names: Names = "ask") -> bytes:
     checksums = []
     with ZipFile(file := io.BytesIO(), "w") as archive:
-        for name, content in _files(study, anonymous):
+        for name, content in _files(study, anonymous, names):
             data = content.encode() if isinstance(content, str) else content
             # ZipInfo has a fixed date, which does not tell the authors' time zone.
             archive.writestr(ZipInfo(name), data, ZIP_DEFLATED)
@@ -64,18 +65,24 @@ def _methods(contents: Contents) -> list[str]:
     return [paragraph for topic in TOPICS for paragraph in topic(contents) if paragraph]
 
 
+def _codebook_file(contents: Contents) -> str:
+    document = yaml.safe_load(text := codebook_dump(contents.study))
+    cleared = contents.without_names(document)
+    return text if cleared == document else yaml.safe_dump(cleared, allow_unicode=True, sort_keys=False, width=120)
+
+
 def _json(value: Any, indent: int | None = 1) -> str:
     return json.dumps(value, default=as_text, ensure_ascii=False, indent=indent) + "\n"
 
 
-def _files(study: Study, anonymous: bool) -> Iterator[tuple[str, str | bytes]]:
+def _files(study: Study, anonymous: bool, names: Names) -> Iterator[tuple[str, str | bytes]]:
     with consistent_read():
-        contents = Contents(study, anonymous=anonymous)
+        contents = Contents(study, anonymous=anonymous, names=names)
         records, dataset, (agreement, pooled) = contents.records, contents.dataset, contents.agreement
-        codebook, claims = codebook_dump(study), study_claims(study, dataset)
+        codebook, claims = _codebook_file(contents), study_claims(study, contents.dataset_as_named)
         methods, further = _methods(contents), [file for files in FURTHER_FILES for file in files(contents)]
         round_names = {round["id"]: round["name"] for round in records["rounds"]}
-        progress = renamed_agreement_figure(study, round_names, provenance(records))
+        progress = renamed_agreement_figure(study, round_names, provenance(records), contents.without_names)
     tables = list(all_tables(dataset, extended=True).values())
 
     lines = {"name": markdown_escape(records["study"]["name"]), "notices": map(markdown_escape, provenance(records))}
@@ -89,7 +96,7 @@ def _files(study: Study, anonymous: bool) -> Iterator[tuple[str, str | bytes]]:
     yield "candidates.csv", sheets.candidates()
     yield "annotations.csv", sheets.annotations()
     yield "decisions.csv", sheets.decisions()
-    yield from ((file.name, file.content) for file in further)
+    yield from ((file.name, contents.without_names(file.content)) for file in further)
 
     yield AGREEMENT_FILE, _json(agreement)
     yield "agreement-pooled.json", _json(pooled)
@@ -101,7 +108,7 @@ def _files(study: Study, anonymous: bool) -> Iterator[tuple[str, str | bytes]]:
     samples = {round["name"]: round["seed"] for round in records["rounds"] if "drawn" in round["sampling"]}
     yield "seeds.json", _json(seeds | {"samples": samples})
     judged = (*claims.published, *claims.own.values())
-    yield "claims.json", _json([asdict(claim) | {"outcome": claim.outcome} for claim in judged])
+    yield "claims.json", _json(contents.without_names([asdict(claim) | {"outcome": claim.outcome} for claim in judged]))
 
     yield TABLES_FILE, render_tables(tables, "json")
     yield "tables/all.xlsx", render_tables(tables, "xlsx")

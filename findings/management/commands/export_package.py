@@ -16,9 +16,16 @@ class Command(BaseCommand):
         parser.add_argument("--study", required=True, metavar="SLUG")
         parser.add_argument("--output", required=True, type=Path, metavar="FILE")
         parser.add_argument("--anonymous", action="store_true", help="for double-blind review")
+        parser.add_argument(
+            "--names",
+            choices=["replace", "keep"],
+            help="with --anonymous: what to do where the codebook, a claim or a label holds a member's name",
+        )
 
     def handle(self, *, study: str, output: Path, anonymous: bool, **options: Any) -> None:
-        content = package_bytes(study=study_get(study), anonymous=anonymous)
+        if options["names"] and not anonymous:
+            raise Refusal("Only an anonymous package is searched for names. Add --anonymous, or leave out --names.")
+        content = package_bytes(study=study_get(study), anonymous=anonymous, names=options["names"] or "ask")
         try:
             output.write_bytes(content)
         except OSError as error:

@@ -1,0 +1,88 @@
+import io
+import re
+from zipfile import ZipFile
+
+import pytest
+from django.core.management import call_command
+from django.urls import reverse
+
+from annotations.codebooks.additions import code_add, dimension_add
+from annotations.judgements.answers import Answer
+from annotations.models import Code
+from findings.claims.files import claims_parse
+from findings.claims.services import claims_add
+from findings.replication import writing
+from findings.replication.names import MemberNames, NamesFound
+from findings.replication.reading import package_import
+from findings.replication.records import pseudonyms_of
+from findings.snapshots.services import snapshot_take
+
+
+@pytest.fixture(autouse=True)
+def undrawn(monkeypatch):
+    monkeypatch.setattr(writing, "has_figure", lambda table: False)
+    monkeypatch.setattr(writing, "figure_bytes", lambda figure, *_: repr(figure.findobj(lambda _: True)).encode())
+
+
+def text_of(package):
+    with ZipFile(io.BytesIO(package)) as archive:
+        return {name: name + archive.read(name).decode() for name in archive.namelist() if not name.endswith(".xlsx")}
+
+
+def test_it_asks_before_it_names_a_member_and_can_replace_every_name(team, tmp_path):
+    team.study.members.filter(id=team.rater_a.id).update(name="Ngozi Okafor")
+    dimension_add(study=team.study, name="Summary", kind="text")
+    hunch = dimension_add(study=team.study, name="Okafor hunch", allows_many=True)
+    guesses = [code_add(dimension=hunch, name=name).id for name in ("Ngozi's first", "Another")]
+    Code.objects.filter(name="Hang").update(definition="As okafor reads it.")
+    bugs = [team.bug() | {"summary": "Ask NGOZI.", hunch.key: (guess,)} for guess in guesses]
+    team.decide(*(Answer((bug,)) for bug in bugs))
+    snapshot_take(study=team.study, name="v1")
+    # The round and the snapshot keep the old wording.
+    Code.objects.filter(name="Hang").update(definition="It never ends.")
+    claim = "claims: [{text: Ngozi Okafor is right., checks: [{kind: rank, dimension: symptom, code: Crash, is: 1}]}]"
+    claims_add(member=team.lead, claims=claims_parse(claim))
+    command = ["export_package", "--study", "compilers", "--anonymous", "--output", str(path := tmp_path / "p.zip")]
+
+    with pytest.raises(NamesFound, match="--names replace") as refusal:
+        call_command(*command)
+
+    assert not path.exists()
+    assert {
+        "“NGOZI” in a free-text label: Ask NGOZI.",
+        "“Ngozi Okafor” in a claim: Ngozi Okafor is right.",
+        "“Ngozi” in the codebook: Ngozi's first",
+        "“okafor” in a round's copy of the codebook: As okafor reads it.",
+    } <= set(refusal.value.places)
+    client, address = team.client(team.viewer), reverse("package-download", args=["compilers"])
+    assert 'value="replace" checked' in client.get(address, {"anonymous": "on"}).text
+
+    package = client.get(address, {"anonymous": "on", "names": "replace"}).getvalue()
+
+    files = text_of(package)
+    assert [name for name, text in files.items() if re.search("ngozi|okafor", text, re.IGNORECASE)] == []
+    assert "Ask Rater 1." in files["decisions.csv"] and "Rater 1 hunch" in files["agreement.pdf"]
+    assert package_import(file=io.BytesIO(package), lead=team.outsider).differences == []
+    call_command(*command, "--names", "keep", stdout=io.StringIO())
+    assert "Ask NGOZI." in text_of(path.read_bytes())["decisions.csv"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("An Li", "An overflow, says Li, in a list.", "Member 6 overflow, says Member 6, in a list."),
+        ("An Li", "It is an overflow.", None),
+        ("王小明", "请问王小明这个", "请问Member 6这个"),
+        ("jose.núñez@example.org", "Ask Núñez", "Ask Member 6"),
+        ("Mark", "A benchmark marks it.", None),
+        ("second", "The second rater may lead.", None),
+        ("Chen", "Labelled by Chen.", "Labelled by Member 6."),
+        ("C++ (x)", "Plain C and x.", None),
+    ],
+)
+def test_what_counts_as_a_name(team, name, text, expected):
+    team.study.members.create(name=name)
+    names = MemberNames(team.study, pseudonyms_of(team.study))
+
+    assert names.replaced(text) == (expected or text)
+    assert names.places_in({"study": {"description": team.study.description}}) == []
