@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterable
 
 from findings.replication.contents import Contents, PackageFile
-from findings.replication.methods import rating, screening, selection, settling
+from findings.replication.methods import evidence, rating, screening, selection, settling
 
 # The paragraphs of the methods, in order, as plain text. A topic with nothing to say gives none.
 TOPICS: list[Callable[[Contents], Iterable[str]]] = [
     selection.paragraphs,
     screening.paragraphs,
     rating.paragraphs,
+    evidence.paragraphs,
     settling.paragraphs,
 ]
 
