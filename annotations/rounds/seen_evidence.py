@@ -22,4 +22,6 @@ def evidence_held(candidates: CandidateQuerySet) -> QuerySet[Any, tuple[Any, ...
 
 def seen_evidence_record(*, round: Round) -> None:
     rated = Candidate.objects.filter(id__in=round.assignments.exclude(annotation=None).values("candidate_id"))
-    rows_insert(SeenEvidence, ("candidate_id", *PARTS), list(evidence_held(rated)), skip_existing=True, round_id=round.id)
+    rows_insert(
+        SeenEvidence, ("candidate_id", *PARTS), list(evidence_held(rated)), skip_existing=True, round_id=round.id
+    )

@@ -32,7 +32,9 @@ def agreement_figure(study: Study) -> "Figure":
     return _figure(study, *measures_by_round(Ratings(study)), agreement_notices(study))
 
 
-def renamed_agreement_figure(study: Study, round_names: Mapping[int, str], provenance: list[str], reworded: Callable[[str], str]) -> "Figure | None":
+def renamed_agreement_figure(
+    study: Study, round_names: Mapping[int, str], provenance: list[str], reworded: Callable[[str], str]
+) -> "Figure | None":
     """With a package's own words for the rounds, by id, the labels' origin and the dimensions. None if empty."""
     ratings = Ratings(study)
     names, rounds = measures_by_round(ratings)

@@ -29,7 +29,11 @@ def raters_by_item(records: Records, round_id: int | None = None) -> dict[int, s
     given = {row["id"] for row in records["annotations"] if row["verdict_id"]}
     raters = defaultdict(set)
     for assignment in records["assignments"]:
-        if assignment["annotation_id"] in given and assignment["rater_id"] in members and round_id in (None, assignment["round_id"]):
+        if (
+            assignment["annotation_id"] in given
+            and assignment["rater_id"] in members
+            and round_id in (None, assignment["round_id"])
+        ):
             raters[assignment["candidate_id"]].add(assignment["rater_id"])
     return raters
 

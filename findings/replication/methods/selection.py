@@ -47,13 +47,16 @@ def _selection(contents: Contents) -> Iterator[str]:
     if matched := len(selected) - others.total():
         yield from _rule(contents, matched)
     if others:
-        yield f"Of the study's items, {listed(f'{others[way]:,} {text}' for way, text in WAYS_IN.items() if others[way])}."
+        ways = (f"{others[way]:,} {text}" for way, text in WAYS_IN.items() if others[way])
+        yield f"Of the study's items, {listed(ways)}."
     if removed := sum(map(_was_removed, records["candidates"])):
         yield f"Another {counted(removed, 'item')} had been removed, each with a reason."
 
 
 def _was_removed(candidate: dict[str, Any]) -> bool:
-    return bool(candidate["reason"]) and not any(candidate[key] for key in ("is_selected", "is_undone", "is_merged_away"))
+    return bool(candidate["reason"]) and not any(
+        candidate[key] for key in ("is_selected", "is_undone", "is_merged_away")
+    )
 
 
 def _span(days: list[date | None]) -> str:

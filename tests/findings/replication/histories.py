@@ -1,13 +1,10 @@
 """A study that is put through random steps, with a ledger of what was done. Its labels are drawn at random."""
 
-import io
 import random
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from types import SimpleNamespace
 from unittest.mock import patch
-
-from django.core.management import call_command
 
 from annotations.adjudication.services import dispute_settle
 from annotations.judgements.answers import Answer
@@ -17,11 +14,20 @@ from annotations.rounds.services import round_finish, round_plan, round_start
 from annotations.selection.by_hand import candidate_choose
 from annotations.selection.projects import project_save
 from annotations.selection.services import selection_apply
+from annotations.spreadsheets.imports.mapping import LabelColumn, Mapping
+from annotations.spreadsheets.imports.services import labels_import
 from scrapers.items.repositories import repository_find
 from scrapers.models import Item
 
 REPOSITORIES = {"TVM": "apache/tvm", "Glow": "pytorch/glow"}
 EXCLUDED = "excluded"
+
+
+def dated_labels_import(study, folder, lines):
+    """Each line has a link, a date and a symptom."""
+    (path := folder / "labels.csv").write_text("\n".join(["link,date,symptom", *lines]))
+    mapping = Mapping(item="link", landed_at="date", labels=(LabelColumn("symptom", "symptom"),))
+    labels_import(study=study, path=path, mapping=mapping, user=study.members.get(is_lead=True).user)
 
 
 @dataclass(eq=False)
@@ -126,13 +132,11 @@ class History:
         project_save(study=self.study, project=self.projects[key], **changes)
 
     def load(self):
-        lines = ["link,landed_at,symptom"]
+        lines = []
         for day in self.chance.choices([None, date(2023, 2, 1), date(2023, 11, 30)], k=3):
             entry = self._entry(day=day, origin="import", decision="Crash", decided_by="import")
             lines.append(f"https://github.com/{REPOSITORIES[entry.project]}/pull/{entry.number},{day or ''},Crash")
-        (path := self.folder / "labels.csv").write_text("\n".join(lines))
-        mapping = ["--item", "link", "--label", "symptom=symptom"]
-        call_command("import_labels", str(path), "--study", self.study.slug, *mapping, stdout=io.StringIO())
+        dated_labels_import(self.study, self.folder, lines)
 
     def plan(self):
         raters = sorted(rater.id for rater in self.chance.sample(self.raters, self.chance.choice([1, 2, 2, 3])))

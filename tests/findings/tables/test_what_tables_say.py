@@ -6,7 +6,6 @@ from datetime import UTC, date, datetime
 from urllib.parse import urljoin
 
 import pytest
-from django.core.management import call_command
 
 from annotations.adjudication.services import decision_reopen, dispute_settle
 from annotations.codebooks.changes import code_merge, code_move
@@ -16,15 +15,14 @@ from annotations.spreadsheets.imports.paper import paper_import
 from findings.replication.writing import study_methods
 from findings.snapshots.services import snapshot_take
 from findings.tables.selectors import study_dataset, study_tables
+from tests.findings.replication.histories import dated_labels_import
 
 FINDINGS = "/studies/compilers/findings/"
 
 
 def import_items(study, folder, *days):
     rows = [f"https://github.com/apache/tvm/pull/{14000 + n},{day},Crash" for n, day in enumerate(days)]
-    (file := folder / "labels.csv").write_text("\n".join(["link,landed_at,symptom", *rows]))
-    mapping = ["--item", "link", "--label", "symptom=symptom"]
-    call_command("import_labels", str(file), "--study", study.slug, *mapping, stdout=io.StringIO())
+    dated_labels_import(study, folder, rows)
 
 
 @pytest.mark.parametrize(
