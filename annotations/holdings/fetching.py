@@ -5,11 +5,10 @@ from collections.abc import Iterable
 from annotations.holdings.visibility import PRIVATE_HINT, may_see, shared_id
 from annotations.models import Study
 from bugstudy.accounts.models import User
-from bugstudy.accounts.permissions import Permission, may, require
 from bugstudy.database.bulk import IdList
 from bugstudy.errors import Forbidden
 from bugstudy.jobs.models import Job
-from scrapers.models import Item, Repository
+from scrapers.models import Item
 from scrapers.services import items_fetch_start
 
 
@@ -19,11 +18,5 @@ def fetch_start(*, study: Study, item_ids: Iterable[int], user: User | None) -> 
     items = wanted.filter(may_see(study.id, "repository__"))
     if wanted.exists() and not items.exists():
         raise Forbidden(f"This cannot be fetched. {PRIVATE_HINT}")
-    if not may(user, Permission.GITHUB_TOKEN):
-        # Without the token GitHub would deny that these exist, and every study would be told so.
-        readable = items.exclude(repository__privacy=Repository.Privacy.PRIVATE)
-        if items.exists() and not readable.exists():
-            require(user, Permission.GITHUB_TOKEN)
-        items = readable
     shared_ids = list(items.values_list(shared_id(), flat=True))
     return items_fetch_start(item_ids=shared_ids, user=user, scope=study.job_scope)

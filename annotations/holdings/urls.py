@@ -4,6 +4,6 @@ from annotations.holdings import views
 
 urlpatterns = [
     path("permissions/", views.permissions, name="permissions"),
-    path("permissions/accounts/<int:user_id>/", views.account_permissions, name="account-permissions"),
+    path("permissions/accounts/", views.account_permissions, name="account-permissions"),
     path("permissions/evidence/", views.evidence_permission, name="evidence-permission"),
 ]

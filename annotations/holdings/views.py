@@ -75,9 +75,10 @@ def _standing(repository: Repository) -> dict[str, Any]:
 
 
 @require_POST
-def account_permissions(request: HttpRequest, user_id: int) -> HttpResponse:
+def account_permissions(request: HttpRequest) -> HttpResponse:
     _owner_require(request)
-    account = get_object_or_404(User, id=user_id)
+    text_check(username := request.POST.get("account", ""), "The account")
+    account = get_object_or_404(User, username=username)
     ticked = request.POST.getlist("allowed")
     permissions_set(user=account, permissions=[permission for permission in Permission if permission in ticked])
     messages.success(request, f"The permissions of {account} are saved.")

@@ -28,6 +28,8 @@ def _account_within_reach(lead: Member, colleague: Member) -> User:
         raise Forbidden("Change your own password on your account's page.")
     if account.is_superuser:
         raise Forbidden(f"{colleague} owns this installation, and gets a link from `bugstudy sign_in_link`.")
+    if not lead.user.is_superuser and set(account.allowed) - set(lead.user.allowed):
+        raise Forbidden(f"{colleague} may use a key of the server that {lead} may not. {OTHER_WAYS}")
     their_studies = set(memberships(account).values_list("study_id", flat=True))
     places = list(memberships(lead.user).filter(is_lead=True, study__in=their_studies))
     if len(places) < len(their_studies):

@@ -14,7 +14,7 @@ def test_every_route_is_known():
 def outcome(response):
     if response.status_code == 401 or response.get("Location", "").startswith("/accounts/sign-in/?next="):
         return "sign in"
-    if response.status_code == 403 and re.search(rb"(needs the \w+|another) role", response.whole):
+    if response.status_code == 403 and re.search(rb"(needs the \w+|another) role|Only the installation", response.whole):
         return "lacks the role"
     return {404: "not found", 405: "no such method"}.get(response.status_code, "let in")
 
@@ -23,6 +23,8 @@ def allowed_outcomes(need, actor, method):
     """Someone who is let in may still be refused for another reason, such as an empty form."""
     if need != "anyone" and actor == "signed out":
         return {"sign in"}
+    if need == "owner":
+        return {"let in", "not found"} if actor == "outsider" else {"lacks the role"}
     if need not in ("anyone", "signed in") and actor in ("outsider", "former member"):
         return {"not found"}
     roles = ROLES if need == "any role" else [role for role in ROLES if role in need]

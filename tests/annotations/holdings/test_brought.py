@@ -12,6 +12,7 @@ from tests.scrapers.clones import Clone
 from tests.scrapers.scraping import finish, scrape
 
 LINKS = ["acme/widget#1", "acme/widget@abcdef1", "https://bugs.example.org/7"]
+FILE_NAMES = "previous_filename", "filename"
 
 
 def day(year):
@@ -29,9 +30,6 @@ def shown(study):
         )
         for item in items
     }
-
-
-FILE_NAMES = "previous_filename", "filename"
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -63,7 +61,8 @@ def test_the_first_import_of_an_item_is_taken_back_whole(team, bring):
     brought = Brought("A title", "A text", day(2020), ("old.py → new.py",))
     record = bring(team.study, dict.fromkeys(LINKS, brought))
     assert (shown(team.study), items_corrected(record)) == (dict.fromkeys(LINKS, brought), 3)
-    assert items_corrected(again := bring(team.study, dict.fromkeys(LINKS, brought))) == 0
+    again = bring(team.study, dict.fromkeys(LINKS, brought))
+    assert items_corrected(again) == 0
     items_take_back(record)
     assert shown(team.study) == dict.fromkeys(LINKS, brought)
     items_take_back(again)
