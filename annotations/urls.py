@@ -11,6 +11,7 @@ urlpatterns = [
     path("studies/<slug:slug>/export/", include("annotations.spreadsheets.exports.urls")),
     path("studies/<slug:slug>/codebook/", include("annotations.codebooks.urls")),
     path("", include("annotations.teams.urls")),
+    path("", include("annotations.holdings.urls")),
     path("", include("annotations.browse.urls")),
     path("", include("annotations.evidence.urls")),
     path("", include("annotations.labelling.urls")),
