@@ -14,6 +14,7 @@ from annotations.judgements.duplicates import decided_original
 from annotations.judgements.placeholders import put_aside
 from annotations.judgements.verdicts import answer_read
 from annotations.models import Candidate, Dispute, Round
+from annotations.predictions.storing import predictions_follow
 from annotations.rounds.closing import round_settle
 from scrapers.models import Item, Repository
 
@@ -79,6 +80,7 @@ def _fold(first: Candidate, second: Candidate, kept: Item, absorbed: Item) -> No
         spare.disputes.close()
     else:
         spare.disputes.open().update(candidate=lasting)
+    predictions_follow(spare=spare, lasting=lasting)
     put_aside(spare, kept, absorbed)
     lasting.item = kept
     lasting.save(update_fields=["item", "is_selected", "is_undone", "origin", "reason", "matched"])

@@ -83,7 +83,7 @@ def addresses_of(site):
         *(f"{page}items/{id}/{part}" for id in ids for part in ("", "evidence/", "originals/", "suggestions/")),
         *(f"{api}items/{id}/" for id in ids),
         *(f"{page}items/{ids[0]}/evidence/?{part}" for part in parts),
-        *(f"{page}items/{ids[0]}/originals/?q={search.replace('#', '%23')}" for search in searches),
+        *(f"{page}items/{ids[0]}/originals/?search={search.replace('#', '%23')}" for search in searches),
         *(f"{page}items/?q={SECRET[1:]}", f"{api}items/?search={SECRET[1:]}"),
         f"{page}export/download/?content=decisions&format=csv&with_text=on",
     ]
@@ -96,7 +96,6 @@ def test_no_account_reads_or_changes_what_is_another_study_s(first, team, github
     assert sum(SECRET.encode() in content for _, content in before.values()) > 40
 
     rival = Team("rival")
-    rival.study.members.exclude(id=rival.lead.id).update(has_left=False)
     rival.lead.user = team.outsider
     rival.lead.save()
     # Even with the server's token.

@@ -75,12 +75,14 @@ def test_a_scrape_takes_both_the_token_and_the_owner_s_word(team, widget, github
         job = scrape_start(name="acme/widget", user=team.lead.user, scope=team.study.job_scope)
         return finish(job, expect=expect).message
 
-    assert "owner" not in scraped("failed")
+    scraped("failed")
+    assert {request.token for request in github.log} == {""}
     owner = team.client(owner_get_or_create())
     owner.post("/permissions/accounts/", {"account": "lead", "allowed": ["github_token", "anything"]})
     team.lead.user.refresh_from_db()
     assert [may(team.lead.user, permission) for permission in Permission] == [True, False]
     assert "owner allows this study" in scraped("failed")
+    assert github.log[-1].token == github.token
     assert repository_find("acme/widget") is None
     owner.post(ALLOW, {"repository": "acme/widget", "study": team.study.slug})
     assert "acme/widget" in owner.get("/permissions/").text
