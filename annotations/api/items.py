@@ -10,6 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotations.api.base import StudyListView, StudyView
+from annotations.evidence.selectors import items_read
 from annotations.holdings.links import linked_items
 from annotations.models import Candidate, Study
 from bugstudy.api.requests import FlagFilter, IdFilter
@@ -71,12 +72,13 @@ class ItemSerializer(serializers.Serializer[Any]):
 
 class EvidenceSerializer(ItemSerializer):
     body = serializers.CharField(source="item.body")
-    withheld = serializers.ListField(
-        child=serializers.CharField(), source="item.withheld", help_text="What the source did not give."
-    )
+    withheld = serializers.SerializerMethodField(help_text="What the source did not give.")
     comments = serializers.SerializerMethodField()
     files = serializers.SerializerMethodField()
     links = serializers.SerializerMethodField()
+
+    def get_withheld(self, candidate: Candidate) -> list[str]:
+        return list(items_read(candidate.item_id)[candidate.item_id].withheld)
 
     @extend_schema_field(CommentSerializer(many=True))
     def get_comments(self, candidate: Candidate) -> Any:
