@@ -24,6 +24,7 @@ ROUTES = {
         """. status/ accounts/sign-out/ accounts/password/ accounts/tokens/ accounts/tokens/<token_id>/revoke/
         practice/ new-study/ paper/ import/ import/file/<token>/ import/package/ api/v1/studies/""",
     ),
+    "owner": listed("permissions/", ". accounts/ evidence/"),
     "member": listed(
         STUDY,
         """. collect/ collect/jobs/ collect/funnel/ items/ items/<candidate_id>/ items/<candidate_id>/evidence/
@@ -62,7 +63,8 @@ ROUTES = {
         codebook/codes/<code_id>/<action>/ codebook/reasons/new/ codebook/reasons/<reason_id>/ rounds/new/
         rounds/schedule/ rounds/<round_id>/edit/ rounds/<round_id>/open/ rounds/<round_id>/close/
         rounds/<round_id>/withdraw/ rounds/<round_id>/delete/ rounds/<round_id>/reassign/
-        agreement/suggestions/train/ findings/claims/new/ findings/claims/<claim_id>/remove/ import/
+        agreement/suggestions/train/ findings/claims/new/ findings/claims/<claim_id>/remove/
+        findings/claims/<claim_id>/edit/ import/
         import/file/<token>/ import/fetch/ import/<import_id>/ import/<import_id>/undo/ team/invite/
         team/invitations/<invitation_id>/revoke/ team/<member_id>/roles/ team/<member_id>/remove/
         team/<member_id>/reset-password/""",

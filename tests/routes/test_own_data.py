@@ -125,7 +125,9 @@ def test_no_account_reads_or_changes_what_is_another_study_s(first, team, github
     theirs = Candidate.objects.filter(study__in=Study.objects.filter(members__user=team.outsider))
     assert theirs.values("study").distinct().count() == 2
     assert not theirs.filter(item__title__contains=SECRET)
-    assert {moment.year for moment in theirs.filter(item__held_by__gt=0).values_list("item__landed_at", flat=True) if moment} == {1999}
+    assert {
+        moment.year for moment in theirs.filter(item__held_by__gt=0).values_list("item__landed_at", flat=True) if moment
+    } == {1999}
 
     after = everything_seen(visit, addresses)
     assert [address for address in addresses if after[address] != before[address]] == []

@@ -14,7 +14,9 @@ def test_every_route_is_known():
 def outcome(response):
     if response.status_code == 401 or response.get("Location", "").startswith("/accounts/sign-in/?next="):
         return "sign in"
-    if response.status_code == 403 and re.search(rb"(needs the \w+|another) role|Only the installation", response.whole):
+    if response.status_code == 403 and re.search(
+        rb"(needs the \w+|another) role|Only the installation", response.whole
+    ):
         return "lacks the role"
     return {404: "not found", 405: "no such method"}.get(response.status_code, "let in")
 

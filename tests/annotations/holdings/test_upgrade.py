@@ -43,7 +43,9 @@ def test_two_studies_of_a_released_database_show_what_they_showed_and_then_part(
     decisions = results(installation, ["decisions"])["decisions"]
     assert shown() == before
     released = json.loads((RELEASE / "results.json").read_text())["decisions"]
-    assert [(row["title"], row["landed_at"]) for row in decisions] == [(row["title"], row["landed_at"]) for row in released]
+    assert [(row["title"], row["landed_at"]) for row in decisions] == [
+        (row["title"], row["landed_at"]) for row in released
+    ]
 
     _, _, _, repository, number, *_ = before[0]
     (labels := tmp_path / "labels.csv").write_text(f"item,title,cause\n{repository}#{number},Corrected,Typo\n")
