@@ -17,6 +17,9 @@ LINKS = f"""
     JOIN scrapers_repository ours ON ours.id = %(repository)s
     WHERE (link.source_id = %(item)s OR link.target_id = %(item)s) AND link.source_id <> link.target_id
         AND {may_see_sql("ours")} AND {may_see_sql("theirs")}
+        AND (NOT other.is_only_named OR EXISTS (
+            SELECT 1 FROM annotations_candidate WHERE study_id = %(study)s AND item_id = other.id
+        ))
     ORDER BY link.kind, link.id LIMIT %(limit)s
 """
 

@@ -10,7 +10,7 @@ from typing import Any
 from django.db.models import BigIntegerField, Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 
-from annotations.models import Allowance, Study
+from annotations.models import Allowance, Candidate, Study
 from scrapers.models import SHARED, Item, ItemLink, Repository
 
 PRIVATE_HINT = (
@@ -49,10 +49,16 @@ def hidden_repository_ids(study: AnyStudy) -> set[int]:
     return set(hidden_repositories(study).values_list("id", flat=True))
 
 
+def _is_no_plant(study: AnyStudy, path: str = "") -> Q:
+    """Anyone can have a commit of their own fork fetched under a repository's name. It counts only for who named it."""
+    held = Candidate.objects.filter(study=study_id_of(study), item=OuterRef(f"{path}id"))
+    return Q((f"{path}is_only_named", False)) | Q(Exists(held))
+
+
 def items_seen(study: AnyStudy) -> QuerySet[Item]:
     """The scraped items that the study may read. Of a repository that has turned private, it keeps its copies."""
     hidden = Q(repository__in=hidden_repositories(study))
-    shared = Q(held_by=SHARED, repository__isnull=False) & ~hidden
+    shared = Q(held_by=SHARED, repository__isnull=False) & ~hidden & _is_no_plant(study)
     own = Q(held_by=study_id_of(study)) & (hidden | Q(repository=None))
     return Item.objects.filter(shared | own, scraped_at__isnull=False)
 
@@ -65,7 +71,8 @@ def shared_id(path: str = "") -> Coalesce:
 def links_seen(study: AnyStudy) -> QuerySet[ItemLink]:
     """Their ends are shared items: see `shared_id`."""
     study_id = study_id_of(study)
-    return ItemLink.objects.filter(may_see(study_id, "source__repository__"), may_see(study_id, "target__repository__"))
+    ends = may_see(study_id, "source__repository__"), may_see(study_id, "target__repository__")
+    return ItemLink.objects.filter(*ends, _is_no_plant(study_id, "source__"))
 
 
 def is_private(path: str = "") -> Q:

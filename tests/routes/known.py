@@ -57,7 +57,8 @@ ROUTES = {
         STUDY,
         """settings/ finish-practice/ collect/projects/new/ collect/projects/<project_id>/
         collect/projects/<project_id>/delete/ collect/scrape/ collect/fetch/ collect/jobs/<job_id>/cancel/
-        collect/jobs/<job_id>/resume/ collect/candidates/<candidate_id>/remove/
+        collect/jobs/<job_id>/resume/ collect/jobs/<job_id>/dismiss/
+        collect/candidates/<candidate_id>/remove/
         collect/candidates/<candidate_id>/restore/ codebook/dimensions/new/ codebook/dimensions/<dimension_id>/
         codebook/dimensions/<dimension_id>/add/ codebook/codes/<code_id>/another-look/
         codebook/codes/<code_id>/<action>/ codebook/reasons/new/ codebook/reasons/<reason_id>/ rounds/new/
@@ -69,7 +70,7 @@ ROUTES = {
         team/invitations/<invitation_id>/revoke/ team/<member_id>/roles/ team/<member_id>/remove/
         team/<member_id>/reset-password/""",
     )
-    + listed(API, "scrapes/<id>/cancel/ scrapes/<id>/resume/ selection/apply/"),
+    + listed(API, "scrapes/<id>/cancel/ scrapes/<id>/resume/ scrapes/<id>/dismiss/ selection/apply/"),
 }
 NEEDS = {route: need for need, routes in ROUTES.items() for route in routes}
 

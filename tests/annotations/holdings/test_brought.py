@@ -3,8 +3,12 @@ from datetime import UTC, datetime
 
 import pytest
 
+from annotations.holdings.allowances import allowance_give
 from annotations.holdings.brought import Brought, items_corrected, items_take_back
 from annotations.holdings.fetching import fetch_start
+from annotations.holdings.links import linked_items
+from annotations.holdings.visibility import items_seen, links_seen
+from scrapers.items.repositories import repository_find
 from scrapers.models import Item
 from scrapers.sources.git.locations import GitLocation
 from scrapers.storing.merging import repository_identify
@@ -127,3 +131,19 @@ def test_two_names_of_one_repository_leave_each_study_one_item_with_its_own_text
 
     assert shown(team.study) == {"new/name#1": Brought("Ours", landed_at=day(2020)), "new/name#2": Brought()}
     assert shown(other) == {"new/name#1": Brought("Theirs")}
+
+
+def test_a_commit_that_never_landed_counts_only_in_the_study_that_named_it(team, other, bring, tmp_path):
+    clone = Clone(tmp_path / "clone")
+    clone.commit("Mend the parser (#1)", {"a.py": "1"})
+    clone.git("switch", "--create", "side")
+    planted = clone.commit("Planted\n\nFixes #1", {"a.py": "2"})
+    clone.git("switch", "main")
+    bring(other, {f"acme/widget@{planted}": None})
+    scrape(git=GitLocation.typed(str(clone.path)))
+    allowance_give(repository_id=repository_find("acme/widget").id, study=None)
+
+    landed = Item.shared.get(number=1)
+    for study, count in ((team.study, 0), (other, 1)):
+        assert items_seen(study).filter(title="Planted").count() == count
+        assert links_seen(study).count() == len(linked_items(study.id, landed)) == count
