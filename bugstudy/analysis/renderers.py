@@ -6,10 +6,12 @@ import json
 import re
 from collections.abc import Callable, Iterable
 from functools import cache
-from textwrap import wrap
 from types import SimpleNamespace
 from typing import Any
 
+from bugstudy.analysis.latex import latex_escape as latex_escape
+from bugstudy.analysis.latex import to_latex
+from bugstudy.analysis.line_breaks import printable as printable
 from bugstudy.analysis.table import TOTAL, Table, Value
 
 CONTENT_TYPES = {
@@ -22,34 +24,9 @@ CONTENT_TYPES = {
 }
 EXTENSIONS = {"text": "txt", "json": "json", "csv": "csv", "markdown": "md", "latex": "tex", "xlsx": "xlsx"}
 
-LATEX_SIGNS = {sign: "\\" + sign for sign in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "`": r"\textasciigrave{}",
-    "–": "--",
-    "≤": r"$\leq$",
-    "≥": r"$\geq$",
-    "≠": r"$\neq$",
-    "−": "$-$",
-    # At the start of a row, these would be read as options of the line break before it.
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-}
-# Characters in a line past which a table is too wide for a page, unless its headings are broken.
-LATEX_WIDTH = 70
 # What a spreadsheet would run as a formula, after any apostrophes: guarding those too keeps the guard reversible.
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 _NUMBER = re.compile(r"[-+][0-9]+(\.[0-9]+)?")
-
-
-def printable(text: str) -> str:
-    """One line, without the control characters that terminals obey and XML forbids."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]+", " ", text)
 
 
 def to_text(tables: Iterable[Table]) -> str:
@@ -126,49 +103,6 @@ def to_markdown(tables: Iterable[Table]) -> str:
         ]
         blocks += [f"### {markdown_escape(table.title)}", "\n".join(lines), markdown_escape(" ".join(table.all_notes))]
     return "\n\n".join(filter(None, blocks)) + "\n"
-
-
-def latex_escape(text: str) -> str:
-    text = "".join(LATEX_SIGNS.get(sign, sign) for sign in re.sub(r"-(?=-)", "-\0", printable(text)))
-    # "--flag" must not become a dash, and a straight quote opens after a space.
-    return re.sub(r'(^|[ (])"', r"\1``", text.replace("\0", "{}")).replace('"', "''")
-
-
-def _latex_table(table: Table) -> str:
-    is_wide = max(map(len, [table.corner, *table.rows])) + sum(len(name) + 2 for name in table.columns) > LATEX_WIDTH
-
-    def heading(name: str) -> str:
-        parts = [latex_escape(part) for part in wrap(name, 9, break_long_words=False)] if is_wide else []
-        return r"\shortstack[r]{" + r"\\".join(parts) + "}" if len(parts) > 1 else latex_escape(name)
-
-    body: list[str] = []
-    for name in table.rows:
-        body += [r"\midrule"] if name == TOTAL and body else []
-        cells = (re.sub(r"^-(?=\d)", "$-$", text) for text in table.texts(name, "--"))
-        body.append(" & ".join([latex_escape(name), *cells]) + r" \\")
-    notes = latex_escape(" ".join(table.all_notes))
-    label = re.sub(r"[^A-Za-z0-9_.-]", lambda sign: f"u{ord(sign[0]):x}", table.id)
-    lines = [
-        r"\begin{table}[htbp]",
-        r"\centering" + (r"\footnotesize\setlength{\tabcolsep}{2.5pt}" if is_wide else ""),
-        rf"\caption{{{latex_escape(table.title)}}}",
-        rf"\label{{tab:{label}}}",
-        rf"\begin{{tabular}}{{l{'r' * len(table.columns)}}}",
-        r"\toprule",
-        " & ".join([latex_escape(table.corner), *map(heading, table.columns)]) + r" \\",
-        r"\midrule",
-        *body,
-        r"\bottomrule",
-        r"\end{tabular}",
-        *([rf"\par\smallskip{{\footnotesize {notes}\par}}"] if notes else []),
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"
-
-
-def to_latex(tables: Iterable[Table]) -> str:
-    """Floats to `\\input` into a paper."""
-    return "% Needs \\usepackage{booktabs}.\n" + "\n".join(map(_latex_table, tables))
 
 
 def xlsx_text_write(sheet: Any, row: int, column: int, text: str, style: Any = None) -> None:

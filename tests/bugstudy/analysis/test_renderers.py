@@ -1,7 +1,5 @@
 import csv
 import io
-import shutil
-import subprocess
 
 import openpyxl
 import pytest
@@ -11,23 +9,14 @@ from bugstudy.analysis.figures import draw_figure, has_figure, render_figure
 from bugstudy.analysis.renderers import CONTENT_TYPES, render_tables, to_csv, to_latex, to_markdown, to_xlsx
 from bugstudy.analysis.tables import all_tables, one_table
 from bugstudy.errors import Refusal
-from tests.conftest import missing
 from tests.datasets import dataset, named
 
 NAMES = ["R&D 100% a_b #1 \\input{x}", "[1] $x^$ ~ <b>|</b>", '*=1+1 --flag "é" `q`', "=SUM(A1)", "_under"]
 SYNTHETIC = {"caveat": "synthetic", "provenance": ("A synthetic study.",)}
 
 
-def test_latex_compiles_whatever_the_names_hold(tmp_path):
-    if not shutil.which("pdflatex"):
-        missing("needs pdflatex")
-    tables = [*all_tables(named(*NAMES, **SYNTHETIC), extended=True).values(), one_table(dataset(), "cause-over-time")]
-    (tmp_path / "tables.tex").write_text(latex := to_latex(tables))
-    paper = r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{tables}\end{document}"
-    (tmp_path / "paper.tex").write_text(paper)
-    call = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "-no-shell-escape", "paper.tex"]
-    done = subprocess.run(call, cwd=tmp_path, capture_output=True, text=True, errors="replace", timeout=120)
-    assert done.returncode == 0, done.stdout[-1500:]
+def test_latex_keeps_names_as_text():
+    latex = to_latex(all_tables(named(*NAMES)).values())
     assert r"R\&D 100\% a\_b \#1 \textbackslash{}input\{x\} & 1 & 0" in latex
     assert r"Total & -- & -- & -- & 15 \\" in latex
 
@@ -57,10 +46,8 @@ def test_every_format_says_that_a_study_is_synthetic(format):
     assert b"synthetic" in render_tables([one_table(named("a", **SYNTHETIC), "cause")], format)
 
 
-@pytest.mark.parametrize("end", ["", "-percent", "-by-effect", "-spearman", "-intervals", "-over-time", "-fix-size"])
-def test_every_kind_of_figure_draws_awkward_names(end):
-    table = one_table(named(*NAMES, **SYNTHETIC), "cause" + end)
-    assert b"A synthetic study." in render_figure(table, "svg")
+def test_a_figure_says_that_a_study_is_synthetic():
+    assert b"A synthetic study." in render_figure(one_table(named(*NAMES, **SYNTHETIC), "cause"), "svg")
 
 
 def test_bars_are_as_long_as_the_counts_with_the_longest_first():

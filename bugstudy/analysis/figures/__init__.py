@@ -1,0 +1,63 @@
+"""Figures of tables, for print. To add a kind, give it a row in `KINDS`."""
+
+import io
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from bugstudy.analysis.figures import bars, heat_maps, ranges, trends
+from bugstudy.analysis.figures.sheet import Sheet, sheet
+from bugstudy.analysis.figures.style import STYLE, styled
+from bugstudy.analysis.line_breaks import printable
+from bugstudy.analysis.table import TOTAL, Table
+from bugstudy.errors import Refusal
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+__all__ = ["FIGURE_TYPES", "KINDS", "STYLE", "draw_figure", "figure_bytes", "has_figure", "render_figure"]
+
+# By `Table.kind`.
+KINDS: dict[str, Callable[[Sheet, Table], None]] = {
+    "counts": bars.stacked,
+    "shares": bars.grouped,
+    "cross": heat_maps.counts,
+    "correlation": heat_maps.correlations,
+    "intervals": ranges.intervals,
+    "sizes": ranges.quartiles,
+    "trend": trends.shares_over_time,
+}
+FIGURE_TYPES = {"svg": "image/svg+xml", "pdf": "application/pdf", "png": "image/png"}
+MOST_ROWS, MOST_COLUMNS = 60, 24
+UNDATED: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+
+
+def has_figure(table: Table) -> bool:
+    """Not for a table that is empty, too large to read as a figure, or of a kind that has none."""
+    names = [name for name in table.rows if name != TOTAL]
+    fits = len(names) <= MOST_ROWS and (2 if table.kind == "correlation" else 1) <= len(table.columns) <= MOST_COLUMNS
+    return table.kind in KINDS and fits and any(any(table.rows[name]) for name in names)
+
+
+def draw_figure(table: Table) -> "Figure":
+    """A matplotlib figure with no title, which is for the paper's caption."""
+    if not has_figure(table):
+        raise Refusal(
+            f"The table {table.id} has no figure. A figure needs bugs, and at most {MOST_ROWS} codes by "
+            f"{MOST_COLUMNS} columns. Filter the table, or download it instead."
+        )
+    with sheet([*table.rows, *table.columns], footer=" ".join(table.provenance)) as page:
+        KINDS[table.kind](page, table)
+    return page.figure
+
+
+def render_figure(table: Table, format: str) -> bytes:
+    """`format` is a key of `FIGURE_TYPES`."""
+    return figure_bytes(draw_figure(table), table.title, format)
+
+
+def figure_bytes(figure: "Figure", title: str, format: str) -> bytes:
+    output = io.BytesIO()
+    with styled():
+        metadata = UNDATED[format] | {"Title": printable(title)}
+        figure.savefig(output, format=format, dpi=300, metadata=metadata)
+    return output.getvalue()

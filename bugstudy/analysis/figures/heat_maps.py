@@ -1,0 +1,84 @@
+"""A table's figures in shaded cells."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bugstudy.analysis.figures.sheet import NAME_WIDTH, WIDTH, Sheet, headings
+from bugstudy.analysis.figures.style import INK
+from bugstudy.analysis.figures.text import height_of, width_of, wrapped
+from bugstudy.analysis.figures.values import grid
+from bugstudy.analysis.table import TOTAL, Table, fixed
+
+if TYPE_CHECKING:
+    from matplotlib.colorbar import Colorbar
+    from matplotlib.colors import Normalize
+
+SCALE_WIDTH, WIDEST_CELL = 48, 66
+
+
+def counts(page: Sheet, table: Table) -> None:
+    from matplotlib.colors import PowerNorm
+    from matplotlib.ticker import MaxNLocator
+
+    most = grid(table, [column for column in table.columns if column != TOTAL])[1].max()
+    # A square root keeps the many small counts apart from zero.
+    scale = _heat_map(page, table, PowerNorm(0.5, 0, most), "Bugs", decimals=0)
+    scale.locator = MaxNLocator(integer=True, nbins=3)
+
+
+def shares(page: Sheet, table: Table) -> None:
+    from matplotlib.colors import Normalize
+
+    _heat_map(page, table, Normalize(0, np.nanmax(grid(table, table.columns)[1])), "Share of bugs (%)", decimals=1)
+
+
+def correlations(page: Sheet, table: Table) -> None:
+    from matplotlib.colors import Normalize
+
+    lowest = min(0, np.nanmin(grid(table, table.columns)[1]))
+    _heat_map(page, table, Normalize(lowest, 1), "Spearman's ρ", decimals=2)
+
+
+def _heat_map(page: Sheet, table: Table, norm: "Normalize", label: str, decimals: int) -> "Colorbar":
+    (rows, values), columns = grid(table, table.columns), table.columns
+    shaded = values.copy()
+    if TOTAL in columns and not decimals:
+        shaded[:, columns.index(TOTAL)] = np.nan
+    # A page has more room down than across.
+    if len(columns) > max(len(rows), 7):
+        rows, columns, values, shaded = columns, rows, values.T, shaded.T
+    texts = [["–" if np.isnan(value) else fixed(value, decimals) for value in row] for row in values]
+    is_dense = len(columns) > 8
+    size = 7 if is_dense else 8.5
+    if rows == columns and is_dense:
+        rows = [f"{name} ({number})" for number, name in enumerate(rows, 1)]
+        columns = [str(number) for number in range(1, len(rows) + 1)]
+    labels = [wrapped(name, NAME_WIDTH, size) for name in rows]
+    narrowest = max(width_of([text for row in texts for text in row], size) + 4, 2 * size)
+    width = max(narrowest, min(WIDEST_CELL, (WIDTH - SCALE_WIDTH - width_of(labels, size)) / len(columns)))
+    height = max(height_of(labels, size) + 3, 2 * size if len(rows) > 4 else 28)
+    above, is_upright = headings(columns, width, min(size, 8))
+
+    axes = page.plot(width * len(columns), height * len(rows))
+    edges = np.arange(len(columns) + 1) - 0.5, np.arange(len(rows) + 1) - 0.5
+    mesh = axes.pcolormesh(*edges, np.ma.masked_invalid(shaded), cmap="Blues", norm=norm, ec="white", linewidth=1)
+    axes.invert_yaxis()
+    axes.xaxis.tick_top()
+    axes.set_xticks(range(len(columns)), above, size=min(size, 8), rotation=90 * is_upright)
+    axes.set_yticks(range(len(rows)), labels, size=size)
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    is_dark = norm(np.nan_to_num(shaded)) > 0.62
+    for (row, column), dark in np.ndenumerate(is_dark):
+        colour = "white" if dark else INK
+        text = axes.text(column, row, texts[row][column], ha="center", va="center_baseline", color=colour, size=size)
+        # It lies within its cell, so measuring it would only cost time.
+        text.set_in_layout(False)
+    side = page.plot(8, min(max(height * len(rows), 56), 150), left=width * len(columns) + 8)
+    scale = page.figure.colorbar(mesh, cax=side)
+    scale.set_label(label, size=8)
+    side.tick_params(labelsize=7)
+    side.locator_params(nbins=4)
+    side.spines[:].set_visible(False)
+    return scale
