@@ -10,7 +10,7 @@ from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import RequestDataTooBig
 from django.core.paginator import Page, Paginator
-from django.http import HttpRequest
+from django.http import HttpRequest, RawPostDataException
 from django.urls import reverse
 
 from annotations.models import Member
@@ -39,7 +39,7 @@ def json_body(request: HttpRequest) -> dict[str, Any]:
         body = json.loads(request.body)
     except RequestDataTooBig:
         raise Refusal("That is too much to store. Shorten the note, or pin less.") from None
-    except (ValueError, RecursionError):
+    except (ValueError, RecursionError, RawPostDataException):
         body = None
     if not isinstance(body, dict):
         raise Refusal("The request's body must be a JSON object.")

@@ -7,8 +7,8 @@ from annotations.judgements.answers import Answer, answer_check
 from annotations.judgements.current_codebook import codebook_of
 from annotations.judgements.decisions import decisions_append, disputes_open
 from annotations.judgements.duplicates import decided_original, duplicate_check
-from annotations.judgements.verdicts import answer_references_check, verdicts_create
-from annotations.models import Candidate, Decision, Dispute, Label, Member, Remark
+from annotations.judgements.verdicts import answer_read, answer_references_check, verdicts_create
+from annotations.models import Candidate, Decision, Dispute, Label, Member, Remark, study_lock
 from annotations.text import text_check
 from bugstudy.errors import Conflict, Forbidden, Refusal
 
@@ -22,13 +22,21 @@ def _reason_checked(reason: str) -> str:
 
 @transaction.atomic
 def dispute_settle(*, dispute: Dispute, member: Member, answer: Answer, reason: str) -> Decision:
-    """`answer` is the item's whole final answer, also where its round asked only some dimensions."""
+    """`answer` is the item's whole final answer, also where its round asked only some dimensions.
+
+    Sending again what is already stored returns that decision.
+    """
     require_role(member, "adjudicator")
     if member.is_model:
         raise Forbidden("This member is marked as a model, and a decision needs a person.")
+    # A duplicate involves two items. Two adjudicators who each locked their own would wait for each other.
+    study_lock(member.study)
     candidate = Candidate.objects.select_for_update(no_key=True).get(id=dispute.candidate_id, study=member.study_id)
     require_unblinded(member, candidate)
     if not Dispute.objects.filter(id=dispute.id).open().exists():
+        made = candidate.decision
+        if made and (made.member, made.reason, answer_read(made.verdict_id)) == (member, reason.strip(), answer):
+            return made
         raise Conflict("This item was settled, or queued anew, while you looked at it. Open it again to see.")
     codebook = codebook_of(member.study_id)
     given_before = Label.objects.filter(bug__verdict__annotations__assignment__candidate=candidate).values_list(

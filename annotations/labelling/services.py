@@ -88,9 +88,9 @@ def draft_save(
     _open_round(assignment)
     _revision_check(assignment, base_revision)
     text_check(form, "The draft")
-    if assignment.draft and assignment.draft.get("version", 0) > replaces:
-        raise Conflict("Another tab or device holds a newer draft of this item. It was not overwritten.")
     draft = {"form": form, "version": version, "base_revision": base_revision}
+    if assignment.draft and assignment.draft != draft and assignment.draft.get("version", 0) > replaces:
+        raise Conflict("Another tab or device holds a newer draft of this item. It was not overwritten.")
     Assignment.objects.filter(id=assignment.id).update(draft=draft if form else None)
 
 
