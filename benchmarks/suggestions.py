@@ -3,7 +3,7 @@
     python benchmarks/suggestions.py WORKBOOK HISTORY [--seeds 3]
 
 Titles and paths come from the authors' workbook. HISTORY is a folder with a .jsonl.gz file for each repository, with
-each pull request's `repo`, `number`, `title`, `body` and `landed_at`. Those outside the workbook teach word vectors.
+each pull request's `repo`, `number`, `title`, and `body`.
 """
 
 import argparse
@@ -26,14 +26,12 @@ FIRST_SEED = 10
 
 
 def history_store(study, history):
-    """Store the history's texts as a scrape would. The workbook's own items keep its titles and paths."""
-    from django.utils import timezone
-
+    """Give the workbook's items their descriptions. They keep its titles and paths."""
     from scrapers.items.repositories import repository_find
     from scrapers.models import Item
 
     own = {(item.repository_id, item.number): item for item in Item.objects.filter(candidates__study=study)}
-    found, others = [], []
+    found = []
     for file in sorted(history.glob("*.jsonl.gz")):
         with gzip.open(file, "rt", encoding="utf-8") as lines:
             records = list(map(json.loads, lines))
@@ -42,23 +40,17 @@ def history_store(study, history):
             if item := own.get((repository.id, record["number"])):
                 item.body = record["body"]
                 found.append(item)
-            else:
-                fields = {name: record[name] for name in ("number", "title", "body", "landed_at")}
-                others.append(Item(repository=repository, kind="pull_request", scraped_at=timezone.now(), **fields))
     Item.objects.bulk_update(found, ["body"], batch_size=100)
-    Item.objects.bulk_create(others, batch_size=1000)
     with_body = sum(bool(item.body.strip()) for item in found)
-    print(
-        f"The history has {len(found)} of {len(own)} pull requests, {with_body} with a body, and {len(others):,} more."
-    )
+    print(f"The history has {len(found)} of {len(own)} pull requests, {with_body} with a body.")
 
 
 def lessons(workbook, history):
-    """Each dimension's name, examples and descriptions, and the word vectors."""
+    """The documents, the classifier and each dimension's lesson."""
     from annotations.judgements.current_codebook import codebook_of
     from annotations.judgements.verdicts import answers_read
     from annotations.spreadsheets.imports.paper import paper_import
-    from annotations.suggestions.material import descriptions_of, documents_of, examples_of, word_vectors_of
+    from annotations.suggestions.material import documents_of, examples_of, lessons_of
     from bugstudy.accounts.services import owner_get_or_create
     from bugstudy.upgrading import prepare_database
 
@@ -68,25 +60,22 @@ def lessons(workbook, history):
     verdict_ids = dict(study.candidates.decided().order_by("id").values_list("id", "decision__verdict_id"))
     verdicts = answers_read(verdict_ids.values())
     answers = {id: verdicts[verdict_id] for id, verdict_id in verdict_ids.items()}
-    documents, vectors = documents_of(answers), word_vectors_of(study, without=answers)
-
-    dimensions = codebook_of(study).by_key
-    for key in ("root_cause", "stage", "symptom"):
-        examples = examples_of(dimensions[key], answers, documents)
-        yield key, examples, descriptions_of(dimensions[key], examples), vectors
+    documents = documents_of(answers)
+    dimensions = [codebook_of(study).by_key[key] for key in ("root_cause", "stage", "symptom")]
+    return documents, *lessons_of([(each, examples_of(each, answers)) for each in dimensions], documents)
 
 
-def plain_accuracy(examples, seed):
+def plain_accuracy(documents, lesson, seed):
     """TF-IDF of all the text with logistic regression, in the same folds."""
-    texts = np.array([" ".join([e.document.title, e.document.body, *e.document.paths]) for e in examples], dtype=object)
+    examples = [example for bugs in lesson.bugs.values() for example in bugs]
+    read = (documents[example.item] for example in examples)
+    texts = np.array([" ".join([each.title, each.body, *each.paths]) for each in read], dtype=object)
     codes = np.array([example.labels[0][0] for example in examples])
     model = make_pipeline(
         TfidfVectorizer(sublinear_tf=True, token_pattern="[A-Za-z]+"), LogisticRegression(C=10, max_iter=1000)
     )
-    splits = folds([example.item for example in examples], seed)
-    right = sum(
-        (model.fit(texts[train], codes[train]).predict(texts[test]) == codes[test]).sum() for train, test in splits
-    )
+    tests = [np.isin([example.item for example in examples], fold) for fold in folds(lesson.bugs, seed)]
+    right = sum((model.fit(texts[~test], codes[~test]).predict(texts[test]) == codes[test]).sum() for test in tests)
     return right / len(examples)
 
 
@@ -100,14 +89,15 @@ def main():
     with tempfile.TemporaryDirectory() as home:
         os.environ.update(BUGSTUDY_HOME=home, DATABASE_URL="")
         set_up_django()
-        for name, examples, descriptions, vectors in lessons(arguments.workbook, arguments.history):
-            runs = [cross_validated(examples, descriptions, vectors, seed) for seed in seeds]
-            first, three, commonest = np.array([[r.first, r.in_first_three, r.commonest] for r in runs]).T / len(
-                examples
+        documents, classifier, by_key = lessons(arguments.workbook, arguments.history)
+        for name, lesson in by_key.items():
+            runs = [cross_validated(classifier, lesson, seed) for seed in seeds]
+            first, three, commonest = (
+                np.array([[r.first, r.in_first_three, r.commonest] for r in runs]).T / runs[0].bugs
             )
-            plain = np.mean([plain_accuracy(examples, seed) for seed in seeds])
+            plain = np.mean([plain_accuracy(documents, lesson, seed) for seed in seeds])
             print(
-                f"{name}: {len(examples)} bugs; "
+                f"{name}: {runs[0].bugs} bugs; "
                 f"first guess {first.mean():.1%} ({first.min():.1%} to {first.max():.1%}); "
                 f"first three {three.mean():.1%}; plain {plain:.1%}; commonest {commonest.mean():.1%}",
                 flush=True,

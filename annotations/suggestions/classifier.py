@@ -1,37 +1,114 @@
-"""Guess a bug's codes from its words and paths.
+"""Guess a bug's codes from its words and paths, by ridge regression.
 
-Linear models, each with its own emphasis, and a forest vote. How much each vote counts is tuned in folds of the
-training examples, so it differs by dimension: a stage shows in the paths, and a root cause in what the words mean.
+It is solved in its dual form. The likeness of the labelled documents is then computed once, and each further dimension
+or fold costs one small system of equations.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from heapq import nlargest
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy.optimize import nnls
-from sklearn.ensemble import ExtraTreesClassifier
-from sklearn.linear_model import Ridge, RidgeClassifier
-from sklearn.model_selection import GroupKFold
-from sklearn.svm import LinearSVC
+from scipy.linalg import cho_factor, cho_solve
 
-from annotations.suggestions.features import MEANING_BLOCKS, Document, Features, scaled, text_words, word_fragments
-from annotations.suggestions.word_vectors import WordVectors
+from annotations.suggestions.features import Document, Features
+from bugstudy.database.batching import batches
 
 FOLDS = 5
-MOST_BUGS_FOR_TUNING = 1000
-WORDS = {"title": 0.2, "fragments": 0.2, "text": 0.25, "text fragments": 0.2, "places": 0.05, "path words": 0.1}
-WORDS_AND_SHAPE = {block: weight * 0.75 for block, weight in WORDS.items()} | {"shape": 0.25}
-MEANING = {block: weight / 2 for block, weight in WORDS_AND_SHAPE.items()} | dict.fromkeys(MEANING_BLOCKS, 0.25)
-PATHS = {"path words": 0.8, "title": 0.2}
-FOREST_BLOCKS = dict.fromkeys(("title", "places", "path words"), 1.0)
-TREES = 100
+PENALTY = 0.7
+LEAST_LIKENESS = 0.15
 SMALLEST_REASON = 0.005
 
 # The codes from the top level down to the one that was given.
 Path = tuple[int, ...]
+# By a document's key: for each code, the share of its bugs that have it.
+Targets = Mapping[Any, np.ndarray]
+
+
+class Classifier:
+    """It reads `documents` once, with no labels. `teachers` are the keys of those that a model may then learn from.
+
+    Its memory grows with the square of their number: 5,000 take 200 MB.
+    """
+
+    def __init__(self, documents: Mapping[Any, Document], teachers: Collection[Hashable]) -> None:
+        self.features = Features(documents)
+        self._places = {key: place for place, key in enumerate(teachers)}
+        self._columns = self.features.of(list(teachers)).T.tocsr()
+        self._likeness = np.empty((len(teachers), len(teachers)), np.float32)
+        for keys in batches(teachers, 250):
+            self._likeness[[self._places[key] for key in keys]] = self._likeness_to_teachers(keys)
+
+    def _likeness_to_teachers(self, keys: Sequence[Any]) -> np.ndarray:
+        return (self.features.of(keys) @ self._columns).toarray()
+
+    def fit(self, targets: Targets) -> "Model":
+        places, wanted = [self._places[key] for key in targets], np.array(list(targets.values()), np.float32)
+        mean = wanted.mean(axis=0)
+        system = self._likeness[np.ix_(places, places)]
+        # What all documents have in common stands for the intercept.
+        system += 1
+        system[np.diag_indices_from(system)] += PENALTY
+        # It is symmetric, and LAPACK would copy it but for the transposition.
+        pulls = cho_solve(cho_factor(system.T, overwrite_a=True, check_finite=False), wanted - mean)
+        coefficients = self.features.view @ (self._columns[:, places] @ pulls)
+        return Model(self.features, coefficients, mean + pulls.sum(axis=0))
+
+    def most_similar(self, keys: Collection[int], *, among: Sequence[int], most: int = 5) -> dict[int, list[int]]:
+        """For each key: the other teachers in `among` whose documents are most like it."""
+        places, similar = [self._places[key] for key in among], {}
+        for batch in batches(keys, 250):
+            likeness = self._likeness_to_teachers(batch)[:, places]
+            nearest = np.argpartition(-likeness, min(most, len(among) - 1), axis=1)[:, : most + 1]
+            for key, row, columns in zip(batch, likeness, nearest, strict=True):
+                alike = [
+                    among[column] for column in columns[np.argsort(-row[columns])] if row[column] >= LEAST_LIKENESS
+                ]
+                similar[key] = [other for other in alike if other != key][:most]
+        return similar
+
+
+@dataclass(frozen=True)
+class Model:
+    features: Features
+    # A row for each of the features' terms, and a column for each of the targets'.
+    coefficients: np.ndarray
+    intercepts: np.ndarray
+
+    def scores(self, keys: Sequence[Any]) -> np.ndarray:
+        """A row for each key, roughly from 0 to 1."""
+        return self.features.terms_of(keys) @ self.coefficients + self.intercepts
+
+    def probabilities(self, keys: Sequence[Any]) -> np.ndarray:
+        """Of each code by itself, since a bug may have several."""
+        return self.scores(keys).clip(0, 1)
+
+    def reasons(self, keys: Sequence[Any], columns: np.ndarray, most: int = 5) -> list[list[str]]:
+        """For each key: the words and paths that add most to its score in its own one of `columns`."""
+        gains = self.features.terms_of(keys)
+        gains.data *= self.coefficients[gains.indices, np.repeat(columns, np.diff(gains.indptr))]
+        gains = gains @ self.features.naming
+        gains.data[gains.data <= SMALLEST_REASON] = 0
+        gains.eliminate_zeros()
+        rows = np.repeat(np.arange(len(keys)), np.diff(gains.indptr))
+        names = self.features.names[gains.indices[np.lexsort((-gains.data, rows))]]
+        return [names[start:end][:most].tolist() for start, end in pairwise(gains.indptr)]
+
+
+def folds(keys: Collection[int], seed: int = 0) -> list[list[int]]:
+    dealt = np.random.default_rng(seed).permutation(sorted(keys)).tolist()
+    return [sorted(dealt[start::FOLDS]) for start in range(min(FOLDS, len(dealt)))]
+
+
+def held_out(
+    classifier: Classifier, targets: Targets, always: Targets, seed: int = 0
+) -> Iterator[tuple[Model, list[int]]]:
+    """For each fold of `targets`: a model that learnt from the other folds and from `always`, and the fold's keys."""
+    for unseen in folds(targets, seed):
+        left_out = set(unseen)
+        yield classifier.fit({key: row for key, row in targets.items() if key not in left_out} | dict(always)), unseen
 
 
 @dataclass(frozen=True)
@@ -39,7 +116,6 @@ class Example:
     """One decided bug. Those of one `item` share a document, so they must never be on both sides of a fold."""
 
     item: int
-    document: Document
     labels: tuple[Path, ...]
 
     @property
@@ -47,108 +123,44 @@ class Example:
         return {path[0] for path in self.labels}
 
 
-def folds(items: Sequence[int], seed: int = 0) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    return GroupKFold(min(FOLDS, len(set(items))), shuffle=True, random_state=seed).split(items, groups=items)
+class Lesson:
+    """What there is to learn of one dimension. The targets' columns are its top-level `codes`, and then its leaves.
 
-
-class _Voters:
-    """The models, trained on the same rows. Each scores every class, roughly from 0 to 1. The last view is of paths."""
-
-    def __init__(self, matrix: Any, classes: np.ndarray, views: list[Any], forest_mask: np.ndarray):
-        self.coefficients, self.intercepts = [], []
-        models = [*(RidgeClassifier(0.6) for _ in views[:-1]), LinearSVC(C=0.8, random_state=0)]
-        for model, view in zip(models, views, strict=True):
-            model.fit(matrix @ view, classes)
-            # With two classes, scikit-learn keeps only the second one's side.
-            signs = np.array([-1, 1]) if len(model.classes_) == 2 else np.ones(len(model.classes_))
-            self.coefficients.append(signs[:, None] * (model.coef_ @ view.T) / 2)
-            self.intercepts.append((signs * model.intercept_ + 1) / 2)
-        self.forest_mask = forest_mask
-        self.forest = ExtraTreesClassifier(TREES, random_state=0).fit(matrix[:, forest_mask].sign(), classes)
-
-    def votes(self, matrix: Any) -> np.ndarray:
-        """By document, class and model."""
-        linear = [matrix @ each.T + shift for each, shift in zip(self.coefficients, self.intercepts, strict=True)]
-        return np.stack([*linear, self.forest.predict_proba(matrix[:, self.forest_mask].sign())], axis=-1)
-
-
-class Classifier:
-    """`descriptions` are the codebook's words on every code, and are learnt like one more example of each.
-
-    It needs two top-level codes, and examples of two items.
+    The codebook's words on a code, whose key among the documents is `(name, path)`, are one more example of it.
     """
 
-    def __init__(
-        self, examples: Sequence[Example], descriptions: Mapping[Path, Document], vectors: WordVectors | None = None
-    ) -> None:
-        self.examples = examples
-        self.codes = sorted({path[0] for path in descriptions})
-        given = [(example, path) for example in examples for path in example.labels]
-        paths = [*(path for _, path in given), *descriptions]
-        self.features = Features([*(example.document for example, _ in given), *descriptions.values()], vectors)
-        matrix, classes = self.features.matrix, np.searchsorted(self.codes, [path[0] for path in paths])
+    def __init__(self, name: str, examples: Sequence[Example], described: Collection[Path]) -> None:
+        paths = {*described, *(path for example in examples for path in example.labels)}
+        self.codes = sorted({path[0] for path in paths})
+        self.leaves = sorted({path for path in paths if len(path) > 1} - {path[:-1] for path in paths})
+        self._columns = {path: column for column, path in enumerate([*((code,) for code in self.codes), *self.leaves])}
+        self.bugs: dict[int, list[Example]] = {}
+        for example in examples:
+            self.bugs.setdefault(example.item, []).append(example)
+        self.targets = {item: self._target([bug.labels for bug in bugs]) for item, bugs in self.bugs.items()}
+        self.descriptions = {(name, path): self._target([(path,)]) for path in described}
+        counts = Counter(code for example in examples for code in example.top_codes)
+        self.commonest = max(sorted(counts), key=counts.__getitem__)
 
-        emphases = [WORDS, WORDS_AND_SHAPE, *([MEANING] if vectors else []), PATHS]
-        views = [self.features.view(weights) for weights in emphases]
-        is_shared = matrix.getnnz(axis=0) >= min(2, matrix.getnnz(axis=0).max())
-        forest_mask = is_shared & (self.features.scales(FOREST_BLOCKS) > 0)
-        self._settings = views, forest_mask if forest_mask.any() else is_shared
-        self.weights = self._tuned_weights(classes, [example.item for example, _ in given])
-        self._voters = _Voters(matrix, classes, *self._settings)
-        # The linear models give the reasons even where the forest has the whole vote.
-        self._coefficients = np.average(self._voters.coefficients, axis=0, weights=self.weights[:-1] + 1e-6)
+    def _target(self, labels_by_bug: Sequence[tuple[Path, ...]]) -> np.ndarray:
+        row = np.zeros(len(self._columns), np.float32)
+        for labels in labels_by_bug:
+            row[[self._columns[part] for path in labels for part in (path[:1], path) if part in self._columns]] += 1
+        return row / len(labels_by_bug)
 
-        self._word_scales = self.features.scales(WORDS)
-        self._leaves = sorted({path for path in paths if len(path) > 1} - {path[:-1] for path in paths})
-        if self._leaves:
-            is_leaf = np.array([[path == leaf for leaf in self._leaves] for path in paths], dtype=float)
-            self._leaf_model = Ridge(0.5).fit(scaled(matrix, self._word_scales), is_leaf)
-
-    def _tuned_weights(self, classes: np.ndarray, items: list[int]) -> np.ndarray:
-        """The mix of votes with the least squared error, on examples that the voters had not seen."""
-        sample = np.random.default_rng(0).permutation(len(items))[:MOST_BUGS_FOR_TUNING]
-        described, matrix = np.arange(len(items), len(classes)), self.features.matrix
-        votes, truths = [], []
-        for train, test in folds([items[row] for row in sample]):
-            rows = np.concatenate([sample[train], described])
-            votes.append(_Voters(matrix[rows], classes[rows], *self._settings).votes(matrix[sample[test]]))
-            truths.append(np.eye(len(self.codes))[classes[sample[test]]])
-        by_model = np.concatenate(votes)
-        weights, _ = nnls(by_model.reshape(-1, by_model.shape[-1]), np.concatenate(truths).ravel())
-        return weights / weights.sum() if weights.any() else np.full(len(weights), 1 / len(weights))
-
-    def scores(self, matrix: Any) -> np.ndarray:
-        """A row for each document and a column for each of `codes`. `matrix` is from `features.read`."""
-        return self._voters.votes(matrix) @ self.weights
-
-    def likeliest_paths(self, matrix: Any) -> list[dict[int, Path]]:
-        """For each document: by top-level code, the likeliest leaf under it. Codes with none are left out."""
-        if not self._leaves:
-            return [{}] * matrix.shape[0]
-        scores = self._leaf_model.predict(scaled(matrix, self._word_scales)).reshape(matrix.shape[0], -1)
-        return [{self._leaves[column][0]: self._leaves[column] for column in np.argsort(row)} for row in scores]
-
-    def reasons(self, document: Document, row: Any, columns: Iterable[int], most: int = 5) -> list[list[str]]:
-        """For each column of the scores: the words and paths that add most to it in the linear models."""
-        words_by_fragment = defaultdict(list)
-        for word in dict.fromkeys(text_words(document)):
-            for fragment in word_fragments(word):
-                words_by_fragment[fragment].append(word)
-        terms = (self.features.terms[index] for index in row.indices)
-        names = [words_by_fragment[term] if block.endswith("fragments") else [term] for block, term in terms]
-        reasons = []
-        for column in columns:
-            gains: dict[str, float] = defaultdict(float)
-            for sharers, gain in zip(names, (row.data * self._coefficients[column, row.indices]).tolist(), strict=True):
-                for name in sharers:
-                    gains[name] += gain / len(sharers)
-            reasons.append([name for name in nlargest(most, gains, gains.__getitem__) if gains[name] > SMALLEST_REASON])
-        return reasons
+    def likeliest_codes(self, scores: np.ndarray) -> np.ndarray:
+        """For each row of scores and each top-level code: the likeliest leaf under it, or else the code itself."""
+        likeliest = np.tile(self.codes, (len(scores), 1))
+        for column, code in enumerate(self.codes):
+            if below := [leaf for leaf in self.leaves if leaf[0] == code]:
+                best = scores[:, [self._columns[leaf] for leaf in below]].argmax(axis=1)
+                likeliest[:, column] = np.array([leaf[-1] for leaf in below])[best]
+        return likeliest
 
 
 @dataclass
 class Accuracy:
-    """Counts of bugs whose top-level code was guessed by a classifier that had not seen their item."""
+    """Counts of bugs whose top-level code was guessed by a model that had not seen their item's labels."""
 
     bugs: int = 0
     first: int = 0
@@ -161,34 +173,18 @@ class Accuracy:
         """Whether it avoids a fifth of the commonest code's errors. If not, it mostly doubts whatever is uncommon."""
         return 5 * (self.first - self.commonest) >= self.bugs - self.commonest
 
-    def add(self, classifier: Classifier, examples: Sequence[Example]) -> None:
-        counts = Counter(code for example in (*classifier.examples, *examples) for code in example.top_codes)
-        commonest = max(sorted(counts), key=counts.__getitem__)
-        scores = classifier.scores(classifier.features.read([example.document for example in examples]))
-        for example, row in zip(examples, scores, strict=True):
-            guesses = [classifier.codes[column] for column in np.argsort(-row)[:3]]
-            self.bugs += 1
-            self.first += guesses[0] in example.top_codes
-            self.in_first_three += not example.top_codes.isdisjoint(guesses)
-            self.commonest += commonest in example.top_codes
+    def add(self, lesson: Lesson, model: Model, unseen: Sequence[int]) -> None:
+        for item, row in zip(unseen, model.scores(unseen)[:, : len(lesson.codes)], strict=True):
+            guesses = [lesson.codes[column] for column in np.argsort(-row)[:3]]
+            for example in lesson.bugs[item]:
+                self.bugs += 1
+                self.first += guesses[0] in example.top_codes
+                self.in_first_three += not example.top_codes.isdisjoint(guesses)
+                self.commonest += lesson.commonest in example.top_codes
 
 
-def held_out(
-    examples: Sequence[Example], descriptions: Mapping[Path, Document], vectors: WordVectors | None, seed: int = 0
-) -> Iterator[tuple[Classifier, list[Example]]]:
-    """For each fold: a classifier whose vocabulary, tuning and training all come from the other folds."""
-    for train, test in folds([example.item for example in examples], seed):
-        classifier = Classifier([examples[index] for index in train], descriptions, vectors)
-        yield classifier, [examples[index] for index in test]
-
-
-def cross_validated(
-    examples: Sequence[Example],
-    descriptions: Mapping[Path, Document],
-    vectors: WordVectors | None = None,
-    seed: int = 0,
-) -> Accuracy:
+def cross_validated(classifier: Classifier, lesson: Lesson, seed: int = 0) -> Accuracy:
     accuracy = Accuracy()
-    for classifier, unseen in held_out(examples, descriptions, vectors, seed):
-        accuracy.add(classifier, unseen)
+    for model, unseen in held_out(classifier, lesson.targets, lesson.descriptions, seed):
+        accuracy.add(lesson, model, unseen)
     return accuracy

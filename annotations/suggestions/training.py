@@ -1,6 +1,6 @@
 """The background job: learn from a study's decisions, and store a suggestion for each item."""
 
-from collections import defaultdict
+import json
 from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
@@ -11,13 +11,11 @@ from django.db import transaction
 from annotations.judgements.current_codebook import codebook_of
 from annotations.judgements.verdicts import answers_read
 from annotations.models import VERDICT, Assignment, Round, Study, Suggestion, SuggestionSet
-from annotations.suggestions.classifier import FOLDS, Accuracy, Classifier, Example, held_out
-from annotations.suggestions.features import most_similar
-from annotations.suggestions.material import descriptions_of, documents_of, examples_of, word_vectors_of
+from annotations.suggestions.classifier import FOLDS, Accuracy, Classifier, Example, Lesson, Model, held_out
+from annotations.suggestions.material import documents_of, examples_of, lessons_of
 from annotations.suggestions.services import FEWEST_ITEMS
-from annotations.suggestions.word_vectors import WordVectors
-from bugstudy.analysis.codebook import Dimension
 from bugstudy.database.batching import batches
+from bugstudy.database.bulk import rows_insert
 from bugstudy.errors import Refusal
 from bugstudy.jobs.runner import Run
 
@@ -57,73 +55,77 @@ class _Training:
         self.accuracy: dict[str, dict[str, int]] = {}
 
     def learn(self) -> None:
-        lessons = [
+        learnable = [
             (dimension, examples)
             for dimension in codebook_of(self.study).dimensions
-            if not dimension.is_retired
-            and _are_enough(examples := examples_of(dimension, self.answers, self.documents))
+            if not dimension.is_retired and _are_enough(examples := examples_of(dimension, self.answers))
         ]
-        if not lessons:
+        if not learnable:
             raise Refusal(
                 f"There is too little to learn from. A dimension needs {FEWEST_ITEMS} decided items outside open "
                 "rounds, with two or more codes among them. Imported items need a scrape first, for their text."
             )
-        self.run.report(done=0, total=len(lessons) * (FOLDS + 1), message="Learning the projects' words.")
-        vectors = word_vectors_of(self.study, without=self.answers)
-        for dimension, examples in lessons:
-            self._learn_dimension(dimension, examples, vectors)
-        for id, similar in most_similar(self.documents, among=list(self.answers)).items():
+        self.run.report(done=0, total=len(learnable) * (FOLDS + 1), message="Reading the items.")
+        classifier, lessons = lessons_of(learnable, self.documents)
+        for dimension, _ in learnable:
+            self.run.report(message=f"Learning {dimension.name}.")
+            self._learn_dimension(dimension.key, classifier, lessons[dimension.key])
+        decided = sorted({item for lesson in lessons.values() for item in lesson.bugs})
+        for id, similar in classifier.most_similar(self.documents, among=decided).items():
             self.suggestions[id].similar = similar
 
-    def _learn_dimension(self, dimension: Dimension, examples: list[Example], vectors: WordVectors | None) -> None:
-        descriptions, accuracy = descriptions_of(dimension, examples), Accuracy()
-        self.run.report(message=f"Learning {dimension.name}.")
+    def _learn_dimension(self, key: str, classifier: Classifier, lesson: Lesson) -> None:
+        accuracy = Accuracy()
         doubts: dict[int, float] = {}
-        for classifier, unseen in held_out(examples, descriptions, vectors):
-            accuracy.add(classifier, unseen)
-            doubts |= self._guess(dimension, classifier, {example.item for example in unseen}, unseen)
-        self.accuracy[dimension.key] = asdict(accuracy)
+        for model, unseen in held_out(classifier, lesson.targets, lesson.descriptions):
+            accuracy.add(lesson, model, unseen)
+            doubts |= self._guess(key, lesson, model, unseen)
+        self.accuracy[key] = asdict(accuracy)
         for id, doubt in doubts.items():
             if accuracy.is_telling and doubt > (suggestion := self.suggestions[id]).doubt:
-                suggestion.doubt, suggestion.doubted_dimension = doubt, dimension.key
-        others = self.documents.keys() - {example.item for example in examples}
-        self._guess(dimension, Classifier(examples, descriptions, vectors), others, [])
+                suggestion.doubt, suggestion.doubted_dimension = doubt, key
+        model = classifier.fit({**lesson.targets, **lesson.descriptions})
+        self._guess(key, lesson, model, self.documents.keys() - lesson.bugs.keys())
 
-    def _guess(
-        self, dimension: Dimension, classifier: Classifier, ids: Iterable[int], decided: list[Example]
-    ) -> dict[int, float]:
+    def _guess(self, key: str, lesson: Lesson, model: Model, ids: Iterable[int]) -> dict[int, float]:
         """Return, for each decided item, how much higher than its own code another scores."""
         doubts = {}
-        decided_codes: dict[int, set[int]] = defaultdict(set)
-        for example in decided:
-            decided_codes[example.item] |= example.top_codes
         for batch in batches(sorted(ids), 1000):
-            matrix = classifier.features.read([self.documents[id] for id in batch])
-            rows = zip(batch, matrix, classifier.scores(matrix), classifier.likeliest_paths(matrix), strict=True)
-            for id, row, scores, paths in rows:
-                suggestion, best = self.suggestions[id], np.argsort(-scores)[:GUESSES]
-                reasons = classifier.reasons(self.documents[id], row, best)
-                suggestion.guesses[dimension.key] = [
-                    {"code": paths.get(code, (code,))[-1], "score": round(float(scores[column]), 3), "reasons": words}
-                    for column, words in zip(best, reasons, strict=True)
-                    for code in [classifier.codes[column]]
-                ]
-                if id in decided_codes:
-                    doubts[id] = float(scores.max() - max(scores[classifier.codes.index(c)] for c in decided_codes[id]))
+            all_scores = model.scores(batch)
+            scores, codes = all_scores[:, : len(lesson.codes)], lesson.likeliest_codes(all_scores)
+            for columns in np.argsort(-scores)[:, :GUESSES].T:
+                for row, (id, reasons) in enumerate(zip(batch, model.reasons(batch, columns), strict=True)):
+                    code, score = int(codes[row, columns[row]]), round(float(scores[row, columns[row]]), 3)
+                    guesses = self.suggestions[id].guesses.setdefault(key, [])
+                    guesses.append({"code": code, "score": score, "reasons": reasons})
+            for id, own in zip(batch, scores, strict=True):
+                if id in lesson.bugs:
+                    doubts[id] = float(own.max() - own[lesson.targets[id][: len(own)] > 0].max())
         self.steps += 1
         self.run.report(done=self.steps)
         return doubts
 
-    @transaction.atomic
     def save(self) -> None:
-        self.run.report(message="Done.")
-        SuggestionSet.objects.filter(study=self.study).delete()
-        suggestion_set = SuggestionSet.objects.create(study=self.study, accuracy=self.accuracy)
-        # A renamed repository can merge items away while the classifier learns.
-        remaining = set(self.study.candidates.values_list("id", flat=True))
-        for suggestion in self.suggestions.values():
-            suggestion.set = suggestion_set
-        Suggestion.objects.bulk_create((each for id, each in self.suggestions.items() if id in remaining), 1000)
+        # Encoded first, since raters wait for the transaction.
+        rows = [
+            (
+                id,
+                json.dumps(each.guesses),
+                json.dumps(each.similar),
+                each.learnt_from_id,
+                each.doubt,
+                each.doubted_dimension,
+            )
+            for id, each in self.suggestions.items()
+        ]
+        fields = ["candidate_id", "guesses", "similar", "learnt_from_id", "doubt", "doubted_dimension"]
+        with transaction.atomic():
+            self.run.report(message="Done.")
+            SuggestionSet.objects.filter(study=self.study).delete()
+            suggestion_set = SuggestionSet.objects.create(study=self.study, accuracy=self.accuracy)
+            # A renamed repository can merge items away while the classifier learns.
+            remaining = set(self.study.candidates.values_list("id", flat=True))
+            rows_insert(Suggestion, fields, (row for row in rows if row[0] in remaining), set_id=suggestion_set.id)
 
 
 def _are_enough(examples: list[Example]) -> bool:

@@ -1,24 +1,17 @@
 import pytest
 from django.urls import reverse
-from django.utils import timezone
 
 from annotations.adjudication.services import decision_reopen, dispute_settle
 from annotations.codebooks.changes import code_merge, code_move
 from annotations.judgements.answers import Answer
 from annotations.models import Code, Suggestion
 from annotations.rounds.closing import round_close
-from annotations.suggestions.material import word_vectors_of
 from annotations.suggestions.services import training_jobs
 from bugstudy.jobs.runner import job_run
 from findings.agreement.selectors import agreement_rows
-from scrapers.models import ChangedFile, Item, Repository
+from scrapers.models import ChangedFile, Item
 
 TITLES = {"Crash": "Segfault in the importer", "Hang": "Endless loop in the scheduler"}
-
-
-@pytest.fixture(autouse=True)
-def small_forest(monkeypatch):
-    monkeypatch.setattr("annotations.suggestions.classifier.TREES", 5)
 
 
 def item(team, like):
@@ -151,20 +144,6 @@ def test_items_without_text_give_a_message_and_only_a_lead_trains(team, decided)
     ChangedFile.objects.all().delete()
     assert train(team).state == "failed"
     assert "too little to learn from" in overview(team, team.lead).text
-
-
-def test_word_vectors_come_from_the_studys_scraped_items_but_for_those_measured_on(team, decided, monkeypatch):
-    monkeypatch.setattr("annotations.suggestions.word_vectors.SIZE", 2)
-    own, foreign = decided[0].item.repository, Repository.objects.create(name="acme/other")
-    Item.objects.update(scraped_at=timezone.now())
-    for repository, title in ((own, "Mutex deadlock hangs"), (foreign, "Quite unrelated words")):
-        for number in range(9000, 9005):
-            repository.items.create(kind="issue", number=number, title=title, scraped_at=timezone.now())
-
-    vectors = word_vectors_of(team.study, without={candidate.id for candidate in decided})
-
-    assert vectors.words == ["deadlock", "hangs", "mutex"]
-    assert train(team).state == "done"
 
 
 def test_a_classifier_that_only_knows_the_commonest_code_doubts_nothing(team):
