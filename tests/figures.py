@@ -1,12 +1,10 @@
-"""Check a figure's layout as it is rendered."""
+"""Check a figure's layout as it is rendered under matplotlib's own settings, as in a notebook."""
 
 from itertools import combinations
 
 import numpy as np
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.text import Text
-
-from bugstudy.analysis.figures.style import styled
 
 SMALLEST_TYPE, SMALLEST_PLOT = 6.5, 25
 
@@ -21,12 +19,11 @@ def layout_faults(figure):
             drawn.append((text.get_text(), text.get_fontsize(), Text.get_window_extent(text, renderer).padded(-0.5)))
 
     # Only drawing tells which of an axis's labels are shown.
-    with styled():
-        Text.draw = recorded
-        try:
-            figure.draw(RendererAgg(*np.ceil(figure.bbox.size).astype(int), figure.dpi))
-        finally:
-            Text.draw = draw
+    Text.draw = recorded
+    try:
+        figure.draw(RendererAgg(*np.ceil(figure.bbox.size).astype(int), figure.dpi))
+    finally:
+        Text.draw = draw
     assert drawn
     faults = [f"cut: {text!r}" for text, _, box in drawn if figure.bbox.count_contains(box.corners()) < 4]
     faults += [f"shortened or small: {text!r}" for text, size, _ in drawn if "…" in text or size < SMALLEST_TYPE]

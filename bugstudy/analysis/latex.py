@@ -1,6 +1,7 @@
 """Tables as LaTeX floats, which need only booktabs and fit a paper of one column or two."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from bugstudy.analysis.latex_layout import (
@@ -30,19 +31,29 @@ LATEX_SIGNS = {sign: "\\" + sign for sign in "&%$#_{}"} | {
     "≤": r"$\leq$",
     "≥": r"$\geq$",
     "≠": r"$\neq$",
+    "≈": r"$\approx$",
+    "∞": r"$\infty$",
     "−": "$-$",
     # At the start of a row, these would be read as options of the line break before it.
     "[": "{[}",
     "]": "{]}",
     "*": "{*}",
 }
+# pdfLaTeX has these only as mathematics. In a Greek word they stay letters.
+GREEK_SYMBOL = re.compile(r"(?<![Ͱ-Ͽ])[αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ](?![Ͱ-Ͽ])")
 # LaTeX stops with an error where too many floats wait for a page.
 MOST_WAITING_FLOATS = 16
 LONGEST_WORD = 16
 
 
+def _greek_symbol(found: re.Match[str]) -> str:
+    name = unicodedata.name(found[0]).split()[-1].replace("LAMDA", "LAMBDA")
+    return f"$\\{name.title() if found[0].isupper() else name.lower()}$"
+
+
 def latex_escape(text: str) -> str:
     text = "".join(LATEX_SIGNS.get(sign, sign) for sign in re.sub(r"-(?=-)", "-\0", printable(text)))
+    text = GREEK_SYMBOL.sub(_greek_symbol, text)
     # "--flag" must not become a dash, and a straight quote opens after a space.
     return re.sub(r'(^|[ (])"', r"\1``", text.replace("\0", "{}")).replace('"', "''")
 

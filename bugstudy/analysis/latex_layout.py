@@ -16,6 +16,8 @@ COLUMN_WIDTH, PAGE_WIDTH, PAGE_HEIGHT = 227, 342, 530
 # The type's size and the space on each side of a column.
 ROOMY, TIGHT = (9, 5), (8, 2.5)
 LEADING = 1.2
+# The longest headings are abbreviated first.
+SPARED_WIDTHS = (45, 38, 30, 0)
 NARROWEST_NAMES, WIDEST_CELL, MOST_HEADING_LINES, HANGING_INDENT = 100, 110, 3, 6
 EMS = {"ijl.,:;!'|[]": 0.31, " ftI()-r": 0.4, "cesz": 0.45, '0123456789ago/–$*{}\\~^"`?': 0.5, "bdhknpquvxyJS": 0.56}
 EMS |= {"wEFLPZBCT": 0.73, "mM%#": 0.92, "W": 1.03}
@@ -46,7 +48,8 @@ class Grid:
     def turned(self) -> "Grid":
         return Grid("", self.names, self.columns, [list(row) for row in zip(*self.cells, strict=True)], {})
 
-    def abbreviated(self) -> "Grid":
+    def abbreviated(self, spared_width: float = 0) -> "Grid":
+        """Headings up to `spared_width` stay as they are."""
         if self.columns == self.names:
             numbers = [f"({number})" for number in range(1, len(self.names) + 1)]
             return replace(
@@ -55,10 +58,11 @@ class Grid:
         key: dict[str, str] = {}
         columns = []
         for column, name in enumerate(self.columns):
-            room = max(width_of(text, TIGHT[0]) for text in (TOTAL, *(row[column] for row in self.cells)))
+            widths = (width_of(text, TIGHT[0]) for text in (TOTAL, *(row[column] for row in self.cells)))
+            room = max(spared_width, *widths)
             short = name
             # A period such as 2020-Q1 is as short as it gets.
-            if width_of(name, TIGHT[0]) > room and not re.fullmatch(r"[0-9]{4}-Q[1-4]", name):
+            if width_of(name, TIGHT[0]) > room and not re.fullmatch(r".{1,4}|[0-9]{4}-Q[1-4]", name):
                 words = re.findall(r"[^\W_]+", name) or [name]
                 short = stem = "".join(word[0] for word in words[:4]).upper() if len(words) > 1 else words[0][:3]
                 number = 1
@@ -173,8 +177,9 @@ def laid_out(grid: Grid, title: str, notes: str) -> list[Layout]:
     if whole := _whole(grid) or (_whole(grid.turned()) if may_turn else None):
         layouts = [whole]
     else:
-        short = (grid.turned() if may_turn else grid).abbreviated()
-        layouts = [whole] if (whole := _whole(short)) else _by_columns(short)
+        upright = grid.turned() if may_turn else grid
+        fitting = filter(None, (_whole(upright.abbreviated(width)) for width in SPARED_WIDTHS))
+        layouts = [whole] if (whole := next(fitting, None)) else _by_columns(upright.abbreviated())
     floats: list[Layout] = []
     for layout in layouts:
         # The caption is in the paper's own type, of up to 12 points. The rest is rules and the space around them.

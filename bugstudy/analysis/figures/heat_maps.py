@@ -1,5 +1,6 @@
 """A table's figures in shaded cells."""
 
+import re
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.colorbar import Colorbar
     from matplotlib.colors import Normalize
 
-SCALE_WIDTH, WIDEST_CELL = 48, 66
+SCALE_WIDTH, WIDEST_CELL, NARROWEST_NAMES = 48, 66, 110
 
 
 def counts(page: Sheet, table: Table) -> None:
@@ -54,28 +55,33 @@ def _heat_map(page: Sheet, table: Table, norm: "Normalize", label: str, decimals
     if rows == columns and is_dense:
         rows = [f"{name} ({number})" for number, name in enumerate(rows, 1)]
         columns = [str(number) for number in range(1, len(rows) + 1)]
-    labels = [wrapped(name, NAME_WIDTH, size) for name in rows]
-    narrowest = max(width_of([text for row in texts for text in row], size) + 4, 2 * size)
+        texts = [[re.sub(r"^(-?)0(?=\.)|\.00$", r"\1", text) or "0" for text in row] for row in texts]
+    narrowest = max(width_of([text for row in texts for text in row], size) + 3, 2 * size)
+    room = WIDTH - SCALE_WIDTH - narrowest * len(columns)
+    labels = [wrapped(name, min(max(room, NARROWEST_NAMES), NAME_WIDTH), size) for name in rows]
     width = max(narrowest, min(WIDEST_CELL, (WIDTH - SCALE_WIDTH - width_of(labels, size)) / len(columns)))
-    height = max(height_of(labels, size) + 3, 2 * size if len(rows) > 4 else 28)
+    lowest = 1.8 * size if len(rows) > 4 else 28
+    tops = np.cumsum([0, *(max(height_of(name, size) + 2, lowest) for name in labels)])
+    middles = (tops[:-1] + tops[1:]) / 2
     above, is_upright = headings(columns, width, min(size, 8))
 
-    axes = page.plot(width * len(columns), height * len(rows))
-    edges = np.arange(len(columns) + 1) - 0.5, np.arange(len(rows) + 1) - 0.5
+    axes = page.plot(width * len(columns), tops[-1])
+    edges = np.arange(len(columns) + 1) - 0.5, tops
     mesh = axes.pcolormesh(*edges, np.ma.masked_invalid(shaded), cmap="Blues", norm=norm, ec="white", linewidth=1)
     axes.invert_yaxis()
     axes.xaxis.tick_top()
     axes.set_xticks(range(len(columns)), above, size=min(size, 8), rotation=90 * is_upright)
-    axes.set_yticks(range(len(rows)), labels, size=size)
+    axes.set_yticks(middles, labels, size=size)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     is_dark = norm(np.nan_to_num(shaded)) > 0.62
     for (row, column), dark in np.ndenumerate(is_dark):
         colour = "white" if dark else INK
-        text = axes.text(column, row, texts[row][column], ha="center", va="center_baseline", color=colour, size=size)
+        place = column, middles[row]
+        text = axes.text(*place, texts[row][column], ha="center", va="center_baseline", color=colour, size=size)
         # It lies within its cell, so measuring it would only cost time.
         text.set_in_layout(False)
-    side = page.plot(8, min(max(height * len(rows), 56), 150), left=width * len(columns) + 8)
+    side = page.plot(8, min(max(tops[-1], 56), 150), left=width * len(columns) + 8)
     scale = page.figure.colorbar(mesh, cax=side)
     scale.set_label(label, size=8)
     side.tick_params(labelsize=7)

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 INCH = 72
 # 6.4 inches, the text of a two-column paper, less the margins.
 WIDTH, MARGIN = 450, 5
+# Rows close up past this, so that the figure fits a page.
+TALLEST_PLOT = 600
 NAME_WIDTH, NAME_SIZE, LEGEND_SIZE, FOOTER_SIZE = 170, 9, 8, 6.5
 # A legend's sample with the gaps on both sides of it.
 HANDLE_WIDTH = 3.4 * LEGEND_SIZE
@@ -28,10 +30,11 @@ HANDLE_WIDTH = 3.4 * LEGEND_SIZE
 class Sheet:
     def __init__(self) -> None:
         from matplotlib.backends.backend_agg import FigureCanvasAgg
-        from matplotlib.figure import Figure
+
+        from bugstudy.analysis.figures.print_figure import PrintFigure
 
         # While it is one inch square, a place in the figure is a place in inches.
-        self.figure = Figure(figsize=(1, 1))
+        self.figure = PrintFigure(figsize=(1, 1))
         FigureCanvasAgg(self.figure)
         self._legend: tuple[Sequence[Any], Sequence[str]] = ((), ())
 
@@ -42,7 +45,7 @@ class Sheet:
     def rows(self, names: Sequence[str], row_height: float, label: str, beside: float = 0) -> "Axes":
         """A plot with a row for each name, from 0 at the top. `beside` is room on its right for the rows' figures."""
         labels = [wrapped(name, NAME_WIDTH, NAME_SIZE) for name in names]
-        row_height = max(row_height, height_of(labels, NAME_SIZE) + 3)
+        row_height = max(min(row_height, TALLEST_PLOT / len(names)), height_of(labels, NAME_SIZE) + 3)
         width = WIDTH - width_of(labels, NAME_SIZE) - beside - 4
         axes = self.plot(width, row_height * (len(names) + 0.2))
         axes.set_yticks(range(len(names)), labels, size=NAME_SIZE)

@@ -41,13 +41,22 @@ _lock = threading.RLock()
 
 
 @contextmanager
-def styled(fallback_fonts: Sequence[str] = ()) -> Iterator[None]:
-    import matplotlib.style
+def printing() -> Iterator[None]:
+    """`STYLE` on top of the user's own settings."""
+    from matplotlib import rc_context
 
-    fonts = {"font.family": [FONT, *fallback_fonts]}
-    with _lock, matplotlib.style.context(["default", STYLE | fonts]), warnings.catch_warnings():
+    with _lock, rc_context(STYLE), warnings.catch_warnings():
         # The figure's footer says so.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
+        yield
+
+
+@contextmanager
+def styled(fallback_fonts: Sequence[str] = ()) -> Iterator[None]:
+    """With none of the user's own settings."""
+    import matplotlib.style
+
+    with _lock, matplotlib.style.context(["default", {"font.family": [FONT, *fallback_fonts]}]), printing():
         yield
 
 

@@ -25,7 +25,7 @@ from tests.figures import layout_faults
 
 NAMES = [
     "R&D 100% a_b #1 \\input{x}",
-    "[1] $x^$ ~ <b>|</b>",
+    "[1] $x^$ ~ <b>|</b> λ ≈ Δ → ∞",
     '*=1+1 --flag "é" `q`',
     "W" * 60,
     "many words " * 12 + "end",
@@ -100,7 +100,21 @@ def test_a_wide_table_is_turned():
     assert "table*" not in latex
 
 
-@pytest.mark.parametrize("kind", KINDS)
+def test_only_the_headings_that_must_be_are_abbreviated():
+    columns = ["PyTorch", "ONNX", "TensorFlow", "TFLite", "Keras", "MXNet", "CoreML", "Caffe2"]
+    rows = {f"Incorrect computation {number}": [1] * 8 for number in range(12)}
+    latex = to_latex([Table("grid", "Grid", "Row", columns, rows)])
+    assert "Ten: TensorFlow" in latex
+    assert "& ONNX & Ten & TFLite & Keras &" in latex
+
+
+def test_a_figure_saved_from_a_notebook_has_no_type_3_font():
+    draw_figure(one_table(named("a", "b"), "cause")).savefig(output := io.BytesIO(), format="pdf")
+    assert b"/CIDFontType2" in output.getvalue()
+
+
+# The other kinds need a sample, and are tested with the estimates.
+@pytest.mark.parametrize("kind", sorted(KINDS.keys() - {"estimates", "changes"}))
 def test_every_kind_of_figure_fits_awkward_names(kind):
     table = next(table for table in tables_of(AWKWARD) if table.kind == kind and has_figure(table))
     assert layout_faults(draw_figure(table)) == []
