@@ -57,9 +57,9 @@ class Ratings:
         self.rounds = list(closed.filter(id=only.id) if only else closed)
         self.suggested_round_ids = set(rounds_with_suggestions(study).values_list("id", flat=True))
         self.codebooks = {round.id: Codebook.from_json(round.codebook or []) for round in self.rounds}
-        self.set_aside_ids = set(study.candidates.filter(is_merged_away=True).values_list("id", flat=True))
+        self.merged_away_ids = set(study.candidates.filter(is_merged_away=True).values_list("id", flat=True))
         self.members = {member.id: member for member in study.members.all()}
-        submitted = Assignment.objects.filter(round__in=self.rounds, annotation__verdict__isnull=False)
+        submitted = Assignment.objects.counted().filter(round__in=self.rounds, annotation__verdict__isnull=False)
         # A model's labels are predictions. Only the practice study sets its one person against them.
         if not study.is_synthetic:
             submitted = submitted.filter(rater__is_model=False)
@@ -123,7 +123,7 @@ class Ratings:
 
     def _item(self, scope: Scope, candidate_id: int, rounds: list[Round], key: str) -> RatedItem | None:
         # A round's own figure stays as it was reported, even if two of its items have turned out to be one.
-        if not scope.round and candidate_id in self.set_aside_ids:
+        if not scope.round and candidate_id in self.merged_away_ids:
             return None
         answers, first_rounds = self._first_ratings(candidate_id, rounds, key)
         # Chosen first and dropped second: an item's repeat never stands in for a first rating that is left out.

@@ -100,3 +100,11 @@ def test_the_command_gives_alpha_fleiss_and_ac1(team):
     text = command()
     for key, name in (("krippendorff_alpha", "alpha"), ("fleiss_kappa", "Fleiss' kappa"), ("gwet_ac1", "AC1")):
         assert f"{name} {expected[key]:.3f}" in text
+
+
+def test_a_rater_who_is_set_aside_is_in_no_figure(team):
+    third = team.member("rater-c", is_rater=True)
+    rate(team, {team.rater_a: ["Crash", "Hang"], team.rater_b: ["Crash", "Hang"], third: ["Hang", "Crash"]})
+    team.study.members.filter(id=third.id).update(is_set_aside=True)
+
+    assert "rater-c" not in command()
