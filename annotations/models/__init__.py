@@ -17,6 +17,7 @@ from annotations.models.remedies import Handover, Remedy, Sighting
 from annotations.models.rounds import Annotation, Assignment, Round, RoundRater
 from annotations.models.seen_evidence import SeenEvidence
 from annotations.models.snapshots import Snapshot, SnapshotEntry
+from annotations.models.strata import Stratum
 from annotations.models.studies import Member, Project, Study, study_lock
 from annotations.models.suggestions import Suggestion, SuggestionSet, SuggestionSighting
 from annotations.models.teams import Invitation, PasswordReset, TeamEvent
@@ -60,6 +61,7 @@ __all__ = [
     "Sighting",
     "Snapshot",
     "SnapshotEntry",
+    "Stratum",
     "Study",
     "Suggestion",
     "SuggestionSet",

@@ -16,6 +16,8 @@ class Snapshot(models.Model):
     collection = models.JSONField(default=list)
     # Whatever else its tables are made from (findings.tables.context).
     context = models.JSONField(default=dict, blank=True)
+    # What estimates are made from (bugstudy.analysis.population). Empty where nothing was drawn at random.
+    population = models.JSONField(null=True, blank=True)
     created_by = models.ForeignKey(Member, null=True, blank=True, on_delete=models.PROTECT, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -1,3 +1,4 @@
+import re
 from itertools import count
 from typing import Any
 
@@ -44,6 +45,17 @@ class PlanForm(forms.Form):
     confidence = forms.FloatField(label="Confidence, %", required=False, initial=95)
     margin = forms.FloatField(label="Margin of error, %", required=False, initial=5)
     strata = forms.ChoiceField(choices=STRATA, required=False, initial="project")
+    numbers = forms.CharField(
+        label="Numbers",
+        required=False,
+        widget=forms.Textarea(attrs={"rows": 4}),
+        help_text="One stratum a line, such as “2025: 60” or “TVM, 2025: 60”. One that you leave out gets no estimate.",
+    )
+    is_equal = forms.BooleanField(
+        label="The same number from each stratum", required=False, help_text="A small project or year then gets enough."
+    )
+    favours_unsure = forms.BooleanField(label="More where the model is unsure", required=False)
+    only_arrivals = forms.BooleanField(label="Only candidates that arrived since the last draw", required=False)
     seed = forms.IntegerField(required=False, help_text="The same seed draws the same sample. Empty for a random one.")
     rater_ids = forms.TypedMultipleChoiceField(
         label="Raters",
@@ -73,6 +85,7 @@ class PlanForm(forms.Form):
             own = ("name", "seed", "is_training", "shows_suggestions", "only_dimensions")
             initial = {key: value for key, value in round.sampling.items() if value is not None}
             initial |= {key: getattr(round, key) for key in own}
+            initial["numbers"] = "\n".join(f"{name}: {number}" for name, number in Plan.of(round).numbers.items())
         else:
             names = {other.name.casefold() for other in rounds}
             initial = {"name": next(f"Round {n}" for n in count(1) if f"round {n}" not in names)} | initial
@@ -85,16 +98,28 @@ class PlanForm(forms.Form):
             rater_ids=list(possible_raters(study).values_list("id", "name")),
         )
 
+    def clean_numbers(self) -> dict[str, int]:
+        lines = self.cleaned_data["numbers"].splitlines() if self.cleaned_data.get("method") == "chosen" else []
+        numbers = {}
+        for line in filter(str.strip, lines):
+            if not (found := re.fullmatch(r"(.+)[:=\t]\s*([0-9]{1,9})", line.strip())) or found[1].strip() in numbers:
+                raise forms.ValidationError(
+                    f"Write “{line[:80]}” as a stratum, a colon and a number, each stratum once."
+                )
+            numbers[found[1].strip()] = int(found[2])
+        return numbers
+
     def arguments(self) -> dict[str, Any]:
         """For `round_plan`. Fields that the chosen source and method hide are dropped."""
         data = self.cleaned_data
         source, method = data["source"], data["method"]
-        sizes = {"margin": ["confidence", "margin"], "all": []}.get(method, [method])
+        sizes = {"margin": ["confidence", "margin"], "chosen": ["numbers"], "all": []}.get(method, [method])
         plan = Plan(
             rater_ids=tuple(data["rater_ids"]),
             repeat_round_id=data["repeat_round_id"] if source == "new" else None,
             code_ids=tuple(data["code_ids"]) if source == "decided" else (),
             missed_by=tuple(data["missed_by"]) if source == "missed" else (),
+            **{key: data[key] and source == "new" for key in ("is_equal", "favours_unsure", "only_arrivals")},
             twice_percent=data["twice_percent"] or 0,
             **{key: data[key] for key in ("source", "method", "strata", "raters_per_item", *sizes)},
         )

@@ -1,6 +1,6 @@
 """What a round is asked to draw. `Round.sampling` holds the plan and its outcome; docs/rounds.md lists the keys."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from annotations.models import Round
@@ -16,7 +16,13 @@ SOURCES = {
     "dimension": "Decided bugs, asked only some dimensions",
     "missed": "Items that the keywords or the screening left out, to estimate recall",
 }
-METHODS = {"percent": "A percentage", "count": "A number of items", "margin": "Confidence and margin", "all": "All"}
+METHODS = {
+    "percent": "A percentage",
+    "count": "A number of items",
+    "margin": "Confidence and margin",
+    "chosen": "A number for each stratum",
+    "all": "All",
+}
 STRATA = {"": "Not stratified", "project": "By project", "year": "By year", "project_year": "By project and year"}
 
 
@@ -36,6 +42,17 @@ class Plan:
     twice_percent: float = 0
     # Keys of `CAUSES`. With none, a recall round draws from all.
     missed_by: tuple[str, ...] = ()
+    # The same number from each stratum, whatever its size.
+    is_equal: bool = False
+    # By the stratum's name, for the method "chosen".
+    numbers: dict[str, int] = field(default_factory=dict)
+    favours_unsure: bool = False
+    # Only the candidates that no earlier draw could take.
+    only_arrivals: bool = False
+
+    @property
+    def is_proportional(self) -> bool:
+        return self.method == "all" or not (self.is_equal or self.favours_unsure or self.method == "chosen")
 
     @classmethod
     def of(cls, round: Round) -> "Plan":
@@ -61,6 +78,12 @@ class Plan:
             raise Refusal("Only a round of decided items can be limited to some codes.")
         if self.missed_by and (self.source != "missed" or not set(self.missed_by) <= CAUSES.keys()):
             raise Refusal(f"Only a recall round can be limited to lines of the funnel: {', '.join(CAUSES)}.")
+        if (self.is_equal or self.method == "chosen") and not self.strata:
+            raise Refusal("Equal or chosen numbers need strata: by project, by year, or by both.")
+        if self.method == "chosen" and not (any(self.numbers.values()) and min(self.numbers.values()) >= 0):
+            raise Refusal("Give each stratum's number on a line of its own, such as “2025: 60”.")
+        if self.source != "new" and (self.only_arrivals or not self.is_proportional):
+            raise Refusal("Only a round of undecided candidates can be drawn unevenly, or from new arrivals.")
         if not 0 <= self.twice_percent <= 100 or (self.twice_percent and self.raters_per_item != 1):
             raise Refusal("A hidden share is 0 to 100 percent, and needs one rater an item.")
         if self.raters_per_item < 1:
@@ -83,6 +106,8 @@ class Plan:
                 return size_for_margin(self.confidence or 0, self.margin or 0, population)
             case "count":
                 return self.count or 0
+            case "chosen":
+                return sum(self.numbers.values())
         return population
 
 

@@ -9,11 +9,13 @@ from django.db.models import QuerySet
 
 from annotations.judgements.current_codebook import codebook_of, codes_under
 from annotations.judgements.decisions import decided_under
-from annotations.models import Assignment, Bug, Candidate, CandidateQuerySet, Round, study_moment
+from annotations.models import Assignment, Bug, Candidate, CandidateQuerySet, Round, Study, study_moment
+from annotations.rounds.draws import arrival_ids
 from annotations.rounds.plans import Plan
 from annotations.selection.outcomes import GUESSES, outcomes
 from annotations.selection.rules import Rule
 from bugstudy.database.batching import batches
+from bugstudy.database.bulk import IdList
 from scrapers.models import Item
 
 ITEM_FIELDS = ["id", "repository__name", "number", "commit", "url"]
@@ -25,6 +27,8 @@ class Entry(NamedTuple):
     # The same in any database, so that a seed draws the same sample there.
     key: str
     year: str
+    # 0 for an item that the rule left out.
+    candidate_id: int
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,8 @@ def candidates_repeated(round: Round, plan: Plan) -> CandidateQuerySet:
 def candidates_eligible(round: Round, plan: Plan) -> CandidateQuerySet:
     """For every source but `missed`, whose items are not candidates."""
     free = _free(round).undisputed()
+    if plan.only_arrivals:
+        free = free.filter(id__in=IdList(arrival_ids(round.study)))
     if plan.source == "new":
         return free.undecided().exclude(id__in=candidates_repeated(round, plan))
     decided, codebook = free.with_decision(), codebook_of(round.study_id)
@@ -72,19 +78,23 @@ def candidates_eligible(round: Round, plan: Plan) -> CandidateQuerySet:
 
 def population_size(round: Round, plan: Plan, reachable: int) -> int:
     """A percentage of undecided candidates is of all candidates, so that ten tenths make the whole study."""
-    if plan.source == "new" and plan.method == "percent":
+    if plan.source == "new" and plan.method == "percent" and not plan.only_arrivals:
         return round.study.candidates.selected().count()
     return reachable
+
+
+def entries_of(study: Study, candidates: CandidateQuerySet) -> list[Entry]:
+    item_fields = (f"item__{name}" for name in ITEM_FIELDS)
+    return [
+        _entry(*row) for row in candidates.values_list("id", "project_id", study_moment(study, "item__"), *item_fields)
+    ]
 
 
 def pool_of(round: Round, plan: Plan) -> Pool:
     if plan.source == "missed":
         return _pool_missed(round, plan)
-    columns: list[Any] = ["project_id", study_moment(round.study, "item__"), *(f"item__{name}" for name in ITEM_FIELDS)]
-    entries, repeated = (
-        [_entry(*row) for row in candidates.values_list(*columns)]
-        for candidates in (candidates_eligible(round, plan), candidates_repeated(round, plan))
-    )
+    entries = entries_of(round.study, candidates_eligible(round, plan))
+    repeated = entries_of(round.study, candidates_repeated(round, plan))
     return Pool(entries, repeated, population_size(round, plan, len(entries) + len(repeated)))
 
 
@@ -100,12 +110,12 @@ def _pool_missed(round: Round, plan: Plan) -> Pool:
     chosen = [(cause, outcome) for cause, outcome in missed if cause in (plan.missed_by or GUESSES)]
     projects = {outcome.item_id: outcome.project_id for _, outcome in chosen}
     items = Item.objects.values_list(study_moment(round.study), *ITEM_FIELDS)
-    entries = [_entry(projects[row[1]], *row) for ids in batches(projects) for row in items.filter(id__in=ids)]
+    entries = [_entry(0, projects[row[1]], *row) for ids in batches(projects) for row in items.filter(id__in=ids)]
     facts = {"missed_by": dict(Counter(cause for cause, _ in chosen)), "missed_otherwise": len(missed) - len(chosen)}
     return Pool(entries, [], len(entries), facts)
 
 
-def _entry(project_id: int, moment: datetime | None, *item: Any) -> Entry:
+def _entry(candidate_id: int, project_id: int, moment: datetime | None, *item: Any) -> Entry:
     item_id, repository, number, commit, url = item
     key = f"{repository.lower()}#{commit if number is None else number}" if repository else url
-    return Entry(item_id, project_id, key, str(moment.year) if moment else "no date")
+    return Entry(item_id, project_id, key, str(moment.year) if moment else "no date", candidate_id)

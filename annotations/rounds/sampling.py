@@ -1,6 +1,7 @@
 """Sample sizes, seeded draws and the sharing-out of items. Plain Python: no database, no global randomness."""
 
 import hashlib
+import heapq
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -38,9 +39,22 @@ def allocate(size: int, strata: Mapping[str, int], seed: int) -> dict[str, int]:
     return shares
 
 
-def draw(stratum_of: Mapping[str, str], size: int, seed: int) -> list[str]:
-    """A stratified sample of the keys, without replacement."""
-    left = allocate(size, Counter(stratum_of.values()), seed)
+def allocate_by_weight(size: int, strata: Mapping[str, int], weights: Mapping[str, float], seed: int) -> dict[str, int]:
+    """In proportion to the weights. What a stratum is too small to hold goes to the others."""
+    numbers = dict.fromkeys(strata, 0)
+    queue = [(0.5 / weights[name], turn, name) for turn, name in enumerate(shuffled(strata, seed, "strata"))]
+    heapq.heapify(queue)
+    for _ in range(min(size, sum(strata.values()))):
+        _, turn, name = heapq.heappop(queue)
+        numbers[name] += 1
+        if numbers[name] < strata[name]:
+            heapq.heappush(queue, ((numbers[name] + 0.5) / weights[name], turn, name))
+    return numbers
+
+
+def draw(stratum_of: Mapping[str, str], numbers: Mapping[str, int], seed: int) -> list[str]:
+    """So many keys from each stratum, without replacement."""
+    left = dict(numbers)
     sample = []
     for key in shuffled(stratum_of, seed, "sample"):
         if left[stratum_of[key]]:

@@ -17,7 +17,8 @@ from annotations.rounds.closing import round_close
 from annotations.rounds.opening import round_open
 from annotations.rounds.plans import Plan
 from annotations.rounds.pools import Entry, pool_of
-from annotations.rounds.sampling import assign, draw
+from annotations.rounds.sampling import assign
+from annotations.rounds.strata import Draw
 from annotations.text import name_checked
 from bugstudy.errors import Conflict, Refusal
 
@@ -129,11 +130,10 @@ def round_start(*, member: Member, round: Round) -> Round:
     if earlier and earlier.state != Round.State.CLOSED:
         raise Refusal(f"{round.name} repeats the items of {earlier.name}. It can open once that has closed.")
 
-    pool, projects = pool_of(round, plan), dict(study.projects.values_list("id", "name"))
-    stratum_of = {entry.key: _stratum(entry, plan, projects) for entry in pool.entries}
-    drawn = draw(stratum_of, max(0, plan.size(pool.population) - len(pool.repeated)), round.seed)
+    pool = pool_of(round, plan)
+    draw = Draw(round, plan, pool)
     entries = {entry.key: entry for entry in (*pool.entries, *pool.repeated)}
-    keys = drawn + [entry.key for entry in pool.repeated]
+    keys = draw.keys + [entry.key for entry in pool.repeated]
     if not keys:
         raise Refusal(f"{round.name} has nothing to draw: no such item is left outside open rounds and the queue.")
     candidate_ids = _candidate_ids(study, [entries[key] for key in keys])
@@ -144,7 +144,8 @@ def round_start(*, member: Member, round: Round) -> Round:
         twice_percent=plan.twice_percent,
         seed=_assignment_seed(round),
     )
-    sizes, counts = Counter(stratum_of.values()), Counter(stratum_of[key] for key in drawn)
+    if plan.source == "new":
+        draw.record()
     round.sampling = round.sampling | {
         "drawn": {
             "candidates": study.candidates.filter(is_selected=True).count(),
@@ -154,7 +155,7 @@ def round_start(*, member: Member, round: Round) -> Round:
             "items": len(keys),
             "repeated": len(pool.repeated),
             "repeated_from": earlier and earlier.name,
-            "strata": [{"name": name, "pool": sizes[name], "drawn": counts[name]} for name in sorted(sizes) if name],
+            "strata": draw.summary(),
             "raters": list(study.members.filter(id__in={rater for _, rater in pairs}).values_list("name", flat=True)),
             **pool.facts,
         }
@@ -162,11 +163,6 @@ def round_start(*, member: Member, round: Round) -> Round:
     round.save(update_fields=["sampling"])
     round_open(round=round, pairs=[(candidate_ids[entries[key].item_id], rater_id) for key, rater_id in pairs])
     return round
-
-
-def _stratum(entry: Entry, plan: Plan, projects: dict[int, str]) -> str:
-    parts = {"project": projects[entry.project_id], "year": entry.year}
-    return ", ".join(text for part, text in parts.items() if part in plan.strata)
 
 
 def _candidate_ids(study: Study, entries: list[Entry]) -> dict[int, int]:
@@ -196,6 +192,7 @@ def round_withdraw(*, member: Member, round: Round) -> None:
         raise Refusal(f"Raters have begun {round.name}. To end it early, close it.")
     round.assignments.all().delete()
     round.raters.all().delete()
+    round.strata.all().delete()
     round.state, round.opened_at, round.sampling = Round.State.PLANNED, None, Plan.of(round).to_json()
     round.save()
     proposals_release(study=round.study)

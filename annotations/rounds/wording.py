@@ -25,6 +25,8 @@ def sampling_shown(round: Round) -> dict[str, Any]:
 def _noun(round: Round, plan: Plan) -> str:
     if plan.source == "missed":
         return missed_noun(round)
+    if plan.only_arrivals:
+        return "candidates that no earlier draw could take"
     return f"{NOUNS[plan.source]} under chosen codes" if plan.code_ids else NOUNS[plan.source]
 
 
@@ -36,17 +38,23 @@ def plan_summary(round: Round) -> str:
     noun = _noun(round, plan)
     match plan.method:
         case "percent":
-            size = f"{plan.percent:g}% of the {'candidates' if plan.source == 'new' else noun}"
+            size = (
+                f"{plan.percent:g}% of the {'candidates' if plan.source == 'new' and not plan.only_arrivals else noun}"
+            )
         case "count":
             size = f"{plan.count:,} of the {noun}"
         case "margin":
             size = f"Enough {noun} for ±{plan.margin:g}% at {plan.confidence:g}% confidence"
+        case "chosen":
+            size = f"{plan.size(0):,} of the {noun}, in chosen numbers"
         case _:
             size = f"All {noun}"
     parts = [
         size,
         "with an earlier round's items again" * bool(plan.repeat_round_id),
         STRATA[plan.strata].lower() * bool(plan.strata and plan.method != "all"),
+        "in equal numbers" if plan.is_equal and plan.method not in ("all", "chosen") else "",
+        "more where the model is unsure" if plan.favours_unsure and plan.method != "all" else "",
         f"{counted(plan.raters_per_item, 'rater')} an item",
     ]
     return ", ".join(filter(None, parts))
@@ -72,8 +80,20 @@ def sampling_paragraph(round: Round) -> str:
     if fresh and fresh == drawn["pool"]:
         sentences.append(f"It took all {fresh:,} {noun}.")
     elif fresh:
-        strata = f", stratified proportionally {STRATA[plan.strata].lower()}" * bool(plan.strata)
+        how = (
+            "in chosen numbers"
+            if plan.method == "chosen"
+            else "in equal numbers"
+            if plan.is_equal
+            else "proportionally"
+        )
+        strata = f", stratified {how} {STRATA[plan.strata].lower()}" if plan.strata else ""
         sentences.append(f"It drew {fresh:,} at random from the {drawn['pool']:,} {noun}{strata} (seed {round.seed}).")
+    if not plan.is_proportional and 0 < fresh < drawn["pool"]:
+        if plan.favours_unsure:
+            sentences.append("Items in the half on which the model was less sure had a higher chance.")
+        parts = (f"{each['drawn']:,} of {each['pool']:,} ({each['name']})" for each in drawn["strata"])
+        sentences.append(f"The strata gave {'; '.join(parts)}.")
     if round.only_dimensions:
         sentences.append(f"It asked only for {get_text_list(round.only_dimensions, 'and')}.")
     how = f"{plan.raters_per_item} raters, who worked independently" if plan.raters_per_item > 1 else "one rater"

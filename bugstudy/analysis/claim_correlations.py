@@ -11,6 +11,7 @@ from bugstudy.analysis.axes import overlaps, top_axis
 from bugstudy.analysis.claim_results import FAILS, HOLDS, UNTOLD, Outcome
 from bugstudy.analysis.claim_subjects import Subject
 from bugstudy.analysis.shares import TAIL, Measure
+from bugstudy.analysis.survey.estimator import is_unequal
 from bugstudy.analysis.table import fixed, rounded
 
 # With fewer bugs in a project, resamples only repeat its sample.
@@ -59,7 +60,8 @@ def correlation_judged(subject: Subject, at_least: str, measure: Measure, refuti
     else:
         sizes = np.array([[min(share.effective_bugs, MOST_EFFECTIVE_BUGS) for share in row] for row in shares])
         outcome, remark = _generalised(fractions, sizes, lowest, stated, refuting_tail)
-    if counts.size <= inference.MOST_TESTED_CELLS // 10 and refuting_tail is None and not overlaps(dataset, axis):
+    is_testable = refuting_tail is None and not (overlaps(dataset, axis) or is_unequal(dataset))
+    if is_testable and counts.size <= inference.MOST_TESTED_CELLS // 10:
         test = inference.association(counts)
         if not isinstance(test, str) and test.p_value < 2 * TAIL:
             remark += f" This is about ranks: the shares do differ between projects ({test})."

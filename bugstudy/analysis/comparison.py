@@ -11,6 +11,7 @@ from bugstudy.analysis.axes import distinct, overlaps, shown_children
 from bugstudy.analysis.codebook import Code, Dimension, name_key
 from bugstudy.analysis.dataset import Bug, Dataset
 from bugstudy.analysis.recoding import earlier_condition, recodings
+from bugstudy.analysis.survey.estimator import dataset_measure, is_unequal
 from bugstudy.analysis.table import TOTAL, Table, Value
 from bugstudy.errors import Refusal
 from bugstudy.wording import counted
@@ -131,6 +132,19 @@ def _provenance(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, .
     return (*common, *(f"{label}: {sentence}" for label in own for sentence in own[label] if sentence not in common))
 
 
+def _estimated(sides: tuple[Side, Side], pair: Pair, *, are_apart: bool) -> list[Value]:
+    """Both shares, the change and its interval."""
+    shares = [
+        dataset_measure(side.dataset)((side.condition(codes),), (f"coded:{side.dimension.id}",)) if codes else None
+        for side, codes in zip(sides, pair, strict=True)
+    ]
+    then, now = (share if share and share.effective_bugs else None for share in shares)
+    if not (then and now):
+        return [then and then.percent, now and now.percent, None, None, None]
+    bounds = now.change_interval(then) if are_apart else (None, None)
+    return [then.percent, now.percent, now.percent - then.percent, *bounds]
+
+
 def compare(first: Side, second: Side, mapping: str = "") -> Table:
     """The conditions of the first two columns are for the first dataset, and of the next two for the second."""
     first, second, recoded = _under_one_codebook(first, second)
@@ -142,7 +156,7 @@ def compare(first: Side, second: Side, mapping: str = "") -> Table:
     names = list(distinct(((_row_name(pair), "") for pair in pairs), "code"))
     rows: dict[str, list[Value]] = {}
     conditions: dict[str, list[tuple[str, ...] | None]] = {}
-    paired_counts = []
+    paired_counts, is_estimated = [], any(is_unequal(side.dataset) for side in sides)
     for name, pair in zip(names, pairs, strict=True):
         rows[name], conditions[name], counts = [], [], []
         for side, codes, total in zip(sides, pair, totals, strict=True):
@@ -150,7 +164,9 @@ def compare(first: Side, second: Side, mapping: str = "") -> Table:
             rows[name] += [count, 100 * count / total if total else None] if codes else [None, None]
             conditions[name] += [side.own_conditions(codes)] * 2
         change: list[Value] = [None, None, None]
-        if all(pair) and all(totals):
+        if is_estimated:
+            rows[name][1], rows[name][3], *change = _estimated(sides, pair, are_apart=not shared_items)
+        elif all(pair) and all(totals):
             paired_counts.append(counts)
             change[0] = 100 * counts[1] / totals[1] - 100 * counts[0] / totals[0]
             if not shared_items:
@@ -164,6 +180,8 @@ def compare(first: Side, second: Side, mapping: str = "") -> Table:
     if first.dimension.name != second.dimension.name:
         what = [f"{words}, by {side.dimension.name}" for words, side in zip(what, sides, strict=True)]
     notes = [f"{'; '.join(what)}. Shares are of the bugs that have a code, and change is in points.", *recoded]
+    if is_estimated:
+        notes.append("A sample is unequal, so the shares are estimates for all candidates, and not the counts' own.")
     if alone := [name for name, pair in zip(names, pairs, strict=True) if not all(pair)]:
         notes.append(f"Not compared, for lack of a counterpart: {', '.join(alone)}. A mapping can pair them.")
     axes = [
@@ -176,6 +194,8 @@ def compare(first: Side, second: Side, mapping: str = "") -> Table:
             notes.append(f"In the total of {label} but in no row: {counted(unlisted, 'bug')} of a code that is split.")
     if shared_items:
         notes.append(f"The two have {counted(shared_items, 'item')} in common, so no interval or test applies.")
+    elif is_estimated:
+        notes.append("Low and High bound the change, by Newcombe's 95% interval on the effective numbers of bugs.")
     elif paired_counts:
         notes.append("Low and High bound the change, by Newcombe's 95% interval.")
         if any(overlaps(side.dataset, axis) for side, axis in zip(sides, axes, strict=True)):

@@ -1,15 +1,12 @@
 """Tables of counts and shares."""
 
 from dataclasses import replace
-from datetime import date
 
 from bugstudy.analysis.axes import Axis, leaf_axis, left_out_notes, overlap_notes, project_axis, top_axis
 from bugstudy.analysis.codebook import Code, Dimension
-from bugstudy.analysis.dataset import Dataset, quarter
+from bugstudy.analysis.dataset import Dataset
 from bugstudy.analysis.table import TOTAL, Kind, Table, Value
 from bugstudy.wording import counted
-
-MOST_QUARTERS = 12
 
 
 def collection(dataset: Dataset, id: str) -> Table:
@@ -36,7 +33,8 @@ def collection(dataset: Dataset, id: str) -> Table:
         )
     notes += dict.fromkeys(note for project in dataset.projects for note in project.notes)
     if undecided := sum(project.undecided for project in dataset.projects):
-        notes.append(f"Not yet decided, and so in no table: {counted(undecided, 'selected item')}.")
+        where = "only in the estimates" if dataset.population else "in no table"
+        notes.append(f"Not yet decided, and so {where}: {counted(undecided, 'selected item')}.")
     columns = ["from", "to", dataset.candidate_noun, "bugs"]
     return Table(id, "Collection", "Project", columns, rows, conditions=conditions, notes=tuple(notes))
 
@@ -105,22 +103,9 @@ def cross(dataset: Dataset, id: str, dimension: Dimension, other: Dimension) -> 
     return _counted(dataset, id, f"{dimension.name} by {other.name}", dimension.name, "cross", rows, columns, notes)
 
 
-def _periods(days: list[date]) -> list[str]:
-    """Every quarter from the first day to the last or, where those are too many, every year."""
-    if not days:
-        return []
-    first, last = min(days), max(days)
-    years = range(first.year, last.year + 1)
-    quarters = [f"{year}-Q{number}" for year in years for number in (1, 2, 3, 4)]
-    quarters = quarters[quarters.index(quarter(first)) : quarters.index(quarter(last)) + 1]
-    return quarters if len(quarters) <= MOST_QUARTERS else [str(year) for year in years]
-
-
-def over_time(dataset: Dataset, id: str, dimension: Dimension) -> Table:
-    coded = dataset.matching(f"coded:{dimension.id}")
-    days = [bug.day for bug in coded if bug.day]
-    table = _as_shares(_by_column(dataset, id, dimension, {period: f"period:{period}" for period in _periods(days)}))
+def over_time(dataset: Dataset, id: str, dimension: Dimension, periods: Axis) -> Table:
+    table = _as_shares(_by_column(dataset, id, dimension, periods))
     notes = table.notes
-    if undated := len(coded) - len(days):
+    if undated := sum(bug.day is None for bug in dataset.matching(f"coded:{dimension.id}")):
         notes += (f"Left out for lack of a date, which a scrape gives: {counted(undated, 'bug')}.",)
     return replace(table, title=f"{dimension.name} over time (%)", kind="trend", notes=notes)

@@ -7,24 +7,28 @@ Every count is the number of bugs that meet some conditions, and the list behind
     coded:2      any code of this dimension
     project:1,3  one of these projects
     period:2020  dated in this year, or in a quarter such as 2020-Q1
+    days:2020-01-01,2020-06-30  dated from the first day to the second
     sized        the size of its fix is known
 """
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bugstudy.analysis.codebook import Codebook, Dimension
+from bugstudy.analysis.population import Era, Population
 from bugstudy.errors import Refusal
 from bugstudy.wording import counted
 
 Mask = NDArray[np.bool_]
+# The kinds of condition that an undecided item can meet too.
+ITEM_CONDITIONS = ("project", "period", "days")
 
 
 class Bug(NamedTuple):
@@ -55,6 +59,17 @@ def quarter(day: date) -> str:
     return f"{day.year}-Q{(day.month + 2) // 3}"
 
 
+def day_span(condition: str) -> tuple[date, date]:
+    """The first and last day of a `period` or `days` condition."""
+    kind, _, argument = condition.partition(":")
+    if kind == "days":
+        first, last = map(date.fromisoformat, argument.split(","))
+        return first, last
+    year, _, number = argument.partition("-Q")
+    month, after = (3 * int(number) - 2, 3 * int(number)) if number else (1, 12)
+    return date(int(year), month, 1), date(int(year) + after // 12, after % 12 + 1, 1) - timedelta(days=1)
+
+
 @dataclass(frozen=True)
 class Dataset:
     codebook: Codebook
@@ -74,6 +89,12 @@ class Dataset:
     as_of: datetime | None = None
     # The snapshot and filter that were applied, in a few words each.
     scope: tuple[str, ...] = ()
+    # All candidates, where some were drawn at random.
+    population: Population | None = None
+    eras: tuple[Era, ...] = ()
+    # Before any filter, and the filter's days as conditions.
+    unfiltered: "Dataset | None" = None
+    cut: tuple[str, ...] = ()
 
     @property
     def dimensions(self) -> list[Dimension]:
@@ -113,6 +134,8 @@ class Dataset:
             bugs=tuple(bugs),
             provenance=tuple(provenance),
             scope=tuple(scope),
+            unfiltered=self.unfiltered or (self if len(kept) < len(names) or since or until else None),
+            cut=(*self.cut, f"days:{since or date.min},{until or date.max}") if since or until else self.cut,
             is_cut_by_date=self.is_cut_by_date or bool(since or until),
         )
 
@@ -148,6 +171,9 @@ class Dataset:
                     return "Project: " + " or ".join(projects[int(part)] for part in argument.split(","))
                 case "period":
                     return f"Period: {argument[:20]}"
+                case "days":
+                    first, last = day_span(condition)
+                    return f"Dated from {first}" + ("" if last == date.max else f" to {last}")
                 case "sized":
                     return "Fix of known size"
         except (KeyError, StopIteration, ValueError):
@@ -156,6 +182,9 @@ class Dataset:
 
     def _meets(self, condition: str) -> Mask:
         kind, _, argument = condition.partition(":")
+        if kind == "days":
+            first, last = day_span(condition)
+            return np.array([bug.day is not None and first <= bug.day <= last for bug in self.bugs], dtype=bool)
         mask = np.zeros(len(self.bugs), dtype=bool)
         for part in argument.split(","):
             for key in self._keys(kind, part):
@@ -174,6 +203,11 @@ class Dataset:
             code = dimension.resolve(int(argument))
             codes = [code, *(dimension.walk(code.id) if kind == "code" else ())]
         return [("code", code.id) for code in codes]
+
+    @cached_property
+    def derived(self) -> dict[str, Any]:
+        """Where other modules keep what they have computed from this dataset."""
+        return {}
 
     @cached_property
     def _masks(self) -> dict[str, Mask]:

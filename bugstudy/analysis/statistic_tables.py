@@ -1,5 +1,7 @@
 """Tables of correlations, intervals, tests and fix sizes."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bugstudy.analysis import inference
@@ -55,7 +57,8 @@ def intervals(dataset: Dataset, id: str, dimension: Dimension) -> Table:
     ]
     conditions: Conditions = {name: [(condition,)] * len(columns) for name, condition in axis.items()}
     title, decimals = f"{dimension.name}: shares with intervals", {"Keeps its rank": 1, "Ranks first": 1}
-    return Table(id, title, dimension.name, columns, rows, "intervals", conditions, tuple(notes), decimals=decimals)
+    table = Table(id, title, dimension.name, columns, rows, "intervals", conditions, tuple(notes), decimals=decimals)
+    return replace(table, inferred=("Low", "High", "Keeps its rank", "Ranks first"))
 
 
 def associations(dataset: Dataset, id: str, dimension: Dimension) -> Table:
@@ -81,7 +84,8 @@ def associations(dataset: Dataset, id: str, dimension: Dimension) -> Table:
             rows[name] = [test.bugs, test.chi_square, test.degrees_of_freedom, test.p_value, test.effect_size]
     conditions: Conditions = {name: [(coded, condition)] * len(columns) for name, condition in names.items()}
     title = f"{dimension.name}: tests of association"
-    return Table(id, title, "Against", columns, rows, "plain", conditions, tuple(notes), decimals={"p": 4})
+    table = Table(id, title, "Against", columns, rows, "plain", conditions, tuple(notes), decimals={"p": 4})
+    return replace(table, inferred=tuple(columns[1:]))
 
 
 def fix_sizes(dataset: Dataset, id: str, dimension: Dimension) -> Table:

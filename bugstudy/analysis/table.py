@@ -10,7 +10,9 @@ if TYPE_CHECKING:
 TOTAL = "Total"
 
 Value = int | float | str | None
-Kind = Literal["plain", "counts", "shares", "cross", "correlation", "intervals", "trend", "sizes"]
+Kind = Literal[
+    "plain", "counts", "shares", "cross", "correlation", "intervals", "trend", "sizes", "estimates", "changes"
+]
 
 
 def rounded(value: float, decimals: int) -> float:
@@ -42,6 +44,13 @@ class Table:
     decimals: dict[str, int] = field(default_factory=dict)
     # Which bugs it is about, in a few words, for a format that has no room for notes. Empty for all of today's.
     scope: str = ""
+    # Columns of intervals and tests that take the bugs for an even sample. They are emptied where it is not.
+    inferred: tuple[str, ...] = ()
+    # What a reader of its figure alone must be told.
+    figure_note: str = ""
+    # For the figure of a table over time: each period's number of decided bugs, and by row each share's interval.
+    bases: dict[str, int] = field(default_factory=dict)
+    bands: dict[str, list[tuple[float, float, float] | None]] = field(default_factory=dict)
 
     @property
     def all_notes(self) -> tuple[str, ...]:

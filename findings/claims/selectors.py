@@ -7,7 +7,7 @@ from bugstudy.analysis.claim_checks import claim_evaluate
 from bugstudy.analysis.claim_results import ClaimResult
 from bugstudy.analysis.claims import Claim
 from bugstudy.analysis.dataset import Dataset
-from bugstudy.analysis.shares import Measure, counted_shares
+from bugstudy.analysis.survey.estimator import dataset_measure
 from findings.claims.authors import authors_dataset, authors_labels, with_blame
 from findings.claims.files import claims_parse
 from findings.claims.terms import study_terms
@@ -47,12 +47,10 @@ def current_claims(study: Study) -> tuple[list[Claim], dict[int, Claim]]:
     return [restated(claim, None) for claim in preset], {id: restated(claim, id) for id, claim in own.items()}
 
 
-def study_claims(
-    study: Study, dataset: Dataset | None = None, *, is_new_sample: bool | None = None, measure: Measure | None = None
-) -> StudyClaims:
-    """The preset's claims and the team's own, judged. `measure` gives the shares of those that generalise."""
+def study_claims(study: Study, dataset: Dataset | None = None, *, is_new_sample: bool | None = None) -> StudyClaims:
+    """The preset's claims and the team's own, judged. Those that generalise go by the estimates, if there are any."""
     dataset = dataset or study_dataset(study)
-    (preset, own), terms, measure = _stated(study), study_terms(study), measure or counted_shares(dataset)
+    (preset, own), terms, measure = _stated(study), study_terms(study), dataset_measure(dataset)
     authors = authors_labels(study, dataset)
     is_new = authors is None if is_new_sample is None else is_new_sample
     published = [

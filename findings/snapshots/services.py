@@ -7,6 +7,7 @@ from annotations.text import name_checked
 from bugstudy.errors import Refusal
 from findings.tables.collection import project_to_json, projects_of
 from findings.tables.context import context_of
+from findings.tables.population import population_of
 from findings.tables.selectors import measurements_of
 
 LONGEST_NAME = 100
@@ -28,11 +29,13 @@ def snapshot_take(*, study: Study, name: str, member: Member | None = None) -> S
         raise Refusal("Nothing is decided yet, so a snapshot would be empty.")
     measurements, codebook = measurements_of(study, study.candidates.all()), codebook_of(study)
     bugs = ((project_id, measurements[id][0]) for id, _, project_id, count in decided for _ in range(count))
+    population = population_of(study)
     snapshot = study.snapshots.create(
         name=name,
         codebook=codebook.to_json(),
         collection=list(map(project_to_json, projects_of(study, bugs))),
         context=context_of(study, codebook),
+        population=population and population.to_json(),
         created_by=member,
     )
     entries = (

@@ -1,9 +1,11 @@
 """What tables are made from, besides the bugs, codebook and projects. It is JSON, and a snapshot keeps all of it."""
 
+from datetime import date
 from typing import Any
 
 from annotations.models import Study
 from bugstudy.analysis.codebook import Codebook
+from bugstudy.analysis.population import Era
 from findings.tables.credit import label_changes
 
 CANDIDATE_NOUNS = {"pull_request": "pull requests", "issue": "issues", "commit": "commits"}
@@ -14,12 +16,17 @@ def context_of(study: Study, codebook: Codebook) -> dict[str, Any]:
         "candidate_noun": candidate_noun(study.selection),
         "credit": study.credit,
         "label_changes": label_changes(study, codebook),
+        "eras": study.eras,
     }
 
 
 def dataset_fields(context: dict[str, Any]) -> dict[str, Any]:
     """Fields of `Dataset`. An older snapshot lacks the keys that were added since."""
-    return {"candidate_noun": context["candidate_noun"], "label_changes": context.get("label_changes", "")}
+    return {
+        "candidate_noun": context["candidate_noun"],
+        "label_changes": context.get("label_changes", ""),
+        "eras": tuple(Era(era["name"], date.fromisoformat(era["since"])) for era in context.get("eras", [])),
+    }
 
 
 def candidate_noun(selection: dict[str, Any]) -> str:

@@ -13,11 +13,13 @@ from annotations.models import VERDICT, CandidateQuerySet, Snapshot, Study, stud
 from annotations.studies.notices import provenance_sentences, study_caveat, study_notices
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.analysis.dataset import Bug, Dataset
+from bugstudy.analysis.population import Population
 from bugstudy.analysis.table import Table
 from bugstudy.analysis.tables import all_tables
 from bugstudy.errors import Refusal
 from findings.tables.collection import project_from_json, projects_of
 from findings.tables.context import context_of, dataset_fields
+from findings.tables.population import as_shown, population_of
 from scrapers.models import ChangedFile
 
 # An item's date and the number of lines that its fix changes.
@@ -59,6 +61,7 @@ def _current_dataset(study: Study, decided: CandidateQuerySet) -> Dataset:
         caveat=study_caveat(study),
         provenance=tuple(filter(None, [*study_notices(study), fields["label_changes"]])),
         is_synthetic=study.is_synthetic,
+        population=as_shown(study, population_of(study)),
         **fields,
     )
 
@@ -77,6 +80,7 @@ def _saved_dataset(study: Study, saved: Snapshot) -> Dataset:
         caveat=caveat,
         provenance=tuple(filter(None, notices)),
         is_synthetic=study.is_synthetic,
+        population=as_shown(study, Population.from_json(saved.population) if saved.population else None),
         as_of=saved.created_at,
         scope=(f"snapshot {saved.name}",),
         **fields,

@@ -14,7 +14,7 @@ from annotations.web import page_of
 from bugstudy.analysis.figures import FIGURE_TYPES, render_figure
 from bugstudy.analysis.renderers import CONTENT_TYPES, EXTENSIONS, render_tables
 from bugstudy.analysis.table import Table
-from bugstudy.analysis.tables import all_tables, one_table, table_ids
+from bugstudy.analysis.tables import all_tables, has_table, one_table, table_ids
 from bugstudy.errors import Refusal
 from bugstudy.web.downloads import download_name
 from findings.tables.scope import Scope
@@ -79,7 +79,7 @@ def cross(request: HttpRequest, member: Member) -> HttpResponse:
 
 
 def _table_or_404(scope: Scope, table_id: str) -> Table:
-    if table_id not in table_ids(scope.dataset, extended=True):
+    if not has_table(scope.dataset, table_id):
         raise Http404("There is no such table.")
     return one_table(scope.dataset, table_id)
 

@@ -8,6 +8,10 @@ from annotations.rounds.recall import Sample, recall_of
 from annotations.rounds.sampling import allocate, assign, draw, hand_over, size_for_margin, size_for_percent
 
 
+def drawn_in_proportion(stratum_of, size, seed):
+    return draw(stratum_of, allocate(size, Counter(stratum_of.values()), seed), seed)
+
+
 @pytest.mark.parametrize(
     ("percent", "population", "size"),
     [(5, 1361, 68), (10, 1361, 136), (10, 25, 3), (0.7, 500, 4), (1, 3, 1), (5, 0, 0)],
@@ -37,8 +41,12 @@ def test_strata_get_their_share_to_within_one():
 
 def test_a_draw_depends_on_the_seed_alone_and_favours_no_item():
     items = {f"owner/name#{n}": "" for n in range(20)}
-    assert draw(items, 5, 1) == draw(dict(reversed(items.items())), 5, 1) != draw(items, 5, 2)
-    chosen = Counter(key for seed in range(2000) for key in draw(items, 5, seed))
+    assert (
+        drawn_in_proportion(items, 5, 1)
+        == drawn_in_proportion(dict(reversed(items.items())), 5, 1)
+        != drawn_in_proportion(items, 5, 2)
+    )
+    chosen = Counter(key for seed in range(2000) for key in drawn_in_proportion(items, 5, seed))
     # Each expects 500, with a standard deviation of 19.
     assert len(chosen) == 20 and all(420 < count < 580 for count in chosen.values())
 

@@ -1,0 +1,116 @@
+"""Share a round's sample among its strata, draw it, and put that on record."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection
+from statistics import median
+
+from annotations.models import Round, Stratum, Study
+from annotations.predictions.reading import model_predictions
+from annotations.rounds.draws import strata_of
+from annotations.rounds.plans import Plan
+from annotations.rounds.pools import Entry, Pool, entries_of
+from annotations.rounds.sampling import allocate, allocate_by_weight, draw
+from bugstudy.analysis.codebook import name_key
+from bugstudy.errors import Refusal
+
+UNSURE, SURE = "model unsure", "model sure"
+# Near the best for a model whose less sure half holds two thirds of its errors.
+UNSURE_WEIGHT = 1.5
+
+
+class Draw:
+    def __init__(self, round: Round, plan: Plan, pool: Pool) -> None:
+        self.round, self.plan, self.pool = round, plan, pool
+        self.projects = dict(round.study.projects.values_list("id", "name"))
+        self.is_unsure = _unsureness(round.study, pool.entries) if plan.favours_unsure else None
+        self.stratum_of = {entry.key: self._stratum(entry) for entry in pool.entries}
+        self.sizes = Counter(self.stratum_of.values())
+        self.numbers = self._numbers()
+        self.keys = draw(self.stratum_of, self.numbers, round.seed)
+
+    def _group(self, entry: Entry) -> str:
+        parts = {"project": self.projects[entry.project_id], "year": entry.year}
+        return ", ".join(text for part, text in parts.items() if part in self.plan.strata)
+
+    def _stratum(self, entry: Entry) -> str:
+        sureness = self.is_unsure and (UNSURE if self.is_unsure(entry) else SURE)
+        return ", ".join(filter(None, [self._group(entry), sureness]))
+
+    def _numbers(self) -> dict[str, int]:
+        plan, seed, groups = self.plan, self.round.seed, Counter(map(self._group, self.pool.entries))
+        size = max(0, plan.size(self.pool.population) - len(self.pool.repeated))
+        if plan.method == "chosen":
+            numbers = self._chosen(groups)
+        elif plan.is_equal:
+            numbers = allocate_by_weight(size, groups, dict.fromkeys(groups, 1), seed)
+        else:
+            numbers = allocate(size, groups, seed)
+        if not self.is_unsure:
+            return numbers
+        split: dict[str, int] = {}
+        for group, number in numbers.items():
+            unsure, sure = (", ".join(filter(None, [group, part])) for part in (UNSURE, SURE))
+            sizes = {name: self.sizes[name] for name in (unsure, sure) if self.sizes[name]}
+            weights = {name: count * (UNSURE_WEIGHT if name == unsure else 1) for name, count in sizes.items()}
+            split |= allocate_by_weight(number, sizes, weights, seed)
+        return split
+
+    def _chosen(self, groups: Counter[str]) -> dict[str, int]:
+        wanted = {name_key(name): number for name, number in self.plan.numbers.items()}
+        if unknown := [name for name in self.plan.numbers if name_key(name) not in map(name_key, groups)]:
+            known = "; ".join(f"{name} has {count:,}" for name, count in sorted(groups.items())[:30])
+            raise Refusal(f"No item is left in a stratum named {unknown[0][:80]!r}. {known}. Edit the round's plan.")
+        return {name: min(count, wanted.get(name_key(name), 0)) for name, count in groups.items()}
+
+    def summary(self) -> list[dict[str, object]]:
+        names = filter(None, sorted(self.sizes))
+        return [{"name": name, "pool": self.sizes[name], "drawn": self.numbers[name]} for name in names]
+
+    def record(self) -> None:
+        """For a draw from the undecided candidates. The caller holds the study's lock."""
+        study, taken = self.round.study, set(self.keys)
+        earlier = set[int]()
+        if not self.plan.only_arrivals:
+            earlier = {id for stratum in strata_of(study, with_open=True) for id in stratum.drawn_ids}
+        others = [each for each in entries_of(study, study.candidates.selected()) if each.candidate_id in earlier]
+        members: dict[str, set[Entry]] = defaultdict(set)
+        for entry in (*self.pool.entries, *others):
+            members[self._stratum(entry)].add(entry)
+        Stratum.objects.bulk_create(
+            Stratum(
+                study=study,
+                round=self.round,
+                name=name,
+                member_ids=sorted(entry.candidate_id for entry in entries),
+                drawn_ids=sorted(entry.candidate_id for entry in entries if entry.key in taken),
+                chance=self._chance(name),
+            )
+            for name, entries in sorted(members.items())
+        )
+
+    def _chance(self, name: str) -> float:
+        """A stratum too small for one item of a shared-out sample lost it only to rounding, and is still spoken of."""
+        if self.plan.is_proportional or not self.sizes[name]:
+            return len(self.keys) / max(len(self.pool.entries), 1)
+        if self.numbers[name] or (self.plan.method == "chosen" and not self._is_named(name)):
+            return self.numbers[name] / self.sizes[name]
+        return 0.5 / self.sizes[name]
+
+    def _is_named(self, name: str) -> bool:
+        group = name_key(name.removesuffix(f", {UNSURE}").removesuffix(f", {SURE}"))
+        return any(number for chosen, number in self.plan.numbers.items() if name_key(chosen) == group)
+
+
+def _unsureness(study: Study, entries: Collection[Entry]) -> Callable[[Entry], bool]:
+    """The less sure half, by each item's lowest confidence. An item with none is among them."""
+    lowest: dict[int, float] = {}
+    for predictions in model_predictions(study).values():
+        for id, predicted in predictions.items():
+            if predicted.confidences:
+                lowest[id] = min(lowest.get(id, 1), *predicted.confidences.values())
+    if not (known := [lowest[entry.candidate_id] for entry in entries if entry.candidate_id in lowest]):
+        raise Refusal("No model has given these candidates a confidence. Run one first, or edit the round's plan.")
+    middle = median(known)
+    # Models repeat a few round figures, so the middle one may be the lowest.
+    limit = middle if min(known) < middle else middle + 1e-9
+    return lambda entry: lowest.get(entry.candidate_id, 0) < limit

@@ -1,0 +1,235 @@
+"""Tables of estimates."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import astuple, replace
+from typing import TypeVar
+
+from bugstudy.analysis import count_tables
+from bugstudy.analysis.axes import Axis, distinct, overlap_notes, project_axis, top_axis
+from bugstudy.analysis.codebook import Dimension
+from bugstudy.analysis.dataset import Dataset
+from bugstudy.analysis.shares import Measure, Share, counted_shares
+from bugstudy.analysis.survey.estimator import (
+    Amount,
+    Estimator,
+    bounds,
+    dataset_measure,
+    estimator_of,
+    has_sample,
+    is_unequal,
+)
+from bugstudy.analysis.survey.trends import FEWEST_TESTED_BUGS, LEVEL, Trend, middle_year, period_axis, trends
+from bugstudy.analysis.table import TOTAL, Table, Value, fixed
+from bugstudy.errors import Refusal
+from bugstudy.wording import counted
+
+Cell = TypeVar("Cell")
+
+# A sample is too thin for many quarters.
+MOST_SAMPLED_QUARTERS = 4
+SHARE = ["Share", "Low", "High"]
+BUGS = ["Bugs", "Bugs low", "Bugs high"]
+PEOPLE = ["People alone", "People low", "People high"]
+
+
+def refusal_of(dataset: Dataset) -> str:
+    """Why the dataset has no estimates, or "" where it has."""
+    try:
+        estimator_of(dataset).weights()
+    except Refusal as refusal:
+        return str(refusal)
+    return ""
+
+
+def _cells(amount: Amount | None) -> list[Value]:
+    return [float(value) for value in astuple(amount)] if amount else [None] * 3
+
+
+def _with_bounds(names: Axis) -> list[str]:
+    ends = ("", " low", " high")
+    return list(distinct(((name + end, "") for name in names for end in ends), "column"))
+
+
+def sample_notes(estimator: Estimator) -> Iterator[str]:
+    """Which items an estimate speaks of, and which it rests on."""
+    frame, weights = estimator.frame, estimator.weights()
+    part, design = frame.part(), frame.design
+    if weights.strata:
+        stood_for = sum(size for _, size in weights.strata)
+        yield f"Estimated for {counted(stood_for, 'item')} from {len(weights.sample):,} drawn at random and decided."
+        if once := int(weights.counted.sum()):
+            yield f"Added to that, each counted once and not scaled: {counted(once, 'other decided item')}."
+    else:
+        yield "These are counts, since every item that they speak of is decided."
+    if unused := int((part & design.is_decided & (weights.weight == 0)).sum()):
+        yield f"Not used: {counted(unused, 'item')} decided without being drawn. The sample already stands for them."
+    if waiting := int((part & frame.is_waiting).sum()):
+        yield f"Left out while they wait for adjudication: {counted(waiting, 'drawn item')}."
+    if outside := int((part & ~weights.covered).sum()):
+        yield f"In no estimate, as no closed draw could take them: {counted(outside, 'undecided item')}."
+
+
+def _model_notes(estimator: Estimator, dimension: Dimension | None) -> Iterator[str]:
+    if used := estimator.models.names_used(dimension, estimator.weights()):
+        yield f"Sharpened by the predictions of {' and '.join(used)}, whose errors on the sample are corrected."
+
+
+def _where_possible(axis: Axis, estimate: Callable[[str], Cell], notes: list[str]) -> dict[str, Cell]:
+    """For each project or period. The notes get the reason for those that have none."""
+    found, refused = {}, dict[str, list[str]]()
+    for name, condition in axis.items():
+        try:
+            found[name] = estimate(condition)
+        except Refusal as refusal:
+            refused.setdefault(str(refusal), []).append(name)
+    notes += [f"{', '.join(names)}: {reason}" for reason, names in refused.items()]
+    return found
+
+
+def bug_totals(dataset: Dataset, id: str) -> Table:
+    estimator = estimator_of(dataset)
+    frame, notes = estimator.frame, [*sample_notes(estimator), *_model_notes(estimator, None)]
+    periods = period_axis(dataset, frame.days(), most_quarters=MOST_SAMPLED_QUARTERS)
+    axis = distinct([*project_axis(dataset).items(), *periods.items()], "period") | {TOTAL: ""}
+    amounts = _where_possible(axis, lambda each: estimator.bugs(*filter(None, [each])), notes)
+    rows: dict[str, list[Value]] = {}
+    for name, condition in axis.items():
+        part = frame.part(condition)
+        rows[name] = [int(part.sum()), int((part & frame.design.is_decided).sum()), *_cells(amounts.get(name))]
+    notes.append("Low and High bound a 95% interval.")
+    columns = ["Items", "Decided", "Bugs", "Low", "High"]
+    title, decimals = "Estimated number of bugs", dict.fromkeys(columns, 0)
+    return Table(id, title, "Project or period", columns, rows, notes=tuple(notes), decimals=decimals)
+
+
+def estimates(dataset: Dataset, id: str, dimension: Dimension) -> Table:
+    estimator, axis, base = estimator_of(dataset), top_axis(dataset, dimension), (f"coded:{dimension.id}",)
+    notes = ["Shares are in percent of the bugs that have a code. Low and High bound a 95% interval."]
+    notes += [*sample_notes(estimator), *_model_notes(estimator, dimension), *overlap_notes(dataset, axis)]
+    model = estimator.models.own_shares(dimension)
+    rows: dict[str, list[Value]] = {}
+    plain_variance = variance = 0.0
+    for name, code in axis.items():
+        corrected, alone = (estimator.ratio((code,), base, uses_models=uses) for uses in (True, False))
+        rows[name] = [*_cells(corrected.percent if corrected.base else None), *_cells(estimator.bugs(code))]
+        if model:
+            worth = alone.variance / corrected.variance if alone.variance and corrected.variance else None
+            rows[name] += [*_cells(alone.percent if alone.base else None), 100 * model[1][code], worth]
+        plain_variance, variance = plain_variance + alone.variance, variance + corrected.variance
+    if model:
+        notes.append(f"Model alone is what {model[0]} says, uncorrected. It is biased: do not report it as a result.")
+        if variance and plain_variance:
+            worth_text = fixed(plain_variance / variance)
+            notes.append(f"Over all codes, a person's label is worth {worth_text} labels without the models' help.")
+    columns = [*SHARE, *BUGS, *([*PEOPLE, "Model alone", "Worth"] if model else [])]
+    title, decimals = f"{dimension.name}: estimates for all candidates", dict.fromkeys(BUGS, 0)
+    return Table(id, title, dimension.name, columns, rows, "estimates", notes=tuple(notes), decimals=decimals)
+
+
+def project_estimates(dataset: Dataset, id: str, dimension: Dimension) -> Table:
+    estimator, axis, projects = estimator_of(dataset), top_axis(dataset, dimension), project_axis(dataset)
+    notes = ["Shares are in percent, each with its 95% interval.", *sample_notes(estimator)]
+
+    def column(project: str) -> list[Amount | None]:
+        ratios = (estimator.ratio((code,), (f"coded:{dimension.id}", project)) for code in axis.values())
+        return [ratio.percent if ratio.base else None for ratio in ratios]
+
+    found = _where_possible(projects, column, notes)
+    rows = {
+        name: [cell for project in projects for cell in _cells(found[project][row] if project in found else None)]
+        for row, name in enumerate(axis)
+    }
+    title, columns = f"{dimension.name}: estimates by project (%)", _with_bounds(projects)
+    return Table(id, title, dimension.name, columns, rows, notes=tuple(notes), decimals=dict.fromkeys(columns, 1))
+
+
+class Periods:
+    """Each top-level code's share in each period, and its trend."""
+
+    def __init__(self, dataset: Dataset, dimension: Dimension, periods: Axis, measure: Measure) -> None:
+        self.codes, self.periods, self.notes = top_axis(dataset, dimension), periods, list[str]()
+        base = f"coded:{dimension.id}"
+
+        def shares(*period: str) -> list[Share]:
+            return [measure((code,), (base, *period)) for code in self.codes.values()]
+
+        found = _where_possible(periods, shares, self.notes)
+        self.shares = {name: column for name, column in found.items() if column and column[0].effective_bugs}
+        self.bugs = {name: dataset.count(base, condition) for name, condition in periods.items()}
+        self.trends: list[Trend | None] = [None] * len(self.codes)
+        days = [bug.day for bug in dataset.bugs if bug.day]
+        with suppress(Refusal):
+            if self.shares:
+                years = [middle_year(periods[name], days) for name in self.shares]
+                self.trends = trends(list(zip(*self.shares.values(), strict=True)), shares(), years)
+
+    def amounts(self, row: int) -> list[Amount | None]:
+        shares = (self.shares[name][row] if name in self.shares else None for name in self.periods)
+        return [share and Amount(share.percent, *bounds(share)) for share in shares]
+
+    def drawn(self, table: Table) -> Table:
+        bands = {name: [each and astuple(each) for each in self.amounts(row)] for row, name in enumerate(self.codes)}
+        return replace(table, bases=self.bugs, bands=bands, figure_note=f"{self.sizes()} {self.verdict()}")
+
+    def sizes(self) -> str:
+        sizes = ", ".join(f"{name} {count:,}" for name, count in self.bugs.items())
+        return f"Decided bugs that have a code: {sizes}." if sizes else "No item has a date, which a scrape gives."
+
+    def verdict(self) -> str:
+        if not any(self.trends):
+            return f"No test of trend: it needs two periods, and a code with {FEWEST_TESTED_BUGS} bugs."
+        moved = [
+            f"{name} {'rises' if trend.points_a_year > 0 else 'falls'} (p {_p_text(trend.p_value)})"
+            for name, trend in zip(self.codes, self.trends, strict=True)
+            if trend and trend.p_value < LEVEL
+        ]
+        tested = counted(sum(map(bool, self.trends)), "code")
+        return (
+            f"Test of trend (Cochran and Armitage's, with Holm's correction for the {tested} common enough to test): "
+            f"{'; '.join(moved) or 'none is found, so the movements may be chance'}."
+        )
+
+
+def _p_text(p_value: float) -> str:
+    return "< 0.001" if p_value < 0.001 else f"= {fixed(p_value, 3)}"
+
+
+def trend(dataset: Dataset, id: str, dimension: Dimension) -> Table:
+    estimator, is_sampled = estimator_of(dataset), has_sample(dataset)
+    days = estimator.frame.days()
+    axis = period_axis(dataset, days, most_quarters=MOST_SAMPLED_QUARTERS)
+    notes = list(sample_notes(estimator)) if is_sampled else []
+    periods = Periods(dataset, dimension, axis, dataset_measure(dataset))
+    rows: dict[str, list[Value]] = {
+        name: [
+            *(cell for amount in periods.amounts(row) for cell in _cells(amount)),
+            *(astuple(tested) if tested else (None, None)),
+        ]
+        for row, (name, tested) in enumerate(zip(periods.codes, periods.trends, strict=True))
+    }
+    notes = [
+        "Shares are in percent. Each 95% interval also allows for the chance in which bugs a period happened to get.",
+        periods.sizes(),
+        periods.verdict(),
+        *periods.notes,
+        *notes,
+    ]
+    columns = [*_with_bounds(axis), "Points a year", "p"]
+    decimals = dict.fromkeys(columns, 1) | {"p": 4}
+    title = f"{dimension.name}: trend (%)"
+    return periods.drawn(
+        Table(id, title, dimension.name, columns, rows, "trend", notes=tuple(notes), decimals=decimals)
+    )
+
+
+def over_time(dataset: Dataset, id: str, dimension: Dimension) -> Table:
+    """The plain shares of the decided bugs, with intervals and a test where they are an even sample."""
+    days = [bug.day for bug in dataset.matching(f"coded:{dimension.id}") if bug.day]
+    axis = period_axis(dataset, days)
+    table = count_tables.over_time(dataset, id, dimension, axis)
+    periods = Periods(dataset, dimension, axis, counted_shares(dataset))
+    if not is_unequal(dataset):
+        return periods.drawn(replace(table, notes=(periods.verdict(), *table.notes)))
+    points = {name: [None if share is None else (share,) * 3 for share in row] for name, row in table.rows.items()}
+    return replace(table, bases=periods.bugs, bands=points, figure_note=periods.sizes())  # type: ignore[arg-type]
