@@ -7,6 +7,7 @@ urlpatterns = [
     path("", include("annotations.studies.urls")),
     path("studies/<slug:slug>/rounds/", include("annotations.rounds.urls")),
     path("", include("annotations.suggestions.urls")),
+    path("studies/<slug:slug>/", include("annotations.predictions.urls")),
     path("", include("annotations.spreadsheets.imports.urls")),
     path("studies/<slug:slug>/export/", include("annotations.spreadsheets.exports.urls")),
     path("studies/<slug:slug>/codebook/", include("annotations.codebooks.urls")),

@@ -42,12 +42,14 @@ INTEGERS = [
     "duplicate_of",
     "code_id",
     "closed_rounds",
+    "run",
     "n",
     "left_out",
 ]
 TRUTHS = ["is_synthetic", "has_model_rater", "is_none", "is_training", "shows_suggestions", "is_model"]
+TRUTHS += ["is_current", "is_trial"]
 TIMES = ["created_at", "closed_at", "landed_at"]
-ESTIMATES = ["observed", "kappa", "estimate", "se", "ci_low", "ci_high"]
+ESTIMATES = ["observed", "kappa", "estimate", "se", "ci_low", "ci_high", "confidence", "inclusion_confidence"]
 PLACE = ["dimension", "level", "round"]
 ERRORS = ["se", "ci_low", "ci_high"]
 
@@ -107,6 +109,7 @@ class StudyFrames:
     labels: pd.DataFrame
     items: pd.DataFrame
     ratings: pd.DataFrame
+    predictions: pd.DataFrame
     codes: pd.DataFrame
     notices: list[str]
     _study: Study
@@ -114,7 +117,7 @@ class StudyFrames:
 
     def __repr__(self) -> str:
         size = f"{self._study.name}: {len(self.bugs):,} decided bug(s) among {len(self.items):,} item(s)."
-        frames = "Data frames: bugs, labels, items, ratings, codes, tables[id]."
+        frames = "Data frames: bugs, labels, items, ratings, predictions, codes, tables[id]."
         return "\n".join([size, *self.notices, frames, "Methods: figure(id), agreement(), pairs(dimension) and more."])
 
     @cached_property
@@ -196,9 +199,10 @@ def study_frames(slug: str) -> StudyFrames:
         labels = view("labels", ["candidate_id", "bug_id", "dimension", "path"])
         bugs = view("bugs", ["candidate_id", "bug_number"])
         ratings = view("ratings", ["round", "candidate_id", "rater", "bug_number", "dimension", "code_id"])
+        predictions = view("predictions", ["run", "candidate_id", "bug_number", "dimension", "path"])
         items, codes, dataset = view("items", ["candidate_id"]), view("codes", ["code_id"]), study_dataset(study)
         bugs, ratings = _with_labels(bugs, labels, dataset.codebook), _as_at_the_close(ratings, study)
-    return StudyFrames(bugs, labels, items, ratings, codes, agreement_notices(study), study, dataset)
+    return StudyFrames(bugs, labels, items, ratings, predictions, codes, agreement_notices(study), study, dataset)
 
 
 def _with_labels(bugs: pd.DataFrame, labels: pd.DataFrame, codebook: Codebook) -> pd.DataFrame:

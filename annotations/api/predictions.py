@@ -45,7 +45,8 @@ class PredictionSerializer(VerdictSerializer):
     def get_confidences(self, row: Prediction) -> list[dict[str, float]]:
         bugs: list[dict[str, float]] = [{} for _ in self._answer(row).bugs or [None]]
         for each in row.confidences.all():
-            bugs[each.position][each.dimension.key if each.dimension else INCLUSION] = each.value
+            if each.position < len(bugs):
+                bugs[each.position][each.dimension.key if each.dimension else INCLUSION] = each.value
         return bugs
 
 

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from annotations.api import annotations, assignments, decisions, exports, items, scrapes, studies
+from annotations.api import annotations, assignments, decisions, exports, items, predictions, scrapes, studies
 
 study_routes = [
     path("", studies.StudyDetail.as_view()),
@@ -15,6 +15,11 @@ study_routes = [
     path("annotations/", annotations.AnnotationList.as_view()),
     path("annotations/<int:id>/", annotations.AnnotationDetail.as_view()),
     path("decisions/", decisions.DecisionList.as_view()),
+    path("predictions/", predictions.PredictionList.as_view()),
+    path("model-runs/", predictions.RunList.as_view()),
+    path("model-runs/<int:id>/", predictions.RunDetail.as_view()),
+    path("model-runs/<int:id>/cancel/", predictions.RunCancel.as_view()),
+    path("model-runs/<int:id>/resume/", predictions.RunResume.as_view()),
     path("export/", exports.Export.as_view()),
     path("scrapes/", scrapes.ScrapeList.as_view()),
     path("scrapes/<int:id>/", scrapes.ScrapeDetail.as_view()),

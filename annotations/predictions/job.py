@@ -1,8 +1,9 @@
 """The job: keep several requests under way, and store each reply as it comes."""
 
+import math
 import time
 from collections import deque
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
@@ -107,6 +108,7 @@ class _Labelling:
                 wait(self.asked, timeout=0.25, return_when=FIRST_COMPLETED)
             else:
                 time.sleep(0.1)
+            self._drop_overdue()
             self._collect()
 
     def _has_news(self) -> bool:
@@ -142,11 +144,18 @@ class _Labelling:
             "temperature": chosen.temperature,
             "seed": chosen.seed,
         }
-        seconds = settings.MODEL_TIMEOUT_SECONDS
-        if self.replies:
-            seconds = min(seconds, max(SHORTEST_TIMEOUT, 10 * self.slowest) * 2**task.failures)
         task.prompt, task.sent_at = prompt, time.monotonic()
-        self.asked[server.ask({key: value for key, value in body.items() if value is not None}, seconds=seconds)] = task
+        self.asked[server.ask({key: value for key, value in body.items() if value is not None})] = task
+
+    def _patience(self, task: _Task) -> float:
+        """In seconds. It follows the replies as they come, so it also ends a hang among the first requests."""
+        learnt = max(SHORTEST_TIMEOUT, 10 * self.slowest) * 2**task.failures if self.replies else math.inf
+        return float(min(learnt, settings.MODEL_TIMEOUT_SECONDS))
+
+    def _drop_overdue(self) -> None:
+        for future, task in self.asked.items():
+            if time.monotonic() > task.sent_at + self._patience(task):
+                future.cancel()
 
     def _collect(self) -> None:
         """Whatever came is stored before a refusal stops the job."""
@@ -175,6 +184,8 @@ class _Labelling:
             return
         try:
             self._replied(task, future.result())
+        except CancelledError:
+            self._failed(task, Failed(f"The model server gave no reply in {self._patience(task):.0f} seconds."))
         except Filtered as error:
             self._replied(task, Reply(str(error), "The server's filter refused the evidence."))
         except TooLong as error:

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any, Self
 
-import anyio
 import openai
 from anyio.from_thread import start_blocking_portal
 from django.conf import settings
@@ -84,18 +83,15 @@ class ModelServer:
                 future.cancel()
             self._portal.call(self._client.close)
 
-    def ask(self, body: dict[str, Any], *, seconds: float) -> Future[Reply]:
+    def ask(self, body: dict[str, Any]) -> Future[Reply]:
         self._asked = {future for future in self._asked if not future.done()}
-        self._asked.add(future := self._portal.start_task_soon(self._ask, body, seconds))
+        self._asked.add(future := self._portal.start_task_soon(self._ask, body))
         return future
 
-    async def _ask(self, body: dict[str, Any], seconds: float) -> Reply:
+    async def _ask(self, body: dict[str, Any]) -> Reply:
         """The library's errors name the address, so none is passed on."""
         try:
-            with anyio.fail_after(seconds):
-                return _reply(await self._client.post("chat/completions", body=body, cast_to=bytes))
-        except TimeoutError:
-            raise Failed(f"The model server gave no reply in {seconds:.0f} seconds.") from None
+            return _reply(await self._client.post("chat/completions", body=body, cast_to=bytes))
         except openai.APIStatusError as error:
             raise _meaning(error, body["model"]) from None
         except openai.APIConnectionError as error:

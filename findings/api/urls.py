@@ -5,7 +5,7 @@ from django.urls import URLPattern, URLResolver, include, path
 
 from bugstudy.api import errors
 from bugstudy.api.documentation import documentation
-from findings.api import agreement, tables
+from findings.api import agreement, predictions, tables
 
 version_1: list[URLPattern | URLResolver] = [
     path("", documentation, {"part": "index"}),
@@ -13,6 +13,7 @@ version_1: list[URLPattern | URLResolver] = [
     path("schema/", documentation, {"part": "schema"}, name="api-schema"),
     path("", include("annotations.api.urls")),
     path("studies/<slug:slug>/agreement/", agreement.Agreement.as_view()),
+    path("studies/<slug:slug>/agreement/models/", predictions.ModelAgreement.as_view()),
     path("studies/<slug:slug>/tables/", tables.TableList.as_view()),
     path("studies/<slug:slug>/tables/<str:id>/", tables.TableDetail.as_view()),
 ]

@@ -1,7 +1,7 @@
 """What of a model's record may leave the installation, in a replication package."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -31,27 +31,41 @@ def private_ids(study: Study) -> set[int]:
 
 
 def served_name(name: str) -> str:
-    """A local server may name its model by a path, which holds a user's name."""
+    """A local server's model may be named by a path, which holds a user's name."""
     path = PureWindowsPath(name)
-    return path.name if path.root else name
+    return path.name or name if path.root else name
 
 
-def model_records_withhold(study: Study, records: dict[str, Any], pseudonyms: dict[str, str]) -> None:
-    private = private_ids(study) if records["predictions"] else set()
+def public_names(study: Study, pseudonyms: Mapping[str, str]) -> dict[str, str]:
+    """By each model's name in the study. A member marked as a model has a pseudonym, like any other."""
+    of_runs: dict[str, str] = {}
+    for model in dict.fromkeys(study.model_runs.values_list("model", flat=True)):
+        name = served_name(model)
+        while name in of_runs.values():
+            name += " (another)"
+        of_runs[model] = name
+    return {f"{name} (member)": each for name, each in pseudonyms.items()} | dict(pseudonyms) | of_runs
+
+
+def model_records_withhold(study: Study, records: dict[str, Any], pseudonyms: Mapping[str, str]) -> None:
+    private, names = private_ids(study) if records["predictions"] else set(), public_names(study, pseudonyms)
     for row in records["predictions"]:
         row["reason"] = PRIVATE if row["reason"] and row["candidate_id"] in private else row["reason"]
     for row in records["model_exchanges"]:
         row["served_model"] = served_name(row["served_model"])
-    for row in records["disputes"]:
-        row["model"] = pseudonyms.get(row["model"].removesuffix(" (member)"), row["model"])
+    for row in (*records["model_runs"], *records["disputes"]):
+        row["model"] = names.get(row["model"], served_name(row["model"]))
 
 
-def exchange_files(study: Study, records: dict[str, Any], run_id: int) -> Iterator[str]:
-    """A run's prompts and raw replies as JSON Lines. They are too large for study.json."""
+def exchange_files(study: Study, records: dict[str, Any], run_id: int, cleared: Callable[[Any], Any]) -> Iterator[str]:
+    """A run's prompts and raw replies as JSON Lines. They are too large for study.json.
+
+    `cleared` takes out members' names. It runs before escaping, which would join a name to the "n" of a line break.
+    """
     private = private_ids(study)
     for rows in batches((row for row in records["model_exchanges"] if row["run_id"] == run_id), EXCHANGES_A_FILE):
         found = ModelExchange.objects.filter(id__in=[row["id"] for row in rows]).values("id", "prompt", "reply")
         texts: dict[int, Any] = {each["id"]: each for each in found}
         withheld = {"prompt": PRIVATE, "reply": PRIVATE}
         lines = (row | (withheld if row["candidate_id"] in private else texts[row["id"]]) for row in rows)
-        yield "".join(json.dumps(line, default=str, ensure_ascii=False) + "\n" for line in lines)
+        yield "".join(json.dumps(cleared(line), default=str) + "\n" for line in lines)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 from annotations.access import decided_items
 from annotations.judgements.current_codebook import codebook_of
@@ -13,7 +13,6 @@ from annotations.models import VERDICT, Study, SuggestionSet
 from annotations.models.predictions import ids_in_open_rounds
 from annotations.predictions.reading import (
     INCLUSION,
-    Predictions,
     member_predictions,
     model_predictions,
     run_predictions,
@@ -27,10 +26,19 @@ from findings.predictions.measures import Pairs
 MOST_RUNS_COMPARED = 6
 
 
+class Side(NamedTuple):
+    model: str
+    # None for a member marked as a model.
+    run_id: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.model} (run {self.run_id})" if self.run_id else self.model
+
+
 @dataclass(frozen=True)
 class RunPair:
-    first: str
-    second: str
+    first: Side
+    second: Side
     pairs: Pairs
 
 
@@ -97,12 +105,12 @@ class Evaluation:
     def between_runs(self) -> Iterator[RunPair]:
         """Among the latest runs and the members marked as models, on the study's items outside open rounds."""
         runs = self.study.model_runs.filter(predictions__is_trial=False).distinct().order_by("-is_current", "-id")
-        names = {id: f"{model} (run {id})" for id, model in runs.values_list("id", "model")[:MOST_RUNS_COMPARED]}
+        names = {id: Side(model, id) for id, model in runs.values_list("id", "model")[:MOST_RUNS_COMPARED]}
         if len(names) + self.study.members.filter(is_model=True).count() < 2:
             return
         items = self.study.candidates.selected().exclude(id__in=ids_in_open_rounds()).values("id")
-        sides: dict[str, Predictions] = {names[id]: each for id, each in run_predictions(sorted(names), items).items()}
-        sides |= member_predictions(self.study, items)
+        sides = {names[id]: each for id, each in run_predictions(sorted(names), items).items()}
+        sides |= {Side(name): each for name, each in member_predictions(self.study, items).items()}
         codebook = codebook_of(self.study)
         for (first, ours), (second, theirs) in combinations(sides.items(), 2):
             # An answer that one import carried over from another is one answer.

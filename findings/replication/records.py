@@ -11,6 +11,7 @@ from annotations.judgements.verdicts import answers_read
 from annotations.models import Assignment, Round, Study
 from annotations.studies.notices import provenance_sentences
 from annotations.suggestions.selectors import rounds_with_suggestions
+from findings.predictions.records import OUTSIDE_OPEN_ROUNDS, model_records_withhold
 from findings.replication.sections import FILE_FIELDS, FORMAT, ITEM_DATES, ITEM_FIELDS, SECTIONS, STUDY_FIELDS
 from scrapers.models import ChangedFile, Item
 
@@ -22,6 +23,7 @@ ONLY = {
     "assignments": Q(round__state=Round.State.CLOSED),
     # The revision that stood at the close.
     "annotations": Q(assignment__round__state=Round.State.CLOSED, assignment__annotation=F("id")),
+    **OUTSIDE_OPEN_ROUNDS,
 }
 
 
@@ -45,7 +47,7 @@ def study_records(study: Study, *, anonymous: bool) -> Records:
     for name, section in SECTIONS.items():
         rows = section.model._base_manager.filter(ONLY.get(name, Q()), **{section.to_study: study})
         records[name] = list(rows.order_by("pk").values("id", *section.fields, *section.late))
-    verdict_ids = (row["verdict_id"] for name in ("annotations", "decisions") for row in records[name])
+    verdict_ids = (row["verdict_id"] for name in ("annotations", "decisions", "predictions") for row in records[name])
     records["verdicts"] = [{"id": id} | answer.to_json() for id, answer in sorted(answers_read(verdict_ids).items())]
     records["items"] = _items(study)
 
@@ -63,6 +65,7 @@ def study_records(study: Study, *, anonymous: bool) -> Records:
         round.update(shows_suggestions=round["id"] in suggested, sampling=_sampling(round["sampling"], pseudonyms))
     for member in records["members"]:
         member["name"] = pseudonyms[member["name"]]
+    model_records_withhold(study, records, pseudonyms)
     if anonymous:
         _anonymise(records)
     return records

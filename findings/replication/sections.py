@@ -73,7 +73,7 @@ SECTIONS = {
     "disputes": Section(
         models.Dispute,
         "candidate__study",
-        "candidate_id round_id reason raters_differ opened_by_id opened_at closed_at decision_id",
+        "candidate_id round_id reason raters_differ model opened_by_id opened_at closed_at decision_id",
     ),
     "assignments": Section(
         models.Assignment, "round__study", "round_id candidate_id rater_id position base_decision_id", "annotation_id"
@@ -85,6 +85,23 @@ SECTIONS = {
     ),
     "seen_evidence": Section(
         models.SeenEvidence, "round__study", "round_id candidate_id has_description has_discussion has_patch"
+    ),
+    # A run's schema, prompts and raw replies are files of their own, and are not read in.
+    "model_runs": Section(
+        models.ModelRun, "study", "model is_current source_import_id settings instructions template created_at"
+    ),
+    "predictions": Section(
+        models.Prediction, "run__study", "run_id candidate_id verdict_id problem reason is_trial created_at"
+    ),
+    "confidences": Section(models.Confidence, "prediction__run__study", "prediction_id position dimension_id value"),
+    "model_exchanges": Section(
+        models.ModelExchange,
+        "run__study",
+        "run_id candidate_id cuts is_private problem was_too_long served_model served_build prompt_tokens "
+        "reply_tokens created_at",
+    ),
+    "prediction_sightings": Section(
+        models.PredictionSighting, "candidate__study", "candidate_id member_id decision_id first_at"
     ),
     "snapshots": Section(models.Snapshot, "study", "name codebook collection context created_at"),
     "snapshot_entries": Section(

@@ -11,7 +11,10 @@ from drf_spectacular.validation import validate_schema
 from playwright.sync_api import expect
 
 from annotations.judgements.answers import Answer
+from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Annotation
+from annotations.predictions.reading import Predicted
+from annotations.predictions.storing import predictions_store
 from annotations.selection.scraping import projects_scrape_start
 from bugstudy.api.documentation import openapi_schema
 
@@ -45,6 +48,9 @@ def test_schemathesis_finds_no_server_error_and_no_violation(team, caller, githu
     round = team.open_round(team.candidates(2), raters=[team.lead])
     [job, *_] = projects_scrape_start(study=team.study, projects=team.study.projects.all(), source="github", user=None)
 
+    run = team.study.model_runs.create(model="m", is_current=True)
+    predictions_store(run, {first.id: Predicted(answers[0], {(1, "symptom"): 0.5})}, codebook_of(team.study))
+
     # Real names and ids, so that requests get past the 404 and into each route.
     known = {
         "items": first.id,
@@ -52,6 +58,7 @@ def test_schemathesis_finds_no_server_error_and_no_violation(team, caller, githu
         "assignments": round.assignments.first().id,
         "annotations": Annotation.objects.earliest("id").id,
         "scrapes": job.id,
+        "model-runs": run.id,
         "tables": '"symptom"',
     }
     (tmp_path / "schemathesis.toml").write_text(

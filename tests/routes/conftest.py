@@ -5,7 +5,10 @@ import pytest
 from django.db import transaction
 from django.test import Client
 
+from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Annotation, Import, Invitation
+from annotations.predictions.reading import Predicted
+from annotations.predictions.storing import predictions_store
 from annotations.teams.invitations import invitation_create
 from bugstudy.accounts.services import api_token_create
 from bugstudy.jobs.models import Job
@@ -26,7 +29,10 @@ class Site:
         self.closed = team.closed_round(pairs)
         invitation_create(member=team.lead, roles=["rater"])
         job = Job.objects.create(kind="fetch_items", title="Fetch", scope=study.job_scope, state="failed")
+        self.run = study.model_runs.create(model="m", is_current=True)
+        self.predict([self.agreed, self.disputed, self.fresh], team.answer(), "At first sight.")
         self.values = {
+            "run_id": [self.run.id],
             "slug": [study.slug],
             "candidate_id": [self.disputed.id, self.agreed.id, self.fresh.id],
             "code_id": [team.code("root_cause", name).id for name in ("Typo", "Concurrency")],
@@ -46,6 +52,15 @@ class Site:
             "format": ["svg"],
         }
 
+    def predict(self, candidates, answer, reason):
+        """In place of what the model said of them before."""
+        for rows in (self.run.predictions, self.run.exchanges):
+            rows.filter(candidate__in=candidates).delete()
+        predicted = Predicted(answer, {(0, "inclusion"): 0.9, (0, "root_cause"): 0.9}, reason)
+        predictions_store(self.run, {each.id: predicted for each in candidates}, codebook_of(self.team.study))
+        for candidate in candidates:
+            self.run.exchanges.create(candidate=candidate, prompt="Its evidence.", reply=reason)
+
     def addresses(self, route):
         study = self.team.study
         values = self.values | {"round_id": list(study.rounds.values_list("id", flat=True))}
@@ -53,6 +68,7 @@ class Site:
         values["id"] = {
             "items": values["candidate_id"],
             "rounds": values["round_id"],
+            "model-runs": values["run_id"],
             "scrapes": values["job_id"],
             "tables": values["table_id"],
             "assignments": list(self.team.rater_b.assignments.order_by("id").values_list("id", flat=True)),

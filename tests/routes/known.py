@@ -35,14 +35,18 @@ ROUTES = {
         findings/bugs/ findings/cross/ findings/tables.<extension> findings/tables/<table_id>/
         findings/tables/<table_id>/table.<extension> findings/tables/<table_id>/figure.<extension>
         findings/claims/ findings/claims.yaml findings/compare/ export/ export/download/ export/package/
-        export/package/download/ team/ team/leave/""",
+        export/package/download/ team/ team/leave/
+        agreement/models/ agreement/models/detail/ agreement/models/items/ agreement/models/runs/<run_id>/
+        agreement/models/second-looks/ items/<candidate_id>/predictions/""",
     )
     + listed(
         API,
         """. codebook/ items/ items/<id>/ rounds/ rounds/<id>/ assignments/ assignments/<id>/ annotations/<id>/
-        decisions/ export/ scrapes/<id>/ agreement/ tables/ tables/<id>/""",
+        decisions/ export/ scrapes/<id>/ agreement/ tables/ tables/<id>/ predictions/ model-runs/<id>/
+        agreement/models/""",
     ),
-    "lead to change": [*listed(STUDY, "collect/rule/ collect/candidates/ findings/snapshots/"), API + "scrapes/"],
+    "lead to change": listed(STUDY, "collect/rule/ collect/candidates/ findings/snapshots/")
+    + listed(API, "scrapes/ model-runs/"),
     "rater to change": [API + "annotations/"],
     "any role": listed(STUDY, "items/<candidate_id>/evidence/fetch/ items/<candidate_id>/remarks/"),
     "rater": listed(
@@ -68,8 +72,11 @@ ROUTES = {
         findings/claims/<claim_id>/edit/ import/
         import/file/<token>/ import/fetch/ import/<import_id>/ import/<import_id>/undo/ team/invite/
         team/invitations/<invitation_id>/revoke/ team/<member_id>/roles/ team/<member_id>/remove/
-        team/<member_id>/reset-password/""",
+        team/<member_id>/reset-password/
+        agreement/models/new/ agreement/models/differences/ agreement/models/jobs/<job_id>/cancel/
+        agreement/models/jobs/<job_id>/resume/""",
     )
+    + listed(API, "model-runs/<id>/cancel/ model-runs/<id>/resume/")
     + listed(API, "scrapes/<id>/cancel/ scrapes/<id>/resume/ scrapes/<id>/dismiss/ selection/apply/"),
 }
 NEEDS = {route: need for need, routes in ROUTES.items() for route in routes}

@@ -1,4 +1,4 @@
-"""Whatever a rater asks for while a round is open, the answer does not depend on a colleague's labels."""
+"""Whatever a rater asks for while a round is open, the answer depends on no colleague's or model's labels."""
 
 import io
 import re
@@ -20,16 +20,22 @@ def queries(site):
     """Filters and variants, besides each route's plain address."""
     codes = [f"code={code_id}" for code_id in site.values["code_id"]]
     api_filters = ["history=true", "has_bugs=false", "code=root_cause:Typo", "code=root_cause:Concurrency"]
+    contents, of_model = ("decisions", "annotations", "predictions"), "model=m&dimension=root_cause"
+    typo, concurrency = site.values["code_id"]
     return {
         STUDY + "items/": [*(f"state={state}" for state in STATES), *codes, "differed=on", "show=bugs", "q=private"],
         STUDY + "items/<candidate_id>/": ["names"],
-        STUDY + "export/download/": [f"content={content}&format=csv" for content in ("decisions", "annotations")],
+        STUDY + "export/download/": [f"content={content}&format=csv" for content in contents],
+        STUDY + "agreement/models/detail/": [of_model],
+        STUDY + "agreement/models/items/": [f"{of_model}&decided={typo}&predicted={id}" for id in (typo, concurrency)],
+        STUDY + "agreement/models/runs/<run_id>/": ["undecided"],
         STUDY + "agreement/detail/": ["dimension=root_cause"],
         STUDY + "agreement/items/": ["dimension=root_cause"],
         STUDY + "label/answers/": ["flagged"],
         API + "annotations/": [*api_filters, "is_flagged=true"],
         API + "decisions/": api_filters,
-        API + "export/": ["format=csv", "annotations=true"],
+        API + "predictions/": api_filters,
+        API + "export/": ["format=csv", "annotations=true", "predictions=true"],
     }
 
 
@@ -39,7 +45,8 @@ def everything_seen(visit, addresses):
         content = (response := visit("GET", address)).whole
         if response.get("Content-Type") == "application/zip":
             with ZipFile(io.BytesIO(content)) as package:
-                content = b"".join(package.read(name) for name in package.namelist() if name.endswith(("json", "csv")))
+                names = [name for name in package.namelist() if name.endswith(("json", "jsonl", "csv", "md"))]
+                content = b"".join(map(package.read, names))
         seen[address] = response.status_code, CSRF_TOKEN.sub(b"", content)
     return seen
 
@@ -69,6 +76,7 @@ def test_nothing_that_a_rater_sees_changes_with_a_colleague_s_labels(site, team,
     several = Answer((team.bug("Concurrency", "Hang", None),) * 2)
     for item, answer in zip(items, (several, team.not_a_bug(), several), strict=False):
         team.submit(round, team.rater_b, item, answer, base_revision=1, note=SECRET, is_flagged=True)
+    site.predict(items, team.answer("Concurrency"), SECRET)
     if repeats:
         reopened = decision_reopen(candidate=site.agreed, member=team.adjudicator, reason=SECRET)
         dispute_settle(dispute=reopened, member=team.adjudicator, answer=team.not_a_bug(), reason=SECRET)
@@ -83,4 +91,5 @@ def test_nothing_that_a_rater_sees_changes_with_a_colleague_s_labels(site, team,
     # The same requests do find the labels once they may.
     round_close(round=round, member=team.lead)
     item_page = f"{team.study.get_absolute_url()}items/{site.fresh.id}/"
-    assert b"private note" in everything_seen(visit, [item_page])[item_page][1]
+    for _, content in everything_seen(visit, [item_page, f"{item_page}predictions/"]).values():
+        assert b"private note" in content

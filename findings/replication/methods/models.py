@@ -13,13 +13,14 @@ from annotations.predictions.reading import tried_ids
 from annotations.predictions.services import runs_counted
 from annotations.predictions.sightings import influence_of
 from bugstudy.wording import counted
-from findings.predictions.records import exchange_files, private_ids, served_name
+from findings.predictions.records import exchange_files, private_ids, public_names, served_name
 from findings.predictions.selectors import Evaluation
 from findings.replication.contents import Contents, PackageFile
 from findings.replication.methods.phrases import listed
 
 SETUP = (
-    "BugStudy sent each item once, zero-shot and with no tools, to an OpenAI-compatible chat completions endpoint. "
+    "BugStudy sent each item by itself to an OpenAI-compatible chat completions endpoint, with no tools, agents or "
+    "retrieval. The prompt was zero-shot, apart from any examples in the team's instructions. "
     "The system message held the task, the codebook's definitions without its examples, and any instructions of the "
     "team. The user message held the item's title, tracker labels, description, closed issues, paths, patches and "
     "discussion, as far as the study had them, and no rater's label. Evidence over the budget was cut, tests first, "
@@ -27,10 +28,10 @@ SETUP = (
     "model's confidence in each, and a reason. An invalid reply was asked for once more, and then recorded as missing."
 )
 TO_ADD = [
-    "why these models and metrics suit the study",
-    "how each model was hosted, and whether it was fine-tuned or quantized",
+    "why these models and metrics suit the study, and how valid people's decisions are as the standard",
+    "how each model was hosted, and whether and how it was fine-tuned or quantized",
     "whether the items or their labels may have been in its training data",
-    "how far the results depend on the model, its version and chance",
+    "how far the results depend on chance, and whether they hold for other models, versions and dates",
     "any part of the setup that cannot be disclosed",
     "any other use of language models in the study, and any sight of their answers outside BugStudy's pages",
 ]
@@ -48,21 +49,17 @@ def paragraphs(contents: Contents) -> Iterator[str]:
         if not study.is_synthetic
         else "A language model's labels were measured against the decisions."
     )
+    names = public_names(study, contents.pseudonyms)
     if prompted := [run for run in runs if not run.source_import_id]:
         yield " ".join([SETUP, *_development(study, prompted)])
     for run in runs:
-        yield " ".join(_imported(run) if run.source_import_id else _prompted(run, prompted))
+        name = names[run.model]
+        yield " ".join(_imported(run, name) if run.source_import_id else _prompted(run, name, prompted))
     for model in evaluation.models:
-        yield from _accuracy(evaluation, model, _name(contents, model))
-    yield from _between(contents, evaluation)
+        yield from _accuracy(evaluation, model, names[model])
+    yield from _between(evaluation, names)
     yield " ".join(_influence(study))
     yield _to_add(study, has_unknown_setup=len(prompted) < len(runs) or not runs, has_prompts=bool(prompted))
-
-
-def _name(contents: Contents, model: str) -> str:
-    """A member marked as a model has a pseudonym, like any other."""
-    is_run = contents.study.model_runs.filter(model=model, is_current=True).exists()
-    return model if is_run else contents.pseudonyms.get(model.removesuffix(" (member)"), model)
 
 
 def _templates(runs: list[ModelRun]) -> list[str]:
@@ -76,23 +73,26 @@ def _development(study: Study, runs: list[ModelRun]) -> Iterator[str]:
         yield f"It was tried on {counted(tried, 'item')}, which the accuracy of these runs leaves out."
     held = Prediction.objects.filter(run__study=study)
     private = private_ids(study) & set(held.values_list("candidate_id", flat=True))
-    yield "The replication package holds each template, prompt and raw reply."
+    if any(not run.schema for run in runs):
+        yield "The prompts and raw replies of runs that came in a package are in that package."
+    if any(run.schema for run in runs):
+        yield "The replication package holds each template, and each prompt and raw reply as JSON Lines."
     if private:
         yield f"It withholds those of {counted(len(private), 'item')} with private evidence."
     if held.count() > held.outside_open_rounds().count():
         yield "Those of items in open rounds are left out until the rounds close."
 
 
-def _imported(run: Any) -> Iterator[str]:
+def _imported(run: Any, name: str) -> Iterator[str]:
     yield (
-        f"Run {run.id}: the labels of {run.model} for {counted(run.answered, 'item')} were imported on "
+        f"Run {run.id}: the labels of {name} for {counted(run.answered, 'item')} were imported on "
         f"{run.created_at:%Y-%m-%d}. There is no record here of how they were made."
     )
     if not run.is_current:
         yield "A later run took its place in the figures."
 
 
-def _prompted(run: Any, runs: list[ModelRun]) -> Iterator[str]:
+def _prompted(run: Any, name: str, runs: list[ModelRun]) -> Iterator[str]:
     exchanges, settings = run.exchanges, Settings.of(run)
     totals = exchanges.aggregate(
         first=Min("created_at"),
@@ -103,14 +103,14 @@ def _prompted(run: Any, runs: list[ModelRun]) -> Iterator[str]:
     )
     served = exchanges.exclude(served_model="").order_by("served_model", "served_build").distinct()
     names = [
-        served_name(name) + (f" (build {build})" if build else "")
-        for name, build in served.values_list("served_model", "served_build")
+        served_name(model) + (f" (build {build})" if build else "")
+        for model, build in served.values_list("served_model", "served_build")
     ]
     days = dict.fromkeys(f"{totals[end] or run.created_at:%Y-%m-%d}" for end in ("first", "last"))
     when = ("on " if len(days) == 1 else "from ") + " to ".join(days)
     named = f", which the server named {listed(names)}," if names else ""
     revision = _templates(runs).index(run.template) + 1
-    yield f"Run {run.id} asked {run.model}{named} {when}, with revision {revision} of the prompt."
+    yield f"Run {run.id} asked {name}{named} {when}, with revision {revision} of the prompt."
     temperature = "the server's default" if settings.temperature is None else f"{settings.temperature:g}"
     seed = "no seed" if settings.seed is None else f"the seed {settings.seed}"
     yield (
@@ -143,11 +143,11 @@ def _accuracy(evaluation: Evaluation, model: str, name: str) -> Iterator[str]:
         yield f"{basis}, the accuracy of {name} was {listed(parts)}."
 
 
-def _between(contents: Contents, evaluation: Evaluation) -> Iterator[str]:
+def _between(evaluation: Evaluation, names: dict[str, str]) -> Iterator[str]:
     by_pair: dict[str, list[str]] = {}
     for each in evaluation.between_runs():
         if each.pairs.kappa.value is not None:
-            who = " and ".join(contents.pseudonyms.get(name, name) for name in (each.first, each.second))
+            who = " and ".join(str(side._replace(model=names[side.model])) for side in (each.first, each.second))
             by_pair.setdefault(who, []).append(
                 f"{each.pairs.kappa.value:.2f} for {each.pairs.name} (n = {each.pairs.n:,})"
             )
@@ -189,12 +189,15 @@ def _to_add(study: Study, *, has_unknown_setup: bool, has_prompts: bool) -> str:
 
 
 def files(contents: Contents) -> Iterator[PackageFile]:
-    study = contents.study
-    if rows := [row | {"model": _name(contents, row["model"])} for row in Evaluation(study).rows()]:
+    study, cleared = contents.study, contents.without_names
+    names = public_names(study, contents.pseudonyms)
+    if rows := [row | {"model": names[row["model"]]} for row in Evaluation(study).rows()]:
         yield PackageFile("models/agreement.json", json.dumps(rows, indent=1), "Each model against people's decisions")
-    for run in study.model_runs.filter(source_import=None).exclude(exchanges=None):
-        asked = {"model": run.model, **asdict(Settings.of(run)), "template": run.template, "schema": run.schema}
-        description = "A run's model, settings, system message and schema"
-        yield PackageFile(f"models/run-{run.id}.json", json.dumps(asked, indent=1, ensure_ascii=False), description)
-        for place, lines in enumerate(exchange_files(study, contents.records, run.id), start=1):
-            yield PackageFile(f"models/run-{run.id}-{place}.jsonl", lines, "Its prompts, raw replies, cuts and tokens")
+    # One with no schema was imported, and has no prompts here.
+    for run in [run for run in study.model_runs.exclude(exchanges=None) if run.schema]:
+        asked = {"model": names[run.model], **asdict(Settings.of(run)), "template": cleared(run.template)}
+        text = json.dumps(asked | {"schema": run.schema}, indent=1, ensure_ascii=False)
+        yield PackageFile(f"models/run-{run.id}.json", text, "A run's model, settings, system message and schema")
+        for place, lines in enumerate(exchange_files(study, contents.records, run.id, cleared), start=1):
+            name = f"models/run-{run.id}-{place}.jsonl"
+            yield PackageFile(name, lines.encode(), "Its prompts, raw replies, cuts and tokens")

@@ -110,6 +110,16 @@ def test_retry_after_holds_back_every_request_and_a_long_one_frees_the_worker(te
     assert 3500 < (job.run_after - timezone.now()).total_seconds() <= 3601
 
 
+def test_a_hang_of_the_very_first_request_ends_once_others_are_answered(team, server, rate, monkeypatch):
+    for name in ("SECONDS_ALONE", "SHORTEST_TIMEOUT"):
+        monkeypatch.setattr(f"annotations.predictions.job.{name}", 0.2)
+    team.candidates(3)
+    server.hook = lambda request: "hang" if request is server.log[0] else None
+
+    assert "3 labelled" in rate()
+    assert items_asked(server).count(server.log[0].item) >= 2
+
+
 def test_a_servers_failure_is_not_recorded_as_the_models_and_resuming_finishes(team, server):
     broken, *_ = team.candidates(4)
     server.faults[str(broken.item)] = ["500"] * 8
