@@ -10,6 +10,7 @@ from annotations.evidence.rendering import Evidence
 from annotations.judgements.answers import Answer, BugLabels, dimension_applies, label_text
 from annotations.judgements.current_codebook import codebook_of
 from annotations.judgements.verdicts import answer_read
+from annotations.labelling.services import changes_waiting
 from annotations.models import Assignment, Candidate, Member, Round, RoundRater, Study
 from bugstudy.analysis.codebook import Codebook, Dimension
 
@@ -75,8 +76,10 @@ def answer_json(answer: Answer) -> dict[str, Any]:
 
 
 def next_json(member: Member, round: Round, *, loaded: int = 0, colours: bool = True) -> dict[str, Any]:
-    """The head of the rater's queue."""
+    """The head of the rater's queue, or else their first unsubmitted change."""
     queue = _queue_head(member, round)
+    if not queue and (changed := changes_waiting(member=member, round=round).first()):
+        return step_json(member, changed)
     return _step_json(member, round, queue[0] if queue else None, queue, loaded, colours)
 
 

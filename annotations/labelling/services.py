@@ -10,17 +10,23 @@ from annotations.judgements.answers import Answer, answer_check
 from annotations.judgements.current_codebook import codebook_of
 from annotations.judgements.duplicates import decided_original, duplicate_check
 from annotations.judgements.verdicts import answer_read, answer_references_check, verdicts_create
-from annotations.models import Annotation, Assignment, Member, Round, RoundRater
+from annotations.models import Annotation, Assignment, Handover, Member, Round, RoundRater
 from annotations.text import text_check
 from bugstudy.errors import Conflict, Forbidden, Refusal
 
 MOST_PINS = 50
 LONGEST_COUNTED_SECONDS = 3600
+PASSED_ON = "A lead has passed this item to another rater."
 
 
 def assignments_waiting(*, member: Member, round: Round | int) -> QuerySet[Assignment]:
     """The rater's queue. An index makes its head as quick at 500,000 items as at 50."""
     return Assignment.objects.filter(round=round, rater=member, annotation=None).order_by("position")
+
+
+def changes_waiting(*, member: Member, round: Round) -> QuerySet[Assignment]:
+    """Answered items with a change that is not submitted. They come again once the queue is empty."""
+    return round.assignments.filter(rater=member, annotation__isnull=False, draft__isnull=False).order_by("position")
 
 
 @transaction.atomic
@@ -82,26 +88,41 @@ def annotation_submit(
 @transaction.atomic
 def draft_save(
     *, member: Member, assignment_id: int, base_revision: int, form: str, version: int, replaces: int
-) -> None:
-    """Keep an unfinished form as the page wrote it, or with "" none. `replaces` is the last version that it knew."""
-    assignment = _assignment_locked(member, assignment_id)
-    _open_round(assignment)
-    _revision_check(assignment, base_revision)
+) -> str:
+    """Keep an unfinished form as the page wrote it, or with "" none. `replaces` is the last version that it knew.
+
+    Returns why it can no longer be submitted, or "". It is kept even then, for its writer to read.
+    """
     text_check(form, "The draft")
+    holder: Assignment | Handover
+    if handover := member.handovers.select_for_update(no_key=True).filter(task=assignment_id).first():
+        holder, ended = handover, PASSED_ON
+    else:
+        holder = _assignment_locked(member, assignment_id)
+        ended = _closing_notice(holder.round)
+        _revision_check(holder, base_revision)
     draft = {"form": form, "version": version, "base_revision": base_revision}
-    if assignment.draft and assignment.draft != draft and assignment.draft.get("version", 0) > replaces:
+    if holder.draft and holder.draft != draft and holder.draft.get("version", 0) > replaces:
         raise Conflict("Another tab or device holds a newer draft of this item. It was not overwritten.")
-    Assignment.objects.filter(id=assignment.id).update(draft=draft if form else None)
+    holder.draft = draft if form else None
+    holder.save(update_fields=["draft"])
+    return ended
 
 
 @transaction.atomic
 def assignment_skip(*, member: Member, assignment_id: int) -> Assignment:
-    """Move an item to the end of the rater's queue. It keeps its draft."""
+    """Move an item to the end of the rater's queue, or of their unsubmitted changes. It keeps its draft."""
     assignment = _assignment_locked(member, assignment_id)
-    last = assignments_waiting(member=member, round=_open_round(assignment)).last()
-    if last and last.id != assignment.id and not assignment.annotation_id:
+    queue = changes_waiting if assignment.annotation_id else assignments_waiting
+    last = queue(member=member, round=_open_round(assignment)).last()
+    if last and last.id != assignment.id:
         Assignment.objects.filter(id=assignment.id).update(position=last.position + 1)
     return assignment
+
+
+def passed_on_check(member: Member, assignment_id: int) -> None:
+    if member.handovers.filter(task=assignment_id).exists():
+        raise Conflict(PASSED_ON)
 
 
 def _assignment_locked(member: Member, assignment_id: int) -> Assignment:
@@ -109,13 +130,18 @@ def _assignment_locked(member: Member, assignment_id: int) -> Assignment:
     try:
         return Assignment.objects.select_for_update(no_key=True).get(id=assignment_id, rater=member)
     except Assignment.DoesNotExist:
+        passed_on_check(member, assignment_id)
         raise Forbidden("This item is not assigned to you, or is no longer.") from None
+
+
+def _closing_notice(round: Round) -> str:
+    return "" if round.state == Round.State.OPEN else f"{round.name} has closed, so its labels can no longer change."
 
 
 def _open_round(assignment: Assignment) -> Round:
     # Read after the lock is held, so that a close that came first is seen.
-    if assignment.round.state != Round.State.OPEN:
-        raise Conflict(f"{assignment.round.name} has closed, so its labels can no longer change.")
+    if notice := _closing_notice(assignment.round):
+        raise Conflict(notice)
     return assignment.round
 
 

@@ -1,6 +1,7 @@
 """The labelling page, and the JSON routes behind it. A refusal is `{"error": {"message": ...}}`."""
 
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
@@ -10,15 +11,20 @@ from annotations.codebooks.changes import code_propose
 from annotations.evidence.views import allows_remote_images
 from annotations.judgements.answers import Answer
 from annotations.judgements.comparison import AnswerReader
+from annotations.labelling.leftovers import leftovers_of
 from annotations.labelling.originals import originals_find
 from annotations.labelling.payloads import form_json, next_json, pace_of, step_json
-from annotations.labelling.services import annotation_submit, assignment_skip, draft_save
+from annotations.labelling.services import annotation_submit, assignment_skip, draft_save, passed_on_check
 from annotations.models import Assignment, Candidate, Code, Dimension, Member, Round
 from annotations.studies.presets import practice_round
 from annotations.web import field, json_body, page_data, page_of, query_number, query_text
+from bugstudy.errors import Conflict
+
+DRAFT_IS_KEPT = "Your draft stays under Your answers, on the Label tab."
 
 
 def _own_assignment(member: Member, assignment_id: int) -> Assignment:
+    passed_on_check(member, assignment_id)
     return get_object_or_404(Assignment.objects.select_related("round", "candidate"), id=assignment_id, rater=member)
 
 
@@ -30,16 +36,23 @@ def label(request: HttpRequest, member: Member) -> HttpResponse:
     """The head of the rater's queue, in the oldest round with work left or in `round`; or the assignment `task`."""
     places = list(member.round_places.filter(round__state=Round.State.OPEN).select_related("round").order_by("round"))
     if task_id := query_number(request, "task"):
-        assignment = _own_assignment(member, task_id)
+        try:
+            assignment = _own_assignment(member, task_id)
+        except Conflict as refusal:
+            return _to_answers(request, member, str(refusal))
+        except Http404:
+            missing = {"data": page_data(member), "is_not_theirs": True}
+            return render(request, "labelling/no_round.html", missing, status=404)
         if assignment.round.state != Round.State.OPEN:
-            return redirect("item", member.study.slug, assignment.candidate_id)
+            # Not to the item's page: a reload would show colleagues' answers, and the round could not be reopened.
+            return _to_answers(request, member, f"{assignment.round.name} has closed.")
         step = step_json(member, assignment)
     elif places:
         round_id = query_number(request, "round")
         place = min(places, key=lambda each: (each.round_id != round_id, each.submitted_count >= each.assigned_count))
         step = next_json(member, place.round)
     else:
-        return render(request, "labelling/no_round.html")
+        return render(request, "labelling/no_round.html", {"data": page_data(member)})
     evidence = step["task"] and step["task"].pop("evidence")
     data = page_data(member) | {"step": step, "form": form_json(member.study), "pace": pace_of(member)}
     others = [place for place in places if place.round_id != step["round"]["id"]]
@@ -47,6 +60,11 @@ def label(request: HttpRequest, member: Member) -> HttpResponse:
     context = {"data": data, "evidence": evidence, "other_places": others}
     context["is_practice"] = practice is not None and practice.id == step["round"]["id"]
     return render(request, "labelling/label.html", context)
+
+
+def _to_answers(request: HttpRequest, member: Member, message: str) -> HttpResponse:
+    messages.info(request, message)
+    return redirect("label-answers", member.study.slug)
 
 
 @require_POST
@@ -124,7 +142,10 @@ def skip(request: HttpRequest, member: Member) -> HttpResponse:
 def draft(request: HttpRequest, member: Member) -> HttpResponse:
     body = json_body(request)
     numbers = {name: field(body, name, 0) for name in ("base_revision", "version", "replaces")}
-    draft_save(member=member, assignment_id=field(body, "task", 0), form=field(body, "form", ""), **numbers)
+    if ended := draft_save(
+        member=member, assignment_id=field(body, "task", 0), form=field(body, "form", ""), **numbers
+    ):
+        return JsonResponse({"error": {"message": f"{ended} {DRAFT_IS_KEPT}", "is_kept": True}}, status=409)
     return JsonResponse({})
 
 
@@ -166,7 +187,7 @@ def originals(request: HttpRequest, member: Member, candidate_id: int) -> HttpRe
 @never_cache
 @study_view("rater")
 def answers(request: HttpRequest, member: Member) -> HttpResponse:
-    """The rater's own answers in the open rounds, latest first."""
+    """The rater's own answers in the open rounds, latest first, and the drafts that they never submitted."""
     own = Assignment.objects.filter(rater=member, round__state=Round.State.OPEN, annotation__isnull=False)
     if only_flagged := "flagged" in request.GET:
         own = own.filter(annotation__is_flagged=True)
@@ -175,4 +196,5 @@ def answers(request: HttpRequest, member: Member) -> HttpResponse:
     annotations = [assignment.annotation for assignment in page if assignment.annotation]
     reader = AnswerReader(member.study, [annotation.verdict_id for annotation in annotations])
     rows = [(assignment, reader.lines(each.verdict_id)) for assignment, each in zip(page, annotations, strict=True)]
-    return render(request, "labelling/answers.html", {"page": page, "rows": rows, "only_flagged": only_flagged})
+    context = {"page": page, "rows": rows, "only_flagged": only_flagged, "leftovers": leftovers_of(member)}
+    return render(request, "labelling/answers.html", context | {"data": page_data(member)})

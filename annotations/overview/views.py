@@ -5,6 +5,7 @@ from annotations.access import memberships, study_view
 from annotations.models import Member
 from annotations.overview.progress import progress_of
 from annotations.studies.presets import practice_round
+from annotations.web import page_data
 from bugstudy.accounts.views import signed_in_user
 
 
@@ -19,6 +20,7 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
     context = {
         "study": study,
         "member": member,
+        "data": page_data(member),
         "progress": progress_of(member),
         "practice_round": practice_round(study),
         "projects": study.projects.prefetch_related("repositories"),

@@ -7,15 +7,19 @@ const RETRY_MS = 3000;
 export class Draft {
   constructor(task, { onFailure, onSaved }) {
     Object.assign(this, { task, onFailure, onSaved, key: `draft:${task.id}` });
-    const local = stored.get(this.key);
-    const newest = local && local.version > (task.draft?.version ?? 0) ? local : task.draft;
+    // An answer that was waiting to be sent is now in front of the rater, as a draft.
+    const { submission: _, ...local } = stored.get(this.key) ?? {};
+    const newest = local.version > (task.draft?.version ?? 0) ? local : task.draft;
+    stored.set(this.key, local.version >= newest?.version ? local : null);
     this.version = newest?.version ?? 0;
     this.restored = newest && { values: JSON.parse(newest.form), revision: newest.base_revision };
-    if (newest === local && local?.base_revision === task.revision) this.queue({ ...local, replaces: local.version });
+    this.isBegun = Boolean(newest);
+    if (newest === local && local.base_revision === task.revision) this.queue({ ...local, replaces: local.version });
   }
 
   save(values, revision) {
     const replaces = this.version;
+    this.isBegun = true;
     this.version = Math.max(Date.now(), replaces + 1);
     const draft = { form: JSON.stringify(values), version: this.version, base_revision: revision };
     // Where another tab has written since, its draft stays.
@@ -24,6 +28,12 @@ export class Draft {
     if (this.isOvertaken) return this.onFailure({ message: "Another tab holds a newer draft of this item. It was not overwritten." });
     if (this.refusal) return this.onFailure(this.refusal);
     this.queue({ ...draft, replaces: this.unsent?.replaces ?? replaces });
+  }
+
+  /** Until the server has this answer, whichever page opens next sends it. A change to the form takes it back. */
+  hold(submission) {
+    const draft = this.version && (stored.get(this.key) ?? this.task.draft);
+    if (draft?.version === this.version) stored.set(this.key, { ...draft, submission, isSent: false });
   }
 
   queue(draft, pause = PAUSE_MS) {
@@ -43,17 +53,24 @@ export class Draft {
     this.unsent = null;
     try {
       await request("label/draft/", { task: this.task.id, ...draft }, { keepalive: draft.form.length < 15_000 });
+      this.markSent(draft);
       if (this.isOver || this.isLeft) return;
       say("Draft saved");
       this.onSaved();
     } catch (failure) {
       if (this.isOver || draft.version !== this.version) return;
       // Sending a later draft would overwrite what this one was not allowed to.
-      if (failure.kind === "conflict") this.refusal = failure;
+      if (failure.kind === "conflict" && !failure.isKept) this.refusal = failure;
+      if (failure.isKept) this.markSent(draft);
       // The server may have stored it and only the reply was lost.
       if (failure.mayPass) this.queue({ ...draft, replaces: draft.version }, RETRY_MS);
       if (!this.isLeft) this.onFailure(failure);
     }
+  }
+
+  markSent({ version }) {
+    const local = stored.get(this.key);
+    if (local?.version === version && !local.submission) stored.set(this.key, { ...local, isSent: true });
   }
 
   leave() {

@@ -3,6 +3,7 @@ import { AnswerForm, stateOf } from "./answer-form.js";
 import { Draft } from "./drafts.js";
 import { fragment, showAttached, showEvidence } from "./evidence.js";
 import { listen } from "./keys.js";
+import { sendHeld } from "./outbox.js";
 import { button, byId, data, element, request, say, signInLink, warn } from "./page.js";
 import { pinning } from "./pins.js";
 import { clock, recordPace, showProgress } from "./progress.js";
@@ -77,6 +78,7 @@ function show(step) {
   warn();
   showProgress(step.progress);
   task = step.task;
+  sendHeld(() => task?.id);
   byId("panes").hidden = byId("skip").hidden = !task;
   byId("finished").hidden = Boolean(task);
   history.replaceState(null, "", task ? `?task=${task.id}` : `?round=${round.id}`);
@@ -163,6 +165,7 @@ function submit(attempt = 0) {
   const seconds = Math.max(1, Math.round(clock.spentMs / 1000));
   const body = { task: task.id, base_revision: revision, answer: form.answer(), seconds, loaded: upcoming?.candidate, ...extras() };
   const sentVersion = draft.version;
+  draft.hold({ ...body, loaded: undefined });
   const send = async () => {
     say("Saving…");
     const next = await request("label/submit/", body);
@@ -217,9 +220,10 @@ function skip() {
     await draft.send();
     const next = await request("label/skip/", { task: task.id, loaded: upcoming?.candidate });
     if (next.task?.id === task.id) return say("This is the last item left");
+    const comesAgain = !task.revision || draft.isBegun;
     draft.leave();
     show(next);
-    say("Skipped. It comes again at the end");
+    say(comesAgain ? "Skipped. It comes again at the end" : "Your saved answer stands");
   });
 }
 

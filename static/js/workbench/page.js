@@ -43,7 +43,7 @@ export async function request(path, body, options = {}) {
   }
   if (response.ok && (isJson || !body)) return content;
   if (content.error && response.status === 503) throw new Failure("unreachable", content.error.message);
-  if (content.error) throw new Failure(response.status === 409 ? "conflict" : "refused", content.error.message);
+  if (content.error) throw Object.assign(new Failure(response.status === 409 ? "conflict" : "refused", content.error.message), { isKept: content.error.is_kept });
   if (response.type === "opaqueredirect" || response.status === 403) throw new Failure("signed-out", "You are signed out.");
   if (response.status === 404) throw new Failure("refused", "This is no longer there, or no longer open to you.");
   throw new Failure("unreachable", `The server answered with an error (${response.status}).`);
@@ -51,6 +51,14 @@ export async function request(path, body, options = {}) {
 
 /** Storage can be full or forbidden, so `set` says whether it worked. */
 export const stored = {
+  keys(start) {
+    const prefix = `${data.storagePrefix}:`;
+    try {
+      return Object.keys(localStorage).flatMap((key) => (key.startsWith(prefix + start) ? [key.slice(prefix.length)] : []));
+    } catch {
+      return [];
+    }
+  },
   get(key) {
     try {
       return JSON.parse(localStorage.getItem(`${data.storagePrefix}:${key}`));

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from annotations.judgements.verdicts import answer_read
 from annotations.labelling import views
 from annotations.models import Annotation, Assignment
+from annotations.rounds.closing import round_close
 from tests.processes import Installation
 
 pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True)]
@@ -110,3 +111,44 @@ def test_an_answer_outlives_a_dead_server_and_a_closed_tab(tmp_path, chromium):
         page.keyboard.press("Control+Enter")
         expect(page.get_by_role("heading", name="You have finished")).to_be_visible()
     context.close()
+
+
+def correct_the_first_answer(page):
+    page.keyboard.type("typo\n14\n")
+    expect(page.get_by_role("heading", name="Fix fault 2")).to_be_visible()
+    page.keyboard.type("<")
+    expect(page.get_by_text("You answered this.")).to_be_visible()
+
+
+def test_a_correction_that_met_no_network_is_sent_from_whichever_item_opens_next(team, page):
+    correct_the_first_answer(page)
+    context = page.context
+    context.set_offline(True)
+    page.keyboard.type("-1\n")
+    expect(page.get_by_role("alert")).to_contain_text("Not saved.")
+    page.close()
+    context.set_offline(False)
+    (again := context.new_page()).goto(LABEL)
+    expect(again.get_by_text("An answer that was waiting in this browser is now saved.")).to_be_visible()
+    expect(again.get_by_role("heading", name="Fix fault 2")).to_be_visible()
+    given = [answer_read(each.verdict_id) for each in Annotation.objects.order_by("revision")]
+    assert given == [team.answer(stage=None), team.not_a_bug()]
+
+
+def test_a_skipped_correction_comes_again_and_its_note_outlives_the_close(team, page):
+    correct_the_first_answer(page)
+    page.keyboard.type("#on second thoughts")
+    page.get_by_role("button", name="Skip").click()
+    expect(page.get_by_role("status")).to_have_text("Skipped. It comes again at the end")
+    page.keyboard.type("typo\n14\n")
+    expect(page.get_by_label("Note")).to_have_value("on second thoughts")
+    expect(page.get_by_text("Every answer is saved")).to_be_hidden()
+
+    round_close(round=team.study.rounds.get(), member=team.lead, allow_unfinished=True)
+    page.get_by_label("Note").fill("on third thoughts")
+    expect(page.get_by_role("alert")).to_contain_text(
+        "has closed, so its labels can no longer change. Your draft stays"
+    )
+    page.reload()
+    expect(page.get_by_role("row", name="on third thoughts")).to_contain_text("Typo")
+    assert "thoughts" not in team.client(team.rater_b).get(LABEL + "answers/").text
