@@ -22,7 +22,7 @@ def latex_macros(dataset: Dataset, tables: Iterable[Table], agreement: list[dict
     totals = {
         "NumBugs": len(dataset.bugs),
         "NumBugItems": len({bug.candidate_id for bug in dataset.bugs}),
-        "NumProjects": len(dataset.projects),
+        "NumProjects": len({bug.project_id for bug in dataset.bugs}),
     }
     lines = [f"% {printable(sentence)}" for sentence in dataset.provenance]
     lines += [PREAMBLE, *(f"\\newcommand{{\\{name}}}{{{value}}}" for name, value in totals.items())]

@@ -85,7 +85,7 @@ def _files(study: Study, anonymous: bool, names: Names) -> Iterator[tuple[str, s
         progress = renamed_agreement_figure(study, round_names, provenance(records), contents.without_names)
     tables = list(all_tables(dataset, extended=True).values())
 
-    lines = {"name": markdown_escape(records["study"]["name"]), "notices": map(markdown_escape, provenance(records))}
+    lines = {"name": markdown_escape(records["study"]["name"]), "notices": map(markdown_escape, dataset.provenance)}
     yield "README.md", render_to_string("replication/README.md", lines | {"anonymous": anonymous, "further": further})
     yield "methods.md", "\n\n".join(map(markdown_escape, methods)) + "\n"
     yield "methods.tex", "\n\n".join(map(latex_escape, methods)) + "\n"

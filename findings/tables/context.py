@@ -4,9 +4,9 @@ from datetime import date
 from typing import Any
 
 from annotations.models import Study
+from annotations.spreadsheets.credit import label_changes
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.analysis.population import Era
-from findings.tables.credit import label_changes
 
 CANDIDATE_NOUNS = {"pull_request": "pull requests", "issue": "issues", "commit": "commits"}
 

@@ -11,7 +11,7 @@ from annotations.judgements.answers import BugLabels, label_text
 from annotations.judgements.verdicts import answers_read
 from annotations.models import Project, Study
 from annotations.spreadsheets import layout
-from annotations.spreadsheets.exports.rows import BATCH, Export, credit_of, dimensions_of
+from annotations.spreadsheets.exports.rows import BATCH, Export, credit_of, decisions_credit, dimensions_of
 from annotations.spreadsheets.layout import Row
 from bugstudy.analysis.codebook import Dimension
 from bugstudy.database.batching import batches
@@ -62,7 +62,7 @@ def paper_export(study: Study, *, with_text: bool) -> Export:
     sheets = {"ALL": partial(rows, None)}
     for project in study.projects.all():
         sheets[_sheet_name(project, sheets)] = partial(rows, project)
-    return Export(columns, dict(sheets), credit_of(study))
+    return Export(columns, dict(sheets), decisions_credit(study))
 
 
 def _cells(dimension: Dimension, label: tuple[int, ...] | str | None, width: int) -> Row:

@@ -15,6 +15,7 @@ from annotations.models import Assignment, Candidate, Round, Study
 from annotations.models.candidates import VERDICT
 from annotations.spreadsheets import layout
 from annotations.spreadsheets.changes import earlier_changes
+from annotations.spreadsheets.credit import CHANGED_BEFORE_EXPORT, label_changes
 from annotations.spreadsheets.layout import Row, dimension_name
 from bugstudy.analysis.codebook import Codebook, Dimension
 from bugstudy.database.batching import batches
@@ -40,6 +41,11 @@ def credit_of(study: Study) -> str:
     return f"{layout.SYNTHETIC_NOTICE * study.is_synthetic} {study.credit}".strip()
 
 
+def decisions_credit(study: Study) -> str:
+    """The credit travels with the file, and must not give the team's changes to those whom it names."""
+    return f"{credit_of(study)} {label_changes(study, codebook_of(study), CHANGED_BEFORE_EXPORT)}".strip()
+
+
 def dimensions_of(study: Study) -> list[Dimension]:
     undone = earlier_changes(study, "dimensions", is_undone=True)
     return [each for each in codebook_of(study).dimensions if not (each.is_retired and each.id in undone)]
@@ -60,6 +66,8 @@ def constants_of(study: Study, dimensions: list[Dimension], **marks: bool) -> di
 def labels_export(study: Study, *, annotations: bool, with_text: bool) -> Export:
     dimensions = dimensions_of(study)
     constants = constants_of(study, dimensions)
+    if study.credit and not annotations:
+        constants["credit"] = decisions_credit(study)
     columns = [
         *layout.ITEM_COLUMNS,
         *(layout.RATER_COLUMNS if annotations else ["origin"]),

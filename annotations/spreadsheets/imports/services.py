@@ -12,6 +12,7 @@ from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Code, Import, Study
 from annotations.models.studies import study_lock
 from annotations.spreadsheets.changes import earlier_changes
+from annotations.spreadsheets.credit import CHANGED_BEFORE_EXPORT
 from annotations.spreadsheets.imports.codes import Draft
 from annotations.spreadsheets.imports.files import sheets_open
 from annotations.spreadsheets.imports.headers import loose_key
@@ -131,6 +132,8 @@ def _code_ids_renew(draft: Draft, codebook: Codebook) -> None:
 def _credit_keep(study: Study, credit: str) -> None:
     """An export says whose labels it holds, and they stay theirs."""
     study.is_synthetic |= credit.startswith(SYNTHETIC_NOTICE)
-    if (credit := credit.removeprefix(SYNTHETIC_NOTICE).strip()) not in study.credit:
+    credit = credit.removeprefix(SYNTHETIC_NOTICE).strip()
+    # A study that has the credit already counts the changes itself.
+    if credit.partition(CHANGED_BEFORE_EXPORT)[0].strip() not in study.credit:
         study.credit = f"{study.credit} {credit}".strip()
     study.save(update_fields=["is_synthetic", "credit"])

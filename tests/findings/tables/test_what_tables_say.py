@@ -6,12 +6,16 @@ from datetime import UTC, date, datetime
 from urllib.parse import urljoin
 
 import pytest
+from django.core.management import call_command
 
 from annotations.adjudication.services import decision_reopen, dispute_settle
 from annotations.codebooks.changes import code_merge, code_move
 from annotations.judgements.answers import Answer
 from annotations.judgements.verdicts import answers_read
+from annotations.models import Study
+from annotations.spreadsheets.exports.services import export_pieces
 from annotations.spreadsheets.imports.paper import paper_import
+from findings.replication.macros import latex_macros
 from findings.replication.writing import study_methods
 from findings.snapshots.services import snapshot_take
 from findings.tables.selectors import study_dataset, study_tables
@@ -37,6 +41,14 @@ def test_items_imported_into_a_preset_do_not_get_its_windows(team, tmp_path, day
     methods = " ".join(study_methods(team.study))
     assert "2019" not in methods and "2020" not in methods and "Glow" not in methods
     assert ("from 2023-02-01 to 2023-11-30" in methods) == any(days)
+    assert r"\newcommand{\NumProjects}{1}" in latex_macros(study_dataset(team.study), [], [])
+
+
+def test_a_rule_with_no_record_is_not_passed_off_as_the_one_that_ran(team):
+    team.decide(team.answer())
+    team.study.candidates.update(matched=["fix"])
+
+    assert "There is no record of it as applied. When this was written, it took:" in study_methods(team.study)[0]
 
 
 def test_the_credit_says_what_the_team_changed(team, shared, tmp_path):
@@ -67,6 +79,13 @@ def test_the_credit_says_what_the_team_changed(team, shared, tmp_path):
     assert study_tables(study)["symptom"].provenance == (study.credit, said)
     assert f"{study.credit} {said}" in " ".join(study_methods(study))
     assert "changed" not in " ".join(study_dataset(study, snapshot="As published").provenance)
+
+    path = tmp_path / "export.csv"
+    path.write_bytes(b"".join(export_pieces(study=study, format="csv")))
+    call_command("import_labels", path, "--study", "copy", "--new-codes", stdout=io.StringIO(), stderr=io.StringIO())
+    copy = Study.objects.get(slug="copy")
+    exported = said.replace("This study has changed those labels", "Those labels were changed before export")
+    assert study_dataset(copy).provenance == (f"{study.credit} {exported}",)
 
 
 def test_a_csv_says_its_filter_and_different_downloads_have_different_names(team):

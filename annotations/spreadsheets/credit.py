@@ -18,9 +18,10 @@ from bugstudy.analysis.codebook import Codebook
 from bugstudy.wording import counted
 
 RELABELLED, LEFT_OUT, EXTENDED, ADDED = ITEM_CHANGES = "relabelled", "left out", "given further labels", "added"
+CHANGED_HERE, CHANGED_BEFORE_EXPORT = "This study has changed those labels", "Those labels were changed before export"
 
 
-def label_changes(study: Study, codebook: Codebook) -> str:
+def label_changes(study: Study, codebook: Codebook, opening: str = CHANGED_HERE) -> str:
     """A sentence to follow the study's credit. Empty where it has none, or the labels stand as they were imported."""
     if not study.credit or not (import_ids := _credited_imports(study)):
         return ""
@@ -36,7 +37,7 @@ def label_changes(study: Study, codebook: Codebook) -> str:
     changes = [f"{counted(counts[change], 'item')} {change}" for change in ITEM_CHANGES if counts[change]]
     labels = Label.objects.filter(bug__verdict__in=credited.values("verdict_id"), code__isnull=False)
     changes += _code_changes(study, codebook, set(labels.values_list("code_id", flat=True).distinct()))
-    return f"This study has changed those labels: {get_text_list(list(changes), 'and')}." if changes else ""
+    return f"{opening}: {get_text_list(list(changes), 'and')}." if changes else ""
 
 
 def _is_the_papers(study: Study) -> bool:
