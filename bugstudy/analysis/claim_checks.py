@@ -47,6 +47,8 @@ def claim_evaluate(
         except Refusal as refusal:
             subject = " or ".join(check.get("code", [check["dimension"]]))
             result = CheckResult(subject, stated_text(check), "–", UNTOLD, str(refusal))
+        if restated.has_retired_code:
+            result = replace(result, outcome=UNTOLD)
         remark = " ".join((*restated.regroupings, result.remark)).strip()
         results.append(replace(result, remark=remark, is_aside=is_aside))
     return ClaimResult(claim.text, tuple(results), generalises)

@@ -8,12 +8,16 @@ from bugstudy.analysis.codebook import Codebook, Dimension, name_key
 from bugstudy.analysis.dataset import Dataset
 from bugstudy.errors import Refusal
 
+RETIRED = "has been retired, so such bugs may now have other codes."
+
 
 @dataclass(frozen=True)
 class Restated:
     check: Check
-    # Sentences on merges and moves that changed which bugs a named code stands for.
+    # Sentences on merges, moves and retirements that changed which bugs a named code stands for.
     regroupings: tuple[str, ...] = ()
+    # Whether a named code has gone out of use, so that its count says nothing on the claim.
+    has_retired_code: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,7 @@ class Terms:
                 new[field] = list(map(project, value))
             elif field == "by_project":
                 new[field] = {project(name): figure for name, figure in value.items()}
-        return Restated(new, tuple(dict.fromkeys(regroupings)))
+        return Restated(new, tuple(dict.fromkeys(regroupings)), any(each.endswith(RETIRED) for each in regroupings))
 
     def _dimension(self, name: str, today: Dataset) -> tuple[Dimension, Dimension] | None:
         named = (each for each in self.codebook.dimensions if name_key(each.name) == name_key(name))
@@ -86,6 +90,8 @@ def _followed(name: str, then: Dimension, now: Dimension, regroupings: list[str]
         regroupings.append(f"{code.name} now includes {', '.join(joined)}.")
     if left:
         regroupings.append(f"{code.name} no longer includes {', '.join(left)}.")
+    if code.state == "retired" and old.state != "retired":
+        regroupings.append(f"{code.name} {RETIRED}")
     with suppress(Refusal):
         if now.code_named(name) == code:
             return name

@@ -5,7 +5,7 @@ from math import hypot
 import pytest
 from django.core.management import call_command
 
-from annotations.codebooks.changes import code_edit, code_merge, code_propose
+from annotations.codebooks.changes import code_edit, code_merge, code_propose, code_split
 from annotations.studies.services import study_create
 from findings.claims.files import claims_parse
 from findings.claims.selectors import study_claims
@@ -121,6 +121,14 @@ def test_claims_follow_renames_and_merges_into_snapshots_and_packages(team):
     (then,) = study_claims(team.study, study_dataset(team.study, snapshot="v1")).own.values()
     assert (then.outcome, then.checks[0].subject) == ("holds", "Share of Hang, in TVM")
     assert "code: [Bad Performance]" in lead.get("/studies/compilers/findings/claims.yaml").text
+
+
+def test_a_code_that_was_split_and_retired_has_not_moved(team):
+    crash = team.code("symptom", "Crash")
+    code_split(member=team.lead, code=crash, names=["Segfault", "Abort"], keep_as_parent=False)
+    team.decide(*[team.answer(symptom="Segfault")] * 30)
+    for check in study_claims(team.study).published[4].checks:
+        assert (check.outcome, "Crash has been retired" in check.remark) == ("cannot be told", True)
 
 
 def test_a_claim_of_the_first_release_generalises_and_follows_its_code(team):
