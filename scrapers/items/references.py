@@ -144,6 +144,10 @@ def url_identity(url: str) -> str:
     """Equal for the forms of one page's link, and for the spellings of one key."""
     if not (link := WEB_LINK.fullmatch(url)):
         return url.casefold()
+    # An import can make several items of one page, and numbers them so.
+    url, mark, row = url.partition("#row-")
+    if mark:
+        return f"{url_identity(url)}#row-{row}"
     page = link["site"].partition("://")[2].lower().removeprefix("www.") + link["rest"]
     if post := next(filter(None, (pattern.fullmatch(page) for pattern in POSTS)), None):
         return "//" + " ".join(post.groups()).lower()

@@ -40,7 +40,7 @@ class Site:
             "reason_id": [study.exclusion_reasons.first().id],
             "project_id": [study.projects.first().id],
             "member_id": [team.rater_b.id],
-            "invitation_id": [Invitation.objects.get().id],
+            "invitation_id": [Invitation.objects.get(study=study).id],
             "import_id": [Import.objects.create(study=study, filename="labels.csv").id],
             "job_id": [job.id],
             "claim_id": [study.claims.create(text="A claim.", checks=[]).id],

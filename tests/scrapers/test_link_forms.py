@@ -14,6 +14,7 @@ PAGES = [
     "https://example.org/a/b/-/merge_requests/4/diffs https://example.org/a/b/merge_requests/4",
     "https://example.org/view?id=4 http://example.org/view?id=4&utm_source=mail",
     "https://example.org/view?id=5",
+    "https://stackoverflow.com/q/91#row-2",
     "KILN-1 kiln-1",
 ]
 

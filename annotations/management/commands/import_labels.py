@@ -6,7 +6,9 @@ from django.core.management.base import BaseCommand
 
 from annotations.models import Dimension, Study
 from annotations.selection.scraping import evidence_fetch_start
-from annotations.spreadsheets.imports.mapping import USUAL_SEPARATORS, LabelColumn, Mapping
+from annotations.spreadsheets.imports.formats.opening import FORMATS
+from annotations.spreadsheets.imports.mapping import LabelColumn, Mapping
+from annotations.spreadsheets.imports.remedies import ANSWERS
 from annotations.spreadsheets.imports.services import labels_import
 from annotations.studies.presets import PAPER_PRESET
 from annotations.studies.services import study_create, study_create_from_preset
@@ -16,6 +18,12 @@ from bugstudy.jobs.terminal import job_follow
 from bugstudy.wording import counted
 
 PLAIN_KINDS = [kind for kind in Dimension.Kind.values if kind != Dimension.Kind.CODES]
+CHOICES = {
+    "repeats": "of a rater's several rows for one item: keep the last or the first, or count them as several bugs",
+    "struck": "what to do with rows and labels that are struck through",
+    "uneven": "what to do with a row that has a cell too many",
+    "dates": "how to read a date such as 03/04/2021",
+}
 
 
 def pair(text: str) -> tuple[str, str]:
@@ -35,7 +43,7 @@ def label(text: str) -> tuple[str, str, str]:
 
 
 class Command(BaseCommand):
-    help = "Import labels from a CSV, TSV, XLSX, JSON Lines or Parquet file: all of it, or nothing."
+    help = f"Import labels from a {FORMATS} file: all of it, or nothing."
     requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -45,17 +53,32 @@ class Command(BaseCommand):
         def column(flag: str, help: str, metavar: str = "COLUMN") -> None:
             parser.add_argument(flag, metavar=metavar, help=help, default="")
 
+        def switch(flag: str, help: str) -> None:
+            parser.add_argument(flag, action="store_true", help=help)
+
         parser.add_argument("file", type=Path)
         parser.add_argument("--study", required=True, metavar="SLUG", help="made if it is missing")
         several("--sheet", "NAME", "a sheet to read; may be repeated")
-        column("--item", "holds a link, or a number or hash")
+        column("--item", "holds a link, a number, a hash or any other key")
+        switch("--each-row", "every row is an item of its own")
         column("--repo", "the repository of numbers and hashes; a column may hold links", "OWNER/NAME|COLUMN")
         column("--project", "default: the project that holds the item's repository")
         several("--label", "DIMENSION[@RATER]=COLUMN", "a second column of one dimension is the child code", label)
-        column("--rater", "holds the rater's name")
+        several("--ticks", "DIMENSION[@RATER]=COLUMN", "a column of tick marks, whose heading is the code", label)
+        several("--rater", "COLUMN", "holds the rater's name; give one for each rater's label column, in their order")
         several("--sheet-rater", "SHEET=RATER", "read this sheet as one rater's labels", pair)
         several("--only", "COLUMN=VALUE", "read only the rows with this value", pair)
         several("--split", "DIMENSION[=SIGNS]", "its cells hold several codes, parted by , ; | or a line break")
+        several("--no-split", "DIMENSION", "its cells hold one code each, whatever signs they have")
+        several("--missing", "TEXT", "a cell with this text holds no label")
+        several("--literal", "TEXT", "a cell with this text is one code, as typed")
+        for name, help in CHOICES.items():
+            choices = [answer.split()[1] for answer in ANSWERS if answer.startswith(f"{name} ")]
+            parser.add_argument(f"--{name}", choices=choices, default="", help=help)
+        column("--model", "the labels are this language model's; new items become undecided candidates", "NAME")
+        several("--confidence", "DIMENSION=COLUMN", "the model's confidence in that label, from 0 to 1", pair)
+        switch("--random-sample", "the file's items were drawn at random from the study's candidates")
+        switch("--rest-not-drawn", "the rows that are left out were no part of that sample")
         several("--field", "NAME[:KIND][@RATER]=COLUMN", f"keep as a plain field: {', '.join(PLAIN_KINDS)}", label)
         column("--path-separator", "what parts a new code from its child (default: ' > ')", "TEXT")
         column("--title", "default: the column 'title'")
@@ -63,15 +86,15 @@ class Command(BaseCommand):
         column("--note", "the rater's note, or the reason for a decision")
         column("--exclusion", "the reason why an item is no bug")
         column("--duplicate-of", "the item that a row's item duplicates")
-        column("--encoding", "such as cp1252 or utf-16 (default: UTF-8)", "NAME")
-        parser.add_argument("--new-codes", action="store_true", help="add unknown dimensions and codes")
+        column("--encoding", "such as cp1252, gbk or utf-16 (default: UTF-8)", "NAME")
+        switch("--new-codes", "add unknown dimensions and codes")
         parser.add_argument("--preset", choices=[PAPER_PRESET], help="start a missing study from this codebook")
         conflicts = parser.add_mutually_exclusive_group()
         for choice, verb in (("keep", "leave"), ("overwrite", "replace")):
             help = f"{verb} work done in the app where the file differs"
             conflicts.add_argument(f"--{choice}", dest="on_conflict", action="store_const", const=choice, help=help)
-        parser.add_argument("--fetch", action="store_true", help="then fetch the items' evidence from GitHub")
-        parser.add_argument("--dry-run", action="store_true", help="report, and change nothing")
+        switch("--fetch", "then fetch the items' evidence from GitHub")
+        switch("--dry-run", "report, and change nothing")
 
     def handle(self, *, file: Path, study: str, preset: str | None, dry_run: bool, **options: Any) -> None:
         owner = owner_get_or_create()
@@ -96,7 +119,9 @@ class Command(BaseCommand):
         if record:
             self.stdout.write(f"Imported into {study}. To take it back: bugstudy undo_import --study {study}")
         else:
-            self.stdout.write("A dry run: nothing was changed." if dry_run else "Nothing changed.")
+            self.stdout.write(
+                "\n".join([*report.agreement, "A dry run: nothing was changed." if dry_run else "Nothing changed."])
+            )
         if dry_run or not report.without_evidence:
             return
         if options["fetch"]:
@@ -107,28 +132,29 @@ class Command(BaseCommand):
 
 
 def mapping_of(options: dict[str, Any]) -> Mapping:
-    splits = {
-        name.strip().casefold(): signs or USUAL_SEPARATORS
-        for name, _, signs in (text.partition("=") for text in options["split"])
-    }
-    labels = [
-        LabelColumn(name, column, rater, split=splits.get(name.casefold()) or splits.get(column.casefold(), ""))
-        for name, rater, column in options["label"]
-    ]
-    if unused := splits.keys() - {text.casefold() for given in labels for text in (given.dimension, given.column)}:
-        raise Refusal(f"--split {min(unused)} names no dimension that is given with --label.")
+    labels = [LabelColumn(name, column, rater) for name, rater, column in options["label"]]
+    labels += [LabelColumn(name, column, rater, is_tick=True) for name, rater, column in options["ticks"]]
+    # A column that is given both ways holds ticks.
+    ticks = {str(given) for given in labels if given.is_tick}
+    labels = [given for given in labels if given.is_tick or str(given) not in ticks]
     for target, rater, column in options["field"]:
         name, _, kind = target.partition(":")
         if kind and kind not in PLAIN_KINDS:
             raise Refusal(f"The kind of a field is one of {', '.join(PLAIN_KINDS)}, not {kind!r}.")
         labels.append(LabelColumn(name, name if column == target else column, rater, kind=kind or "text"))
-    names = "item", "project", "rater", "title", "body", "note", "exclusion", "duplicate_of", "path_separator"
+    names = "item", "project", "title", "body", "note", "exclusion", "duplicate_of", "path_separator"
+    switches = "new_codes", "each_row", "random_sample", "rest_not_drawn"
     return Mapping(
         sheets=tuple(options["sheet"]),
         repository=options["repo"],
         labels=tuple(labels),
         sheet_raters=dict(options["sheet_rater"]),
         only=tuple(options["only"]),
-        new_codes=options["new_codes"],
-        **{name: options[name] for name in names},
+        raters=tuple(options["rater"]),
+        confidences=tuple(options["confidence"]),
+        splits=tuple(options["split"]),
+        unsplit=tuple(options["no_split"]),
+        missing=tuple(options["missing"]),
+        literal=tuple(options["literal"]),
+        **{name: options[name] for name in (*names, *CHOICES, *switches, "model")},
     )

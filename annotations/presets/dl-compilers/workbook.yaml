@@ -1,11 +1,9 @@
-# How to read the authors' workbook. `mapping` has the fields of annotations.imports.mapping.Mapping.
+# How to read the authors' workbook. `mapping` has the fields of annotations.spreadsheets.imports.mapping.Mapping.
 credit: >-
   Labelled by Shen, Ma, Chen, Tian, Cheung and Chen, "A Comprehensive Study of Deep Learning Compiler Bugs",
   ESEC/FSE 2021 (ShenQingchao/DLCstudy, Apache-2.0).
 bugs: 603
 items: 586
-# The column with a path on each line.
-changed_paths: files
 mapping:
   sheets: [ALL]
   # Where a row's number and link disagree, its title and date are those of the number.
@@ -14,7 +12,8 @@ mapping:
   project: project
   title: title
   landed_at: date
-  expects_several_bugs: true
+  paths: files
+  repeats: bugs
   labels:
     - {dimension: symptom, column: symptoms}
     - {dimension: stage, column: stages}

@@ -1,16 +1,15 @@
 """Read cells as labels, against a draft of the codebook that holds what the file would add to it."""
 
-import json
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from annotations.codebooks.additions import DEEPEST_CODE, dimension_key
-from annotations.judgements.answers import plain_value_check
-from annotations.spreadsheets.imports.headers import listed, loose_key, nearest, tidy
-from annotations.spreadsheets.imports.mapping import USUAL_SEPARATORS
+from annotations.spreadsheets.imports.cells import PLACEHOLDER, Path, listed_paths, pieces_of, stripped
+from annotations.spreadsheets.imports.mapping import USUAL_SEPARATORS, Mapping
+from annotations.spreadsheets.imports.names import listed, loose_key, nearest, tidy
 from annotations.spreadsheets.imports.remedies import Curable, Remedy
 from annotations.spreadsheets.layout import dimension_name
 from annotations.text import name_checked
@@ -21,8 +20,6 @@ MOST_NEW_CODES = 1000
 # The first parts the path of a new code too. The others also stand in names, so they only find codes that exist.
 ARROW = re.compile(r" [>»›] ")
 OTHER_PATH_SEPARATORS = (">", "->", "→", "::", " / ", "/", " - ", " – ", ":", "\\", ".", "-")
-
-Path = tuple[str, ...]
 
 
 @dataclass(eq=False)
@@ -75,36 +72,38 @@ class DraftDimension:
             if code.merged_into_id and code.parent_id in nodes and (kept := nodes.get(dimension.resolve(code.id).id)):
                 nodes[code.parent_id].children.setdefault(self.key(code.name), kept)
 
-    def label(self, cells: Sequence[str], split: str) -> Label | None:
-        """None where the cells are empty."""
-        if self.dimension.kind != "codes":
-            value = "\n".join(cell if self.draft.is_export else cell.strip() for cell in cells if cell.strip())
-            if value:
-                plain_value_check(self.dimension, value)
-            return value or None
+    def label(self, cells: Sequence[str], split: str, ticked: Sequence[str] | None = None) -> Label | None:
+        """None where the cells are empty. `ticked` are the codes that columns of tick marks give."""
         self.split = split or self.split
         texts = [cell.strip() if self.draft.is_export else tidy(cell) for cell in cells]
-        if not (filled := [text for text in texts if text]):
+        filled = [*(ticked or ()), *filter(None, texts)]
+        if not filled:
             return None
         if len(filled) == 1 and self._says_none(filled[0]):
             return ()
-        if len(cells) > 1 and not split:
+        if len(cells) > 1 and not split and ticked is None:
             self.has_child_column = True
             path = tuple(name for text in filled for name in self._path(text))
             return (self._node(path, may_add=bool(texts[0])),)
-        paths = [path for cell in cells for path in self._paths(cell, split)]
-        nodes = tuple(dict.fromkeys(map(self._node, paths)))
+        paths = [*map(self._path, ticked or ()), *(path for cell in cells for path in self._paths(cell, split))]
+        nodes = tuple(dict.fromkeys(self._node(path) for path in paths if not self.draft.is_missing(path[0])))
         if len(nodes) > 1 and not self.allows_many:
-            if not (self.is_new or (split and self.draft.new_codes)):
+            if not (self.is_new or ((split or ticked) and self.draft.new_codes)):
                 raise Curable(
                     f"{self.dimension.name} takes one code for each bug, and {filled[0][:80]!r} gives {len(nodes)}.",
-                    Remedy("allow_several", self.dimension.key),
+                    Remedy("allow_several", (self.dimension.key,)),
                 )
             self.allows_many = True
         return nodes or None
 
+    def none_applies(self) -> Label | None:
+        """For a row that says no to every tick. Only a new dimension can be given that answer to offer."""
+        if self.is_new and not self.dimension.none_name:
+            self.dimension = replace(self.dimension, none_name="None of these")
+        return () if self.dimension.none_name else None
+
     def knows(self, text: str) -> bool:
-        paths = _json_paths(text) or [self._path(tidy(text))]
+        paths = listed_paths(text) or [self._path(tidy(text))]
         return self._says_none(text) or all(map(self._is_known, paths))
 
     def _says_none(self, text: str) -> bool:
@@ -116,30 +115,35 @@ class DraftDimension:
     def _paths(self, cell: str, split: str) -> list[Path]:
         if not tidy(cell) and not self.draft.is_export:
             return []
+        if self.draft.is_literal(cell):
+            return [(tidy(cell),)]
         is_name = self.key(cell) in self.root.children and not self.draft.is_export
-        if not is_name and (given := _json_paths(cell.strip())) is not None:
+        if not is_name and (given := listed_paths(cell.strip())) is not None:
             return given
         if self.draft.is_export:
             return [tuple(part.split(PATH_SEPARATOR)) for part in cell.split(";") if part.strip()]
         if not (split := split or (USUAL_SEPARATORS if self.dimension.allows_many else "")):
             return [self._path(tidy(cell))]
         # Odd pieces are the separators. A known name that holds one stays whole.
-        pieces = re.split(f"([{re.escape(split)}])", cell, maxsplit=MOST_NEW_CODES)
+        pieces = pieces_of(cell, split)
         paths, start = [], 0
         while start < len(pieces):
             ends = range(min(len(pieces), start + 11), start + 1, -2)
-            end = next((end for end in ends if self._is_known(self._path(tidy("".join(pieces[start:end]))))), start + 1)
+            end = next((end for end in ends if self._stays_whole(tidy("".join(pieces[start:end])))), start + 1)
             if text := tidy("".join(pieces[start:end])):
                 paths.append(self._path(text))
             start = end + 1
         return paths
 
+    def _stays_whole(self, text: str) -> bool:
+        return self.draft.is_literal(text) or self._is_known(self._path(text))
+
     def _path(self, text: str) -> Path:
-        if self._is_known((text,)):
+        if self._is_known((text,)) or self.draft.is_literal(text):
             return (text,)
         separator = self.draft.path_separator
-        usual = _parts(text.split(separator) if separator else ARROW.split(text)) or (text,)
-        others = (_parts(text.split(separator)) for separator in OTHER_PATH_SEPARATORS if separator in text)
+        usual = stripped(text.split(separator) if separator else ARROW.split(text)) or (text,)
+        others = (stripped(text.split(separator)) for separator in OTHER_PATH_SEPARATORS if separator in text)
         return usual if len(usual) > 1 else next((path for path in others if path[1:] and self._is_known(path)), usual)
 
     def _is_known(self, path: Path) -> bool:
@@ -180,12 +184,13 @@ class DraftDimension:
         as_field = Remedy("field")
         if re.match(r"\s*https?://", name) and not self.draft.is_export:
             raise Curable(f"The column for {title} holds links, such as {name[:80]!r}, and no labels.", as_field)
-        if not self.draft.new_codes:
+        # What may stand for no label is asked about, once the whole file has been read.
+        if not (self.draft.new_codes or self.draft.may_be_missing(name)):
             codes = {node.name: node.path_name for node in self.root.below()}
             match = nearest(name, codes, 0)
             hint = f" The nearest is {codes[match]!r}." if match else ""
             under = f" under {parent.name!r}" if parent.parent else ""
-            several = [Remedy("split")] if re.search("[,;|]", name) else []
+            several = [Remedy("maybe_split")] if re.search("[,;|]", name) else []
             raise Curable(f"{name[:80]!r} is not a code of {title}{under}.{hint}", Remedy("new_code"), *several)
         self.new_count += 1
         if self.new_count > MOST_NEW_CODES:
@@ -206,36 +211,6 @@ class DraftDimension:
                         node.spellings[text] += count
 
 
-def _parts(pieces: list[str]) -> Path:
-    return tuple(filter(None, map(str.strip, pieces)))
-
-
-def _json_paths(text: str) -> list[Path] | None:
-    """A list of names or of paths, alone or as Label Studio wraps them. None for any other text."""
-
-    def paths(value: Any) -> list[Path]:
-        if isinstance(value, dict):
-            inner = value.get("taxonomy", value.get("choices"))
-            return paths(inner if isinstance(inner, list) else [inner])
-        found: list[Path] = []
-        for entry in value:
-            names = entry if isinstance(entry, list) else [entry]
-            if isinstance(entry, dict):
-                found += paths(entry)
-            elif not all(isinstance(name, str | int | float) for name in names):
-                raise Refusal(f"{text[:80]!r} is JSON, but not a list of codes or of paths.")
-            elif path := _parts([str(name) for name in names]):
-                found.append(path)
-        return found
-
-    if text.startswith("['") and '"' not in text:  # A list, as pandas writes it.
-        text = text.replace("'", '"')
-    try:
-        return paths(json.loads(text)) if text.startswith(("[", "{")) else None
-    except (ValueError, RecursionError):
-        return None
-
-
 class Draft:
     """What an undone import added counts as absent, and comes back if a file adds it again."""
 
@@ -243,16 +218,36 @@ class Draft:
         self,
         codebook: Codebook,
         *,
-        new_codes: bool = False,
-        is_export: bool = False,
-        path_separator: str = "",
         undone_code_ids: Collection[int] = (),
         undone_dimension_ids: Collection[int] = (),
     ) -> None:
-        self.codebook, self.new_codes, self.is_export = codebook, new_codes, is_export
-        self.path_separator, self.undone_code_ids = path_separator, undone_code_ids
+        self.codebook, self.undone_code_ids = codebook, undone_code_ids
+        self.new_codes, self.is_export, self.path_separator = False, False, ""
+        self.missing: set[str] = set()
+        self.literal: set[str] = set()
         self.known = [dimension for dimension in codebook.dimensions if dimension.id not in undone_dimension_ids]
         self.dimensions: dict[str, DraftDimension] = {}
+
+    def follow(self, mapping: Mapping) -> None:
+        self.new_codes, self.path_separator = mapping.new_codes, mapping.path_separator
+        self.missing, self.literal = set(map(loose_key, mapping.missing)), set(map(loose_key, mapping.literal))
+
+    def is_missing(self, text: str) -> bool:
+        return bool(self.missing) and loose_key(text) in self.missing
+
+    def is_literal(self, text: str) -> bool:
+        return bool(self.literal) and loose_key(text) in self.literal
+
+    def may_be_missing(self, text: str) -> bool:
+        return not self.is_export and bool(PLACEHOLDER.fullmatch(text.strip())) and not self.is_literal(text)
+
+    def unused_drop(self, labels: Iterable[Label]) -> None:
+        """Forget the new codes that only rows which were left out had."""
+        used = {node for label in labels if isinstance(label, tuple) for node in label}
+        for dimension in self.dimensions.values():
+            for node in reversed(list(dimension.root.below())):
+                if node.parent and node.is_new and not node.children and node not in used:
+                    del node.parent.children[dimension.key(node.name)]
 
     def existing(self, name: str) -> Dimension | None:
         exact = [dimension for dimension in self.known if dimension.key == name]
@@ -260,10 +255,13 @@ class Draft:
         loose = [known for known in self.known if key in (known.key.casefold(), dimension_key(known.name))]
         return next(iter(exact if self.is_export else exact + loose), None)
 
+    def existing_key(self, name: str) -> str:
+        """The key that a dimension of this name has, or would get."""
+        return dimension.key if (dimension := self.existing(name)) else name if self.is_export else dimension_key(name)
+
     def dimension(self, given: str, **shape: Any) -> DraftDimension:
         """`shape` has the fields of the dimension, should it be new."""
-        dimension = self.existing(given)
-        key = dimension.key if dimension else given if self.is_export else dimension_key(given)
+        dimension, key = self.existing(given), self.existing_key(given)
         if key in self.dimensions:
             return self.dimensions[key]
         if dimension is None and not self.new_codes:

@@ -1,16 +1,26 @@
 """The upload, and the mapping as the user confirms it."""
 
 import hashlib
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import reduce
 from typing import Any
 
 from django import forms
 
 from annotations.spreadsheets.imports.codes import Draft
-from annotations.spreadsheets.imports.headers import Table, table_find
+from annotations.spreadsheets.imports.formats.opening import FORMATS
+from annotations.spreadsheets.imports.formats.sheets import Sheet
+from annotations.spreadsheets.imports.interpreting.headers import Table, table_find
+from annotations.spreadsheets.imports.interpreting.own_exports import is_export
+from annotations.spreadsheets.imports.interpreting.proposals import item_proposal, mapping_completed
+from annotations.spreadsheets.imports.interpreting.raters import UNNAMED, rater_in
+from annotations.spreadsheets.imports.interpreting.tables import sheet_fits, table_holding_all
 from annotations.spreadsheets.imports.mapping import USUAL_SEPARATORS, LabelColumn, Mapping
-from annotations.spreadsheets.imports.proposals import mapping_completed, rater_in
-from annotations.spreadsheets.imports.reading import is_export, sheet_fits, table_holding_all
-from annotations.spreadsheets.imports.sheets import Sheet
+from annotations.spreadsheets.imports.names import listed
+from annotations.spreadsheets.imports.remedies import ANSWERS, Question, Remedy, worded
 from annotations.studies.presets import PAPER_PRESET
 from bugstudy.errors import Refusal
 
@@ -22,29 +32,29 @@ ENCODINGS = [
     ("utf-16", "UTF-16 (Excel's Unicode Text)"),
     ("cp1250", "Windows-1250 (Central Europe)"),
     ("cp1251", "Windows-1251 (Cyrillic)"),
-    ("gb18030", "GB 18030 or GBK (Chinese)"),
-    ("cp932", "Shift JIS (Japanese)"),
+    ("gb18030", "GBK or GB 18030 (Chinese)"),
+    ("cp932", "Shift JIS or cp932 (Japanese)"),
     ("cp949", "Windows-949 (Korean)"),
     ("mac_roman", "Mac Roman"),
 ]
 # Roles that one column has, named as in Mapping; then those that any number have.
 SINGLE_ROLES = {
-    "item": "Item: link, number or hash",
+    "item": "Item: link, number or key",
     "repository": "Repository",
     "project": "Project",
-    "rater": "Rater's name",
     "title": "Title",
     "body": "Evidence text",
     "note": "Note",
     "exclusion": "Reason for exclusion",
     "duplicate_of": "Duplicate of",
 }
-LABEL_ROLES = {"code": "Label: one code", "codes": "Label: several codes"}
+LABEL_ROLES = {"code": "Label: one code", "codes": "Label: several codes", "tick": "Label: tick mark for this code"}
+OTHER_ROLES = {"rater": "Rater's name", "confidence": "Model's confidence"}
 FIELD_ROLES = {kind: f"Plain field: {kind}" for kind in ("text", "number", "date", "link")}
 
 
 class UploadForm(forms.Form):
-    file = forms.FileField(allow_empty_file=True, help_text="CSV, TSV, XLSX, JSON Lines or Parquet.")
+    file = forms.FileField(allow_empty_file=True, help_text=f"{FORMATS}.")
     encoding = forms.ChoiceField(choices=ENCODINGS, required=False, help_text="Matters for text files only.")
 
 
@@ -61,7 +71,7 @@ def tables_propose(tables: list[Table], draft: Draft) -> dict[str, str]:
     """The names of the sheets to read, each with its rater if it seems to be one's."""
     fitting = [table for table in tables if table.sample and sheet_fits(table, Mapping(), draft)]
     if not fitting:
-        return {max(tables, key=lambda table: len(table.sample)).sheet.name: ""}
+        return {max(tables, key=lambda table: (bool(item_proposal(table)[0]), len(table.sample))).sheet.name: ""}
     kinds: dict[tuple[Any, ...], list[Table]] = {}
     for table in fitting:
         mapping = mapping_completed(Mapping(), table, draft)
@@ -72,6 +82,8 @@ def tables_propose(tables: list[Table], draft: Draft) -> dict[str, str]:
         return raters
     if whole := table_holding_all(alike):
         return {whole.sheet.name: ""}
+    if not item:
+        return dict.fromkeys(raters, "")
     first, second = (set(table.values(table.column(item))) for table in alike[:2])
     return {name: name if len(first & second) > len(first) / 2 else "" for name in raters}
 
@@ -85,6 +97,11 @@ class MappingForm(forms.Form):
     only_column = forms.ChoiceField(required=False, label="Read only the rows where")
     only_value = forms.CharField(required=False, label="is")
     new_codes = forms.BooleanField(required=False, label="Add unknown dimensions and codes to the codebook")
+    each_row = forms.BooleanField(required=False, label="Make every row an item of its own")
+    random_sample = forms.BooleanField(required=False, label="The items were drawn at random from the candidates")
+    model = forms.CharField(
+        required=False, max_length=200, help_text="Its name, if a language model made these labels."
+    )
     on_conflict = forms.ChoiceField(
         required=False,
         widget=forms.RadioSelect,
@@ -109,6 +126,9 @@ class MappingForm(forms.Form):
             data |= self._column_data(draft) | {"columns_shown": shown, "only_column": ""}
         super().__init__(data)
         self._fields_add()
+        given = (text for name, text in data.items() if name.startswith("answer-") and not self.is_proposal)
+        self.answers = list(dict.fromkeys(filter(None, map(_answer_read, given))))
+        self.questions: Sequence[Question] = ()
 
     def _sheet_data(self, draft: Draft) -> dict[str, str]:
         proposed = tables_propose(self.tables, draft)
@@ -120,12 +140,12 @@ class MappingForm(forms.Form):
 
     def _column_data(self, draft: Draft) -> dict[str, str]:
         mapping = mapping_completed(Mapping(), self.table, draft, bold=True)
-        roles = {getattr(mapping, role): role for role in SINGLE_ROLES}
+        roles = {getattr(mapping, role): role for role in SINGLE_ROLES} | dict.fromkeys(mapping.raters, "rater")
         labels = {label.column: label for label in mapping.labels}
         data = {}
         for place, column in enumerate(self.columns):
             label = labels.get(column.name)
-            data[f"role-{place}"] = "code" if label else roles.get(column.name, "")
+            data[f"role-{place}"] = ("tick" if label.is_tick else "code") if label else roles.get(column.name, "")
             data[f"dimension-{place}"] = label.dimension if label else ""
             data[f"rater-{place}"] = label.rater if label else ""
         return data
@@ -140,7 +160,7 @@ class MappingForm(forms.Form):
             whole = table.sheet.name if len(self.tables) > 1 else "the whole file"
             add(f"sheet-{place}", forms.BooleanField(), f"Read {table.sheet.name}")
             add(f"sheet-rater-{place}", forms.CharField(max_length=200), f"Rater of {whole}")
-        roles = [("", "Not used"), *(LABEL_ROLES | SINGLE_ROLES | FIELD_ROLES).items()]
+        roles = [("", "Not used"), *(LABEL_ROLES | SINGLE_ROLES | OTHER_ROLES | FIELD_ROLES).items()]
         for place, column in enumerate(self.columns):
             add(f"role-{place}", forms.ChoiceField(choices=roles), f"Role of {column.name}")
             dimension = forms.CharField(max_length=200)
@@ -149,6 +169,35 @@ class MappingForm(forms.Form):
             add(f"rater-{place}", forms.CharField(max_length=200), f"Rater of {column.name}")
         choices = [("", "(all rows)"), *((column.name, column.name) for column in self.table.columns)]
         self.fields["only_column"].choices = choices  # type: ignore[attr-defined]
+
+    def ask(self, questions: Sequence[Question]) -> None:
+        """The form then holds the likeliest answer to each, as the page shows it."""
+        self.questions = questions
+        given = {name: text for name, text in self.data.items() if not name.startswith("answer-")}
+        answers = [*self.answers, *(question.remedies[0] for question in questions)]
+        self.data = given | {f"answer-{place}": json.dumps(answer) for place, answer in enumerate(answers)}
+
+    def answer_rows(self) -> list[tuple[str, str, str]]:
+        """The field's name, its value and its label, for each answer so far."""
+        return [
+            (
+                f"answer-{place}",
+                json.dumps(answer),
+                f"{listed(answer.values, 5)}: " * bool(answer.values) + answer.worded("page"),
+            )
+            for place, answer in enumerate(self.answers)
+        ]
+
+    def question_rows(self) -> list[tuple[str, str, list[tuple[str, str]]]]:
+        """The field's name, the question, and each answer's value and label."""
+        return [
+            (
+                f"answer-{place}",
+                worded(cause, tuple(remedy for remedy in remedies if not remedy.is_answer), "page"),
+                [(json.dumps(remedy), remedy.worded("page")) for remedy in remedies if remedy.is_answer],
+            )
+            for place, (cause, remedies) in enumerate(self.questions, len(self.answers))
+        ]
 
     def sheet_rows(self) -> list[tuple[Any, ...]]:
         return [(t, self[f"sheet-{place}"], self[f"sheet-rater-{place}"]) for place, t in enumerate(self.tables)]
@@ -177,24 +226,38 @@ class MappingForm(forms.Form):
         if any(sheets.values()) and not all(sheets.values()):
             raise Refusal("Name a rater for every ticked sheet, or for none of them.")
         single: dict[str, Any] = {}
-        labels = []
+        labels, raters, confidences = [], [], []
         for place, column in enumerate(self.columns):
             role, dimension, rater = (given[f"{name}-{place}"] for name in ("role", "dimension", "rater"))
             if role in SINGLE_ROLES and single.setdefault(role, column.name) != column.name:
                 raise Refusal(f"{single[role]!r} and {column.name!r} are both “{SINGLE_ROLES[role]}”. Choose one.")
             if role in LABEL_ROLES | FIELD_ROLES:
                 kind, split = role * (role in FIELD_ROLES), USUAL_SEPARATORS * (role == "codes")
-                labels.append(LabelColumn(dimension or column.heading or column.name, column.name, rater, kind, split))
+                name = dimension or (UNNAMED if role == "tick" else column.heading or column.name)
+                labels.append(LabelColumn(name, column.name, rater, kind, split, is_tick=role == "tick"))
+            elif role == "rater":
+                raters.append(column.name)
+            elif role == "confidence":
+                confidences.append((dimension or re.sub(r"(?i)[ _]*confidence[ _]*", "", column.heading), column.name))
         if not self.is_export and not labels:
             raise Refusal("The file holds no labels: no column has the role of a label. Give one that role.")
-        if not self.is_export and "item" not in single:
-            raise Refusal("Give the role “Item” to the column of links, numbers or hashes.")
-        return Mapping(
+        mapping = Mapping(
             **{"repository": given["repository"]} | single,
             sheets=tuple(sheets),
             sheet_raters={name: rater for name, rater in sheets.items() if rater},
             labels=tuple(labels),
+            raters=tuple(raters),
+            confidences=tuple(confidences),
             only=((given["only_column"], given["only_value"]),) if given["only_column"] else (),
-            new_codes=given["new_codes"],
+            **{name: given[name] for name in ("new_codes", "each_row", "model", "random_sample")},
             is_complete=True,
         )
+        return reduce(Mapping.answered, self.answers, mapping)
+
+
+def _answer_read(text: str) -> Remedy | None:
+    with suppress(ValueError, TypeError, RecursionError):
+        name, values = json.loads(text)
+        if name in ANSWERS and isinstance(values, list) and all(isinstance(value, str) for value in values):
+            return Remedy(name, tuple(values))
+    return None

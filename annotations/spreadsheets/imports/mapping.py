@@ -1,9 +1,13 @@
 """What the user says that a file's columns mean."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from annotations.spreadsheets.imports.remedies import Remedy
 from scrapers.items.references import repository_in
+
+# With their Chinese and Japanese forms.
+USUAL_SEPARATORS = ",;|\n，；、｜"
 
 
 @dataclass(frozen=True)
@@ -17,9 +21,11 @@ class LabelColumn:
     kind: str = ""
     # The characters that part several values in a cell.
     split: str = ""
+    # The heading is the code, and the cells say whether it applies.
+    is_tick: bool = False
 
-
-USUAL_SEPARATORS = ",;|\n"
+    def __str__(self) -> str:
+        return f"{self.dimension}@{self.rater}={self.column}" if self.rater else f"{self.dimension}={self.column}"
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,8 @@ class Mapping:
     repository: str = ""
     project: str = ""
     labels: tuple[LabelColumn, ...] = ()
-    rater: str = ""
+    # Columns of raters' names. Where there are several, each dimension's columns are dealt out to them in order.
+    raters: tuple[str, ...] = ()
     # By sheet, the rater whose labels it holds.
     sheet_raters: dict[str, str] = field(default_factory=dict)
     # Columns with a value to keep. A row needs one of the values in each column.
@@ -40,23 +47,50 @@ class Mapping:
     title: str = ""
     body: str = ""
     landed_at: str = ""
+    # The paths that the item changed, one on a line.
+    paths: str = ""
     note: str = ""
     exclusion: str = ""
     duplicate_of: str = ""
     path_separator: str = ""
     new_codes: bool = False
+    # The name of the model whose labels these are, and each dimension with the column of its confidence.
+    model: str = ""
+    confidences: tuple[tuple[str, str], ...] = ()
+    # The file's items were drawn at random from the study's candidates.
+    random_sample: bool = False
     # Where true, the user has seen every column, and nothing is filled in.
     is_complete: bool = False
-    # Where true, rows that name one item are no cause for doubt.
-    expects_several_bugs: bool = False
+
+    # The answers to questions, as `remedies.ANSWERS` describes them.
+    missing: tuple[str, ...] = ()
+    literal: tuple[str, ...] = ()
+    # DIMENSION or DIMENSION=SIGNS.
+    splits: tuple[str, ...] = ()
+    unsplit: tuple[str, ...] = ()
+    # Label columns, as they print.
+    ticks: tuple[str, ...] = ()
+    each_row: bool = False
+    repeats: str = ""
+    struck: str = ""
+    uneven: str = ""
+    dates: str = ""
+    rest_not_drawn: bool = False
 
     @property
     def columns(self) -> list[str]:
         """The columns that a sheet must have."""
-        names = [self.item, "" if repository_in(self.repository) else self.repository, self.project, self.rater]
+        names = [self.item, "" if repository_in(self.repository) else self.repository, self.project, *self.raters]
         names += [self.title, self.body, self.landed_at, self.note, self.exclusion, self.duplicate_of]
         names += [label.column for label in self.labels] + [column for column, _ in self.only]
+        names += [column for _, column in self.confidences]
         return [name for name in dict.fromkeys(names) if name]
+
+    def answered(self, answer: Remedy) -> "Mapping":
+        name, _, choice = answer.name.partition(" ")
+        given = getattr(self, name)
+        changes: dict[str, Any] = {name: (*given, *answer.values) if isinstance(given, tuple) else choice or True}
+        return replace(self, **changes)
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Mapping":

@@ -2,14 +2,10 @@
 
 import hashlib
 import tempfile
-from collections import defaultdict
 from pathlib import Path
-from typing import Any
 
 from annotations.models import Import, Study
-from annotations.spreadsheets.imports.evidence import stub_paths_store
-from annotations.spreadsheets.imports.files import sheets_open
-from annotations.spreadsheets.imports.headers import loose_key
+from annotations.spreadsheets.imports.interpreting.looks import COLOURED
 from annotations.spreadsheets.imports.mapping import Mapping
 from annotations.spreadsheets.imports.plans import Plan
 from annotations.spreadsheets.imports.services import labels_import
@@ -37,10 +33,9 @@ def paper_import(*, content: bytes, lead: User, slug: str = PAPER_PRESET, filena
             return latest
 
     def review(plan: Plan) -> None:
-        plan.credit = definition["credit"]
-        # The mapping does not know that the column of paths is read too.
-        unused = f"{definition['changed_paths']!r}, "
-        plan.left_out.places = {remark.replace(unused, ""): at for remark, at in plan.left_out.places.items()}
+        plan.report.credit = definition["credit"]
+        # The authors coloured one row, and their tables count it.
+        plan.warnings.places.pop(COLOURED, None)
         if (plan.report.bugs, plan.report.items) != (definition["bugs"], definition["items"]):
             plan.warnings.add(
                 f"This copy has {plan.report.bugs:,} bugs in {plan.report.items:,} pull requests. The authors' "
@@ -64,29 +59,6 @@ def paper_import(*, content: bytes, lead: User, slug: str = PAPER_PRESET, filena
                 f"The file cannot be read as the paper's workbook. {refusal} For labels of your own, and for any "
                 "option, use `bugstudy import_labels`."
             ) from refusal
-        if record:
-            stub_paths_store(paths_by_item=_changed_paths(record.study, path, definition))
     if record := record or standing.first():
         return record
     raise Refusal(f"The study {slug!r} already has a decision for each of the workbook's items. Choose another name.")
-
-
-def _changed_paths(study: Study, path: Path, definition: dict[str, Any]) -> dict[int, list[str]]:
-    """By item id. A copy without the column has none, and a number that a project has twice gets none."""
-    mapping = definition["mapping"]
-    wanted = [loose_key(name) for name in (mapping["project"], mapping["item"], definition["changed_paths"])]
-    item_ids = defaultdict(list)
-    for project, number, item_id in study.candidates.values_list("project__name", "item__number", "item_id"):
-        item_ids[loose_key(project), str(number)].append(item_id)
-    paths: dict[int, list[str]] = defaultdict(list)
-    with sheets_open(path) as sheets:
-        for sheet in (sheet for sheet in sheets if sheet.name in mapping["sheets"]):
-            headings: list[str] = []
-            for _, cells in sheet.rows():
-                if not set(wanted) <= set(headings):
-                    headings = list(map(loose_key, cells))
-                    continue
-                project, cell, names = (dict(zip(headings, cells, strict=False)).get(key, "") for key in wanted)
-                if len(ids := item_ids[loose_key(project), cell.strip()]) == 1:
-                    paths[ids[0]] += filter(None, map(str.strip, names.splitlines()))
-    return paths

@@ -1,5 +1,6 @@
-"""What puts a problem right. The command names an option for it, and the page one of its controls."""
+"""What puts a problem right. The command names an option for it, and the page a control or a choice."""
 
+import shlex
 from typing import Literal, NamedTuple
 
 from bugstudy.errors import Conflict, Refusal
@@ -8,20 +9,16 @@ Side = Literal["command", "page"]
 
 _NEW_CODES = "tick “Add unknown dimensions and codes”"
 _SEVERAL = "the role “Label: several codes”"
-# The command's sentence, and the page's. A remedy's value stands for {}.
-SENTENCES = {
+# The command's sentence, and the page's. The remedy's values stand for {0} and {1}.
+ADVICE = {
     "new_code": ("Correct it, or add --new-codes.", f"Correct it, or {_NEW_CODES}."),
     "new_dimension": ("To add it and its codes, add --new-codes.", f"To add it and its codes, {_NEW_CODES}."),
-    "split": (
+    "maybe_split": (
         "If the cell holds several codes, say so with --split.",
         f"If the cell holds several codes, give it {_SEVERAL}.",
     ),
-    "split_again": (
-        "To count each value, undo this import if it was saved, and repeat it with --split {}.",
-        f"To count each value, undo this import if it was saved, and repeat it with {_SEVERAL}.",
-    ),
     "allow_several": (
-        "To let it take several, add --split {} --new-codes.",
+        "To let it take several, add --split {0} --new-codes.",
         f"To let it take several, give it {_SEVERAL}, and {_NEW_CODES}.",
     ),
     "field": (
@@ -29,31 +26,82 @@ SENTENCES = {
         "To keep the column as plain text, give it the role “Plain field”.",
     ),
     "label": ("Give it with --label.", "Give it the role “Label”."),
-    "item": ("Is --item the column that tells the items apart?", "Is “Item” the column that tells the items apart?"),
-    "repository": (
-        "Give --repo OWNER/NAME, or the column that has it.",
-        "Fill in “Repository”, or give that role to the column that has it.",
+    "raters": (
+        "If the columns are two raters', write --label DIMENSION@RATER=COLUMN.",
+        "If the columns are two raters', name the rater of each.",
     ),
+    "item": (
+        "If a column tells the items apart, give it with --item.",
+        "If a column tells the items apart, give it the role “Item”.",
+    ),
+    "repository": (
+        "If they are on GitHub, give --repo OWNER/NAME, or the column that has it.",
+        "If they are on GitHub, fill in “Repository”, or give that role to the column that has it.",
+    ),
+    "model": ("Name the model with --model.", "Fill in “Model”."),
     "only": ("Use --only to leave rows out.", "Use “Read only the rows where” to leave rows out."),
+    "drawn": (
+        "If they were drawn and hold no bug, read them too, with a reason in the column for --exclusion.",
+        "If they were drawn and hold no bug, read them too, with a “Reason for exclusion”.",
+    ),
     "conflict": (
         "Add --keep to leave those as they are, or --overwrite to take the file's word.",
         "Preview, and choose.",
     ),
-    "encoding": (
-        "Save it as CSV UTF-8, or give its encoding: --encoding cp1252 for Excel's plain CSV on Windows "
-        "(Windows-1252), --encoding utf-16 for its Unicode Text (UTF-16).",
+    "utf_16": ("If it is Excel's Unicode Text, add --encoding utf-16.", "It may be Excel's Unicode Text (UTF-16)."),
+    "encoding": ("If it has the word “{1}”, add --encoding {0}.", "If it has the word “{1}”, it is in {0}."),
+    "other_encoding": (
+        "Otherwise save it as CSV UTF-8, or name its encoding with --encoding.",
         "Save it as CSV UTF-8, or choose its encoding.",
     ),
+}
+# Answers to a question: the command's option, and what it says. Each is a field of `Mapping`.
+ANSWERS = {
+    "missing": ("--missing", "read such a cell as empty"),
+    "literal": ("--literal", "read such a cell as one code, as typed"),
+    "splits": ("--split", "count each of the codes in a cell"),
+    "unsplit": ("--no-split", "read each bug as having one code"),
+    "ticks": ("--ticks", "read the headings as the codes, and the cells as tick marks"),
+    "each_row": ("--each-row", "make every row an item of its own"),
+    "repeats last": ("--repeats", "keep only the last of such rows"),
+    "repeats first": ("--repeats", "keep only the first of such rows"),
+    "repeats bugs": ("--repeats", "count such rows as several bugs of one item"),
+    "struck skip": ("--struck", "leave out what is struck through"),
+    "struck read": ("--struck", "read what is struck through"),
+    "uneven skip": ("--uneven", "leave out rows with a cell too many"),
+    "uneven read": ("--uneven", "read rows with a cell too many as they stand"),
+    "dates day-first": ("--dates", "read 03/04/2021 as 3 April"),
+    "dates month-first": ("--dates", "read 03/04/2021 as March 4"),
+    "rest_not_drawn": ("--rest-not-drawn", "take only the rows that are read for the sample"),
 }
 
 
 class Remedy(NamedTuple):
+    """`name` is a key of ADVICE or of ANSWERS."""
+
     name: str
-    value: str = ""
+    values: tuple[str, ...] = ()
+
+    @property
+    def is_answer(self) -> bool:
+        return self.name in ANSWERS
+
+    def worded(self, side: Side) -> str:
+        if not self.is_answer:
+            return ADVICE[self.name][side == "page"].format(*self.values)
+        option, meaning = ANSWERS[self.name]
+        if side == "page":
+            return f"{meaning[0].upper()}{meaning[1:]}."
+        values = self.values or self.name.split()[1:]
+        # The command would take a value that starts with a dash for an option.
+        flags = [f"{option}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}" for value in values]
+        return f"To {meaning}, add {' '.join(flags) or option}"
 
 
 def worded(cause: str, remedies: tuple[Remedy, ...], side: Side) -> str:
-    return " ".join([cause, *(SENTENCES[name][side == "page"].format(value) for name, value in remedies)])
+    """An option ends its line, so that it can be copied."""
+    gap = "\n  " if any(remedy.is_answer for remedy in remedies) else " "
+    return gap.join([cause, *(remedy.worded(side) for remedy in remedies)])
 
 
 class Curable(Refusal):
@@ -73,3 +121,16 @@ class Curable(Refusal):
 
 class CurableConflict(Curable, Conflict):
     pass
+
+
+class Question(NamedTuple):
+    """The file can be read in two ways that give different figures. The likeliest answer comes first."""
+
+    cause: str
+    remedies: tuple[Remedy, ...]
+
+
+class Unanswered(Refusal):
+    def __init__(self, *questions: Question) -> None:
+        super().__init__("\n".join(worded(*question, "command") for question in questions))
+        self.questions = questions

@@ -5,29 +5,34 @@ from dataclasses import asdict, dataclass, field
 from itertools import groupby
 from typing import Any
 
-from annotations.spreadsheets.imports.headers import listed
-from annotations.spreadsheets.imports.remedies import Remedy, Side, worded
+from annotations.spreadsheets.imports.names import listed
+from annotations.spreadsheets.imports.remedies import Question, Remedy, Side, worded
 from bugstudy.wording import counted
 
 # A sheet's name and a row's number.
 Place = tuple[str, int]
 
 
-def rows_named(numbers: Iterable[int]) -> str:
-    """Such as "rows 3 and 6", or "rows 2, 5-9 and 12"."""
+def rows_named(numbers: Iterable[int], most: int | None = None) -> str:
+    """Such as "rows 3 and 6", or "rows 2, 5-9 and 12". Past `most` such parts, the rest are counted."""
     ordered = sorted(set(numbers))
     parts: list[str] = []
+    named = 0
     for _, entries in groupby(enumerate(ordered), lambda entry: entry[1] - entry[0]):
+        if most and len(parts) >= most:
+            parts.append(f"{len(ordered) - named:,} more")
+            break
         run = [str(number) for _, number in entries]
         parts += [f"{run[0]}-{run[-1]}"] if len(run) > 2 else run
+        named += len(run)
     return f"row{'s' * (len(ordered) > 1)} " + " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
-def places_named(places: Iterable[Place]) -> str:
+def places_named(places: Iterable[Place], most: int | None = None) -> str:
     by_sheet: dict[str, list[int]] = {}
     for sheet, number in places:
         by_sheet.setdefault(sheet, []).append(number)
-    return "; ".join(f"sheet {sheet!r}, " * bool(sheet) + rows_named(rows) for sheet, rows in by_sheet.items())
+    return "; ".join(f"sheet {sheet!r}, " * bool(sheet) + rows_named(rows, most) for sheet, rows in by_sheet.items())
 
 
 class Remarks:
@@ -41,10 +46,15 @@ class Remarks:
         self.places.setdefault(message, []).extend(places)
         self.remedies[message] = remedies
 
+    def _placed(self, message: str, most: int | None = None) -> str:
+        line = f"{places_named(at, most)}: {message}" if (at := self.places[message]) else message
+        return line[0].upper() + line[1:]
+
     def lines(self, side: Side) -> list[str]:
-        texts = ((worded(message, self.remedies.get(message, ()), side), at) for message, at in self.places.items())
-        lines = (f"{places_named(at)}: {text}" if at else text for text, at in texts)
-        return [line[0].upper() + line[1:] for line in lines]
+        return [worded(self._placed(message), self.remedies[message], side) for message in self.places]
+
+    def as_questions(self) -> list[Question]:
+        return [Question(self._placed(message, 10), self.remedies[message]) for message in self.places]
 
 
 @dataclass
@@ -59,10 +69,14 @@ class Report:
     bugs: int = 0
     excluded: int = 0
     bugs_by_rater: dict[str, int] = field(default_factory=dict)
+    # The model whose labels they are, if they are no person's.
+    model: str = ""
     # Decisions and raters' verdicts, against what the study held.
     added: int = 0
     replaced: int = 0
     unchanged: int = 0
+    # Items whose title, text, date or paths the file changed, in a study that had some of its items.
+    corrected: int = 0
     # Items on which the file contradicts work done in the app.
     conflicts: int = 0
     disputes: int = 0
@@ -71,6 +85,12 @@ class Report:
     new_codes: dict[str, list[str]] = field(default_factory=dict)
     left_out: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    # For a random sample: its stratum's id, the number drawn and the size of the pool.
+    sample: dict[str, int] = field(default_factory=dict)
+    # Whom the file credits for its labels.
+    credit: str = ""
+    # Only a dry run has it: the kappas that the import gives, or why there are none.
+    agreement: list[str] = field(default_factory=list)
     # Ids of what the import added or moved, which undoing it needs.
     changes: dict[str, list[Any]] = field(default_factory=dict)
 
@@ -79,10 +99,13 @@ class Report:
 
     @property
     def changes_nothing(self) -> bool:
-        return not (self.added or self.replaced or any(self.changes.values()))
+        # Looking up an item's project may give that a repository, which is no reason to keep an import.
+        others = (ids for name, ids in self.changes.items() if name != "repositories")
+        return not (self.added or self.replaced or self.corrected or any(others))
 
     def summary(self) -> list[str]:
         made = [counted(self.bugs, "bug")] if self.bugs or not self.bugs_by_rater else []
+        made = [f"{made[0]} by the model {self.model!r}"] if self.model else made
         made += [f"{counted(count, 'bug')} by {rater!r}" for rater, count in self.bugs_by_rater.items()]
         excluded = f", {self.excluded:,} of them excluded or duplicates" if self.excluded else ""
         lines = [
@@ -90,11 +113,17 @@ class Report:
             f"{', '.join(made)} in {counted(self.items, 'item')}{excluded}.",
             f"Verdicts: {self.added:,} new, {self.replaced:,} replaced, {self.unchanged:,} already there.",
         ]
+        if self.corrected:
+            lines.append(f"A new title, text or date for {counted(self.corrected, 'item')}.")
+        if self.sample:
+            lines.append(f"A random sample: {self.sample['drawn']:,} of {counted(self.sample['pool'], 'candidate')}.")
         if self.new_projects:
             lines.append(f"New projects: {listed(self.new_projects)}.")
         lines += [f"New in {name}: {listed(codes) or 'the field itself'}." for name, codes in self.new_codes.items()]
         if self.disputes:
-            lines.append(f"Waiting for adjudication, and in no table until then: {counted(self.disputes, 'item')}.")
+            lines.append(
+                f"Waiting for adjudication: {counted(self.disputes, 'item')}. What is in dispute is in no table."
+            )
         return lines
 
     def remarks(self) -> list[str]:

@@ -14,14 +14,16 @@ from annotations.models.studies import study_lock
 from annotations.spreadsheets.changes import earlier_changes
 from annotations.spreadsheets.credit import CHANGED_BEFORE_EXPORT
 from annotations.spreadsheets.imports.codes import Draft
-from annotations.spreadsheets.imports.files import sheets_open
-from annotations.spreadsheets.imports.headers import loose_key
+from annotations.spreadsheets.imports.formats.opening import sheets_open
+from annotations.spreadsheets.imports.interpreting.gathering import rows_gather
+from annotations.spreadsheets.imports.interpreting.tables import plan_read
 from annotations.spreadsheets.imports.mapping import Mapping
+from annotations.spreadsheets.imports.names import loose_key
 from annotations.spreadsheets.imports.plans import Plan
-from annotations.spreadsheets.imports.reading import plan_read
-from annotations.spreadsheets.imports.remedies import Side
+from annotations.spreadsheets.imports.previews import RatedPairs
+from annotations.spreadsheets.imports.remedies import Side, Unanswered
 from annotations.spreadsheets.imports.reports import Report
-from annotations.spreadsheets.imports.saving import OnConflict, Saver
+from annotations.spreadsheets.imports.saving.verdicts import OnConflict, Saver
 from annotations.spreadsheets.layout import SYNTHETIC_NOTICE
 from bugstudy.accounts.models import User
 from bugstudy.analysis.codebook import Codebook
@@ -70,12 +72,12 @@ def labels_import(
     """There is no record of a dry run, or of a file that changes nothing. `review` may add to the plan's warnings.
 
     The file is read and checked before the transaction begins, as that holds SQLite's only write lock.
-    A dry run is the same import, without the evidence text, and rolled back.
+    A dry run is the same import, rolled back. It takes the evidence text only where that may correct an item's.
     """
     filename = (filename or path.name).encode(errors="replace").decode()
     draft, short_names = draft_of(study)
     with closing(Plan(draft, short_names=short_names)) as plan:
-        if not dry_run:
+        if not dry_run or (isinstance(study, Study) and study.candidates.exists()):
             plan.spool = tempfile.TemporaryFile(buffering=2**16)  # noqa: SIM115 - it closes with the plan
         # An upload's rows were counted when it came.
         with sheets_open(path, filename=filename, encoding=encoding, counts_first=side == "command") as sheets:
@@ -87,20 +89,24 @@ def labels_import(
         with transaction.atomic():
             locked = _study_locked(study, plan)
             # Only now: a new study may bring the former names of its repositories.
-            plan.gather(expects_several_bugs=mapping.expects_several_bugs)
+            rows_gather(plan, mapping, locked)
+            if questions := plan.questions.as_questions():
+                raise Unanswered(*questions)
             review(plan)
             member = locked.members.filter(user=user).first()
             record = locked.imports.create(member=member, filename=filename, checksum=checksum)
-            Saver(record, plan, on_conflict).save()
+            Saver(record, plan, mapping, on_conflict).save()
             report = plan.report
             report.left_out, report.warnings = plan.left_out.lines(side), plan.warnings.lines(side)
-            if dry_run or report.changes_nothing:
+            ratings = RatedPairs(locked, plan) if dry_run else None
+            if is_dropped := dry_run or report.changes_nothing:
                 transaction.set_rollback(True)
-                return None, report
-            _credit_keep(locked, plan.credit)
-            record.report = report.to_json()
-            record.save(update_fields=["report"])
-            return record, report
+            else:
+                _credit_keep(locked, report)
+                record.report = report.to_json()
+                record.save(update_fields=["report"])
+    report.agreement = ratings.lines() if ratings else []
+    return None if is_dropped else record, report
 
 
 def _checksum(path: Path) -> str:
@@ -129,11 +135,12 @@ def _code_ids_renew(draft: Draft, codebook: Codebook) -> None:
                 node.id = ids.get(node.id, 0)
 
 
-def _credit_keep(study: Study, credit: str) -> None:
+def _credit_keep(study: Study, report: Report) -> None:
     """An export says whose labels it holds, and they stay theirs."""
-    study.is_synthetic |= credit.startswith(SYNTHETIC_NOTICE)
-    credit = credit.removeprefix(SYNTHETIC_NOTICE).strip()
+    if report.credit.startswith(SYNTHETIC_NOTICE) and not study.is_synthetic:
+        study.is_synthetic, report.changes["synthetic"] = True, [study.id]
+    credit = report.credit.removeprefix(SYNTHETIC_NOTICE).strip()
     # A study that has the credit already counts the changes itself.
     if credit.partition(CHANGED_BEFORE_EXPORT)[0].strip() not in study.credit:
-        study.credit = f"{study.credit} {credit}".strip()
+        study.credit, report.changes["credit"] = f"{study.credit} {credit}".strip(), [credit]
     study.save(update_fields=["is_synthetic", "credit"])

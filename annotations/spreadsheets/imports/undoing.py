@@ -1,29 +1,34 @@
-"""Undo an import. Nothing is erased: each of its verdicts is followed by the one before it, or by a retraction."""
+"""Undo an import: each of its verdicts is followed by the one before it, or by a retraction. `erasing` then tidies."""
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
+from annotations.holdings.brought import items_take_back
 from annotations.judgements.decisions import decisions_append, disputes_open
 from annotations.models import (
     Annotation,
     Assignment,
     Candidate,
-    Code,
-    CodebookChange,
     Decision,
     Dispute,
     Import,
-    Label,
     Member,
+    Study,
 )
 from annotations.models.studies import study_lock
-from annotations.spreadsheets.changes import earlier_changes
-from annotations.spreadsheets.imports.additions import UNDONE, projects_prune
-from annotations.spreadsheets.imports.saving import imported_round_close
+from annotations.predictions.storing import predictions_import_undo
+from annotations.rounds.closing import round_settle
+from annotations.spreadsheets.imports.saving.additions import projects_prune
+from annotations.spreadsheets.imports.saving.erasing import Eraser
+from annotations.spreadsheets.imports.saving.samples import sample_take_back
+from annotations.spreadsheets.layout import SYNTHETIC_NOTICE
 from bugstudy.database.batching import batches
-from bugstudy.database.bulk import rows_insert, rows_update
+from bugstudy.database.bulk import IdList, rows_insert, rows_update
 from bugstudy.errors import Conflict
+from scrapers.models import Repository
+
+UNDONE = "Its import was undone."
 
 
 @transaction.atomic
@@ -33,15 +38,23 @@ def import_undo(*, record: Import, member: Member | None) -> int:
     if not Import.objects.filter(id=record.id, undone_at=None).update(undone_at=timezone.now()):
         raise Conflict(f"Import {record.id} has already been undone.")
     _order_check(record)
+    eraser = Eraser(record)
+    predicted = predictions_import_undo(record=record)
     decided = set(record.decisions.values_list("candidate_id", flat=True))
     unsettled = _decisions_undo(record)
     rated = _annotations_undo(record)
     if round := study.rounds.filter(is_imported=True).first():
-        imported_round_close(round, rated | unsettled)
-    _moves_undo(record)
-    kept = _candidates_release(decided | rated)
+        round_settle(round=round, candidate_ids=rated | unsettled)
+    items_take_back(record)
+    sample_take_back(record)
+    _projects_restore(record)
+    kept = _candidates_release(study, decided | rated | predicted | eraser.original_ids)
+    _credit_undo(study, record)
+    eraser.history_erase(decided | rated)
+    eraser.items_erase()
     projects_prune(study)
-    _codes_retire(record, member)
+    eraser.codebook_restore(member)
+    eraser.round_restore()
     record.refresh_from_db()
     return kept
 
@@ -107,50 +120,51 @@ def _annotations_undo(record: Import) -> set[int]:
     return {row[1] for row in current}
 
 
-def _moves_undo(record: Import) -> None:
-    """A project that the moves left empty is gone, and is made again."""
-    moves, projects = record.report.get("changes", {}).get("moves", ()), record.study.projects
-    former = {
-        project_id: projects.filter(id=project_id).first() or projects.get_or_create(name=name)[0]
-        for project_id, name in {(project_id, name) for _, project_id, name in moves}
-    }
+def _projects_restore(record: Import) -> None:
+    """A project that the import's moves left empty is gone, and is made again in its old place."""
+    changes, projects = record.report.get("changes", {}), record.study.projects
+    moves = changes.get("moves", ())
+    repositories = {project_id: ids for project_id, *ids in changes.get("emptied", ())}
+    former = {}
+    for project_id, name in {(project_id, name) for _, project_id, name in moves}:
+        project = projects.filter(id=project_id).first() or projects.filter(name=name).first()
+        former[project_id] = project = project or projects.create(id=project_id, name=name)
+        project.repositories.add(*Repository.objects.filter(id__in=repositories.get(project_id, ())))
     rows_update(Candidate, "project_id", ((move[0], former[move[1]].id) for move in moves))
 
 
-def _candidates_release(candidate_ids: set[int]) -> int:
+def _candidates_release(study: Study, candidate_ids: set[int]) -> int:
     """Take out the imported items of which nothing is said any more. Count those that the app has decided."""
-    in_use = Assignment.objects.filter(Q(annotation__isnull=False) | Q(round__is_imported=False))
+    rated = Assignment.objects.filter(Q(annotation__isnull=False) | Q(round__is_imported=False), round__study=study)
+    originals = {
+        *study.candidates.duplicates().original_ids(),
+        *rated.filter(annotation__verdict__duplicate_of__isnull=False).values_list(
+            "annotation__verdict__duplicate_of", flat=True
+        ),
+    }
     kept = 0
     for batch in batches(candidate_ids):
-        candidates = Candidate.objects.filter(id__in=batch).selected()
-        candidates.undecided().filter(
-            ~Exists(in_use.filter(candidate=OuterRef("id"))), origin=Candidate.Origin.IMPORT
+        candidates = Candidate.objects.filter(id__in=IdList(batch)).selected()
+        imported = candidates.undecided().filter(origin=Candidate.Origin.IMPORT)
+        # The selection rule may have taken the item since.
+        imported.filter(matched__isnull=False).update(origin=Candidate.Origin.RULE)
+        imported.filter(~Exists(rated.filter(candidate=OuterRef("id"))), predictions=None).exclude(
+            id__in=IdList(filter(None, originals))
         ).update(is_selected=False, is_undone=True, reason=UNDONE)
         in_app = Q(decision__origin=Decision.Origin.ADJUDICATION) | Q(decision__round__is_imported=False)
         kept += candidates.filter(in_app).with_decision().count()
     return kept
 
 
-def _codes_retire(record: Import, member: Member | None) -> None:
-    """Codes are never deleted. Those that undone imports brought, and that nothing uses, are retired."""
-    study = record.study
-    added = earlier_changes(study, "codes", is_undone=True) - earlier_changes(study, "codes", is_undone=False)
-    dimension_ids = earlier_changes(study, "dimensions", is_undone=True)
-    if not added and not dimension_ids:
+def _credit_undo(study: Study, record: Import) -> None:
+    """A credit goes with the last import that gave it. One that the study had before any of them stays."""
+    if not (given := record.report.get("credit")):
         return
-    labels = Label.objects.filter(dimension__study=study).values_list("dimension_id", "code_id").distinct()
-    used = {
-        *labels.filter(bug__verdict__decisions__candidate__decision=F("bug__verdict__decisions")),
-        *labels.filter(bug__verdict__annotations__assignment__annotation=F("bug__verdict__annotations")),
-    }
-    codes = {code.id: code for code in Code.objects.filter(dimension__study=study)}
-    needed = [code_id for _, code_id in used if code_id]
-    needed += [code.id for code in codes.values() if code.id not in added and code.state != Code.State.RETIRED]
-    for code_id in needed:
-        needed += filter(None, [codes[code_id].parent_id, codes[code_id].merged_into_id])
-    retired = Code.objects.filter(id__in=added - set(needed), state=Code.State.ACTIVE).update(state=Code.State.RETIRED)
-    unused = dimension_ids - {dimension_id for dimension_id, _ in used} - {codes[i].dimension_id for i in needed}
-    retired += study.dimensions.filter(id__in=unused, is_retired=False).update(is_retired=True)
-    if retired:
-        summary = f"Undoing the import of {record.filename} retired the codes and dimensions that only it had used."
-        CodebookChange.objects.create(study=study, member=member, action="import", summary=summary)
+    standing = [text or "" for text in study.imports.filter(undone_at=None).values_list("report__credit", flat=True)]
+    undone = list(study.imports.exclude(undone_at=None).values_list("report__changes", flat=True))
+    credit = given.removeprefix(SYNTHETIC_NOTICE).strip()
+    if any(credit in (each or {}).get("credit", ()) for each in undone) and not any(credit in t for t in standing):
+        study.credit = " ".join(filter(None, map(str.strip, study.credit.split(credit, 1))))
+    if any("synthetic" in (each or {}) for each in undone) and given.startswith(SYNTHETIC_NOTICE):
+        study.is_synthetic = any(text.startswith(SYNTHETIC_NOTICE) for text in standing)
+    study.save(update_fields=["credit", "is_synthetic"])

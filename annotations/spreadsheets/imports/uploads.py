@@ -12,7 +12,7 @@ from django.contrib.sessions.backends.base import SessionBase
 from django.core.files.storage import FileSystemStorage
 from django.core.files.uploadedfile import UploadedFile
 
-from annotations.spreadsheets.imports.files import size_check
+from annotations.spreadsheets.imports.formats.opening import size_check
 from bugstudy.errors import Refusal
 
 KEPT_SECONDS = 24 * 3600

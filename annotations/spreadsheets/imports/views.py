@@ -12,10 +12,10 @@ from django.views.decorators.http import require_POST
 from annotations.access import require_figures, study_view
 from annotations.models import Import, Member, Study
 from annotations.selection.scraping import evidence_fetch_start, incomplete_items
-from annotations.spreadsheets.imports.files import sheets_open
+from annotations.spreadsheets.imports.formats.opening import sheets_open
 from annotations.spreadsheets.imports.forms import MappingForm, NewStudyUploadForm, UploadForm
 from annotations.spreadsheets.imports.previews import Preview
-from annotations.spreadsheets.imports.remedies import Curable
+from annotations.spreadsheets.imports.remedies import Curable, Unanswered
 from annotations.spreadsheets.imports.reports import Report
 from annotations.spreadsheets.imports.services import Target, draft_of, labels_import
 from annotations.spreadsheets.imports.undoing import import_undo
@@ -29,7 +29,7 @@ SHOWN_REMARKS = 200
 
 
 def _page(request: HttpRequest, member: Member | None, name: str, **context: Any) -> HttpResponse:
-    context["base"] = "study_base.html" if member else "base.html"
+    context |= {"base": "study_base.html" if member else "base.html", "member": member}
     return render(request, f"imports/{name}.html", context, status=400 if context.get("problem") else 200)
 
 
@@ -105,6 +105,9 @@ def mapping(request: HttpRequest, member: Member | None = None, *, token: str) -
             side="page",
             review=preview.fill,
         )
+    except Unanswered as unanswered:
+        form.ask(unanswered.questions)
+        return _page(request, member, "mapping", **context)
     except Refusal as refusal:
         return _page(request, member, "mapping", **context, problem=Curable.of(refusal).on_page())
     if record:

@@ -17,6 +17,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from annotations.codebooks.additions import code_add, dimension_add
+from annotations.holdings.lookup import items_get_or_create
 from annotations.judgements.answers import Answer
 from annotations.judgements.current_codebook import codebook_of
 from annotations.judgements.verdicts import answer_read, verdicts_create
@@ -26,7 +27,7 @@ from annotations.spreadsheets.exports.writers import CUT_MARK, EXCEL_CELL, FORMA
 from annotations.studies.services import project_add, study_create
 from bugstudy.analysis.codebook import name_key
 from bugstudy.errors import Refusal
-from scrapers.items.references import Reference, items_get_or_create
+from scrapers.items.references import Reference
 from scrapers.models import Item
 from tests.annotations.spreadsheets.imports.helpers import run
 from tests.team import Team
@@ -46,6 +47,7 @@ REFERENCES = [
     Reference("commit", "acme/opt", None, "1234567" + "e" * 33),
     Reference("link", url="https://bugs.example.org/show?id=9&x=1"),
     Reference("finding", url="tvmfuzz:0a1b"),
+    Reference("key", url="7"),
 ]
 
 
@@ -67,7 +69,9 @@ def study_draw(draw):
     plain = {"text": values, "number": st.sampled_from(["-3", "1.50", "+1e3"]), "date": st.just("2020-11-08")}
     for kind, strategy in plain.items():
         labels[dimension_add(study=study, name=kind, kind=kind).key] = strategy
-    item_ids = items_get_or_create(REFERENCES, text_of=lambda reference: (draw(texts), draw(texts)))
+    item_ids = items_get_or_create(study, REFERENCES)
+    for item_id in item_ids:
+        Item.objects.filter(id=item_id).update(title=draw(texts), body=draw(texts))
     candidates = [study.candidates.create(item_id=item_id, project=project, origin="hand") for item_id in item_ids]
     bugs = st.lists(st.fixed_dictionaries({}, optional=labels), min_size=1, max_size=2).map(tuple)
     codebook, now = codebook_of(study), study.created_at
@@ -201,7 +205,7 @@ def test_the_papers_layout_keeps_a_title_too(team, tmp_path):
         run("export_labels", "--study", "compilers", "--layout", "paper", "--output", tmp_path / "bugs.csv")
         transaction.set_rollback(True)
     run("import_labels", tmp_path / "bugs.csv", "--study", "compilers")
-    assert Item.objects.get().title == "-fix"
+    assert team.study.candidates.get().item.title == "-fix"
 
 
 def test_only_evidence_is_cut_to_fit_excel(team):

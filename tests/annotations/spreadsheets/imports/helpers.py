@@ -6,6 +6,7 @@ from collections import Counter
 from types import SimpleNamespace
 
 import openpyxl
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 
 from annotations.models import Study
@@ -38,3 +39,31 @@ def workbook(change=lambda book: None, **sheets):
     change(book)
     book.save(content := io.BytesIO())
     return content.getvalue()
+
+
+def agreement(*fields, slug="study"):
+    rows = json.loads(run("agreement", "--study", slug, "--format", "json").out)
+    return {
+        row["dimension"]: tuple(row[field] and round(row[field], 6) for field in fields)
+        for row in rows
+        if (row["round"], row["level"]) == ("all", "top")
+    }
+
+
+def codes(column, slug="study"):
+    """Like `tally`, with each of a bug's several codes counted."""
+    return Counter(name for row in exported(slug) if row[column] for name in row[column].split("; "))
+
+
+def uploaded(client, url, content, name="labels.csv", **fields):
+    return client.post(url, {"file": SimpleUploadedFile(name, content), **fields}, follow=True)
+
+
+def submitted(client, page, **changes):
+    """Send the mapping form as the page shows it."""
+    return client.post(page.request["PATH_INFO"], page.context["form"].data | changes, follow=True)
+
+
+def imported(client, page, **changes):
+    preview = submitted(client, page, **changes)
+    return submitted(client, preview, confirmed=preview.context["signature"], **changes)

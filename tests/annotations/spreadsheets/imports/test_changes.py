@@ -7,11 +7,16 @@ from annotations.models import Annotation, Decision, Dispute, Import, Study
 from bugstudy.errors import Conflict
 from tests.annotations.spreadsheets.imports.helpers import exported, run, tally
 
-BOTH = "--item url --label symptom@a=a --label symptom@b=b --new-codes"
+BOTH = "--item url --label symptom@a=a --label symptom@b=b --new-codes --repeats bugs"
 
 
 def undo(*number, study="study"):
     return run("undo_import", "--study", study, *number)
+
+
+def summary(said):
+    """Only a dry run tells the kappa."""
+    return [line for line in said.out.splitlines()[:-1] if "kappa" not in line.lower()]
 
 
 def open_disputes():
@@ -34,7 +39,7 @@ def test_a_dry_run_reports_what_the_import_then_does(load, first, second):
         ("url,a,b\n~1,Hang,Crash\n~2,Hang,Crash\n~4,Leak,Hang\n~4,Hang,\n", second),
     ]:
         trial, real = load(content, f"{flags} --dry-run"), load(content, flags)
-        assert trial.out.splitlines()[:-1] == real.out.splitlines()[:-1]
+        assert summary(trial) == summary(real)
         assert real.err.startswith(trial.err)
 
 
@@ -44,7 +49,7 @@ def test_a_dry_run_reports_the_projects_and_repositories_of_new_items(load):
             load(f"url,project,symptom\n{rows}", f"--label symptom --new-codes {flag}") for flag in ("--dry-run", "")
         )
         assert "New projects" in real.out
-        assert trial.out.splitlines()[:-1] == real.out.splitlines()[:-1]
+        assert summary(trial) == summary(real)
         assert real.err.startswith(trial.err)
 
 
@@ -104,15 +109,12 @@ def test_undo_goes_back_one_import_at_a_time(load, label):
     assert not Study.objects.get().candidates.filter(is_selected=True).exists()
     load("url,symptom\n~1,Hang\n", flags)
     assert tally("symptom") == {"Hang": 1}
-    assert dict(Study.objects.get().dimensions.get().codes.values_list("name", "state")) == {
-        "Crash": "retired",
-        "Hang": "active",
-    }
+    assert dict(Study.objects.get().dimensions.get().codes.values_list("name", "state")) == {"Hang": "active"}
 
 
 def test_undoing_either_rater_settles_the_round_again(load):
     load("url,a\n~1,Crash\n", "--item url --label symptom@a=a --new-codes")
-    load("url,b\n~1,Hang\n", "--item url --label symptom@b=b --new-codes")
+    load("url,b\n~1,Hang\n", "--item url --label symptom@b=b --new-codes --repeats bugs")
     assert (exported(), open_disputes().count()) == ([], 1)
     undo(Import.objects.earliest("id").id)
     assert (tally("symptom"), open_disputes().count()) == ({"Hang": 1}, 0)

@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from annotations.models import Study
-from annotations.spreadsheets.imports import sheets
+from annotations.spreadsheets.imports.formats import sheets
 from bugstudy.errors import Refusal
 from tests.annotations.spreadsheets.imports.helpers import PULL, exported, tally, workbook
 
@@ -60,7 +60,7 @@ SMALL_BOOK = workbook(bugs=[["url", "symptom"], [f"{PULL}1", "Crash"]])
 UNREADABLE = {
     "is empty": b"",
     "is a PDF": b"%PDF-1.7\n",
-    "old Excel": b"\xd0\xcf\x11\xe0\xa1\xb1",
+    "not a whole XLS workbook": b"\xd0\xcf\x11\xe0\xa1\xb1",
     "web page": b"\n<!DOCTYPE html><html>",
     "ZIP archive": zipped(mimetype="application/vnd.oasis.opendocument.spreadsheet"),
     "not a whole XLSX": SMALL_BOOK[:-200],
@@ -75,7 +75,10 @@ UNREADABLE = {
     "Row 1 holds a character": '{"url": "~1", "symptom": "\\ud800"}',
     "Did you mean 'symptoms'": "url,symptoms\n~1,Crash\n",
     r"several columns 'symptom'. Name one of: 'symptom \(B\)'": "url,symptom,symptom\n~1,Crash,Hang\n",
-    "Give --repo": "url,symptom\n1,Crash\n",
+    "not a whole OpenDocument": zipped(**{"content.xml": "<a>"}),
+    "JSON is valid, but its row 1": '["a", "b"]',
+    "not valid JSON: Expecting value, at line 3": '{\n"a": {"symptom": "Crash"},\n"b": }',
+    "the key '7' twice": '{"7": {"symptom": "Crash"}, "7": {"symptom": "Hang"}}',
     "row 2: the formula =A1 has no saved result": workbook(bugs=[["url", "symptom"], [f"{PULL}1", "=A1"]]),
 }
 

@@ -7,7 +7,7 @@ from datetime import date
 import pytest
 
 from bugstudy.errors import Refusal
-from tests.annotations.spreadsheets.imports.helpers import PULL, exported, run, tally, workbook
+from tests.annotations.spreadsheets.imports.helpers import PULL, exported, tally, workbook
 
 LABEL = "--item url --label symptom --new-codes"
 
@@ -64,7 +64,7 @@ def test_counts_under_the_data_are_no_bugs(load):
 
 
 def test_numbers_are_labels_where_the_column_has_them(load):
-    load("url,symptom\n1,NA\n2,1\n\n3,2\n4,NA\n", f"{LABEL} --repo acme/opt")
+    load("url,symptom\n1,NA\n2,1\n\n3,2\n4,NA\n", f"{LABEL} --repo acme/opt --literal NA")
     assert tally("symptom") == {"NA": 2, "1": 1, "2": 1}
 
 
@@ -110,25 +110,6 @@ def test_ratings_that_find_no_partner(load):
     assert "no other rater" not in load("url,s\n~1,Crash\nhttp://bugs.example.org/1,Hang\n", flags.format("a")).err
     said = load("url,s\nhttps://bugs.example.org/1,Hang\nhttp://bugs.example.org/2,Hang\n~1,Crash\n", flags.format("b"))
     assert "Row 3: no other rater has labelled the item" in said.err
-
-
-@pytest.mark.parametrize(("sign", "option"), [(", ", "symptom"), ("\n", "symptom"), (" + ", "'symptom=+'")])
-def test_the_warning_of_several_values_leads_to_the_right_counts(load, sign, option):
-    content = f'url,symptom\n~1,Crash\n~2,"Crash{sign}Hang"\n~3,"Crash{sign}Hang"\n~4,Hang\n'
-    said = load(content).err
-    assert "several values in a cell, in 2 rows" in said
-    assert f"repeat it with --split {option}." in said
-    assert "Merge" not in said
-    if sign != "\n":
-        assert "Symptom is not split in 2 rows" in load(content, f"{LABEL} --split {option} --dry-run").err
-    run("undo_import", "--study", "study")
-    assert "Warning" not in load(content, f"{LABEL} --split {option}").err
-    assert tally("symptom") == {"Crash": 1, "Crash; Hang": 2, "Hang": 1}
-
-
-def test_a_second_column_that_holds_no_children(load):
-    said = load("url,a,b\n~1,Crash,Hang\n~2,Hang,Hang\n", "--item url --label s=a --label s=b --new-codes")
-    assert "gives codes such as 'Crash > Hang'" in said.err
 
 
 def test_several_numbers_or_hashes_in_a_cell(load):

@@ -4,7 +4,6 @@ import pytest
 
 from annotations.models import Study
 from bugstudy.errors import Refusal
-from scrapers.models import Item
 from tests.annotations.spreadsheets.imports.helpers import PULL, exported, tally, workbook
 from tests.processes import Installation
 
@@ -43,7 +42,7 @@ def test_an_unknown_code_is_refused_with_the_nearest(load):
 
 def test_words_for_nothing_are_labels_and_an_empty_cell_is_missing(load):
     content = "url,symptom,stage\n~1,None,No stage\n~2,NA,\n~3,unknown,\n~4,,\n"
-    said = load(content, f"{PRESET} --label symptom=symptom --label stage=stage --new-codes")
+    said = load(content, f"{PRESET} --label symptom=symptom --label stage=stage --new-codes --literal NA")
     assert [(row["symptom"], row["stage"]) for row in exported()][:3] == [
         ("None", "No stage"),
         ("NA", None),
@@ -75,7 +74,7 @@ def test_items_find_their_projects(load):
     links = ["github.com/dmlc/tvm/pull/1", "apache/tvm#1", "~2/files", "acme/opt@0a1b2c3", "https://bugs.example.org/9"]
     load("url,symptom\n" + "".join(f"{link},Crash\n" for link in links), f"{PRESET} --label symptom")
     assert tally("project") == {"TVM": 2, "acme/opt": 2, "bugs.example.org": 1}
-    assert Item.objects.count() == 4
+    assert Study.objects.get().candidates.count() == 4
 
 
 def test_a_number_wins_over_its_link(load):
@@ -89,7 +88,8 @@ def test_a_file_fills_in_a_stub_but_never_changes_evidence(load, team):
     content = "url,symptom,title,body\napache/tvm#1,Crash,Typed,Text\napache/tvm#2,Crash,Typed,Text\n"
     load("url,symptom\napache/tvm#2,Crash\n")
     load(content)
-    assert list(Item.objects.order_by("number").values_list("title", "body")) == [("As scraped", ""), ("Typed", "Text")]
+    shown = [(row["title"], row["body"]) for row in sorted(exported(with_text=True), key=lambda row: row["number"])]
+    assert shown == [("As scraped", None), ("Typed", "Text")]
 
 
 RATED = [("a", 1, "Crash"), ("a", 2, "Hang"), ("b", 1, "Crash"), ("b", 2, "Crash")]

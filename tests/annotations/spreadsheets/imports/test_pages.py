@@ -6,31 +6,24 @@ from unittest.mock import Mock
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
 from django.urls import reverse
 
 from annotations.models import Code, Import, Study
 from annotations.spreadsheets.imports import services
 from bugstudy.jobs.models import Job
-from tests.annotations.spreadsheets.imports.helpers import PULL, exported, tally, workbook
+from tests.annotations.spreadsheets.imports.helpers import (
+    PULL,
+    exported,
+    imported,
+    submitted,
+    tally,
+    uploaded,
+    workbook,
+)
 from tests.team import Team
 
 TVM = "https://github.com/apache/tvm/pull/"
-
-
-def uploaded(client, url, content, name="labels.csv", **fields):
-    return client.post(url, {"file": SimpleUploadedFile(name, content), **fields}, follow=True)
-
-
-def submitted(client, page, **changes):
-    """Send the mapping form as the page shows it."""
-    return client.post(page.request["PATH_INFO"], page.context["form"].data | changes, follow=True)
-
-
-def imported(client, page, **changes):
-    preview = submitted(client, page, **changes)
-    return submitted(client, preview, confirmed=preview.context["signature"], **changes)
 
 
 @pytest.mark.browser
@@ -39,7 +32,9 @@ def test_from_a_workbook_to_a_study_and_back(transactional_db, open_page, tmp_pa
         return [["Pilot"], ["Link", "Symptom"], *([f"{PULL}{n}", name] for n, name in enumerate(symptoms, 1))]
 
     path = tmp_path / "pilot.xlsx"
-    path.write_bytes(workbook(first=sheet(["Crash", "Hang", "Hang"]), second=sheet(["crash", "Hang", "Crash"])))
+    path.write_bytes(
+        workbook(first=sheet(["Crash", "Hang", "Hang", "NA"]), second=sheet(["crash", "Hang", "Crash", "NA"]))
+    )
     page = open_page(Team.user("lead"))
 
     def press(name):
@@ -53,6 +48,9 @@ def test_from_a_workbook_to_a_study_and_back(transactional_db, open_page, tmp_pa
     assert page.get_by_label("Role of Link").input_value() == "item"
     page.get_by_label("Rater of second").fill("rater-b")
     press("Preview")
+    assert page.get_by_label("Read such a cell as empty").is_checked()
+    press("Answer and preview")
+    assert "over 3 items: 0.400" in page.inner_text("main")
     assert "3 bugs by 'first', 3 bugs by 'rater-b'" in page.inner_text("main")
     assert not Study.objects.exists()
     press("Import")
@@ -112,7 +110,7 @@ def test_the_import_does_what_its_preview_said(db, fields, rater):
     def outcome():
         with transaction.atomic():
             page = uploaded(client, reverse("import-new"), content, "labels.csv", **fields)
-            changes = {"new_codes": "on", "rater-1": rater}
+            changes = {"new_codes": "on", "rater-1": rater, "answer-0": '["repeats bugs", []]'}
             preview = submitted(client, submitted(client, page, **changes), **changes)
             report = submitted(client, preview, confirmed=preview.context["signature"], **changes).context["report"]
             assert (report.summary(), report.remarks()) == (

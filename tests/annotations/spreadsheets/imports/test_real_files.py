@@ -1,13 +1,12 @@
 """Other studies' files, with the answers that their authors published."""
 
-import json
 import shlex
 
 import pytest
 
 from annotations.models import Study
 from bugstudy.errors import Refusal
-from tests.annotations.spreadsheets.imports.helpers import exported, run, tally
+from tests.annotations.spreadsheets.imports.helpers import agreement, exported, run, tally
 
 
 @pytest.fixture
@@ -16,15 +15,6 @@ def load(db, shared):
         return run("import_labels", shared / "labels" / name, "--study", "study", "--new-codes", *shlex.split(flags))
 
     return load
-
-
-def agreement(*fields):
-    rows = json.loads(run("agreement", "--study", "study", "--format", "json").out)
-    return {
-        row["dimension"]: tuple(round(row[field], 6) for field in fields)
-        for row in rows
-        if (row["round"], row["level"]) == ("all", "top")
-    }
 
 
 def test_a_sheet_for_each_rater(load):

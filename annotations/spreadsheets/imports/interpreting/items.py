@@ -2,17 +2,21 @@
 
 import re
 import unicodedata
+from collections import Counter
 from itertools import pairwise
 
-from annotations.spreadsheets.imports.headers import Table, loose_key, tidy
+from annotations.spreadsheets.imports.cells import ERROR_VALUE, PLACEHOLDER
+from annotations.spreadsheets.imports.formats.sheets import Linked, Uncomputed
+from annotations.spreadsheets.imports.interpreting.headers import Table
+from annotations.spreadsheets.imports.interpreting.proposals import column_named, number_twin
 from annotations.spreadsheets.imports.mapping import Mapping
+from annotations.spreadsheets.imports.names import loose_key, tidy
 from annotations.spreadsheets.imports.plans import Plan
-from annotations.spreadsheets.imports.proposals import column_named, number_twin
-from annotations.spreadsheets.imports.remedies import Curable, Remedy
+from annotations.spreadsheets.imports.remedies import Curable
 from annotations.spreadsheets.imports.reports import Place
-from annotations.spreadsheets.imports.sheets import Linked, Uncomputed
 from bugstudy.errors import Refusal
 from scrapers.items.references import LONGEST_LINK, Reference, reference_find, repository_in
+from scrapers.models import item_link
 
 LINK_FORMULA = re.compile(r'=HYPERLINK\("([^"]+)".*', re.I)
 LINK_IN_TEXT = re.compile(r"https?://[^\s,;|()<>\"]+")
@@ -22,6 +26,13 @@ REPOSITORY_PAGE = re.compile(
 # Such as a bracket that was copied with the link.
 STRAY_END = re.compile(r"(?<=[0-9a-f])[)\]>'\"*:!。、]+[.,;]?$")
 TWO_NUMBERS = re.compile(r"\s*#?[0-9]{3}[, ][0-9]{3}\s*")
+# One word with a digit in it, as KILN-7, CVE-2099-1 or kiln#7, or a word and a number.
+KEY = re.compile(r"[^\s%]*[0-9][^\s%]*|[^\W\d]+ #?[0-9]+")
+# Keys that name their own project.
+WHOLE_KEY = re.compile(r"[A-Za-z][A-Za-z0-9_]+-[0-9]+(-[0-9]+)?|[\w.-]+[#@]\w+")
+IN_REPOSITORY = re.compile(r"([\w.-]+) ?(#[0-9]+|@[0-9a-fA-F]{7,})")
+# A link that a narrow column or a PDF has wrapped.
+BROKEN_LINK = re.compile(r"https?://\S+(?<![0-9])(\r?\n *(?!https?:)\S+)+|https?://\S+/ [0-9]+\S*")
 
 
 class NoItem(Curable):
@@ -32,6 +43,15 @@ class ItemReader:
     def __init__(self, table: Table, mapping: Mapping, plan: Plan) -> None:
         self.plan = plan
         self.column = table.column(mapping.item)
+        self.project_index = table.column(mapping.project).index if mapping.project else None
+        sample = [tidy(cell) for cell in table.values(self.column)]
+        # Among links, numbers or keys, other text is a remark. In a column of names, each name is an item.
+        named = sum(
+            "://" in cell or bool(KEY.fullmatch(cell)) or all(map(reference_find, cell.replace(",", " ").split()))
+            for cell in sample
+        )
+        named += sum(isinstance(cell, Linked) for cell in table.values(self.column))
+        self.takes_any_text = 2 * named < len(sample)
         is_column = bool(mapping.repository and table.matches(mapping.repository))
         self.repository_index = table.column(mapping.repository).index if is_column else None
         self.repository = None if is_column else repository_in(mapping.repository)
@@ -55,18 +75,14 @@ class ItemReader:
         return min(steps, len(others)) > max(len(numbered) / 2, 1)
 
     def read(self, cells: list[str], place: Place) -> tuple[Reference, bool]:
-        """The item, and whether the row gives no more than its number."""
+        """The item, and whether the row gives no more than a number or key, as a row of totals might."""
         cell = cells[self.column.index]
         kind = "" if self.kind_index is None else cells[self.kind_index]
-        if kind in ("link", "finding") and 0 < len(cell.encode()) <= LONGEST_LINK:
+        if kind in ("link", "finding", "key") and 0 < len(cell.encode()) <= LONGEST_LINK:
             return Reference(kind, url=cell), False
         reference = self._named(cell, place) or self._linked_nearby(cell, cells, place)
         if reference is None:
-            if type(cell) is Uncomputed:
-                raise NoItem(f"{self.column.name} is a formula with no saved result. Open and save the workbook.")
-            if not cell.strip():
-                raise NoItem(f"no item in {self.column.name!r}.")
-            raise NoItem(f"{tidy(cell)[:100]!r} is not a link, number or hash.")
+            return self._keyed(cell, cells), True
         if reference.url and (bare := reference_find(STRAY_END.sub("", reference.url))) and bare.repository:
             reference = bare
         if reference.url and REPOSITORY_PAGE.match(reference.url):
@@ -84,7 +100,38 @@ class ItemReader:
             reference = reference._replace(kind="issue")
         return self._placed(reference, cells, place), bool(reference.number)
 
+    def _keyed(self, cell: str, cells: list[str]) -> Reference:
+        """For a cell that holds no link, number or hash."""
+        text = tidy(unicodedata.normalize("NFKC", cell))
+        if type(cell) is Uncomputed:
+            raise NoItem(f"{self.column.name} is a formula with no saved result. Open and save the workbook.")
+        if not text or PLACEHOLDER.fullmatch(text) or ERROR_VALUE.fullmatch(text) or self.plan.draft.is_missing(text):
+            raise NoItem(f"no item in {self.column.name!r}.")
+        if loose_key(text) == loose_key(self.column.heading):
+            raise NoItem("it repeats the header.")
+        if len(text.encode()) > LONGEST_LINK - 300:
+            raise NoItem(f"{self.column.name} is too long to name an item.")
+        home = self._cell(cells, self.repository_index)
+        is_beside_a_link = (link := reference_find(home)) and link.repository
+        if "://" in text or not (KEY.fullmatch(text) or (self.takes_any_text and not is_beside_a_link)):
+            raise NoItem(f"{text[:100]!r} is not a link, number, hash or key.")
+        if found := IN_REPOSITORY.fullmatch(text):
+            repository = self.plan.short_names.get(loose_key(found[1]))
+            return (repository and reference_find(repository + found[2])) or Reference("key", url=found[1] + found[2])
+        return Reference("key", url=text) if WHOLE_KEY.fullmatch(text) else self._own(f"#{text}", cells)
+
+    def _own(self, key: str, cells: list[str]) -> Reference:
+        """A key of the study's own, given with # or @ before it. Two projects may well use the same."""
+        home = self._cell(cells, self.repository_index) or self._cell(cells, self.project_index)
+        return Reference("key", url=(repository_in(home) or home[:200]) + key if home else key[1:])
+
+    @staticmethod
+    def _cell(cells: list[str], index: int | None) -> str:
+        return "" if index is None else tidy(cells[index])
+
     def _named(self, cell: str, place: Place) -> Reference | None:
+        if ("\n" in cell or "/ " in cell) and BROKEN_LINK.fullmatch(cell.strip()):
+            return reference_find("".join(cell.split()))
         if cell[:1] == "=" and (formula := LINK_FORMULA.fullmatch(cell)):
             return reference_find(formula[1])
         shown = reference_find(cell if cell.isascii() else tidy(unicodedata.normalize("NFKC", cell)))
@@ -131,7 +178,8 @@ class ItemReader:
         if self.repository_index is None:
             if self.repository:
                 return bare._replace(repository=self.repository)
-            raise NoItem("a number or hash with no repository.", Remedy("repository"))
+            self.plan.lacks_repository = True
+            return self._own(_key_of(bare), cells)
         cell = cells[self.repository_index]
         text = tidy(getattr(cell, "link", cell) if not repository_in(cell) else cell)
         if (link := reference_find(text)) and (link.repository or link.url):
@@ -140,15 +188,46 @@ class ItemReader:
             return self._with_link(bare, link, place)
         if repository := repository_in(text) or self.plan.short_names.get(loose_key(text)):
             return bare._replace(repository=repository)
-        raise NoItem(f"{text[:100]!r} is not a repository. Write it as OWNER/NAME." if text else "no repository.")
+        if not text:
+            raise NoItem("no repository.")
+        return self._own(_key_of(bare), cells)
 
-    def original(self, cell: str, duplicate: Reference) -> Reference | None:
+    def original(self, cell: str, duplicate: Reference, cells: list[str]) -> Reference | None:
         """The item that this row's duplicates."""
         if not cell.strip():
             return None
         original = reference_find(getattr(cell, "link", cell), duplicate.repository)
-        if self.plan.draft.is_export and len(cell.encode()) <= LONGEST_LINK and (not original or original.url):
-            return Reference("link" if original else "finding", url=cell)
-        if not original or not (original.repository or original.url):
-            raise Refusal(f"{cell[:100]!r} does not name the item that this one duplicates. Give its link.")
-        return original
+        if self.plan.draft.is_export and len(cell.encode()) <= LONGEST_LINK:
+            if not cell.lower().startswith(("http://", "https://")):
+                return Reference("finding" if cell.startswith("tvmfuzz:") else "key", url=cell)
+            return original if original and original.repository else Reference("link", url=cell)
+        if original:
+            return original if original.repository or original.url else self._own(_key_of(original), cells)
+        try:
+            return self._keyed(cell, cells)
+        except NoItem:
+            raise Refusal(f"{cell[:100]!r} does not name the item that this one duplicates. Give its link.") from None
+
+
+def _key_of(bare: Reference) -> str:
+    """A long number looks like a hash."""
+    return f"@{bare.commit}" if bare.commit and not bare.commit.isdecimal() else f"#{bare.number or bare.commit}"
+
+
+class RowItems:
+    """Makes every row an item. Those that name the same are numbered, and so are those that name none."""
+
+    def __init__(self, named: ItemReader | None, sheet: str) -> None:
+        self.named, self.sheet = named, sheet
+        self.counts: Counter[str] = Counter()
+
+    def read(self, cells: list[str], place: Place) -> tuple[Reference, bool]:
+        if self.named is None:
+            self.counts[""] += 1
+            return Reference("key", url=f"{self.sheet} row {self.counts['']}".strip()), True
+        reference, is_bare = self.named.read(cells, place)
+        name = item_link(*reference).partition("#")[0] or reference.url
+        self.counts[name.casefold()] += 1
+        count = self.counts[name.casefold()]
+        # A link still leads to the page that the row is about.
+        return Reference("key", url=f"{name} ({count})" if reference.kind == "key" else f"{name}#row-{count}"), is_bare

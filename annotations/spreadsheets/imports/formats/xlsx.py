@@ -1,17 +1,16 @@
 """Read XLSX.
 
 openpyxl's streaming mode hides links, merged cells and formulas without a result, and its other mode holds every
-cell in memory. So this drives its sheet parser directly. Fonts, fills, filters and validation are not read: openpyxl
-rejects many as WPS and other programs write them.
+cell in memory. So this drives its sheet parser directly. It is not given the styles, filters and validation:
+it rejects many as WPS and other programs write them.
 """
 
 import pickle
 import re
 import tempfile
-import warnings
 import zipfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +22,9 @@ from openpyxl.worksheet.cell_range import CellRange
 from openpyxl.xml.constants import ARC_STYLE, REL_NS, SHEET_MAIN_NS
 from openpyxl.xml.functions import fromstring, iterparse
 
-from annotations.spreadsheets.imports import sheets
-from annotations.spreadsheets.imports.sheets import MEGABYTE, Linked, Row, Sheet, Uncomputed, cell_text
+from annotations.spreadsheets.imports.formats import sheets
+from annotations.spreadsheets.imports.formats.layers import Layers, Look, refusing_damage
+from annotations.spreadsheets.imports.formats.sheets import MEGABYTE, Linked, Row, Sheet, Uncomputed, cell_text
 from bugstudy.database.batching import batches
 from bugstudy.errors import Refusal
 
@@ -32,39 +32,24 @@ from bugstudy.errors import Refusal
 LARGEST_TEXT_TABLE = 200 * MEGABYTE
 LARGEST_OTHER_PART = 20 * MEGABYTE
 MOST_TEXTS = 2_000_000
-MOST_COVERED_CELLS = 2_000_000
 HYPERLINK = re.compile(r'=?\s*HYPERLINK\(\s*"([^"]+)"\s*(?:[,;]\s*"([^"]*)"\s*\)|[,;)])', re.I)
 LINK_TAG, MERGE_TAG = f"{{{SHEET_MAIN_NS}}}hyperlink", f"{{{SHEET_MAIN_NS}}}mergeCell"
 ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 
 
-@contextmanager
-def _refusing_damage() -> Iterator[None]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except Refusal:
-        raise
-    except MemoryError as error:
-        raise Refusal("The workbook does not fit in memory. Save its sheet of labels as CSV.") from error
-    except Exception as error:  # openpyxl passes on whatever its parsers happen to raise.
-        raise Refusal(
-            f"The file is not a whole XLSX workbook ({str(error)[:120]}). Open it in a spreadsheet program, and save "
-            "it as XLSX or CSV."
-        ) from error
-
-
-def workbook_sheets(path: Path, stack: ExitStack) -> list[Sheet]:
+def xlsx_sheets(path: Path, stack: ExitStack) -> list[Sheet]:
     """The sheets can be read until `stack` closes."""
-    with _refusing_damage():
+    with refusing_damage("XLSX"):
         reader: Any = ExcelReader(stack.enter_context(path.open("rb")), read_only=True, keep_links=False)
         _archive_check(stack.enter_context(reader.archive))
         reader.read_manifest()
         reader.read_strings()
         reader.read_workbook()
-        reader.wb._date_formats = _date_styles(reader.archive)
+        has_styles = ARC_STYLE in reader.archive.namelist()
+        styles = fromstring(reader.archive.read(ARC_STYLE) if has_styles else b"<none/>")
+        reader.wb._date_formats, looks = _date_styles(styles), _looks(styles)
         return [
-            _Worksheet(reader, entry.name, relation.target, stack).sheet
+            _Worksheet(reader, entry.name, relation.target, looks, stack).sheet
             for entry, relation in reader.parser.find_sheets()
             if relation.Type.endswith("/worksheet")
         ]
@@ -73,7 +58,7 @@ def workbook_sheets(path: Path, stack: ExitStack) -> list[Sheet]:
 def _archive_check(archive: zipfile.ZipFile) -> None:
     """Hold the limits at the speed of unpacking, which is a hundred times that of parsing."""
     if "[Content_Types].xml" not in archive.namelist():
-        raise Refusal("The file is a ZIP archive, or an OpenDocument or Numbers file. Save the labels as XLSX or CSV.")
+        raise Refusal("The file is a ZIP archive or a Numbers file. Save the labels as XLSX or CSV.")
     if sum(part.file_size for part in archive.infolist()) > sheets.LARGEST_UNPACKED:
         raise Refusal(
             f"Unpacked, the workbook is larger than the limit of {sheets.LARGEST_UNPACKED // MEGABYTE} MB. "
@@ -102,14 +87,32 @@ def _archive_check(archive: zipfile.ZipFile) -> None:
             )
 
 
-def _date_styles(archive: zipfile.ZipFile) -> set[int]:
-    if ARC_STYLE not in archive.namelist():
-        return set()
-    root = fromstring(archive.read(ARC_STYLE))
+def _date_styles(root: Any) -> set[int]:
     own = {int(entry.attrib["numFmtId"]): entry.get("formatCode") for entry in root.iterfind("{*}numFmts/{*}numFmt")}
     dates = {number for number, code in {**BUILTIN_FORMATS, **own}.items() if is_date_format(code)}
     styles = root.iterfind("{*}cellXfs/{*}xf")
     return {place for place, style in enumerate(styles) if int(style.get("numFmtId", 0)) in dates}
+
+
+def _looks(root: Any) -> dict[int, Look]:
+    """By style, for those that are struck through or coloured."""
+
+    def colour(part: Any) -> str:
+        return "" if part is None else part.get("rgb", "")[-6:] or part.get("theme") or part.get("indexed") or ""
+
+    fonts, fills = (dict(enumerate(root.iterfind(f"{{*}}{part}s/{{*}}{part}"))) for part in ("font", "fill"))
+    looks = {}
+    for place, style in enumerate(root.iterfind("{*}cellXfs/{*}xf")):
+        font, fill = fonts.get(int(style.get("fontId", 0)), root), fills.get(int(style.get("fillId", 0)), root)
+        strike = font.find("{*}strike")
+        # Underlined text is a link, in a link's colour.
+        ink = colour(font.find("{*}color")) if font.find("{*}u") is None else ""
+        paper = colour(fill.find("{*}patternFill[@patternType='solid']/{*}fgColor"))
+        colours = [f"text {ink}"] if ink not in ("", "000000", "1", "8", "64") else []
+        colours += [f"fill {paper}"] if paper not in ("", "FFFFFF", "0", "9", "65") else []
+        if any(look := Look(strike is not None and strike.get("val") not in ("0", "false"), tuple(colours))):
+            looks[place] = look
+    return looks
 
 
 class _CellParser(WorkSheetParser):
@@ -136,41 +139,27 @@ class _CellParser(WorkSheetParser):
                 text = Linked.to(link[1], text or link[2])
             elif not element.findtext(VALUE_TAG) and element.get("t") not in ("str", "inlineStr"):
                 text = Uncomputed(f"={formula}")
-        return cell["column"] - 1, text
+        return cell["column"] - 1, text, cell["style_id"]
 
 
 class _Worksheet:
     """Links and merged cells are listed after the rows, so the rows wait in a temporary file until they are known."""
 
-    def __init__(self, reader: Any, name: str, part: str, stack: ExitStack) -> None:
-        self.reader, self.part, self.stack = reader, part, stack
+    def __init__(self, reader: Any, name: str, part: str, looks: dict[int, Look], stack: ExitStack) -> None:
+        self.reader, self.part, self.looks, self.stack = reader, part, looks, stack
         self.sheet = Sheet(name, self.rows)
+        self.layers = Layers(self.sheet)
         self.offsets: list[int] | None = None
-        self.links: dict[int, dict[int, str]] = {}
-        # By row and column, the row whose cell is merged down over it.
-        self.merged_from: dict[int, dict[int, int]] = {}
-        self.covered_cells = 0
 
     def rows(self) -> Iterator[Row]:
         if self.offsets is None:
-            with _refusing_damage():
+            with refusing_damage("XLSX"):
                 self.offsets = self._parse()
-        tops = {(top, column): "" for columns in self.merged_from.values() for column, top in columns.items()}
-        top_columns = {column for _, column in tops}
-        for offset in self.offsets:
-            self.spool.seek(offset)
-            for number, cells in pickle.load(self.spool):
-                links, merged = self.links.get(number, {}), self.merged_from.get(number, {})
-                cells += [""] * (max([-1, *links, *merged]) + 1 - len(cells))
-                for column, link in links.items():
-                    # Deleting a cell's text leaves its link behind.
-                    cells[column] = cells[column] and Linked.to(link, cells[column])
-                for column in top_columns:
-                    if (number, column) in tops and column < len(cells):
-                        tops[number, column] = cells[column]
-                for column, top in merged.items():
-                    cells[column] = tops[top, column]
-                yield number, cells
+        return self.layers.laid_over(row for offset in self.offsets for row in self._batch(offset))
+
+    def _batch(self, offset: int) -> list[Row]:
+        self.spool.seek(offset)
+        return pickle.load(self.spool)
 
     def _parse(self) -> list[int]:
         book, archive = self.reader.wb, self.reader.archive
@@ -188,34 +177,26 @@ class _Worksheet:
         for link in parser.listed[LINK_TAG]:
             if target := targets.get(link.get(f"{{{REL_NS}}}id")):
                 anchor = f"#{link['location']}" if link.get("location") else ""
-                for row, column in self._covered(CellRange(link["ref"])):
-                    self.links.setdefault(row, {})[column] = target + anchor
-        ranges: list[Any] = [CellRange(merge["ref"]) for merge in parser.listed[MERGE_TAG]]
-        for merged in ranges:
-            self.sheet.spans[merged.min_row, merged.min_col - 1] = merged.max_col - 1
-            for row, column in self._covered(merged):
-                if row > merged.min_row and column == merged.min_col - 1:
-                    self.merged_from.setdefault(row, {})[column] = merged.min_row
+                self.layers.link_add(*self._covered(link["ref"]), target + anchor)
+        for merge in parser.listed[MERGE_TAG]:
+            self.layers.merge_add(*self._covered(merge["ref"]))
         return offsets
 
-    def _covered(self, cells: Any) -> Iterator[tuple[int, int]]:
+    def _covered(self, reference: str) -> tuple[range, range]:
+        cells: Any = CellRange(reference)
         rows = range(cells.min_row, min(cells.max_row, self.last_row) + 1)
-        columns = range(cells.min_col - 1, min(cells.max_col, self.width))
-        self.covered_cells += len(rows) * len(columns)
-        if self.covered_cells > MOST_COVERED_CELLS:
-            raise Refusal(
-                f"Links and merges cover more than the limit of {MOST_COVERED_CELLS:,} cells. Split the file."
-            )
-        return ((row, column) for row in rows for column in columns)
+        return rows, range(cells.min_col - 1, min(cells.max_col, self.width))
 
     def _filled_rows(self, parser: Any) -> Iterator[Row]:
         self.last_row = self.width = 0
         for number, parsed in parser.parse():
             is_hidden = parser.row_dimensions.pop(str(number), {}).get("hidden") in ("1", "true")
-            filled = {column: text for column, text in parsed if text}
+            filled = {column: text for column, text, _ in parsed if text}
             if any(map(str.strip, filled.values())):
                 cells = [filled.get(column, "") for column in range(max(filled) + 1)]
                 self.last_row, self.width = number, max(self.width, len(cells))
                 if is_hidden:
                     self.sheet.hidden_rows.add(number)
+                looks = {column: self.looks[style] for column, text, style in parsed if text and style in self.looks}
+                self.layers.looks_add(number, looks)
                 yield number, cells

@@ -1,27 +1,30 @@
 """Give a study the codes, projects, items and raters that a plan needs. The caller holds a transaction."""
 
+import re
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
-from django.db import connection
 from django.db.models import ProtectedError
 
 from annotations.codebooks.additions import code_add, dimension_add
-from annotations.models import Candidate, Code, CodebookChange, Dimension, Member, Project, Study
+from annotations.holdings.brought import items_bring
+from annotations.models import Candidate, Code, CodebookChange, Dimension, Import, Member, Project, Study
 from annotations.spreadsheets.changes import earlier_changes
 from annotations.spreadsheets.imports.codes import DraftDimension
-from annotations.spreadsheets.imports.headers import listed, loose_key
+from annotations.spreadsheets.imports.names import listed, loose_key
 from annotations.spreadsheets.imports.plans import DECIDED, Plan
 from annotations.studies.services import project_add
 from annotations.text import name_checked
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList, rows_insert, rows_update
-from scrapers.items.references import Reference, items_find, stubs_create
+from scrapers.items.references import Reference, repository_in
 from scrapers.items.repositories import repository_find
 from scrapers.models import Item
 
-UNDONE = "Its import was undone."
+SCALE_STEP = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+# The project in kiln#7, kiln@ab12cd3 and KILN-7.
+KEY_PROJECT = re.compile(r"([^#@]{1,200})[#@]|([A-Za-z][A-Za-z0-9_]+)-[0-9]+(?![-0-9])")
 
 
 def codes_save(study: Study, plan: Plan, member: Member | None, filename: str) -> None:
@@ -30,7 +33,11 @@ def codes_save(study: Study, plan: Plan, member: Member | None, filename: str) -
         dimension = _dimension_saved(study, draft)
         if draft.is_new:
             changes.setdefault("dimensions", []).append(dimension.id)
+        elif draft.allows_many != draft.dimension.allows_many:
+            changes.setdefault("several", []).append(dimension.id)
         new_nodes = [node for node in draft.root.below() if node.is_new]
+        if all(SCALE_STEP.fullmatch(node.name) and node.parent is draft.root for node in new_nodes):
+            new_nodes.sort(key=lambda node: float(node.name))
         for node in new_nodes:
             parent = Code.objects.get(id=node.parent.id) if node.parent and node.parent.id else None
             if undone := dimension.codes.named(node.name, parent):
@@ -40,7 +47,8 @@ def codes_save(study: Study, plan: Plan, member: Member | None, filename: str) -
         if draft.is_new or new_nodes:
             names = plan.report.new_codes[dimension.name] = [node.path_name for node in new_nodes]
             summary = f"The import of {filename} added to {dimension.name}: {listed(names) or 'the field itself'}."
-            CodebookChange.objects.create(study=study, member=member, action="import", summary=summary)
+            entry = CodebookChange.objects.create(study=study, member=member, action="import", summary=summary)
+            changes.setdefault("log", []).append(entry.id)
 
 
 def _dimension_saved(study: Study, draft: DraftDimension) -> Dimension:
@@ -53,23 +61,10 @@ def _dimension_saved(study: Study, draft: DraftDimension) -> Dimension:
     return stored.get()
 
 
-def items_save(plan: Plan) -> dict[Reference, int]:
-    """A file fills in what a stub lacks. It never changes evidence."""
-    known = items_find(plan.items)
-    new = [reference for reference in plan.items if reference not in known]
-    ids = known | stubs_create(new, text_of=plan.text_of)
-    known_ids = {item_id: reference for reference, item_id in known.items()}
-    stubs = Item.objects.filter(scraped_at=None)
-    plan.report.without_evidence = sum(bool(reference.repository) for reference in new)
-    for batch in batches(known_ids):
-        plan.report.without_evidence += stubs.filter(id__in=IdList(batch), repository__isnull=False).count()
-        for part, name in enumerate(("title", "body") if plan.spool else ()):
-            empty = list(stubs.filter(id__in=IdList(batch), **{name: ""}).values_list("id", flat=True))
-            rows_update(Item, name, ((i, text) for i in empty if (text := plan.text_of(known_ids[i])[part])))
-    dates = {ids[reference]: facts.landed_at for reference, facts in plan.items.items() if facts.landed_at}
-    for batch in batches(dates):
-        undated = list(stubs.filter(id__in=IdList(batch), landed_at=None).values_list("id", flat=True))
-        rows_update(Item, "landed_at", ((i, connection.ops.adapt_datetimefield_value(dates[i])) for i in undated))
+def items_save(record: Import, plan: Plan) -> dict[Reference, int]:
+    ids = items_bring(record, plan.items, plan.brought)
+    lacking = Item.objects.filter(id__in=IdList(ids.values()), scraped_at=None, repository__isnull=False)
+    plan.report.without_evidence = lacking.count()
     return ids
 
 
@@ -82,10 +77,10 @@ class Projects:
         self.found: dict[tuple[str, str], int] = {}
 
     def id_for(self, reference: Reference) -> int:
-        source = reference.repository or _site(reference.url)
+        source, is_repository = (reference.repository, True) if reference.repository else _source(reference.url)
         key = self.plan.items[reference].project, source
         if key not in self.found:
-            self.found[key] = self._project(*key, is_repository=bool(reference.repository)).id
+            self.found[key] = self._project(*key, is_repository=is_repository).id
         return self.found[key]
 
     def _project(self, name: str, source: str, *, is_repository: bool) -> Project:
@@ -101,14 +96,19 @@ class Projects:
             self.plan.report.changes.setdefault("projects", []).append(project.id)
         if repository and (not holder or project.name in self.plan.report.new_projects):
             project.repositories.add(repository)
+            self.plan.report.changes.setdefault("repositories", []).append([project.id, repository.id])
         return project
 
 
-def _site(url: str) -> str:
-    try:
-        return (urlsplit(url).hostname or "Other")[:200]
-    except ValueError:
-        return "Other"
+def _source(url: str) -> tuple[str, bool]:
+    """The name of a project for a link or key, and whether that is a repository's."""
+    if url.lower().startswith(("http://", "https://")):
+        if "#row-" in url and (repository := repository_in(url)):
+            return repository, True
+        with suppress(ValueError):
+            return (urlsplit(url).hostname or "Other").removeprefix("www.")[:200], False
+    found = KEY_PROJECT.match(url)
+    return (found[1] or found[2] if found else "Other"), False
 
 
 def candidates_save(
@@ -154,21 +154,26 @@ def candidates_save(
     places = [(item_ids[reference], projects.id_for(reference)) for reference in new]
     new_ids = rows_insert(Candidate, ["item_id", "project_id"], places, study_id=study.id, origin="import")
     if moves:
-        projects_prune(study)
+        plan.report.changes["emptied"] = projects_prune(study)
     return ids, dict(zip(new, new_ids, strict=True))
 
 
-def projects_prune(study: Study) -> None:
-    """Remove the projects that imports made and have left empty. Each would be a column of zeros in every table."""
+def projects_prune(study: Study) -> list[list[int]]:
+    """Remove the projects that imports made and have left empty. Each would be a column of zeros in every table.
+
+    Return the id of each with those of its repositories.
+    """
     in_use = study.candidates.exclude(is_undone=True).values("project_id")
     empty = list(study.projects.filter(id__in=earlier_changes(study, "projects")).exclude(id__in=in_use))
     other = study.projects.exclude(id__in=[project.id for project in empty]).first()
+    emptied = [[project.id, *project.repositories.values_list("id", flat=True)] for project in empty]
     for project in empty:
         if other:
             project.candidates.update(project=other)
         project.repositories.clear()
         with suppress(ProtectedError):
             project.delete()
+    return emptied
 
 
 def raters_save(study: Study, plan: Plan) -> dict[str, int]:
@@ -184,5 +189,7 @@ def raters_save(study: Study, plan: Plan) -> dict[str, int]:
         if member is None:
             member = study.members.create(name=name, is_rater=True, is_model=given in plan.model_raters)
             members[loose_key(name)] = member
+        elif member.has_left:
+            study.members.filter(id=member.id).update(has_left=False)
         ids[given] = member.id
     return ids

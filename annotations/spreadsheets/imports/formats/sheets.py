@@ -44,9 +44,14 @@ class Sheet:
     # Given by formats that name their columns apart from the rows.
     columns: list[str] | None = None
     is_delimited: bool = False
-    # A workbook fills these when its rows are first read. Spans are the last column by (row, first column).
+    # Columns that the format itself says are labels.
+    label_columns: list[str] = field(default_factory=list)
+    # A workbook fills the rest when its rows are first read. Spans are the last column by (row, first column).
     spans: dict[tuple[int, int], int] = field(default_factory=dict)
     hidden_rows: set[int] = field(default_factory=set)
+    # By row: the columns that are struck through, and the colours of its text and cells.
+    struck: dict[int, frozenset[int]] = field(default_factory=dict)
+    colours: dict[int, frozenset[str]] = field(default_factory=dict)
 
 
 def cell_text(value: Any) -> str:

@@ -4,7 +4,8 @@ import re
 from dataclasses import replace
 
 from annotations.spreadsheets.imports.codes import DraftDimension
-from annotations.spreadsheets.imports.headers import Column, Table, loose_key
+from annotations.spreadsheets.imports.interpreting.headers import Column, Table
+from annotations.spreadsheets.imports.names import loose_key
 from bugstudy.errors import Refusal
 
 TOTAL = re.compile(r"\s*((grand |sub)?totals?|sum|count|average|mean)\s*:?\s*", re.I)
@@ -12,7 +13,7 @@ FIGURE = re.compile(r"\s*[0-9]+([.,][0-9]+)?\s*%?\s*")
 
 
 class Surroundings:
-    def __init__(self, table: Table, item: Column, labels: dict[int, DraftDimension], used: set[int]) -> None:
+    def __init__(self, table: Table, item: Column | None, labels: dict[int, DraftDimension], used: set[int]) -> None:
         self.item, self.labels = item, labels
         self.headings = {c.index: loose_key(c.heading) for c in table.columns if c.index in used and c.heading}
         codes = [c for c in table.columns if c.index in labels and labels[c.index].dimension.kind == "codes"]
@@ -23,10 +24,18 @@ class Surroundings:
 
     def row_note(self, number: int, cells: list[str], *, follows_blank: bool) -> None:
         self.is_past_blank |= follows_blank
-        if self.item.index < len(cells) and loose_key(cells[self.item.index]) == self.headings.get(self.item.index):
+        cell = cells[self.item.index] if self.item and self.item.index < len(cells) else ""
+        if (
+            self.item
+            and len(cell) < len(self.item.heading) + 5
+            and loose_key(cell) == self.headings.get(self.item.index)
+        ):
             keys = list(map(loose_key, cells))
             moved = (key in keys and keys[index : index + 1] != [key] for index, key in self.headings.items())
             self.reordered_row = number if any(moved) else 0
+
+    def repeats_header(self, cells: list[str]) -> bool:
+        return bool(self.headings) and all(loose_key(cells[index]) == key for index, key in self.headings.items())
 
     def order_check(self) -> None:
         if self.reordered_row:
