@@ -77,6 +77,10 @@ def provenance(records: Records) -> list[str]:
     return provenance_sentences(is_synthetic=study["is_synthetic"], model_names=models, credit=study["credit"])
 
 
+def rounds_as_run(records: Records) -> list[dict[str, Any]]:
+    return sorted(records["rounds"], key=lambda round: (round["opened_at"], round["id"]))
+
+
 def item_day(records: Records, item: dict[str, Any]) -> date | None:
     """As `study_moment` dates it. The item's dates are text in a package that was read from its file."""
     which = records["study"]["selection"].get("date", "landed")
@@ -111,13 +115,16 @@ def _anonymise(records: Records) -> None:
     """Take out all that the team wrote but the codebook, labels and claims, and the hours at which it worked."""
     records["slug"] = "anonymous"
     records["study"].update(name="Anonymous study", description="")
-    round_names = {round["name"]: f"Round {place}" for place, round in enumerate(records["rounds"], start=1)}
+    round_names = {round["name"]: f"Round {place}" for place, round in enumerate(rounds_as_run(records), start=1)}
     for round in records["rounds"]:
         round["name"] = round_names[round["name"]]
         if (drawn := round["sampling"].get("drawn", {})).get("repeated_from"):
             drawn["repeated_from"] = round_names.get(drawn["repeated_from"], "an earlier round")
     for place, snapshot in enumerate(records["snapshots"], start=1):
         snapshot["name"] = f"Snapshot {place}"
+    for project in records["projects"]:
+        if record := project["selection_record"]:
+            record["applied_at"] = record["applied_at"][:10] + "T00:00:00+00:00"
     for annotation in records["annotations"]:
         annotation.update(note="", support=[])
     for row in (*records["candidates"], *records["decisions"], *records["disputes"]):

@@ -10,8 +10,9 @@ from bugstudy.analysis.table import fixed
 from bugstudy.wording import counted
 from findings.replication.contents import Contents
 from findings.replication.methods.phrases import listed
-from findings.replication.methods.rating import raters_by_item, rounds_as_run
+from findings.replication.methods.rating import raters_by_item
 from findings.replication.methods.selection import selected_days
+from findings.replication.records import rounds_as_run
 
 NAMES = ("a description", "a discussion", "a patch")
 # In points, between two periods.

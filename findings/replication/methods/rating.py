@@ -11,16 +11,12 @@ from bugstudy.wording import counted
 from findings.agreement.selectors import ALL_ROUNDS
 from findings.replication.contents import Agreement, Contents
 from findings.replication.methods.phrases import listed
-from findings.replication.records import Records
+from findings.replication.records import Records, rounds_as_run
 from findings.tables.collection import Window
 
 
 def paragraphs(contents: Contents) -> Iterator[str]:
     yield " ".join(_rating(contents.records, contents.agreement, contents.agreement_without_training))
-
-
-def rounds_as_run(records: Records) -> list[dict[str, Any]]:
-    return sorted(records["rounds"], key=lambda round: (round["opened_at"], round["id"]))
 
 
 def raters_by_item(records: Records, round_id: int | None = None) -> dict[int, set[int]]:

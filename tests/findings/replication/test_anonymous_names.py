@@ -16,6 +16,7 @@ from findings.replication.names import MemberNames, NamesFound
 from findings.replication.reading import package_import
 from findings.replication.records import pseudonyms_of
 from findings.snapshots.services import snapshot_take
+from tests.findings.replication.histories import History
 
 
 @pytest.fixture(autouse=True)
@@ -86,3 +87,23 @@ def test_what_counts_as_a_name(team, name, text, expected):
 
     assert names.replaced(text) == (expected or text)
     assert names.places_in({"study": {"description": team.study.description}}) == []
+
+
+def test_rounds_are_numbered_as_they_ran_and_the_rule_keeps_no_time_of_day(team, tmp_path):
+    history = History(team, 0, tmp_path)
+    history.scrape()
+    history.apply()
+    history.plan()
+    history.plan()
+    planned_first = history.planned.pop(0)
+    history.rate()
+    history.scrape()
+    history.apply()
+    history.planned.append(planned_first)
+    history.rate()
+
+    files = text_of(writing.package_bytes(study=team.study, anonymous=True))
+
+    assert [round.name for round in history.rounds] == ["Batch1", "Batch0"]
+    assert re.findall(r"(Round \d) held", files["methods.md"]) == ["Round 1", "Round 2"]
+    assert set(re.findall(r'"applied_at": "[0-9-]+T([0-9:.]+)', files["study.json"])) == {"00:00:00"}
