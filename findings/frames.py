@@ -136,11 +136,11 @@ class StudyFrames:
         claims = study_claims(self._study, self._dataset)
         fields = ["subject", "stated", "computed", "outcome", "differs", "remark"]
         rows = [
-            [claim.text, *(getattr(check, field) for field in fields)]
+            [claim.text, *(getattr(check, field) for field in fields), claim.outcome]
             for claim in (*claims.published, *claims.own.values())
             for check in claim.checks
         ]
-        return pd.DataFrame(rows, columns=["claim", *fields])
+        return pd.DataFrame(rows, columns=["claim", *fields, "verdict"])
 
     def published(self) -> pd.DataFrame:
         """Each figure that the compiler study's paper prints, beside this study's."""

@@ -76,3 +76,9 @@ def test_an_unknown_study_is_refused_with_the_known_ones(team):
     with pytest.raises(Refusal, match=r"The studies are: compilers\. The database is"):
         bugstudy.load("other")
     assert list(bugstudy.studies().index) == ["compilers"]
+
+
+def test_a_claims_verdict_is_apart_from_the_outcomes_of_its_checks(team):
+    team.decide(*[team.answer()] * 30)
+    crashes = bugstudy.load(team.study.slug).claims().query("claim == 'A crash is the commonest symptom.'")
+    assert crashes[["outcome", "verdict"]].to_numpy().tolist() == [["holds", "holds"], ["has moved", "holds"]]
