@@ -1,11 +1,15 @@
 """Look at what is stored of a window for signs that changes were missed or misdated."""
 
-from datetime import date
+from collections.abc import Iterator
+from datetime import date, datetime, timedelta
+from itertools import groupby
+from math import ceil
+from operator import itemgetter
 from statistics import median
 from typing import NamedTuple
 
-from django.db.models import Count, Q
-from django.db.models.functions import TruncDate
+from django.db.models import Q
+from django.db.models.functions import Coalesce
 
 from scrapers.items.windows import Window
 from scrapers.models import Item, Repository
@@ -16,7 +20,12 @@ FEWEST_TELLING = 5
 # In TVM's and Glow's windows of the paper, under a tenth of the changes name no pull request.
 MOST_UNNAMED = 1 / 3
 MOST_ABANDONED = 1 / 2
-CROWDED_DAY, TIMES_A_USUAL_DAY = 20, 10
+# A habit may hold for only a part of the window. A stale bot's sweep, or one long rebase merge, is over in a day.
+LONG_RUN, LONG_RUN_LASTS = 20, timedelta(days=7)
+# A rebase redates its commits within minutes. TVM's busiest real days have over 20 changes, but at most 5 so close.
+BURST, BURST_LASTS = 20, timedelta(minutes=10)
+# A very busy project lands that many in one rollup.
+TIMES_A_USUAL_DAY = 3
 
 
 class Audit(NamedTuple):
@@ -30,43 +39,68 @@ class Audit(NamedTuple):
 
 
 def audit(repository: Repository, since: date | None = None, until: date | None = None) -> Audit:
-    """Two queries over the repository's items. A window that no scrape has touched gets no warning."""
+    """One query over the repository's items. A window that no scrape has touched gets no warning."""
     window = Window(since, until)
     span = (window.start, window.end)
+    is_abandoned = Q(kind=Item.Kind.PULL_REQUEST, state="closed", landed_at=None, closed_at__range=span)
     items = repository.items.exclude(scraped_at=None).filter(part_of=None, is_only_named=False)
-    is_pull_request, has_landed = Q(kind=Item.Kind.PULL_REQUEST), Q(landed_at__range=span)
-    landed, unnamed, abandoned, backports = items.aggregate(
-        landed=Count("id", filter=is_pull_request & has_landed),
-        unnamed=Count("id", filter=has_landed & Q(kind=Item.Kind.COMMIT, backport_of=None)),
-        abandoned=Count("id", filter=is_pull_request & Q(state="closed", landed_at=None, closed_at__range=span)),
-        backports=Count("id", filter=has_landed & Q(backport_of__isnull=False)),
-    ).values()
+    rows = items.filter(Q(landed_at__range=span) | is_abandoned).values_list(
+        Coalesce("landed_at", "closed_at"), Q(landed_at=None), "kind", "backport_of"
+    )
+    landed, unnamed, abandoned, backports = [], [], [], 0
+    for moment, has_not_landed, kind, original_id in rows:
+        backports += bool(original_id)
+        if has_not_landed:
+            abandoned.append(moment)
+        elif kind == Item.Kind.PULL_REQUEST:
+            landed.append(moment)
+        elif not original_id:
+            unnamed.append(moment)
+    counts = len(landed), len(unnamed), len(abandoned), backports
     if not (scrapes := scrapes_touching(repository, window)):
-        return Audit(landed, unnamed, abandoned, backports, [])
+        return Audit(*counts, [])
 
     warnings = [shortfall for scrape in scrapes for shortfall in scrape.shortfalls]
-    has_github = is_scraped(repository, since, until, source="github")
-    if abandoned >= FEWEST_TELLING and abandoned > MOST_ABANDONED * (abandoned + landed):
+    if many := _too_many(abandoned, landed, MOST_ABANDONED, "closed pull requests"):
         warnings.append(
-            f"{abandoned:,} of {abandoned + landed:,} closed pull requests seem abandoned. The project may land "
-            "changes in a way that BugStudy does not know, and those are missing from the landed ones."
+            f"{many} seem abandoned. The project may land changes in a way that BugStudy does not know, "
+            "and those are missing from the landed ones."
         )
     # Where GitHub has listed every pull request, the other commits were pushed directly.
-    if not has_github and unnamed >= FEWEST_TELLING and unnamed > MOST_UNNAMED * (unnamed + landed):
+    has_github = is_scraped(repository, since, until, source="github")
+    if not has_github and (many := _too_many(unnamed, landed, MOST_UNNAMED, "changes")):
         warnings.append(
-            f"{unnamed:,} of {unnamed + landed:,} changes are commits that name no pull request. The project pushes "
-            "directly, or lands pull requests in a way that BugStudy does not know, and those are missing. "
-            "A scrape from GitHub can tell."
+            f"{many} are commits that name no pull request. The project pushes directly, or lands pull requests in "
+            "a way that BugStudy does not know, and those are missing. A scrape from GitHub can tell."
         )
-    days = items.filter(has_landed).values_list(TruncDate("landed_at")).annotate(count=Count("id"))
-    by_day = dict(days.order_by())
-    for day, count in sorted(by_day.items()):
-        if count >= CROWDED_DAY and count >= TIMES_A_USUAL_DAY * median(
-            [n for d, n in by_day.items() if d != day] or [0]
-        ):
-            warnings.append(
-                f"{count:,} changes share the commit date {day}, as after a rebase. They may have landed earlier."
-            )
+    warnings += (
+        f"{count:,} changes share the commit date {day}, as after a rebase. They may have landed earlier."
+        for day, count in _days_of_bursts(sorted(landed + unnamed))
+    )
     if branches := sorted({scrape.branch for scrape in scrapes} if all(scrape.branch for scrape in scrapes) else ()):
         warnings.append(f"Only {' and '.join(branches)} was read, not the default branch.")
-    return Audit(landed, unnamed, abandoned, backports, [f"{repository}: {each}" for each in dict.fromkeys(warnings)])
+    return Audit(*counts, [f"{repository}: {each}" for each in dict.fromkeys(warnings)])
+
+
+def _too_many(odd: list[datetime], landed: list[datetime], most: float, noun: str) -> str:
+    """The subject of a warning, if the odd ones are too large a share, or come in a long run. Else ""."""
+    total = len(odd) + len(landed)
+    if len(odd) >= FEWEST_TELLING and len(odd) > most * total:
+        return f"{len(odd):,} of {total:,} {noun}"
+    in_order = sorted([(moment, True) for moment in odd] + [(moment, False) for moment in landed])
+    runs = ([moment for moment, _ in run] for is_odd, run in groupby(in_order, itemgetter(1)) if is_odd)
+    run = max((run for run in runs if run[-1] - run[0] >= LONG_RUN_LASTS), key=len, default=[])
+    if len(run) < LONG_RUN:
+        return ""
+    return f"{len(run):,} {noun} in a row, from {run[0].date()} to {run[-1].date()},"
+
+
+def _days_of_bursts(moments: list[datetime]) -> Iterator[tuple[date, int]]:
+    """With all that landed on each such day. The moments are in order."""
+    by_day = {day: list(own) for day, own in groupby(moments, datetime.date)}
+    # The day in question is among the busiest, and must not raise the bar for itself.
+    usual = median(sorted(map(len, by_day.values()))[:-1] or [0])
+    size = max(BURST, ceil(TIMES_A_USUAL_DAY * usual))
+    for day, own in by_day.items():
+        if any(last - first <= BURST_LASTS for first, last in zip(own, own[size - 1 :], strict=False)):
+            yield day, len(own)

@@ -1,11 +1,12 @@
 """The ways in which projects land changes. The right diffs are git's own `diff --numstat`."""
 
-from datetime import date
+from datetime import date, datetime, timedelta
+from itertools import count
 
 import pytest
 
 from bugstudy.errors import Refusal
-from scrapers.items.repositories import repository_find
+from scrapers.items.repositories import repository_find, repository_get_or_create
 from scrapers.models import Item
 from scrapers.sources.git.locations import GitLocation
 from scrapers.storing.audit import audit
@@ -15,6 +16,7 @@ from tests.scrapers.clones import read
 from tests.scrapers.scraping import exported, scrape
 
 TRAILER = "\n\nPR-URL: https://github.com/acme/widget/pull/"
+PULL, SECOND, HOUR, DAY = "pull_request", timedelta(seconds=1), timedelta(hours=1), timedelta(days=1)
 BOTH_ORDERS = pytest.mark.parametrize("order", ["git github", "github git", "git github git github"])
 
 
@@ -192,6 +194,44 @@ def test_an_unknown_habit_and_a_crowded_day_are_told(clone):
     [unknown] = warnings(date(2021, 1, 1))
     assert "6 of 6 changes are commits that name no pull request" in unknown
     assert not warnings(None, date(2020, 1, 31))
+
+
+def stored(*runs):
+    """Each run is a count of items, their kind or "abandoned", the first one's time, and the gap between two."""
+    widget, numbers = repository_get_or_create(name="acme/widget"), count(1)
+    widget.scrapes.create(source="git")
+    items = []
+    for size, kind, start, gap in runs:
+        for step, number in zip(range(size), numbers, strict=False):
+            at = datetime.fromisoformat(f"{start}T00:00:00Z") + step * gap
+            key = {"kind": kind, "commit": f"{number:040}"} if kind == "commit" else {"kind": PULL, "number": number}
+            times = {"scraped_at": at, "closed_at": at, "landed_at": None if kind == "abandoned" else at}
+            items.append(Item(repository=widget, state="closed", **key, **times))
+    Item.objects.bulk_create(items)
+
+
+@pytest.mark.parametrize(
+    ("runs", "warning"),
+    [
+        ([(22, PULL, "2022-03-24", HOUR)], ""),
+        ([(22, PULL, "2022-03-24", HOUR), (30, PULL, "2022-04-01", DAY)], ""),
+        ([(40, PULL, "2022-03-24", SECOND), (96, PULL, "2022-04-01", 2 * HOUR)], "40 changes share the commit date"),
+        ([(25, PULL, "2022-03-24", SECOND), (96, PULL, "2022-04-01", HOUR)], ""),
+        (
+            [(90, PULL, "2022-01-01", DAY), (20, "commit", "2022-06-01", DAY)],
+            "20 changes in a row, from 2022-06-01 to 2022-06-20, are commits that name no pull request.",
+        ),
+        (
+            [(90, PULL, "2022-01-01", DAY), (20, "abandoned", "2022-06-01", DAY)],
+            "20 closed pull requests in a row, from 2022-06-01 to 2022-06-20, seem abandoned.",
+        ),
+        ([(90, PULL, "2022-01-01", DAY), (40, "abandoned", "2022-06-01", SECOND)], ""),
+    ],
+    ids=["one day", "a busy day", "a rebase", "a rollup", "a new habit", "a new habit on GitHub", "a stale bot"],
+)
+def test_a_rebase_is_no_busy_day_and_a_habit_may_begin_late(db, runs, warning):
+    stored(*runs)
+    assert [warning in each for each in warnings()] == ([True] if warning else [])
 
 
 def test_github_tells_of_abandoned_pull_requests_and_of_a_short_list(db, github):
