@@ -9,6 +9,7 @@ import argparse
 import json
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -37,11 +38,11 @@ def truth(mirror: str, name: str, since: str, until: str) -> tuple[set[int], set
     """The pull requests that landed in the window, and all that exist. Nothing here knows how BugStudy walks.
 
     One landed with the first reachable commit that names it and could be its landing: a merge of its very tip, or
-    another commit with its number at the end of the subject, after "Closes", or in a link that ends a line.
+    another commit with its number at the end of the subject, after "Closes", or in a trailer's link.
     """
     listed = git(mirror, "for-each-ref", "--format=%(refname) %(objectname)", "refs/pull/*/head")
     heads = {int(number): head for number, head in re.findall(r"refs/pull/(\d+)/head (\w+)", listed)}
-    marks = rf"^(?:Closes #(\d+) from|(?:PR-URL|Pull Request resolved): *\S+/{name}/pull/(\d+))"
+    marks = rf"^Closes #(\d+) from|(?:^PR-URL|Pull Request resolved): *\S+/{name}/pull/(\d+)"
     os.environ["TZ"], days = "UTC", {}
     log = git(mirror, "log", "-z", "--no-mailmap", "--date=short-local", "--format=%cd%n%P%n%s%n%B")
     for day, parents, subject, text in (entry.split("\n", 3) for entry in log.split("\0") if entry):
@@ -83,13 +84,14 @@ def log_p(clone: Path, since: str, until: str) -> None:
         hashes = hashes[hashes.index(last) + 1 if last else 1 :] if done.returncode else []
 
 
-def compare(name: str, mirror: str, since: str, until: str, runs: int) -> bool:
-    ours, theirs = [], []
+def compare(name: str, mirror: str, since: str, until: str, runs: int, empty_home: str) -> bool:
+    ours, theirs, starts = [], [], []
     for _ in range(runs):
         with tempfile.TemporaryDirectory() as home:
             clone = plain_clone(mirror, Path(home, "clone"))
             installation = Installation(home, GITHUB_API_URL="http://github.invalid")
-            installation.run("migrate")
+            shutil.copytree(empty_home, home, dirs_exist_ok=True)
+            starts.append(seconds(lambda: installation.run("scrape", "--help")))  # noqa: B023
             call, said = ("scrape", name, "--git", clone, "--since", since, "--until", until), []
             ours.append(seconds(lambda: said.append(installation.run(*call).stdout)))  # noqa: B023
             theirs.append(seconds(lambda: log_p(clone, since, until)))  # noqa: B023
@@ -100,7 +102,8 @@ def compare(name: str, mirror: str, since: str, until: str, runs: int) -> bool:
     print(
         f"{name}: {len(landed & found):,} of {len(landed):,} found, and {len(found - landed):,} more, "
         f"of which {len(false)} are no pull request; {median(ours):.1f} s against {median(theirs):.1f} s, "
-        f"{ratio:.1f} times\n  missed {missed[:12]}, false {false[:12]}\n  {said[0]}",
+        f"{ratio:.1f} times; {median(starts):.1f} s of ours is BugStudy's start\n"
+        f"  missed {missed[:12]}, false {false[:12]}\n  {said[0]}",
         flush=True,
     )
     return len(missed) <= len(landed) / 100 and len(false) < len(found) / 100 and ratio <= 3
@@ -113,9 +116,11 @@ def main() -> None:
     parser.add_argument("--until")
     parser.add_argument("--runs", type=int, default=3)
     options, results = parser.parse_args(), []
-    for name, path in (mirror.split("=", 1) for mirror in options.mirrors):
-        since, until = WINDOWS.get(name, ("1971-01-01", "2099-12-31"))
-        results.append(compare(name, path, options.since or since, options.until or until, options.runs))
+    with tempfile.TemporaryDirectory() as home:
+        Installation(home).run("migrate")
+        for name, path in (mirror.split("=", 1) for mirror in options.mirrors):
+            since, until = WINDOWS.get(name, ("1971-01-01", "2099-12-31"))
+            results.append(compare(name, path, options.since or since, options.until or until, options.runs, home))
     raise SystemExit(not all(results))
 
 

@@ -18,7 +18,7 @@ LINK_TRAILER = re.compile(
 )
 # Of the merge scripts of Apache and of Angular.
 SCRIPT_TRAILER = re.compile(rf"^(?:(?:This c|C)loses #(?=[0-9]+ from \S+[/:])|PR Close #){NUMBER}", re.M)
-CLOSES = re.compile(rf"\bclose[sd]?:? +(?:{REFERENCE}|{PULL_URL})", re.I)
+CLOSES = re.compile(rf"\bclose[sd]?:? +(?:([\w.-]+/[\w.-]+)?{REFERENCE}|{PULL_URL})", re.I)
 TIDYING = re.compile(r"\bclos\w+ .{0,20}\b(?:stale|abandoned|obsolete|inactive|superseded)\b", re.I)
 # A commit that closes more is tidying the tracker.
 MOST_CLOSED = 3
@@ -114,12 +114,13 @@ def message_read(text: str, names: Collection[str]) -> Message:
     # The last is the script's own. Earlier ones are quoted in the description.
     if numbers := _own(LINK_TRAILER.findall(text), names) or SCRIPT_TRAILER.findall(text):
         return Message(title, body, int(numbers[-1]), Habit.TRAILER)
-    closed = [(name, number or linked) for number, name, linked in CLOSES.findall(text)]
+    found = CLOSES.findall(text)
+    closed = [(name or link_name, number or linked) for name, number, link_name, linked in found]
     closes = tuple(dict.fromkeys(_own(closed, {"", *names})))
     if not closes or len(closes) > MOST_CLOSED or TIDYING.search(text):
         return plain
     # A link says that it is a pull request.
-    linked = _own(closed, names)
+    linked = _own([(name, number) for *_, name, number in found], names)
     return Message(title, body, linked[0], Habit.CLOSES) if linked else replace(plain, closes=closes)
 
 

@@ -17,7 +17,7 @@ from scrapers.storing.coverage import is_scraped, scrapes_touching
 
 # Fewer say nothing about a project's habits.
 FEWEST_TELLING = 5
-# In TVM's and Glow's windows of the paper, under a tenth of the changes name no pull request.
+# In TVM's and Glow's windows of the paper, under an eighth of the changes name no pull request.
 MOST_UNNAMED = 1 / 3
 MOST_ABANDONED = 1 / 2
 # A habit may hold for only a part of the window. A stale bot's sweep, or one long rebase merge, is over in a day.

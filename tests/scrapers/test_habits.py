@@ -140,7 +140,11 @@ def test_refs_pull_tells_which_number_is_a_pull_request(clone, by):
     clone.git("update-ref", "refs/pull/2/head", clone.root)
     issue = clone.commit("One\n\nCloses #1")
     clone.commit("Two\n\nCloses #1, closes #2")
-    assert set(read(clone if by == "path" else clone.path.as_uri())) == {clone.root, issue, 2}
+    clone.git("update-ref", "refs/pull/3/head", clone.root)
+    others = clone.commit("Another's\n\nClose acme/gadget#3, close acme/widget#1")
+    clone.commit("Three\n\nClose acme/widget#3")
+    items = read(clone if by == "path" else clone.path.as_uri())
+    assert set(items) == {clone.root, issue, others, 2, 3} and items[3]["title"] == "Three"
 
 
 @pytest.mark.parametrize("by", ["path", "url"])
