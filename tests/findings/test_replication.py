@@ -167,7 +167,7 @@ def test_the_methods_give_kappa_with_and_without_training_and_what_it_leaves_out
 
     included, without = methods.split("training included")[1].split("Without the items first rated in training")
     assert "0.00 for Symptom (95% CI -0.98 to 0.98, n = 4, 1 left out)" in included
-    assert "1.00 for Symptom (95% CI 1.00 to 1.00, n = 2, 1 left out)" in without
+    assert "1.00 for Symptom (n = 2, 1 left out)" in without
     assert "alpha" not in methods
 
 

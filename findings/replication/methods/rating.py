@@ -98,6 +98,9 @@ def _coefficients(records: Records, agreement: Agreement, round: str, opening: s
         size += f", {row['left_out']:,} left out" if row.get("left_out") else ""
         if value is None:
             return f"undefined for {name} ({size})"
+        # Where two raters never differ, or one gives one code to all, kappa's formula claims no doubt at all.
+        if "kappa" in row and row["se"] < 1e-6:
+            return f"{fixed(value)} for {name} ({size})"
         return f"{fixed(value)} for {name} (95% CI {fixed(row['ci_low'])} to {fixed(row['ci_high'])}, {size})"
 
     by_pair = defaultdict(list)

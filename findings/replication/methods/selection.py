@@ -84,8 +84,7 @@ def _rule(contents: Contents, matched: int) -> Iterator[str]:
     else:
         with_labels = contents.study.candidates.filter(matched__isnull=False, item__is_from_github=True).exists()
 
-    when_written = "" if applied else ". There is no record of it as applied. When this was written, it took"
-    yield f"A rule selected {matched:,} of them{when_written}: {rule_text(rule, with_labels=with_labels)}."
+    yield f"A rule selected {matched:,} of them: {rule_text(rule, with_labels=with_labels)}."
     if searches:
         when = f"When last applied, on {applied[0]['applied_at'][:10]}, it" if applied else "It"
         yield f"{when} searched {listed(searches)}."

@@ -1,7 +1,7 @@
 """A study that is put through random steps, with a ledger of what was done. Its labels are drawn at random."""
 
 import random
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -13,6 +13,7 @@ from annotations.rounds.plans import Plan
 from annotations.rounds.services import round_finish, round_plan, round_start
 from annotations.selection.by_hand import candidate_choose
 from annotations.selection.projects import project_save
+from annotations.selection.rules import Rule
 from annotations.selection.services import selection_apply
 from annotations.spreadsheets.imports.mapping import LabelColumn, Mapping
 from annotations.spreadsheets.imports.services import labels_import
@@ -39,6 +40,7 @@ class Entry:
     origin: str | None = None
     has_keyword: bool = False
     has_labels: bool = False
+    is_typo: bool = False
     is_matched: bool = False
     is_removed: bool = False
     # Whether it has a description, a discussion and a patch: now, and when it was rated.
@@ -64,6 +66,7 @@ class History:
         self.names = {name: name for name in REPOSITORIES}
         self.windows = {name: (project.since, project.until) for name, project in self.projects.items()}
         self.entries, self.planned, self.rounds, self.applied = [], [], [], None
+        self.screened = 0
         self.now = datetime(2027, 1, 1, 9, tzinfo=UTC)
         self.share_from_github = self.chance.choice([0, 0.5, 1])
 
@@ -89,13 +92,14 @@ class History:
     def scrape(self):
         for _ in range(12):
             entry = self._entry(day=self._day(), has_keyword=self.chance.random() < 0.8)
+            entry.is_typo = entry.number % 7 == 0
             entry.has_labels = self.chance.random() < self.share_from_github
             entry.evidence = described, discussed, patched = tuple(self.chance.random() < 0.6 for _ in range(3))
             item = Item.objects.create(
                 repository=repository_find(REPOSITORIES[entry.project]),
                 kind="pull_request",
                 number=entry.number,
-                title=f"{'Fix' if entry.has_keyword else 'Add'} part {entry.number}",
+                title=f"{'Fix' if entry.has_keyword else 'Add'} {'typo' if entry.is_typo else 'part'} {entry.number}",
                 body="It fails." if described else self.chance.choice(["", " \r\n"]),
                 state="closed",
                 landed_at=datetime.combine(entry.day, datetime.max.time(), UTC),
@@ -114,15 +118,20 @@ class History:
             entry.evidence = (entry.origin != "import", *entry.evidence[1:])
 
     def apply(self):
-        selection_apply(study=self.study)
-        searched = []
+        screens = self.now.day % 2 == 0
+        rule = replace(Rule.from_json(self.study.selection), excluded_words=("typo",) if screens else ())
+        selection_apply(study=self.study, rule=rule)
+        searched, screened = [], 0
         for entry in (entry for entry in self.entries if entry.origin != "import"):
             since, until = self.windows[entry.project]
             is_within = (since or date.min) <= entry.day <= (until or date.max)
             searched += [entry] if is_within else []
             entry.is_matched = is_within and entry.has_keyword
+            if entry.is_matched and screens and entry.is_typo:
+                entry.is_matched, screened = False, screened + 1
             entry.origin = "rule" if entry.is_matched or entry.ratings or entry.is_removed else None
         self.applied = SimpleNamespace(day=self.now.date(), windows=dict(self.windows), searched=searched)
+        self.applied.screens, self.screened = screens, screened
 
     def edit(self):
         key = self.chance.choice(list(REPOSITORIES))

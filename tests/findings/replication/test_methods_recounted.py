@@ -10,11 +10,11 @@ import pytest
 from sklearn.metrics import cohen_kappa_score, confusion_matrix
 
 from findings.replication.contents import Contents
-from findings.replication.methods import evidence, rating, selection, settling
+from findings.replication.methods import evidence, rating, screening, selection, settling
 from findings.tables.selectors import study_tables
 from tests.findings.replication.histories import EXCLUDED, REPOSITORIES, History
 
-NAME = r"Rater \d|Batch\d+|(?:New)?(?:TVM|Glow|nGraph)|\w+/[\w-]+|Symptom|inclusion|kappa was|alpha was|or a label"
+NAME = r"Rater \d|Batch\d+|(?:New)?(?:TVM|Glow|nGraph)|\w+/[\w-]+|Symptom|inclusion|kappa was|alpha was|or a label|typo"
 FACT = re.compile(rf"({NAME}|training round|\d{{4}}-(?:\d\d-\d\d|Q\d))|(-?\d+(?:\.\d+)?)")
 
 
@@ -47,7 +47,8 @@ def selection_facts(history):
         keys = [key for key in REPOSITORIES if any(e.is_matched and e.project == key for e in history.entries)]
         searched = [entry for entry in history.applied.searched if entry.project in keys]
         unlabelled = sum(not entry.has_labels for entry in searched)
-        yield from (matched, *(["or a label"] if unlabelled < len(searched) else []), str(history.applied.day))
+        yield from (matched, *(["or a label"] if unlabelled < len(searched) else []))
+        yield from (*(["typo"] if history.applied.screens else []), str(history.applied.day))
         for key in keys:
             yield from (history.names[key], REPOSITORIES[key], *span(*history.applied.windows[key]))
         yield from (unlabelled, len(searched)) if unlabelled else ()
@@ -65,7 +66,8 @@ def kappa_facts(pairs):
     chance, terms = rows @ columns, np.eye(len(rows)) - np.add.outer(columns, rows) * (1 - kappa)
     variance = ((shares * terms**2).sum() - (kappa - chance * (1 - kappa)) ** 2) / (len(pairs) * (1 - chance) ** 2)
     margin = 1.96 * max(variance, 0) ** 0.5
-    return [near(kappa)], [95, near(max(kappa - margin, -1)), near(min(kappa + margin, 1))]
+    interval = [95, near(max(kappa - margin, -1)), near(min(kappa + margin, 1))]
+    return [near(kappa)], interval if margin > 1e-5 else []
 
 
 def alpha_facts(units):
@@ -151,7 +153,13 @@ def settling_facts(history):
     yield from (bugs, bugs, *some(len(decided) - bugs))
 
 
-RECOUNTS = {selection: selection_facts, rating: rating_facts, evidence: evidence_facts, settling: settling_facts}
+RECOUNTS = {
+    selection: selection_facts,
+    screening: lambda history: some(history.screened),
+    rating: rating_facts,
+    evidence: evidence_facts,
+    settling: settling_facts,
+}
 
 
 @pytest.mark.parametrize("seed", range(6))

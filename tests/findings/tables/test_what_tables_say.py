@@ -44,13 +44,6 @@ def test_items_imported_into_a_preset_do_not_get_its_windows(team, tmp_path, day
     assert r"\newcommand{\NumProjects}{1}" in latex_macros(study_dataset(team.study), [], [])
 
 
-def test_a_rule_with_no_record_is_not_passed_off_as_the_one_that_ran(team):
-    team.decide(team.answer())
-    team.study.candidates.update(matched=["fix"])
-
-    assert "There is no record of it as applied. When this was written, it took:" in study_methods(team.study)[0]
-
-
 def test_the_credit_says_what_the_team_changed(team, shared, tmp_path):
     study = paper_import(content=(shared / "paper/dataset.xlsx").read_bytes(), lead=team.outsider).study
     lead, codes = study.members.get(), {code.name: code for code in study.dimensions.get(key="root_cause").codes.all()}
