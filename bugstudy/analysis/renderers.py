@@ -9,7 +9,6 @@ from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
-from bugstudy.analysis.latex import latex_escape as latex_escape
 from bugstudy.analysis.latex import to_latex
 from bugstudy.analysis.line_breaks import printable as printable
 from bugstudy.analysis.table import TOTAL, Table, Value

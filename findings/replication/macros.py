@@ -7,7 +7,8 @@ from typing import Any
 from django.utils.text import slugify
 
 from bugstudy.analysis.dataset import Dataset
-from bugstudy.analysis.renderers import latex_escape, printable
+from bugstudy.analysis.latex import latex_escape
+from bugstudy.analysis.line_breaks import printable
 from bugstudy.analysis.table import Table, fixed
 
 PREAMBLE = r"""% \studynumber{TABLE/ROW/COLUMN} is a cell.

@@ -16,7 +16,8 @@ from annotations.models import Study
 from bugstudy.analysis import agreement as agreement_statistics
 from bugstudy.analysis import inference
 from bugstudy.analysis.figures import figure_bytes, has_figure, render_figure
-from bugstudy.analysis.renderers import latex_escape, markdown_escape, render_tables
+from bugstudy.analysis.latex import latex_escape
+from bugstudy.analysis.renderers import markdown_escape, render_tables
 from bugstudy.analysis.tables import all_tables
 from bugstudy.backups.archive import as_text
 from bugstudy.database.transactions import consistent_read

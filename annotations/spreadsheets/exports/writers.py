@@ -11,7 +11,8 @@ import orjson
 
 from annotations.spreadsheets.exports.rows import Export
 from annotations.spreadsheets.layout import INTEGER_COLUMNS
-from bugstudy.analysis.renderers import CONTENT_TYPES, csv_text, printable, xlsx_text_write
+from bugstudy.analysis.line_breaks import printable
+from bugstudy.analysis.renderers import CONTENT_TYPES, csv_text, xlsx_text_write
 from bugstudy.database.batching import batches
 from bugstudy.errors import Refusal
 

@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import BaseCommand
 
 from annotations.studies.services import study_get
-from bugstudy.analysis.renderers import printable
+from bugstudy.analysis.line_breaks import printable
 from findings.claims.selectors import study_claims
 from findings.tables.selectors import study_dataset
 

@@ -6,7 +6,8 @@ from django.core.management.base import BaseCommand
 
 from annotations.spreadsheets.imports.reports import Report
 from bugstudy.accounts.services import owner_get_or_create
-from bugstudy.analysis.renderers import printable, to_text
+from bugstudy.analysis.line_breaks import printable
+from bugstudy.analysis.renderers import to_text
 from findings.paper.published import match_summary, side_by_side
 from findings.paper.services import paper_load
 from findings.paper.workbook import workbook_read

@@ -6,7 +6,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from bugstudy.analysis.figures import draw_figure, has_figure, render_figure
-from bugstudy.analysis.renderers import CONTENT_TYPES, render_tables, to_csv, to_latex, to_markdown, to_xlsx
+from bugstudy.analysis.latex import to_latex
+from bugstudy.analysis.renderers import CONTENT_TYPES, render_tables, to_csv, to_markdown, to_xlsx
 from bugstudy.analysis.tables import all_tables, one_table
 from bugstudy.errors import Refusal
 from tests.datasets import dataset, named
