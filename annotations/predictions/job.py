@@ -6,6 +6,7 @@ from collections import deque
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from itertools import islice
 from typing import Any
 
 from django.conf import settings
@@ -35,6 +36,7 @@ LONGEST_PAUSE = 60
 SECONDS_ALONE = 2
 # The least that a request is given, once the server has shown how fast it is.
 SHORTEST_TIMEOUT = 20
+PROMPTS_AHEAD = 23
 MOST_SET_ASIDE_IN_A_ROW = 3
 MOST_MISSING_BEFORE_ANY_ANSWER = 25
 TOO_LONG = "The prompt is too long for the model."
@@ -74,6 +76,7 @@ class _Labelling:
         ids = self.plan.candidate_ids[: max(extent.limit - self.done, 0) if extent.limit else None]
         self.total = self.done + len(ids)
         self.waiting = deque(self._tasks(ids))
+        self.prepared: dict[int, Prompt] = {}
         self.retrying: list[_Task] = []
         self.asked: dict[Future[Reply], _Task] = {}
         self.set_aside: list[str] = []
@@ -128,7 +131,11 @@ class _Labelling:
     def _send(self, server: ModelServer, task: _Task) -> None:
         if self._is_gone(task):
             return
-        prompt = self.plan.prompt(task.candidate_id, task.budget)
+        prompt = self._prompt(task)
+        if prompt.is_private and self.plan.extent.private != "send":
+            # A scrape or an allowance has brought private evidence since the job began.
+            self.total -= 1
+            return
         if task.last_problem:
             note = f"Your last reply could not be used. {task.last_problem} Reply with the JSON object alone."
             prompt = replace(prompt, text=f"{prompt.text}\n\n{note}")
@@ -146,6 +153,14 @@ class _Labelling:
         }
         task.prompt, task.sent_at = prompt, time.monotonic()
         self.asked[server.ask({key: value for key, value in body.items() if value is not None})] = task
+
+    def _prompt(self, task: _Task) -> Prompt:
+        if task.prompt or task.budget != self.plan.settings.budget:
+            return self.plan.prompts([task.candidate_id], task.budget)[task.candidate_id]
+        if task.candidate_id not in self.prepared:
+            ahead = [each.candidate_id for each in islice(self.waiting, PROMPTS_AHEAD)]
+            self.prepared = self.plan.prompts([task.candidate_id, *ahead])
+        return self.prepared.pop(task.candidate_id)
 
     def _patience(self, task: _Task) -> float:
         """In seconds. It follows the replies as they come, so it also ends a hang among the first requests."""

@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef
 from annotations.holdings.visibility import is_private
 from annotations.models import CandidateQuerySet, ModelRun, Prediction, Study
 from annotations.models.predictions import ids_in_open_rounds
-from annotations.predictions.prompts import Prompt, prompt_of, with_evidence
+from annotations.predictions.prompts import Prompt, prompts_of, with_evidence
 from annotations.predictions.questions import Question
 from annotations.predictions.reading import tried_ids
 from annotations.text import name_checked, text_check
@@ -142,13 +142,14 @@ class RunPlan:
     def private_count(self) -> int:
         return self._count(self.study.candidates.filter(is_private("item__")))
 
-    def prompt(self, candidate_id: int, budget: int | None = None) -> Prompt:
+    def prompts(self, candidate_ids: list[int], budget: int | None = None) -> dict[int, Prompt]:
         sends_private = self.extent.private == "send"
-        return prompt_of(self.study, candidate_id, budget=budget or self.settings.budget, sends_private=sends_private)
+        return prompts_of(self.study, candidate_ids, budget=budget or self.settings.budget, sends_private=sends_private)
 
     @cached_property
     def samples(self) -> list[Prompt]:
-        return list(map(self.prompt, self.candidate_ids[:PROMPTS_MEASURED]))
+        prompts = self.prompts(ids := self.candidate_ids[:PROMPTS_MEASURED])
+        return [prompts[id] for id in ids if id in prompts]
 
     @cached_property
     def tokens(self) -> int:

@@ -1,14 +1,17 @@
 """One item's evidence as a model reads it, cut to a budget. Nothing here reads a label."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 from django.db.models.functions import Left, Length
 
 from annotations.holdings.visibility import is_private, links_seen
 from annotations.models import CandidateQuerySet, Study
+from bugstudy.database.bulk import IdList
 from scrapers.items.paths import path_matcher
 from scrapers.models import ChangedFile, Comment, Item, ItemLink
 
@@ -42,28 +45,48 @@ class _Piece:
     length: int
 
 
+# By heading.
+Parts = dict[str, list[_Piece]]
+
+
 def with_evidence(candidates: CandidateQuerySet) -> CandidateQuerySet:
     """Those with anything to read, which a spreadsheet's stubs lack until a scrape."""
     has_files = Exists(ChangedFile.objects.filter(item=OuterRef("item")))
     return candidates.filter(~Q(item__title="") | ~Q(item__body="") | has_files)
 
 
-def prompt_of(study: Study, candidate_id: int, *, budget: int, sends_private: bool) -> Prompt:
-    """`budget` is in characters, and does not count the title and headings."""
-    own = study.candidates.filter(id=candidate_id)
-    items = Item.objects.select_related("repository").defer("body")
-    items = items.annotate(head=Left("body", budget), size=Length("body"))
-    item = items.get(id__in=own.values("item"))
-    closed = links_seen(study).filter(source=item.original_id or item.id, kind=ItemLink.Kind.CLOSES)
-    issues = list(items.filter(id__in=closed.values("target")).order_by("id")[:MOST_PIECES])
-    private = set(Item.objects.filter(is_private(""), id__in=[each.id for each in (item, *issues)]))
-    issues = [issue for issue in issues if sends_private or issue not in private]
-    parts = {
-        "Description": [_piece("", item.head, item.size)] if item.size else [],
-        "Issues that it closes": [_piece(f"{each.title}\n", each.head, each.size) for each in issues],
-        "Discussion": _discussion(item, budget),
-        **_changes(item, budget),
-    }
+def prompts_of(study: Study, candidate_ids: Collection[int], *, budget: int, sends_private: bool) -> dict[int, Prompt]:
+    """By candidate id. `budget` is in characters, and does not count the title and headings.
+
+    Building the queries takes longer than running them, so ask for several items at once.
+    """
+    item_ids = dict(study.candidates.filter(id__in=candidate_ids).values_list("id", "item_id"))
+    rows = Item.objects.select_related("repository").defer("body")
+    rows = rows.annotate(head=Left("body", budget), size=Length("body"))
+    rows = rows.annotate(is_private=Case(When(is_private(""), then=True), default=False))
+    items = rows.in_bulk(item_ids.values())
+    shared_ids = {id: item.original_id or id for id, item in items.items()}
+    links = links_seen(study).filter(source__in=shared_ids.values(), kind=ItemLink.Kind.CLOSES)
+    closed = _grouped(links.order_by("target").values_list("source", "target"))
+    issues = rows.in_bulk({id for targets in closed.values() for (id,) in targets[:MOST_PIECES]})
+    discussions, changes = _discussions(items, budget), _changes(items, budget)
+
+    def prompt(item: Any) -> Prompt:
+        linked = [issues[id] for (id,) in closed[shared_ids[item.id]][:MOST_PIECES]]
+        linked = [issue for issue in linked if sends_private or not issue.is_private]
+        parts = {
+            "Description": [_piece("", item.head, item.size)] if item.size else [],
+            "Issues that it closes": [_piece(f"{each.title}\n", each.head, each.size) for each in linked],
+            "Discussion": discussions[item.id],
+            **changes[item.id],
+        }
+        return Prompt(*_written(item, parts, budget), any(each.is_private for each in (item, *linked)))
+
+    return {id: prompt(items[item_id]) for id, item_id in item_ids.items()}
+
+
+def _written(item: Item, parts: Parts, budget: int) -> tuple[str, list[str]]:
+    """The text, and what was cut from it."""
     lengths = {name: sum(piece.length for piece in pieces) for name, pieces in parts.items()}
     allowed = _allowances(lengths, budget)
     lines, cuts = [f"{item.get_kind_display()} {item}", f"Title: {item.title[:LONGEST_TITLE]}"], []
@@ -76,39 +99,58 @@ def prompt_of(study: Study, candidate_id: int, *, budget: int, sends_private: bo
     lines += ["\n## Left out for length", *cuts] if cuts else []
     # The evidence must not be able to close its own frame.
     text = re.sub(r"(?i)<(?=\s*/?\s*evidence)", "&lt;", "\n".join(lines))
-    return Prompt(f"<evidence>\n{text}\n</evidence>", cuts, not private.isdisjoint([item, *issues]))
+    return f"<evidence>\n{text}\n</evidence>", cuts
 
 
 def _piece(heading: str, head: str | None, size: int | None) -> _Piece:
     return _Piece(heading + (head or ""), len(heading) + (size or 0))
 
 
-def _discussion(item: Item, budget: int) -> list[_Piece]:
+def _grouped(rows: Iterable[Any]) -> defaultdict[int, list[Any]]:
+    """By each row's first value."""
+    groups = defaultdict(list)
+    for key, *rest in rows:
+        groups[key].append(rest)
+    return groups
+
+
+def _heads(rows: QuerySet[Any], field: str, groups: Iterable[list[Any]], budget: int) -> dict[int, str]:
+    """The start of each text that could be sent, by the id with which its row begins."""
+    ids = [row[0] for group in groups for row in group[:MOST_PIECES]]
+    return dict(rows.filter(id__in=IdList(ids)).values_list("id", Left(field, budget))) if ids else {}
+
+
+def _discussions(items: Mapping[int, Item], budget: int) -> dict[int, list[_Piece]]:
     """Without anyone's name."""
-    comments = (
-        Comment.objects.filter(item=item.id).exclude(body="").order_by(F("created_at").asc(nulls_last=True), "id")
-    )
-    heads = comments.values_list("author", Left("body", budget), Length("body"))
-    pieces = [_piece("Author: " if by == item.author else "Other: ", *rest) for by, *rest in heads[:MOST_PIECES]]
-    if len(pieces) == MOST_PIECES:
-        pieces += [_Piece("", size) for size in comments.values_list(Length("body"), flat=True)[MOST_PIECES:]]
-    return pieces
+    comments = Comment.objects.filter(item__in=list(items)).exclude(body="")
+    in_order = comments.order_by(F("created_at").asc(nulls_last=True), "id")
+    listed = _grouped(in_order.values_list("item", "id", "author", Length("body")))
+    heads = _heads(comments, "body", listed.values(), budget)
+    return {
+        item.id: [
+            _piece("Author: " if by == item.author else "Other: ", heads[id], size) if id in heads else _Piece("", size)
+            for id, by, size in listed[item.id]
+        ]
+        for item in items.values()
+    }
 
 
-def _changes(item: Item, budget: int) -> dict[str, list[_Piece]]:
-    files = ChangedFile.objects.filter(item=item.id).order_by("id")
-    listed = sorted(
-        files.values_list("id", "filename", "status", Length("patch")), key=lambda row: is_beside_the_source(row[1])
-    )
-    patched = [row for row in listed if row[3]]
-    first = files.filter(id__in=[row[0] for row in patched[:MOST_PIECES]])
-    heads = dict(first.values_list("id", Left("patch", budget)))
-    paths = "\n".join(f"{filename} ({status})" for _, filename, status, _ in listed)
-    parts = {"Changed files": [_piece(paths, "", 0)] if paths else [], "Source patches": [], "Other patches": []}
-    for id, filename, _, size in patched:
-        piece = _piece(f"--- {filename}\n", heads[id], size) if id in heads else _Piece("", size)
-        parts["Other patches" if is_beside_the_source(filename) else "Source patches"].append(piece)
-    return parts
+def _changes(item_ids: Collection[int], budget: int) -> dict[int, Parts]:
+    files = ChangedFile.objects.filter(item__in=list(item_ids)).order_by("id")
+    rows = files.values_list("item", "id", "filename", "status", Length("patch"))
+    listed = _grouped(sorted(rows, key=lambda row: is_beside_the_source(row[2])))
+    patched = {item_id: [row for row in listed[item_id] if row[3]] for item_id in item_ids}
+    heads = _heads(files, "patch", patched.values(), budget)
+
+    def parts(item_id: int) -> Parts:
+        paths = "\n".join(f"{filename} ({status})" for _, filename, status, _ in listed[item_id])
+        found = {"Changed files": [_piece(paths, "", 0)] if paths else [], "Source patches": [], "Other patches": []}
+        for id, filename, _, size in patched[item_id]:
+            piece = _piece(f"--- {filename}\n", heads[id], size) if id in heads else _Piece("", size)
+            found["Other patches" if is_beside_the_source(filename) else "Source patches"].append(piece)
+        return found
+
+    return {item_id: parts(item_id) for item_id in item_ids}
 
 
 def _allowances(lengths: dict[str, int], budget: int) -> dict[str, int]:
