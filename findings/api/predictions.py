@@ -41,4 +41,5 @@ class ModelAgreement(StudyView):
     def get(self, request: Request, slug: str) -> Response:
         from findings.predictions.selectors import Evaluation
 
-        return Response({"results": Evaluation(self.study).rows(), "notices": study_notices(self.study)})
+        evaluation = Evaluation(self.study)
+        return Response({"results": evaluation.rows(), "notices": [*study_notices(self.study), *evaluation.notes]})

@@ -22,6 +22,7 @@ from findings.agreement.measures import Measure
 from findings.agreement.ratings import Ratings, Scope
 from findings.agreement.selectors import measures_of
 from findings.predictions.measures import Pairs
+from findings.predictions.workbook import blanks_filled
 
 MOST_RUNS_COMPARED = 6
 
@@ -50,9 +51,10 @@ class Evaluation:
         verdict_ids = dict(decided_items(study).order_by("id").values_list("id", VERDICT))
         self.models = model_predictions(study, study.candidates.decided().values("id"))
         answers = answers_read(verdict_ids.values() if self.models else ())
-        self.decided = {id: answers[verdict_id] for id, verdict_id in verdict_ids.items() if self.models}
+        decided = {id: answers[verdict_id] for id, verdict_id in verdict_ids.items() if self.models}
         # The codebook comes last: codes are never deleted, so it then has all that the answers use.
         self.codebook = codebook_of(study)
+        self.decided, self.notes = blanks_filled(study, decided, self.codebook)
         coded = (each for each in self.codebook.dimensions if each.kind == "codes" and not each.is_retired)
         self.keys = [*(dimension.key for dimension in coded), INCLUSION]
         self._prompted = set(

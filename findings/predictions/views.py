@@ -61,6 +61,7 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
     context = {
         "study": member.study,
         "models": models,
+        "notes": evaluation.notes,
         "runs": [(run, run.id in busy) for run in runs_counted(member.study).select_related("source_import")],
         "between": list(evaluation.between_runs()),
         "changed": len(influence_of(member.study).changed),

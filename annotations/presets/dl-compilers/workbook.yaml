@@ -4,6 +4,8 @@ credit: >-
   ESEC/FSE 2021 (ShenQingchao/DLCstudy, Apache-2.0).
 bugs: 603
 items: 586
+# An empty cell there says that no code applies. It matters when a model's labels are measured.
+blank_is_none: [stage]
 mapping:
   sheets: [ALL]
   # Where a row's number and link disagree, its title and date are those of the number.

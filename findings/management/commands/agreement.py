@@ -51,10 +51,10 @@ class Command(BaseCommand):
             self.stderr.write("No closed round has labels from two raters yet, so there is nothing to measure.", str)
 
     def _models(self, study: Study, *, as_json: bool) -> None:
-        rows = Evaluation(study).rows()
+        rows = (evaluation := Evaluation(study)).rows()
         self.stdout.write(json.dumps(rows, indent=2) if as_json else "\n".join(map(row_text, rows)))
         empty = [] if rows else ["No model has labelled a decided item yet, so there is nothing to measure."]
-        for notice in (*study_notices(study), *empty):
+        for notice in (*study_notices(study), *evaluation.notes, *empty):
             self.stderr.write(notice, str)
 
 

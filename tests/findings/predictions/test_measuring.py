@@ -11,7 +11,10 @@ from sklearn.metrics import cohen_kappa_score, precision_recall_fscore_support
 
 from annotations.adjudication.services import decision_reopen, dispute_settle
 from annotations.judgements.answers import Answer
-from annotations.models import ModelExchange, Prediction
+from annotations.judgements.current_codebook import codebook_of
+from annotations.judgements.decisions import decisions_append
+from annotations.judgements.verdicts import verdicts_create
+from annotations.models import Decision, ModelExchange, Prediction
 from annotations.predictions.reading import current_predictions
 from annotations.predictions.storing import ImportedPrediction, predictions_import
 from bugstudy.accounts.services import api_token_create
@@ -77,6 +80,15 @@ def test_the_figures_are_those_of_scikit_learn(team, measured):
         (0.9, 4, 0.75),
     ]
     assert row["calibration_error"] == pytest.approx((2 * 0.35 + 2 * 0.475 + 2 * 0.325 + 4 * 0.1875) / 10)
+
+
+def test_a_blank_in_a_decision_is_a_missing_label(team, measured):
+    blank = {key: label for key, label in team.bug().items() if key != "stage"}
+    record = team.study.imports.create(filename="ours.csv", report={"items": 586})
+    [verdict_id] = verdicts_create([Answer((blank,))], codebook_of(team.study))
+    decisions_append([Decision(candidate=measured[0], verdict_id=verdict_id, origin="import", source_import=record)])
+
+    assert Evaluation(team.study).pairs("m", "stage").n == 9
 
 
 def test_a_cell_opens_its_items_and_the_methods_count_what_changed_after_a_look(team, measured):
