@@ -18,7 +18,7 @@ from findings.claims.files import claims_dump, claims_parse
 from findings.claims.forms import ClaimForm, ClaimsFileForm
 from findings.claims.selectors import current_claims, study_claims, without_bugs
 from findings.claims.services import claim_edit, claim_remove, claims_add
-from findings.tables.scope import Scope
+from findings.tables.scope import Scope, refused_filter_shown
 from findings.tables.views import attachment
 
 TONES = {HOLDS: "success", FAILS: "warning", "has moved": "accent", "differs": "accent"}
@@ -26,6 +26,7 @@ TONES = {HOLDS: "success", FAILS: "warning", "has moved": "accent", "differs": "
 
 @require_safe
 @study_view()
+@refused_filter_shown
 def claims(request: HttpRequest, member: Member) -> HttpResponse:
     scope = Scope.of(request, member)
     is_new_sample = {"sample": True, "printed": False}.get(request.GET.get("as", ""))

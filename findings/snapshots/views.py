@@ -9,7 +9,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from annotations.access import member_or_404, memberships, study_view
 from annotations.judgements.answers import label_text
 from annotations.models import Member
-from annotations.web import page_of
+from annotations.web import page_of, refusal_shown
 from bugstudy.accounts.views import signed_in_user
 from bugstudy.analysis.comparison import Side, changed_items, compare
 from bugstudy.analysis.dataset import Bug, Dataset
@@ -17,7 +17,8 @@ from bugstudy.analysis.renderers import CONTENT_TYPES, EXTENSIONS, render_tables
 from bugstudy.errors import Refusal
 from bugstudy.web.downloads import download_name
 from findings.snapshots.services import snapshot_take
-from findings.tables.scope import Scope, ScopeForm
+from findings.tables.scope import FilterRefused, Scope, ScopeForm
+from findings.tables.selectors import study_dataset
 from findings.tables.views import attachment
 from scrapers.models import Item
 
@@ -27,12 +28,19 @@ LONGEST_MAPPING = 2000
 @require_http_methods(["GET", "HEAD", "POST"])
 @study_view()
 def snapshots(request: HttpRequest, member: Member) -> HttpResponse:
+    name = request.POST.get("name", "")
     if request.method == "POST":
-        snapshot = snapshot_take(study=member.study, name=request.POST.get("name", ""), member=member)
-        messages.success(request, f"The snapshot “{snapshot.name}” is taken.")
-        return redirect("snapshots", member.study.slug)
+        with refusal_shown(request):
+            snapshot = snapshot_take(study=member.study, name=name, member=member)
+            messages.success(request, f"The snapshot “{snapshot.name}” is taken.")
+            return redirect("snapshots", member.study.slug)
     taken = member.study.snapshots.defer("codebook").select_related("created_by").annotate(items=Count("entries"))
-    return render(request, "findings/snapshots.html", {"snapshots": taken.order_by("-id")})
+    return render(
+        request,
+        "findings/snapshots.html",
+        {"snapshots": taken.order_by("-id"), "name": name},
+        status=400 if request.method == "POST" else 200,
+    )
 
 
 def _bug_lines(dataset: Dataset, bugs: list[Bug]) -> list[str]:
@@ -62,6 +70,14 @@ def _changes(request: HttpRequest, first: Dataset, second: Dataset) -> dict[str,
     }
 
 
+def _scope(form: ScopeForm) -> tuple[Scope, str]:
+    """A refused filter comes with its cause, and with the whole study, so that the form can be shown again."""
+    try:
+        return Scope.read(form), ""
+    except FilterRefused as refusal:
+        return Scope(form, study_dataset(form.study)), f"{str(form.prefix).upper()}: {refusal}"
+
+
 def _side(scope: Scope, key: str) -> Side | None:
     """The dimension with this key or, after a change of study, the first."""
     dimensions = scope.dataset.dimensions
@@ -75,8 +91,8 @@ def comparison(request: HttpRequest, member: Member) -> HttpResponse:
     """Side A is always this study. Side B may be any of the user's."""
     user, query = signed_in_user(request), request.GET
     other = member_or_404(user, query["with"].replace("\0", "")) if query.get("with") else member
-    first_scope = Scope.read(ScopeForm(member.study, query, prefix="a"))
-    second_scope = Scope.read(ScopeForm(other.study, query, prefix="b"))
+    first_scope, first_problem = _scope(ScopeForm(member.study, query, prefix="a"))
+    second_scope, second_problem = _scope(ScopeForm(other.study, query, prefix="b"))
     first = _side(first_scope, query.get("a-dimension", ""))
     second = _side(second_scope, query.get("b-dimension") or (first.dimension.key if first else ""))
     mapping = query.get("mapping", "")
@@ -87,6 +103,8 @@ def comparison(request: HttpRequest, member: Member) -> HttpResponse:
         "mapping": mapping,
         "longest_mapping": LONGEST_MAPPING,
     }
+    if problem := first_problem or second_problem:
+        return render(request, "findings/comparison.html", context | {"problem": problem}, status=400)
     is_same_study = other.study == member.study
     if not first or not second or (is_same_study and first_scope.query == second_scope.query):
         return render(request, "findings/comparison.html", context)

@@ -1,18 +1,22 @@
 """Which bugs a findings page is about. The filter is in the URL, so that every table has an address."""
 
 from dataclasses import dataclass
+from functools import wraps
 from typing import Any
 
 from django import forms
 from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.shortcuts import render
 from django.urls import reverse
 from django.utils.http import urlencode
 
+from annotations.access import View
 from annotations.models import Member, Study
 from bugstudy.analysis.dataset import Dataset
 from bugstudy.analysis.figures import has_figure
 from bugstudy.analysis.table import TOTAL, Table
-from bugstudy.errors import Refusal
+from bugstudy.errors import Forbidden, Refusal
 from findings.tables.selectors import study_dataset
 
 
@@ -45,6 +49,26 @@ class ScopeForm(forms.Form):
         return names
 
 
+class FilterRefused(Refusal):
+    def __init__(self, form: ScopeForm, cause: str) -> None:
+        super().__init__(f"The filter cannot be used. {cause}")
+        self.form = form
+
+
+def refused_filter_shown(view: View) -> View:
+    """For a page with the filter: show the form again, as it was filled in, with what is wrong."""
+
+    @wraps(view)
+    def showing(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        try:
+            return view(request, *args, **kwargs)
+        except FilterRefused as refusal:
+            context = {"scope": {"form": refusal.form}, "problem": str(refusal)}
+            return render(request, "findings/refused_filter.html", context, status=refusal.status)
+
+    return showing
+
+
 @dataclass(frozen=True)
 class Scope:
     form: ScopeForm
@@ -54,9 +78,14 @@ class Scope:
     def read(cls, form: ScopeForm) -> "Scope":
         if not form.is_valid():
             problems = " ".join(f"{form[name].label}: {errors[0]}" for name, errors in form.errors.items())
-            raise Refusal(f"The filter cannot be used. {problems[:300]}")
+            raise FilterRefused(form, problems[:300])
         chosen = dict(form.cleaned_data)
-        return cls(form, study_dataset(form.study, projects=chosen.pop("project"), **chosen))
+        try:
+            return cls(form, study_dataset(form.study, projects=chosen.pop("project"), **chosen))
+        except Forbidden:
+            raise
+        except Refusal as refusal:
+            raise FilterRefused(form, str(refusal)) from refusal
 
     @classmethod
     def of(cls, request: HttpRequest, member: Member) -> "Scope":

@@ -17,7 +17,7 @@ from bugstudy.analysis.table import Table
 from bugstudy.analysis.tables import all_tables, has_table, one_table, table_ids
 from bugstudy.errors import Refusal
 from bugstudy.web.downloads import download_name
-from findings.tables.scope import Scope
+from findings.tables.scope import Scope, refused_filter_shown
 from scrapers.models import Item
 
 BUGS_PER_PAGE = 100
@@ -37,6 +37,7 @@ VARIANTS = {
 
 @require_safe
 @study_view()
+@refused_filter_shown
 def findings(request: HttpRequest, member: Member) -> HttpResponse:
     scope = Scope.of(request, member)
     dataset = scope.dataset
@@ -86,6 +87,7 @@ def _table_or_404(scope: Scope, table_id: str) -> Table:
 
 @require_safe
 @study_view()
+@refused_filter_shown
 def table(request: HttpRequest, member: Member, table_id: str) -> HttpResponse:
     scope = Scope.of(request, member)
     key = table_id.partition(".")[0].partition("-")[0]

@@ -80,3 +80,18 @@ def test_refusals(team):
             snapshot_take(study=team.study, name=name)
     assert team.client(team.viewer).post(FINDINGS + "snapshots/", {"name": "v2"}).status_code == 403
     assert team.study.snapshots.count() == 1
+
+
+def test_a_refused_name_or_filter_comes_back_in_its_form(team):
+    team.decide(team.answer())
+    client, backwards = team.client(team.lead), {"since": "2021-01-01", "until": "2020-01-01"}
+    client.post(FINDINGS + "snapshots/", {"name": "v1"})
+    pages = {
+        ("never changes", 'value="v1"'): client.post(FINDINGS + "snapshots/", {"name": "v1"}),
+        ("before it begins", 'value="2021-01-01"'): client.get(FINDINGS, backwards),
+        ("Enter a valid date", 'value="soon"'): client.get(FINDINGS + "tables/symptom/", {"since": "soon"}),
+        ("valid date", 'value="later"'): client.get(FINDINGS + "claims/", {"until": "later"}),
+        ("B: The filter cannot", 'value="soon"'): client.get(FINDINGS + "compare/", {"b-since": "soon"}),
+    }
+    for texts, page in pages.items():
+        assert page.status_code == 400 and all(text in page.text for text in texts)
