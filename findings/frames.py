@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial, wraps
 from io import BytesIO
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
@@ -17,6 +17,7 @@ from annotations.studies.services import study_get
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.analysis.dataset import Dataset
 from bugstudy.analysis.figures import draw_figure
+from bugstudy.analysis.survey.tables import refusal_of
 from bugstudy.analysis.tables import all_tables, one_table
 from bugstudy.database.transactions import consistent_read
 from bugstudy.errors import Refusal
@@ -24,6 +25,9 @@ from bugstudy.upgrading import prepare_database
 from findings.agreement.progress import agreement_figure
 from findings.agreement.selectors import ALL_ROUNDS, agreement_notices, agreement_rows, pair_rows, pooled_rows
 from findings.claims.selectors import study_claims
+from findings.estimates.planning import USUAL_MARGIN, forecast
+from findings.estimates.rehearsal import rehearsed
+from findings.estimates.repeating import then_and_now_table
 from findings.paper.published import published_figures
 from findings.tables.selectors import study_dataset
 
@@ -142,6 +146,26 @@ class StudyFrames:
         ]
         return pd.DataFrame(rows, columns=["claim", *fields, "verdict"])
 
+    @_also_in_a_kernel
+    def then_and_now(self) -> pd.DataFrame:
+        """The shares of the study that this one repeats, beside its own."""
+        return then_and_now_table(self._study, self._dataset).to_frame()
+
+    @_also_in_a_kernel
+    def plan(self, margin: float = USUAL_MARGIN) -> pd.Series:
+        """How many more items, and hours, would bring every share to within `margin` points."""
+        if not (needed := forecast(self._study, self._dataset, margin)):
+            raise Refusal(refusal_of(self._dataset) or "No sample stands for undecided items, so none needs planning.")
+        return pd.Series(asdict(needed))
+
+    @_also_in_a_kernel
+    def rehearsal(self, size: int, *, seed: int = 0) -> "StudyFrames":
+        """The study as if only a random sample of its items had been decided."""
+        dataset = rehearsed(self._study, self._dataset, size, seed)
+        kept = {bug.candidate_id for bug in dataset.bugs}
+        bugs, labels = (frame[frame["candidate_id"].isin(kept)] for frame in (self.bugs, self.labels))
+        return replace(self, bugs=bugs, labels=labels, notices=list(dataset.provenance), _dataset=dataset)
+
     def published(self) -> pd.DataFrame:
         """Each figure that the compiler study's paper prints, beside this study's."""
         if self._study.preset != PAPER_PRESET:
@@ -202,6 +226,9 @@ def study_frames(slug: str) -> StudyFrames:
         predictions = view("predictions", ["run", "candidate_id", "bug_number", "dimension", "path"])
         items, codes, dataset = view("items", ["candidate_id"]), view("codes", ["code_id"]), study_dataset(study)
         bugs, ratings = _with_labels(bugs, labels, dataset.codebook), _as_at_the_close(ratings, study)
+        if dataset.population:
+            # Now, so that they are of the same moment, and as a kernel's own thread may not query.
+            dataset.population.predictors  # noqa: B018
     return StudyFrames(bugs, labels, items, ratings, predictions, codes, agreement_notices(study), study, dataset)
 
 

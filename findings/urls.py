@@ -7,5 +7,6 @@ urlpatterns = [
     path("", include("findings.tables.urls")),
     path("", include("findings.paper.urls")),
     path("studies/<slug:slug>/findings/", include("findings.claims.urls")),
+    path("studies/<slug:slug>/findings/", include("findings.estimates.urls")),
     path("studies/<slug:slug>/findings/", include("findings.snapshots.urls")),
 ]

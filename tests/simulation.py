@@ -3,12 +3,16 @@
 import csv
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from datetime import date
 
 import numpy as np
 
-from bugstudy.analysis.dataset import Dataset
+from bugstudy.analysis.codebook import Code, Codebook, Dimension
+from bugstudy.analysis.dataset import Bug, Dataset, Project
 from bugstudy.analysis.population import ANY_BUG, Population, Predictor, Stratum
-from bugstudy.analysis.survey.estimator import Estimator
+from bugstudy.analysis.survey.estimator import Estimator, dataset_measure
+from bugstudy.analysis.survey.tables import Periods
+from bugstudy.analysis.survey.trends import LEVEL, period_axis
 
 KEYS = ("root_cause", "symptom", "stage")
 SCENARIOS = ("plain", "half excluded", "unequal strata", "several rounds", "random model", "wrong model")
@@ -134,3 +138,30 @@ class World:
             )
             for key in KEYS
         }
+
+
+# The paper's shares of root causes, roughly.
+SHARES = np.array([19, 17, 13, 10, 10, 7, 6, 5, 4, 4, 3, 2]) / 100
+
+
+def false_trends(draws, size, *, is_unequal=False, seed=0):
+    """How often the trend table of a sample says that some code rises or falls, where no code does."""
+    random, ids = np.random.default_rng(seed), np.arange(3000)
+    cause = Dimension(1, "cause", "Cause", tuple(Code(id, f"Code {id}") for id in range(1, len(SHARES) + 1)))
+    years = random.choice(range(2021, 2027), len(ids), p=[0.3, 0.3, 0.2, 0.08, 0.06, 0.06])
+    days = [date(year, 6, 1) for year in years]
+    groups = [ids[years == year] for year in range(2021, 2027)] if is_unequal else [ids]
+    found = 0
+    for _ in range(draws):
+        count = size // len(groups)
+        strata = [
+            Stratum(each, random.choice(each, count, replace=False).tolist(), count / len(each)) for each in groups
+        ]
+        drawn = [id for stratum in strata for id in stratum.drawn_ids]
+        codes = random.choice(len(SHARES), len(drawn), p=SHARES) + 1
+        bugs = tuple(Bug(id, 0, id, 1, {1: (int(code),)}, days[id]) for id, code in zip(drawn, codes, strict=True))
+        population = Population(ids, np.ones_like(ids), days, drawn, [], strata)
+        data = Dataset(Codebook((cause,)), (Project(1, "P"),), bugs, population=population)
+        periods = Periods(data, cause, period_axis(data, [min(days), max(days)]), dataset_measure(data))
+        found += any(trend and trend.p_value < LEVEL for trend in periods.trends)
+    return found / draws

@@ -21,7 +21,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="study",
             name="repeats",
-            field=models.CharField(blank=True, max_length=200),
+            field=models.TextField(blank=True),
         ),
         migrations.CreateModel(
             name="Stratum",

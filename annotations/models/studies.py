@@ -19,8 +19,8 @@ class Study(models.Model):
     selection = models.JSONField(default=dict, blank=True)
     # Named periods for trends: [{"name": ..., "since": "2021-05-28"}], in order.
     eras = models.JSONField(default=list, blank=True)
-    # The name of the study that this one repeats, whose figures its claims hold.
-    repeats = models.CharField(max_length=200, blank=True)
+    # In words, the study that this one repeats, whose shares its claims hold.
+    repeats = models.TextField(blank=True)
     kappa_threshold = models.FloatField(default=0.8)
     # From an upgrade until its end: decisions that a model made under release 0.1.0 are yet to be withdrawn.
     has_model_votes = models.BooleanField(default=False)

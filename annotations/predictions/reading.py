@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from pathlib import PureWindowsPath
 from typing import Any
 
 from django.db.models import Q, QuerySet
@@ -92,6 +93,12 @@ def current_predictions(study: Study) -> dict[str, dict[int, tuple[Answer, dict[
         }
         for name, given in model_predictions(study).items()
     }
+
+
+def served_name(name: str) -> str:
+    """A local server's model may be named by a path, which holds a user's name."""
+    path = PureWindowsPath(name)
+    return path.name or name if path.root else name
 
 
 def tried_ids(study: Study) -> set[int]:

@@ -3,7 +3,7 @@
 from bugstudy.analysis.claim_checks import claim_evaluate
 from bugstudy.analysis.claim_results import HOLDS
 from bugstudy.analysis.claim_shares import published_share
-from bugstudy.analysis.claim_subjects import Subject
+from bugstudy.analysis.claim_subjects import Subject, any_of
 from bugstudy.analysis.claims import MOST_CHECKS, Check, Claim
 from bugstudy.analysis.dataset import Dataset
 from bugstudy.analysis.shares import Measure, counted_shares
@@ -47,3 +47,18 @@ def _with_exceptions(check: Check, subject: Subject) -> Check:
     projects = [project.name for project in subject.projects()]
     untrue_of = [name for name in projects if not holds_in(name)]
     return check | {"untrue_of": untrue_of} if 0 < len(untrue_of) < len(projects) else check
+
+
+def commonest_claims(dataset: Dataset, measure: Measure) -> list[Claim]:
+    """For a study that stated none: each dimension's commonest code, with the shares of its commoner ones."""
+    claims = []
+    for dimension in dataset.dimensions:
+        base = (f"coded:{dimension.id}",)
+        shares = {code.name: measure((any_of(code),), base).fraction for code in dimension.children()}
+        if not (names := sorted(filter(shares.get, shares), key=lambda name: -shares[name])[: MOST_CHECKS - 1]):
+            continue
+        checks = [{"kind": "rank", "dimension": dimension.key, "code": [name], "is": "1"} for name in names]
+        published = (published_share(check, Subject.of(dataset, check), measure) for check in checks)
+        first = _with_exceptions(checks[0], Subject.of(dataset, checks[0]))
+        claims.append(Claim(f"{dimension.name}: {names[0]} is the commonest.", (first, *filter(None, published))))
+    return claims

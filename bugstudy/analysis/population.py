@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 # Stands where a code's id would, for "the item holds a bug".
 ANY_BUG = 0
+LISTS = ("ids", "project_ids", "decided_ids", "waiting_ids", "tried_ids")
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ class Population:
     strata: Sequence[Stratum]
     # Called only when an estimate is made. Plain tables need no predictions.
     read_predictors: Callable[[], Sequence[Predictor]] = field(default=tuple, compare=False)
+    # A prompt was tried on these, and may have been fitted to their labels.
+    tried_ids: Sequence[int] = ()
 
     @cached_property
     def predictors(self) -> Sequence[Predictor]:
@@ -66,7 +69,7 @@ class Population:
 
     def to_json(self) -> dict[str, Any]:
         return {
-            **{name: list(getattr(self, name)) for name in ("ids", "project_ids", "decided_ids", "waiting_ids")},
+            **{name: list(getattr(self, name)) for name in LISTS},
             "days": [day and day.isoformat() for day in self.days],
             "strata": list(map(asdict, self.strata)),
             "predictors": list(map(asdict, self.predictors)),
@@ -82,6 +85,7 @@ class Population:
             stored["waiting_ids"],
             [Stratum(**stratum) for stratum in stored["strata"]],
             lambda: [Predictor(**predictor) for predictor in stored["predictors"]],
+            stored["tried_ids"],
         )
 
     def renumbered(
@@ -104,4 +108,5 @@ class Population:
             new(self.waiting_ids),
             [Stratum(new(each.member_ids), new(each.drawn_ids), each.chance) for each in self.strata],
             lambda: list(map(relabelled, self.predictors)),
+            new(self.tried_ids),
         )

@@ -11,7 +11,7 @@ from bugstudy.analysis.table import Table, Value
 from bugstudy.errors import Refusal
 from bugstudy.wording import counted
 
-ID = "then-and-now"
+THEN_AND_NOW = "then-and-now"
 COLUMNS = [f"{name}{end}" for name in ("Then", "Now", "Change") for end in ("", " low", " high")]
 
 
@@ -39,7 +39,7 @@ def then_and_now(dataset: Dataset, results: Sequence[ClaimResult], earlier: str)
     elif undecided := sum(project.undecided for project in dataset.projects):
         notes.append(f"Now is of the decided items alone. They were not drawn at random, and {undecided:,} are left.")
     return Table(
-        ID,
+        THEN_AND_NOW,
         "Then and now (%)",
         "Share",
         COLUMNS,

@@ -14,7 +14,7 @@ from annotations.api.base import StudyView
 from bugstudy.analysis.dataset import Dataset
 from bugstudy.analysis.renderers import CONTENT_TYPES, render_tables
 from bugstudy.analysis.table import Table
-from bugstudy.analysis.tables import all_tables, one_table
+from bugstudy.analysis.tables import all_tables, has_table, one_table
 from bugstudy.api.requests import Input
 from bugstudy.errors import Refusal
 from findings.tables.selectors import study_dataset
@@ -33,7 +33,7 @@ TABLE = {
 }
 
 
-def _responses(as_json: dict[str, Any]) -> dict[Any, OpenApiResponse]:
+def table_responses(as_json: dict[str, Any]) -> dict[Any, OpenApiResponse]:
     return {
         (200, media_type.partition(";")[0]): OpenApiResponse(as_json if name == "json" else OpenApiTypes.BINARY, "OK")
         for name, media_type in CONTENT_TYPES.items()
@@ -71,18 +71,20 @@ class TableList(TableRoute):
     @extend_schema(
         operation_id="list_tables",
         summary="Every table, by id",
-        responses=_responses({"type": "object", "additionalProperties": TABLE}),
+        responses=table_responses({"type": "object", "additionalProperties": TABLE}),
     )
     def get(self, request: Request, slug: str) -> HttpResponse:
         return self.rendered(all_tables(self.dataset(), extended=self.query["extended"]).values())
 
 
 class TableDetail(TableRoute):
-    @extend_schema(operation_id="get_table", summary="One table, such as symptom", responses=_responses(TABLE))
+    @extend_schema(operation_id="get_table", summary="One table, such as symptom", responses=table_responses(TABLE))
     def get(self, request: Request, slug: str, id: str) -> HttpResponse:
         dataset = self.dataset()
         try:
             table = one_table(dataset, id)
         except Refusal as refusal:
+            if has_table(dataset, id):
+                raise
             raise Http404(str(refusal)) from None
         return Response(table.to_json()) if self.query["format"] == "json" else self.rendered([table])

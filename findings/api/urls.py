@@ -5,7 +5,7 @@ from django.urls import URLPattern, URLResolver, include, path
 
 from bugstudy.api import errors
 from bugstudy.api.documentation import documentation
-from findings.api import agreement, predictions, tables
+from findings.api import agreement, estimates, predictions, tables
 
 version_1: list[URLPattern | URLResolver] = [
     path("", documentation, {"part": "index"}),
@@ -16,6 +16,11 @@ version_1: list[URLPattern | URLResolver] = [
     path("studies/<slug:slug>/agreement/models/", predictions.ModelAgreement.as_view()),
     path("studies/<slug:slug>/tables/", tables.TableList.as_view()),
     path("studies/<slug:slug>/tables/<str:id>/", tables.TableDetail.as_view()),
+    path("studies/<slug:slug>/sample/", estimates.Sample.as_view()),
+    path("studies/<slug:slug>/sample/draw/", estimates.SampleDraw.as_view()),
+    path("studies/<slug:slug>/eras/", estimates.Eras.as_view()),
+    path("studies/<slug:slug>/repeat/", estimates.Repeat.as_view()),
+    path("studies/<slug:slug>/then-and-now/", estimates.ThenAndNow.as_view()),
 ]
 
 urlpatterns = [

@@ -27,7 +27,7 @@ class StudyClaims:
     changed_items: int = 0
 
 
-def _stated(study: Study) -> tuple[list[Claim], dict[int, Claim]]:
+def stated_claims(study: Study) -> tuple[list[Claim], dict[int, Claim]]:
     path = preset_folder(study.preset) / "claims.yaml"
     preset = claims_parse(path.read_text(encoding="utf-8")) if study.preset and path.is_file() else []
     return preset, {row.id: Claim(row.text, tuple(row.checks), row.generalises) for row in study.claims.all()}
@@ -39,7 +39,7 @@ def without_bugs(study: Study) -> Dataset:
 
 def current_claims(study: Study) -> tuple[list[Claim], dict[int, Claim]]:
     """The preset's claims, and the team's own by id, in today's names of codes and projects."""
-    (preset, own), terms, today = _stated(study), study_terms(study), without_bugs(study)
+    (preset, own), terms, today = stated_claims(study), study_terms(study), without_bugs(study)
 
     def restated(claim: Claim, id: int | None) -> Claim:
         return terms[id].claim_restated(claim, today) if id in terms else claim
@@ -50,7 +50,7 @@ def current_claims(study: Study) -> tuple[list[Claim], dict[int, Claim]]:
 def study_claims(study: Study, dataset: Dataset | None = None, *, is_new_sample: bool | None = None) -> StudyClaims:
     """The preset's claims and the team's own, judged. Those that generalise go by the estimates, if there are any."""
     dataset = dataset or study_dataset(study)
-    (preset, own), terms, measure = _stated(study), study_terms(study), dataset_measure(dataset)
+    (preset, own), terms, measure = stated_claims(study), study_terms(study), dataset_measure(dataset)
     authors = authors_labels(study, dataset)
     is_new = authors is None if is_new_sample is None else is_new_sample
     published = [

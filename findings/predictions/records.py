@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import PureWindowsPath
 from typing import Any
 
 from django.db.models import Q
@@ -10,6 +9,7 @@ from django.db.models import Q
 from annotations.holdings.visibility import is_private
 from annotations.models import ModelExchange, Prediction, Study
 from annotations.models.predictions import ids_in_open_rounds
+from annotations.predictions.reading import served_name
 from bugstudy.database.batching import batches
 
 PRIVATE = "[Withheld: the evidence is private.]"
@@ -28,12 +28,6 @@ def private_ids(study: Study) -> set[int]:
     """The candidates whose evidence was private when it was sent, or is now. A reply may quote it."""
     sent = ModelExchange.objects.filter(run__study=study, is_private=True).values_list("candidate_id", flat=True)
     return {*sent, *study.candidates.filter(is_private("item__")).values_list("id", flat=True)}
-
-
-def served_name(name: str) -> str:
-    """A local server's model may be named by a path, which holds a user's name."""
-    path = PureWindowsPath(name)
-    return path.name or name if path.root else name
 
 
 def public_names(study: Study, pseudonyms: Mapping[str, str]) -> dict[str, str]:

@@ -65,6 +65,7 @@ class Contents:
             dataset,
             codebook=Codebook.from_json(self.without_names(dataset.codebook.to_json())),
             projects=tuple(project_from_json(self.without_names(project_to_json(each))) for each in dataset.projects),
+            eras=tuple(era._replace(name=self.without_names(era.name)) for era in dataset.eras),
             provenance=tuple(filter(None, [*provenance(self.records), dataset.label_changes])),
         )
 

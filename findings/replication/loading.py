@@ -19,6 +19,7 @@ from bugstudy.analysis.codebook import Codebook, name_key
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList, rows_update
 from findings.replication.records import Records
+from findings.replication.samples import sample_fields_renumber
 from findings.replication.sections import FILE_FIELDS, ITEM_DATES, ITEM_FIELDS, SECTIONS, STUDY_FIELDS, Section
 from scrapers.items.references import Reference
 from scrapers.items.repositories import repository_get_or_create
@@ -133,6 +134,7 @@ class Loader:
         """Some JSON fields hold ids too."""
         if name == "dimensions" and not DIMENSION_KEY.fullmatch(fields["key"]):
             raise ValueError("a dimension's key is not a word")
+        sample_fields_renumber(name, fields, self.ids)
         if "codebook" in fields:
             fields["codebook"] = _checked(Codebook.from_json(list(map(self._dimension, fields["codebook"])))).to_json()
         for project in fields.get("collection", []):

@@ -12,6 +12,7 @@ from annotations.models import Assignment, Round, Study
 from annotations.studies.notices import provenance_sentences
 from annotations.suggestions.selectors import rounds_with_suggestions
 from findings.predictions.records import OUTSIDE_OPEN_ROUNDS, model_records_withhold
+from findings.replication.samples import OF_CLOSED_DRAWS, sample_records_withhold
 from findings.replication.sections import FILE_FIELDS, FORMAT, ITEM_DATES, ITEM_FIELDS, SECTIONS, STUDY_FIELDS
 from scrapers.models import ChangedFile, Item
 
@@ -24,6 +25,7 @@ ONLY = {
     # The revision that stood at the close.
     "annotations": Q(assignment__round__state=Round.State.CLOSED, assignment__annotation=F("id")),
     **OUTSIDE_OPEN_ROUNDS,
+    **OF_CLOSED_DRAWS,
 }
 
 
@@ -66,6 +68,7 @@ def study_records(study: Study, *, anonymous: bool) -> Records:
     for member in records["members"]:
         member["name"] = pseudonyms[member["name"]]
     model_records_withhold(study, records, pseudonyms)
+    sample_records_withhold(study, records)
     if anonymous:
         _anonymise(records)
     return records
@@ -115,6 +118,8 @@ def _anonymise(records: Records) -> None:
     """Take out all that the team wrote but the codebook, labels and claims, and the hours at which it worked."""
     records["slug"] = "anonymous"
     records["study"].update(name="Anonymous study", description="")
+    if records["study"]["repeats"] and not records["study"]["preset"]:
+        records["study"]["repeats"] = "an earlier study"
     round_names = {round["name"]: f"Round {place}" for place, round in enumerate(rounds_as_run(records), start=1)}
     for round in records["rounds"]:
         round["name"] = round_names[round["name"]]

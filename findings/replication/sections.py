@@ -14,7 +14,7 @@ TABLES_FILE = "tables/all.json"
 AGREEMENT_FILE = "agreement.json"
 
 STUDY_FIELDS = ["name", "description", "credit", "is_synthetic", "preset", "inclusion_question", "selection"]
-STUDY_FIELDS += ["kappa_threshold"]
+STUDY_FIELDS += ["kappa_threshold", "eras", "repeats"]
 ITEM_FIELDS = ["kind", "number", "commit", "url", "title"]
 ITEM_DATES = ["created_at", "closed_at", "landed_at"]
 FILE_FIELDS = ["filename", "status", "additions", "deletions"]
@@ -103,7 +103,10 @@ SECTIONS = {
     "prediction_sightings": Section(
         models.PredictionSighting, "candidate__study", "candidate_id member_id decision_id first_at"
     ),
-    "snapshots": Section(models.Snapshot, "study", "name codebook collection context created_at"),
+    "strata": Section(models.Stratum, "study", "round_id source_import_id name member_ids drawn_ids chance"),
+    "classifiers": Section(models.SuggestionSet, "study", "accuracy created_at"),
+    "guesses": Section(models.Suggestion, "set__study", "set_id candidate_id guesses"),
+    "snapshots": Section(models.Snapshot, "study", "name codebook collection context population created_at"),
     "snapshot_entries": Section(
         models.SnapshotEntry, "snapshot__study", "snapshot_id decision_id project_id day changed_lines"
     ),

@@ -24,6 +24,7 @@ def _from_format_1(records: Records) -> None:
         row["is_merged_away"] = not row["is_selected"] and row["item_id"] in placeholders
     for row in records["disputes"]:
         row["raters_differ"] = row["reason"] == "The raters differ."
+    records["study"] |= {"eras": [], "repeats": ""}
     _snapshots_freeze(records)
     for name, section in SECTIONS.items():
         for row in records.setdefault(name, []):

@@ -6,17 +6,19 @@ from functools import partial
 
 from annotations.access import asking_user, blinding_rounds
 from annotations.models import Study, Suggestion, study_moment
-from annotations.predictions.reading import INCLUSION, Predicted, model_predictions
+from annotations.predictions.reading import INCLUSION, Predicted, model_predictions, served_name, tried_ids
 from annotations.rounds.draws import strata_of
-from bugstudy.analysis.population import ANY_BUG, Population, Predictor
+from bugstudy.analysis.population import ANY_BUG, Population, Predictor, Stratum
 
 CLASSIFIER = "the classifier"
 
 
 def population_of(study: Study) -> Population | None:
     """None where nothing was drawn at random."""
-    if not (strata := strata_of(study)):
-        return None
+    return population_read(study, strata) if (strata := strata_of(study)) else None
+
+
+def population_read(study: Study, strata: list[Stratum]) -> Population:
     selected = study.candidates.selected().order_by("id")
     rows = list(selected.values_list("id", "project_id", study_moment(study, "item__")))
     return Population(
@@ -26,6 +28,7 @@ def population_of(study: Study) -> Population | None:
         decided_ids=list(selected.with_decision().values_list("id", flat=True)),
         waiting_ids=list(selected.undecided().disputed().values_list("id", flat=True)),
         strata=strata,
+        tried_ids=sorted(tried_ids(study)),
         read_predictors=partial(_predictors, study),
     )
 
@@ -41,19 +44,22 @@ def is_asked_by_a_rater(study: Study) -> bool:
 
 
 def _predictors(study: Study) -> list[Predictor]:
+    guesses = _classifier_guesses(study)
+    return [*language_models(study), Predictor(CLASSIFIER, True, sorted({row[0] for row in guesses}), guesses)]
+
+
+def language_models(study: Study) -> list[Predictor]:
     member_names = set(study.members.values_list("name", flat=True))
-    predictors = [
+    return [
         Predictor(
             # A member's name must not reach an anonymous package.
-            "a member that is a model" if name.removesuffix(" (member)") in member_names else name,
+            "a member that is a model" if name.removesuffix(" (member)") in member_names else served_name(name),
             False,
             sorted(given),
             [(id, *label) for id in sorted(given) for label in _labels(given[id])],
         )
         for name, given in sorted(model_predictions(study).items())
     ]
-    guesses = classifier_guesses(study)
-    return [*predictors, Predictor(CLASSIFIER, True, sorted({row[0] for row in guesses}), guesses)]
 
 
 def _labels(predicted: Predicted) -> Iterator[tuple[int, float]]:
@@ -65,7 +71,7 @@ def _labels(predicted: Predicted) -> Iterator[tuple[int, float]]:
                 yield from ((code_id, predicted.confidences.get((position, key), 1)) for code_id in label)
 
 
-def classifier_guesses(study: Study) -> list[tuple[int, int, float]]:
+def _classifier_guesses(study: Study) -> list[tuple[int, int, float]]:
     """Those for an item that it learnt from come from a fold that did not see the item."""
     rows = Suggestion.objects.filter(set__study=study).order_by("candidate_id").values_list("candidate_id", "guesses")
     return [

@@ -1,6 +1,7 @@
 """The notebooks, run in a real kernel on the test database, with no Django set-up."""
 
 import os
+import re
 import sys
 from urllib.parse import urlsplit
 
@@ -42,6 +43,10 @@ def test_the_paper_is_reproduced(transactional_db, shared, tmp_path):
     assert "603 decided bug(s) among 586 item(s)" in text and "Labelled by Shen" in text
     assert "199 of 199 figures match" in text
     assert pictures == 4
+
+    text, pictures = run("estimate-from-a-sample.ipynb", tmp_path)
+    held = re.search(r"([0-9]+) of 240 intervals hold the truth", text)
+    assert int(held[1]) >= 0.93 * 240 and "more_items" in text and pictures == 1
 
 
 def test_agreement_is_explored(transactional_db, shared, tmp_path):

@@ -34,6 +34,7 @@ ROUTES = {
         agreement/items/ agreement/rounds.<format> agreement/kappas.json agreement/suggestions/ findings/
         findings/bugs/ findings/cross/ findings/tables.<extension> findings/tables/<table_id>/
         findings/tables/<table_id>/table.<extension> findings/tables/<table_id>/figure.<extension>
+        findings/estimates/ findings/then-and-now/ findings/then-and-now.<extension>
         findings/claims/ findings/claims.yaml findings/compare/ export/ export/download/ export/package/
         export/package/download/ team/ team/leave/
         agreement/models/ agreement/models/detail/ agreement/models/items/ agreement/models/runs/<run_id>/
@@ -42,11 +43,12 @@ ROUTES = {
     + listed(
         API,
         """. codebook/ items/ items/<id>/ rounds/ rounds/<id>/ assignments/ assignments/<id>/ annotations/<id>/
+        sample/ then-and-now/
         decisions/ export/ scrapes/<id>/ agreement/ tables/ tables/<id>/ predictions/ model-runs/<id>/
         agreement/models/""",
     ),
     "lead to change": listed(STUDY, "collect/rule/ collect/candidates/ findings/snapshots/")
-    + listed(API, "scrapes/ model-runs/"),
+    + listed(API, "eras/ scrapes/ model-runs/"),
     "rater to change": [API + "annotations/"],
     "any role": listed(STUDY, "items/<candidate_id>/evidence/fetch/ items/<candidate_id>/remarks/"),
     "rater": listed(
@@ -70,6 +72,7 @@ ROUTES = {
         rounds/<round_id>/withdraw/ rounds/<round_id>/delete/ rounds/<round_id>/reassign/
         agreement/suggestions/train/ findings/claims/new/ findings/claims/<claim_id>/remove/
         findings/claims/<claim_id>/edit/ import/
+        findings/estimates/draw/ findings/estimates/rate/ findings/estimates/eras/ findings/repeat/
         import/file/<token>/ import/fetch/ import/<import_id>/ import/<import_id>/undo/ team/invite/
         team/invitations/<invitation_id>/revoke/ team/<member_id>/roles/ team/<member_id>/remove/
         team/<member_id>/reset-password/
@@ -77,6 +80,7 @@ ROUTES = {
         agreement/models/jobs/<job_id>/resume/""",
     )
     + listed(API, "model-runs/<id>/cancel/ model-runs/<id>/resume/")
+    + listed(API, "sample/draw/ repeat/")
     + listed(API, "scrapes/<id>/cancel/ scrapes/<id>/resume/ scrapes/<id>/dismiss/ selection/apply/"),
 }
 NEEDS = {route: need for need, routes in ROUTES.items() for route in routes}

@@ -25,6 +25,8 @@ class Design:
     chance: Floats
     is_drawn: Mask
     is_decided: Mask
+    # A model's errors on the items that its prompt was tried on say too little of its errors on the others.
+    is_tried: Mask
 
     @classmethod
     def of(cls, population: Population) -> "Design":
@@ -36,7 +38,8 @@ class Design:
             group[inside] = group.max(initial=0) + 1 + np.unique(group[inside], return_inverse=True)[1]
             missed[inside] *= 1 - stratum.chance
             drawn += stratum.drawn_ids
-        return cls(group, 1 - missed, np.isin(known, drawn), np.isin(known, population.decided_ids))
+        masks = (np.isin(known, ids) for ids in (drawn, population.decided_ids, population.tried_ids))
+        return cls(group, 1 - missed, *masks)
 
     @cached_property
     def is_unequal(self) -> bool:
@@ -51,7 +54,7 @@ class Design:
         """For all candidates, or a part of them such as one project's."""
         part = np.ones(len(self.group), dtype=bool) if part is None else part
         unfinished = np.isin(self.group, self.group[part & ~self.is_decided])
-        frame = part & unfinished & (self.chance > 0)
+        frame = part & unfinished & (self.chance > 0) & ~(self.is_tried & self.is_decided)
         # Inside a frame, an item that was decided without being drawn could be of any kind, so it stands for nothing.
         sample = frame & self.is_drawn & self.is_decided
         counted = part & self.is_decided & ~frame

@@ -35,6 +35,8 @@ class Ratio:
     variance: float
     # The estimated number of bugs that it is a share of.
     base: float
+    # What the interval adds to the variance for unseen errors.
+    allowance: float = 0
 
     @property
     def percent(self) -> Amount:
@@ -120,10 +122,12 @@ class Estimator:
         fraction = min(top / bottom, 1)
         variance = weights.variance(top_errors - fraction * bottom_errors) / bottom**2
         plain = self._plain_size(weights, base, bottom)
-        allowed = variance + self._unseen(weights, expected[0] is not None) / bottom**2
+        allowance = self._unseen(weights, expected[0] is not None) / bottom**2
+        allowed = variance + allowance
         size = fraction * (1 - fraction) / allowed if 0 < fraction < 1 and allowed > 1e-15 else plain
         # A share near 0 has almost no variance in the sample, which is no sign of precision.
-        return Ratio(Share(fraction, max(size, plain) if _is_rare(fraction, plain) else size), variance, bottom)
+        size = max(size, plain) if _is_rare(fraction, plain) else size
+        return Ratio(Share(fraction, size), variance, bottom, allowance)
 
     def bugs(self, *conditions: str, uses_models: bool = True) -> Amount:
         """How many bugs meet the conditions. It is never below the number that people have found."""

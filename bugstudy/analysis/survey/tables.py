@@ -28,6 +28,8 @@ Cell = TypeVar("Cell")
 
 # A sample is too thin for many quarters.
 MOST_SAMPLED_QUARTERS = 4
+# Below this, it is rounding.
+NO_VARIANCE = 1e-15
 SHARE = ["Share", "Low", "High"]
 BUGS = ["Bugs", "Bugs low", "Bugs high"]
 PEOPLE = ["People alone", "People low", "People high"]
@@ -60,6 +62,8 @@ def sample_notes(estimator: Estimator) -> Iterator[str]:
         yield f"Estimated for {counted(stood_for, 'item')} from {len(weights.sample):,} drawn at random and decided."
         if once := int(weights.counted.sum()):
             yield f"Added to that, each counted once and not scaled: {counted(once, 'other decided item')}."
+        if tried := int((part & design.is_tried & design.is_decided).sum()):
+            yield f"A model's prompt was tried on {tried:,} of those, so they cannot show its errors."
     else:
         yield "These are counts, since every item that they speak of is decided."
     if unused := int((part & design.is_decided & (weights.weight == 0)).sum()):
@@ -113,13 +117,15 @@ def estimates(dataset: Dataset, id: str, dimension: Dimension) -> Table:
     for name, code in axis.items():
         corrected, alone = (estimator.ratio((code,), base, uses_models=uses) for uses in (True, False))
         rows[name] = [*_cells(corrected.percent if corrected.base else None), *_cells(estimator.bugs(code))]
+        # A model that made no error in the sample is not thereby worth endless labels.
+        left = max(corrected.variance, min(corrected.allowance, alone.variance))
         if model:
-            worth = alone.variance / corrected.variance if alone.variance and corrected.variance else None
+            worth = alone.variance / left if alone.variance > NO_VARIANCE else None
             rows[name] += [*_cells(alone.percent if alone.base else None), 100 * model[1][code], worth]
-        plain_variance, variance = plain_variance + alone.variance, variance + corrected.variance
+        plain_variance, variance = plain_variance + alone.variance, variance + left
     if model:
         notes.append(f"Model alone is what {model[0]} says, uncorrected. It is biased: do not report it as a result.")
-        if variance and plain_variance:
+        if plain_variance > NO_VARIANCE:
             worth_text = fixed(plain_variance / variance)
             notes.append(f"Over all codes, a person's label is worth {worth_text} labels without the models' help.")
     columns = [*SHARE, *BUGS, *([*PEOPLE, "Model alone", "Worth"] if model else [])]

@@ -9,7 +9,9 @@ from django.core.management.base import BaseCommand
 from annotations.studies.services import study_get
 from bugstudy.analysis.renderers import CONTENT_TYPES, printable, render_tables
 from bugstudy.analysis.tables import all_tables, one_table
+from bugstudy.analysis.then_and_now import THEN_AND_NOW
 from bugstudy.errors import Refusal
+from findings.estimates.repeating import then_and_now_table
 from findings.tables.selectors import study_dataset
 
 
@@ -33,8 +35,11 @@ class Command(BaseCommand):
         if format == "xlsx" and not output and sys.stdout.isatty():
             raise Refusal("A workbook cannot be shown in a terminal. Add --output tables.xlsx.")
         scope = {key: options[key] for key in ("snapshot", "since", "until")}
-        dataset = study_dataset(study_get(study), projects=options["project"], **scope)
-        tables = {table: one_table(dataset, table)} if table else all_tables(dataset, extended=options["extended"])
+        dataset = study_dataset(found := study_get(study), projects=options["project"], **scope)
+        if table:
+            tables = {table: then_and_now_table(found, dataset) if table == THEN_AND_NOW else one_table(dataset, table)}
+        else:
+            tables = all_tables(dataset, extended=options["extended"])
         content = render_tables(tables.values(), format)
         if output:
             try:

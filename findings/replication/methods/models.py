@@ -9,11 +9,11 @@ from django.db.models import Count, Exists, Max, Min, OuterRef, Sum
 
 from annotations.models import Annotation, ModelRun, Prediction, PredictionSighting, Study
 from annotations.predictions.plans import Settings
-from annotations.predictions.reading import tried_ids
+from annotations.predictions.reading import served_name, tried_ids
 from annotations.predictions.services import runs_counted
 from annotations.predictions.sightings import influence_of
 from bugstudy.wording import counted
-from findings.predictions.records import exchange_files, private_ids, public_names, served_name
+from findings.predictions.records import exchange_files, private_ids, public_names
 from findings.predictions.selectors import Evaluation
 from findings.replication.contents import Contents, PackageFile
 from findings.replication.methods.phrases import listed

@@ -1,0 +1,115 @@
+"""What a sample still needs, and the round that draws it."""
+
+import math
+from dataclasses import dataclass, replace
+
+from django.db import transaction
+from django.db.models import Count, F, Sum
+
+from annotations.holdings.visibility import hidden_repositories
+from annotations.models import Annotation, Member, Round, Study, study_lock
+from annotations.rounds.draws import arrival_ids
+from annotations.rounds.plans import Plan
+from annotations.rounds.services import possible_raters, round_plan, round_start
+from bugstudy.analysis.dataset import Dataset
+from bugstudy.analysis.survey.design import FEWEST_DRAWN
+from bugstudy.analysis.survey.estimator import has_sample
+from bugstudy.analysis.survey.planner import items_needed
+from bugstudy.analysis.survey.tables import refusal_of
+from bugstudy.errors import Refusal
+from scrapers.models import Scrape
+
+USUAL_MARGIN = 5.0
+
+
+@dataclass(frozen=True)
+class Forecast:
+    margin: float
+    widest: str
+    margin_now: float
+    more_items: int
+    # Of all raters together. None until some ratings have been timed.
+    hours: float | None
+
+
+@dataclass(frozen=True)
+class Arrivals:
+    """The undecided candidates that no draw so far could take."""
+
+    count: int
+    # As many as give them the chance that the others had.
+    top_up: int
+
+
+def forecast(study: Study, dataset: Dataset, margin: float) -> Forecast | None:
+    """None where no sample stands for undecided items."""
+    if not 0.1 <= margin <= 50:
+        raise Refusal("A margin lies between 0.1 and 50 points.")
+    if not has_sample(dataset) or refusal_of(dataset) or not (need := items_needed(dataset, margin)):
+        return None
+    seconds = _seconds_an_item(study)
+    hours = None if seconds is None else need.more_items * seconds / 3600
+    return Forecast(margin, need.widest, need.margin_now, need.more_items, hours)
+
+
+def _seconds_an_item(study: Study) -> float | None:
+    timed = Annotation.objects.filter(
+        assignment__round__study=study,
+        assignment__round__state=Round.State.CLOSED,
+        assignment__rater__is_model=False,
+        assignment__base_decision=None,
+        seconds__gt=0,
+    )
+    pace = timed.aggregate(total=Sum("seconds"), ratings=Count("assignment", distinct=True))
+    if not pace["ratings"]:
+        return None
+    plan = _like_the_last(study)
+    return pace["total"] / pace["ratings"] * (plan.raters_per_item + plan.twice_percent / 100)
+
+
+def arrivals(study: Study, dataset: Dataset) -> Arrivals | None:
+    if not (population := dataset.population) or not (count := len(arrival_ids(study))):
+        return None
+    drawn = {id for stratum in population.strata for id in stratum.drawn_ids}
+    members = {id for stratum in population.strata for id in stratum.member_ids}
+    return Arrivals(count, min(count, max(FEWEST_DRAWN, math.ceil(count * len(drawn) / len(members)))))
+
+
+def is_rule_behind(study: Study) -> bool:
+    """Whether a scrape has ended since the rule last chose a project's candidates."""
+    seen = Scrape.objects.exclude(repository__in=hidden_repositories(study))
+    newer = {"repository__projects__study": study, "repository__projects__selected_at__lt": F("finished_at")}
+    return seen.filter(**newer).exists()
+
+
+def _like_the_last(study: Study) -> Plan:
+    """The raters and strata of the latest sample, as far as they can be had again."""
+    raters = set(possible_raters(study).values_list("id", flat=True))
+    last = study.rounds.filter(state=Round.State.CLOSED, sampling__source="new").order_by("closed_at").last()
+    plan = Plan.of(last) if last else Plan(rater_ids=(), strata="project")
+    rater_ids = plan.rater_ids if set(plan.rater_ids) <= raters else ()
+    available = max(len(rater_ids or raters), 1)
+    return replace(
+        plan,
+        rater_ids=rater_ids,
+        raters_per_item=min(plan.raters_per_item, available),
+        twice_percent=plan.twice_percent if available > 1 else 0,
+        repeat_round_id=None,
+        percent=None,
+        confidence=None,
+        margin=None,
+        numbers={},
+    )
+
+
+@transaction.atomic
+def sample_draw(*, member: Member, count: int, only_arrivals: bool = False) -> Round:
+    """Plan and open a round like the last one."""
+    study = study_lock(member.study)
+    plan = replace(_like_the_last(study), method="count", count=count, only_arrivals=only_arrivals)
+    if only_arrivals:
+        plan = replace(plan, is_equal=False, favours_unsure=False)
+    taken = {name.casefold() for name in study.rounds.values_list("name", flat=True)}
+    names = (f"{'New candidates' if only_arrivals else 'Sample'} {number}" for number in range(1, len(taken) + 2))
+    name = next(name for name in names if name.casefold() not in taken)
+    return round_start(member=member, round=round_plan(member=member, name=name, plan=plan))

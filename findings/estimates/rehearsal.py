@@ -1,0 +1,33 @@
+"""What a sample would have told, in a study whose answer is known."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from annotations.models import Study
+from bugstudy.analysis.dataset import Dataset
+from bugstudy.analysis.population import Stratum
+from bugstudy.errors import Refusal
+from findings.tables.population import language_models, population_read
+
+
+def rehearsed(study: Study, dataset: Dataset, size: int, seed: int) -> Dataset:
+    """As if only `size` items, drawn at random, had been decided."""
+    population = population_read(study, [])
+    if len(population.decided_ids) < len(population.ids) or dataset.as_of:
+        raise Refusal("A rehearsal needs today's decisions of a study in which every candidate is decided.")
+    if not 0 < size <= len(population.ids):
+        raise Refusal(f"A rehearsal draws 1 to {len(population.ids):,} items.")
+    drawn = sorted(np.random.default_rng(seed).choice(population.ids, size, replace=False).tolist())
+    strata, kept = [Stratum(population.ids, drawn, size / len(population.ids))], set(drawn)
+    # The classifier has learnt from labels that the sample would not have had.
+    models = language_models(study)
+    return replace(
+        dataset,
+        bugs=tuple(bug for bug in dataset.bugs if bug.candidate_id in kept),
+        population=replace(population, decided_ids=drawn, strata=strata, read_predictors=lambda: models),
+        provenance=(
+            *dataset.provenance,
+            f"A rehearsal: only {size:,} items, drawn with seed {seed}, count as decided.",
+        ),
+    )
