@@ -25,6 +25,8 @@ CONTEXT = 8192
 def llama_server(program, model, key, log):
     port = free_port()
     options = f"--host 127.0.0.1 --port {port} --threads 1 --parallel 1 --ctx-size {CONTEXT} --api-key {key}"
+    # A build for any x86 processor, as conda-forge's is, converts 16-bit floats very slowly.
+    options += " --flash-attn off --cache-type-k f32 --cache-type-v f32"
     with subprocess.Popen([program, "--model", model, *options.split()], stdout=log, stderr=log) as process:
         try:
             while not is_ready(f"http://127.0.0.1:{port}/health"):
