@@ -157,6 +157,14 @@ def figures_guard(study: Study) -> None:
         require_figures(member)
 
 
+def predictions_guard(study: Study) -> None:
+    """For files that hold every prediction outside open rounds. Leaving some out would pass for the whole."""
+    if (user := asking_user()) and (member := study.members.filter(user=user).first()):
+        shared = Prediction.objects.filter(run__study=study, candidate__is_selected=True).outside_open_rounds()
+        if shared.exclude(candidate__in=prediction_candidates(member)).exists():
+            raise Forbidden("This file holds a model's answers for items that you may yet rate. A lead can get it.")
+
+
 def decided_items(study: Study) -> CandidateQuerySet:
     """The items that tables and counts are made of."""
     figures_guard(study)

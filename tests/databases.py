@@ -3,14 +3,16 @@
 import copy
 import functools
 import hashlib
+import os
 import shutil
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
 
 from django.apps import apps
 from django.conf import settings
-from django.db import transaction
+from django.db import connection, transaction
 from filelock import FileLock
 from platformdirs import user_cache_path
 
@@ -70,3 +72,11 @@ class Replayed:
 def own_models():
     own_apps = [app for app in apps.get_app_configs() if not app.name.startswith("django.")]
     return [model for app in own_apps for model in app.get_models(include_auto_created=True) if model._meta.managed]
+
+
+def own_database_url():
+    """For a process that is to share the test's database."""
+    database = connection.settings_dict["NAME"]
+    if connection.vendor == "sqlite":
+        return f"sqlite:///{database}"
+    return urlsplit(os.environ["TEST_DATABASE_URL"])._replace(path=database).geturl()

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, F, OuterRef
 
 from annotations.holdings.visibility import is_private
 from annotations.models import CandidateQuerySet, ModelRun, Prediction, Study
@@ -174,6 +174,9 @@ class RunPlan:
             ),
             "Items with no patch, which the model would judge by their text": (
                 self._count(changes.filter(~Exists(has_patch)))
+            ),
+            "Answers from before their item's last scrape, which stay unless another seed starts a new run": (
+                Prediction.objects.filter(run=self.run() or 0, created_at__lt=F("candidate__item__scraped_at")).count()
             ),
             "Items with private evidence": self.private_count,
             "Items with private evidence, which are left out": (

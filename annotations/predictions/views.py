@@ -10,6 +10,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
 from annotations.access import prediction_candidates, study_view, visible_predictions
+from annotations.holdings.visibility import is_private
 from annotations.models import Member
 from annotations.predictions.address import server_is_local
 from annotations.predictions.differences import differences_queue
@@ -66,7 +67,9 @@ def run(request: HttpRequest, member: Member, run_id: int) -> HttpResponse:
     ids = [prediction.candidate_id for prediction in page]
     answers = [(id, found.model, each) for id, each in run_predictions([run_id], ids)[run_id].items()]
     shown = {each.candidate.id: each for each in answers_shown(member, answers)}
-    exchanges = list(found.exchanges.filter(candidate__in=ids).order_by("id"))
+    # The owner may have taken the study's sight of a private repository away since.
+    still_seen = Q(is_private=False) | is_private("candidate__item__")
+    exchanges = list(found.exchanges.filter(still_seen, candidate__in=ids).order_by("id"))
     context = {
         "study": member.study,
         "run": found,

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
@@ -58,17 +58,24 @@ class Band:
 class Pairs:
     """As in the people's kappa, a dimension is compared on the items in which both sides see one bug."""
 
-    def __init__(self, codebook: Codebook, key: str, reference: Mapping[int, Answer], given: Predictions) -> None:
+    def __init__(
+        self,
+        codebook: Codebook,
+        key: str,
+        reference: Mapping[int, Answer],
+        given: Predictions,
+        unanswered: Container[int] = (),
+    ) -> None:
         self.key, self.dimension = key, codebook.by_key.get(key)
         self.name = self.dimension.name if self.dimension else "Inclusion"
         self.reference, self.given = reference, given
         categories = {
-            id: (first, self._category(given[id].answer))
+            id: (first, self._category(given[id].answer) if id in given else None)
             for id, answer in reference.items()
-            if id in given and (first := self._category(answer)) is not None
+            if (id in given or id in unanswered) and (first := self._category(answer)) is not None
         }
         self.by_item = {id: (first, second) for id, (first, second) in categories.items() if second is not None}
-        # The model excluded them, saw several bugs in them, or gave no label here.
+        # The model excluded them, saw several bugs in them, gave no label here, or gave no valid answer.
         self.left_out = len(categories) - len(self.by_item)
         self.n = len(self.by_item)
         self.right = sum(first == second for first, second in self.by_item.values())

@@ -1,5 +1,6 @@
 """Models against people's decisions, and against each other."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 from annotations.access import decided_items
 from annotations.judgements.current_codebook import codebook_of
 from annotations.judgements.verdicts import answers_read
-from annotations.models import VERDICT, Study, SuggestionSet
+from annotations.models import VERDICT, Prediction, Study, SuggestionSet
 from annotations.models.predictions import ids_in_open_rounds
 from annotations.predictions.reading import (
     INCLUSION,
@@ -61,6 +62,10 @@ class Evaluation:
             study.model_runs.filter(is_current=True, source_import=None).values_list("model", flat=True)
         )
         self._tried = tried_ids(study)
+        self._unanswered: dict[str, set[int]] = defaultdict(set)
+        missing = Prediction.objects.current().filter(run__study=study, verdict=None)
+        for model, id in missing.values_list("run__model", "candidate_id"):
+            self._unanswered[model] |= {id} - self._tried
 
     def tried(self, model: str) -> set[int]:
         """The decided items that stay out of this model's figures. No prompt of ours made imported labels."""
@@ -68,9 +73,8 @@ class Evaluation:
 
     def pairs(self, model: str, key: str) -> Pairs:
         tried = self.tried(model)
-        return Pairs(
-            self.codebook, key, {id: a for id, a in self.decided.items() if id not in tried}, self.models[model]
-        )
+        reference = {id: answer for id, answer in self.decided.items() if id not in tried}
+        return Pairs(self.codebook, key, reference, self.models[model], self._unanswered[model])
 
     def measured(self, model: str) -> list[Pairs]:
         return [pairs for key in self.keys if (pairs := self.pairs(model, key)).is_telling]
@@ -126,7 +130,7 @@ class Evaluation:
 def row_text(row: dict[str, Any]) -> str:
     """For the terminal."""
     accuracy = "accuracy {accuracy:.1%} (95% CI {accuracy_low:.1%} to {accuracy_high:.1%})"
-    kappa = "kappa undefined" if row["kappa"] is None else "kappa {kappa:.3f} ({ci_low:.3f} to {ci_high:.3f})"
+    kappa = "kappa undefined" if row["kappa"] is None else "kappa {kappa:z.3f} ({ci_low:z.3f} to {ci_high:z.3f})"
     parts = [f"{{model}}, {{dimension}}: {accuracy}, {kappa}, n {{n:,}}"]
     parts += ["left out: {left_out:,}"] if row["left_out"] else []
     parts += ["tried on, and not counted: {tried:,}"] if row["tried"] else []

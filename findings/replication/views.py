@@ -8,7 +8,7 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET
 
-from annotations.access import study_view
+from annotations.access import predictions_guard, study_view
 from annotations.models import Member, Round
 from annotations.web import refusal_shown
 from bugstudy.accounts.views import signed_in_user
@@ -34,6 +34,7 @@ def download(request: HttpRequest, member: Member) -> HttpResponseBase:
     from findings.replication.names import NamesFound
     from findings.replication.writing import package_bytes
 
+    predictions_guard(member.study)
     anonymous = "anonymous" in request.GET
     name = "replication-package.zip" if anonymous else f"{member.study.slug}-replication-package.zip"
     names: Any = request.GET["names"] if request.GET.get("names") in ("replace", "keep") else "ask"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from annotations.access import predictions_guard
 from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Study
 from annotations.predictions.reading import INCLUSION, run_predictions
@@ -14,6 +15,7 @@ OWN_COLUMNS = ["model", "tried_on", "candidate_id"]
 
 
 def predictions_export(study: Study, *, with_text: bool) -> Export:
+    predictions_guard(study)
     dimensions = dimensions_of(study)
     keys = [dimension.key for dimension in dimensions]
     constants = constants_of(study, dimensions, predictions=True)

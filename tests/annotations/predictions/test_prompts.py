@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from annotations.holdings.allowances import allowance_withdraw
 from annotations.judgements.answers import Answer, answer_check
 from annotations.models import Allowance, ModelExchange
 from annotations.predictions import job
@@ -125,6 +126,11 @@ def test_private_evidence_is_sent_only_after_a_yes(team, server, rate):
     rate("--private", "send", "--seed", 1)
     assert list(ModelExchange.objects.order_by("id").values_list("is_private", flat=True)) == [False, True, True]
     assert all("A trade secret." in request.prompt for request in server.log[1:])
+
+    page = f"/studies/compilers/agreement/models/runs/{ModelExchange.objects.latest('id').run_id}/?undecided"
+    assert "A trade secret." in team.client(team.viewer).get(page).text
+    allowance_withdraw(repository=private.item.repository, study=team.study)
+    assert "A trade secret." not in team.client(team.viewer).get(page).text
 
 
 def test_evidence_that_turns_private_during_a_run_is_not_sent(team, server, rate, monkeypatch):

@@ -16,6 +16,7 @@ from bugstudy.errors import Forbidden, Refusal
 from bugstudy.jobs.models import Job
 from bugstudy.jobs.runner import job_run
 from bugstudy.jobs.services import job_cancel
+from scrapers.models import Item
 from tests.model_standin import FAULTS, ModelStandIn, completion, error
 
 
@@ -50,6 +51,8 @@ def test_a_run_is_recorded_and_asks_nothing_twice_until_the_prompt_changes(team,
     assert answer == team.answer("Tensor Type Problem", framework="PyTorch") and set(confidences.values()) == {0.9}
     assert not Decision.objects.exists()
 
+    Item.objects.filter(id=candidates[0].item_id).update(scraped_at=timezone.now())
+    assert "another seed starts a new run: 1." in rate("--dry-run")
     team.candidates(1)
     permissions_set(user=team.lead.user, permissions=[Permission.MODEL_KEY])
     job_run(run_continue(study=team.study, user=team.lead.user).id)
@@ -166,7 +169,8 @@ def test_a_slip_gets_one_message_at_once_with_no_secret_in_it(
     team, server, rate, settings, caplog, capsys, slip, words
 ):
     team.candidates(20)
-    caplog.set_level(logging.WARNING)
+    # As OPENAI_LOG=debug does.
+    caplog.set_level(logging.DEBUG, logger="openai")
     with socket.socket() as closed, ModelStandIn() as elsewhere:
         closed.bind(("127.0.0.1", 0))
         settings.MODEL_KEY = "sk-wrong-0123456789" if slip == "key" else server.key

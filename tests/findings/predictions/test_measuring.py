@@ -91,6 +91,26 @@ def test_a_blank_in_a_decision_is_a_missing_label(team, measured):
     assert Evaluation(team.study).pairs("m", "stage").n == 9
 
 
+def test_an_item_with_no_valid_answer_is_counted_as_left_out(team, measured):
+    [candidate] = team.decide(team.answer())
+    team.study.model_runs.get().predictions.create(candidate=candidate, problem="The model refused.")
+
+    pairs = Evaluation(team.study).pairs("m", "root_cause")
+    assert (pairs.n, pairs.left_out) == (10, 2)
+
+
+def test_a_rater_gets_no_file_with_answers_for_items_that_nobody_has_rated(team, measured):
+    export, package = "export/download/?content=predictions&format=csv", "export/package/download/"
+
+    def status(member, path):
+        return team.client(member).get(f"/studies/compilers/{path}").status_code
+
+    assert status(team.rater_a, export) == 200
+    given = {team.candidates(1)[0].id: ImportedPrediction(team.answer())}
+    predictions_import(record=team.study.imports.create(filename="n.csv"), model="n", predictions=given)
+    assert (status(team.rater_a, export), status(team.rater_a, package), status(team.lead, export)) == (403, 403, 200)
+
+
 def test_a_cell_opens_its_items_and_the_methods_count_what_changed_after_a_look(team, measured):
     client = team.client(team.adjudicator)
     assert "showed nobody" in " ".join(writing.study_methods(team.study))

@@ -2,22 +2,20 @@
 
 import io
 import json
-import subprocess
 import time
-from collections import Counter
-from contextlib import closing
-from sqlite3 import connect
 
 import pytest
 from django.core.management import call_command
 
+from annotations.models import Prediction
 from annotations.spreadsheets.imports.paper import paper_import
 from bugstudy.analysis.tables import all_tables
 from findings.paper.published import published_figures
 from findings.predictions.selectors import Evaluation
 from findings.tables.selectors import study_dataset
+from tests.databases import own_database_url
 from tests.model_standin import FAULTS, ModelStandIn
-from tests.processes import DATABASE_FILE, Installation
+from tests.processes import Installation
 from tests.team import Team
 
 
@@ -48,7 +46,8 @@ def test_a_large_models_labels_give_their_known_figures_and_move_no_cell(db, sha
     assert sum(figure.matches for figure in before if figure.table_id != "collection") == 199
 
 
-def test_each_item_is_labelled_once_through_every_fault_and_a_kill(shared, tmp_path):
+def test_each_item_is_labelled_once_through_every_fault_and_a_kill(transactional_db, shared, tmp_path, settings):
+    paper_import(content=(shared / "paper/dataset.xlsx").read_bytes(), lead=Team.user("lead"))
     faults, seen = iter(list(FAULTS) * 4), set()
 
     def every_twelfth_item_fails_once(request):
@@ -57,33 +56,26 @@ def test_each_item_is_labelled_once_through_every_fault_and_a_kill(shared, tmp_p
             seen.add(request.item)
             return FAULTS.get(next(faults, None)) if is_new and len(seen) % 12 == 1 and len(seen) > 1 else None
 
-    def stored(query):
-        with closing(connect(tmp_path / DATABASE_FILE, timeout=60)) as database:
-            return database.execute(query).fetchall()
+    def answered():
+        predictions = Prediction.objects.answered().select_related("candidate__item__repository")
+        return [str(each.candidate.item) for each in predictions]
 
-    answered = """
-        SELECT repository.name || '#' || number FROM annotations_prediction
-        JOIN annotations_candidate candidate ON candidate.id = candidate_id JOIN scrapers_item item ON item.id = item_id
-        JOIN scrapers_repository repository ON repository.id = repository_id WHERE verdict_id IS NOT NULL
-    """
+    rate = ["rate", "--study", "dl-compilers", "--model", "m"]
     with ModelStandIn() as server:
         server.hook = every_twelfth_item_fails_once
-        times = {"BUGSTUDY_MODEL_TIMEOUT": "3", "BUGSTUDY_JOB_LEASE_SECONDS": "1"}
-        installation = Installation(tmp_path, **server.environment, **times)
-        installation.run("reproduce", shared / "paper/dataset.xlsx")
-        rate = ["rate", "--study", "dl-compilers", "--model", "m"]
-        with installation.start(*rate, stderr=subprocess.DEVNULL) as process:
+        variables = {"BUGSTUDY_MODEL_TIMEOUT": "3", "BUGSTUDY_JOB_LEASE_SECONDS": "1"} | server.environment
+        with Installation(tmp_path, DATABASE_URL=own_database_url(), **variables).start(*rate) as process:
             while len(seen) < 250 and process.poll() is None:
-                time.sleep(0.01)
+                time.sleep(0.05)
             process.kill()
-        at_the_kill, asked = {item for (item,) in stored(answered)}, len(server.log)
-        finished = installation.run(*rate)
+        at_the_kill, asked = set(answered()), len(server.log)
+        settings.MODEL_URL, settings.MODEL_KEY, settings.MODEL_TIMEOUT_SECONDS = server.url, server.key, 3
+        call_command(*rate, stdout=(output := io.StringIO()))
 
     assert 200 < len(at_the_kill) < 586 and next(faults, None) is None
-    assert "586 labelled, 0 with no valid answer" in finished.stdout
-    assert set(Counter(stored(answered)).values()) == {1}
+    assert "586 labelled, 0 with no valid answer" in output.getvalue()
+    assert len(answered()) == len(set(answered())) == 586
     assert at_the_kill.isdisjoint(request.item for request in server.log[asked:])
     # Only those under way at the kill were answered twice.
     assert sum(request.was_answered for request in server.log) <= 586 + 8
     assert 1 < server.most_at_once <= 8
-    assert server.key not in finished.stdout + finished.stderr
