@@ -9,11 +9,14 @@ from os.path import commonprefix
 
 from django.utils.safestring import SafeString, mark_safe
 
+from annotations.evidence.effort import Effort
 from annotations.evidence.syntax import coloured_lines, lexer_for_file, pieces_html
 
 HUNK_HEAD = re.compile(r"@@ -(\d{1,12})(?:,\d+)? \+(\d{1,12})(?:,\d+)? @@")
 LONGEST_SHOWN_LINE = 2_000
 PAGE_LINES = 1_000
+# A few times what colouring ordinary code takes.
+SECONDS_A_DIFF, SECONDS_A_LINE = 0.05, 0.0005
 PAGE_CHARACTERS = 150_000
 
 # Whether on the old side, and the line's number there.
@@ -64,6 +67,7 @@ def diff_html(
 ) -> SafeString:
     """`comments` are HTML to put under their lines."""
     lexer = lexer_for_file(filename) if colours else None
+    effort = Effort(SECONDS_A_DIFF + SECONDS_A_LINE * len(lines))
     rows = []
     for is_head, run in groupby(lines, lambda line: line.kind == "hunk"):
         if is_head:
@@ -72,7 +76,7 @@ def diff_html(
         hunk = list(run)
         changes = _changes(hunk) if colours else {}
         texts = [line.text[:LONGEST_SHOWN_LINE] for line in hunk]
-        for index, (line, pieces) in enumerate(zip(hunk, coloured_lines(texts, lexer), strict=True)):
+        for index, (line, pieces) in enumerate(zip(hunk, coloured_lines(texts, lexer, effort), strict=True)):
             code = pieces_html(pieces, changes.get(index, range(0)))
             if (cut := len(line.text) - LONGEST_SHOWN_LINE) > 0:
                 code += f' <span class="badge">{cut:,} more characters in the raw patch</span>'
