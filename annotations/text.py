@@ -1,15 +1,18 @@
 """Checks of the names and text that people give."""
 
+import re
+
 from bugstudy.errors import Refusal
 
 LONGEST_NAME = 200
 LONGEST_TEXT = 100_000
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def text_check(text: str, what: str) -> None:
     if len(text) > LONGEST_TEXT:
         raise Refusal(f"{what} has {len(text):,} characters. The limit is {LONGEST_TEXT:,}.")
-    if any(character == "\0" or "\ud800" <= character <= "\udfff" for character in text):
+    if UNSTORABLE.search(text):
         raise Refusal(f"{what} holds a character that cannot be stored (NUL, or half of a surrogate pair).")
 
 

@@ -16,7 +16,7 @@ from annotations.judgements.answers import MOST_BUGS
 from annotations.labelling.services import MOST_PINS, annotation_submit
 from annotations.models import Annotation
 from annotations.text import LONGEST_TEXT
-from bugstudy.api.requests import FlagFilter, IdField, IdFilter, Input
+from bugstudy.api.requests import BoundedList, FlagFilter, IdField, IdFilter, Input
 
 NAME_OR_ID = {"oneOf": [{"type": "string"}, {"type": "integer"}]}
 
@@ -50,6 +50,12 @@ class LabelField(serializers.JSONField):
     pass
 
 
+class BugField(serializers.DictField):
+    def run_child_validation(self, data: Any) -> Any:
+        """Any JSON passes `LabelField`, which is there for the schema. The codebook checks each label."""
+        return data
+
+
 @extend_schema_field(NAME_OR_ID)
 class ExclusionField(serializers.JSONField):
     pass
@@ -57,16 +63,14 @@ class ExclusionField(serializers.JSONField):
 
 class SubmissionSerializer(Input):
     assignment = IdField()
-    bugs = serializers.ListField(
-        child=serializers.DictField(child=LabelField(allow_null=True)), max_length=MOST_BUGS, default=list
-    )
+    bugs = BoundedList(child=BugField(child=LabelField(allow_null=True)), max_length=MOST_BUGS, default=list)
     exclusion = ExclusionField(allow_null=True, default=None, help_text="A reason's name or id.")
     duplicate_of = IdField(allow_null=True, default=None, help_text="The id of the item that this one duplicates.")
     base_revision = serializers.IntegerField(
         min_value=0, default=0, help_text="To change your answer, the revision that you are replacing."
     )
     note = serializers.CharField(allow_blank=True, trim_whitespace=False, max_length=LONGEST_TEXT, default="")
-    support = serializers.ListField(child=PinSerializer(), max_length=MOST_PINS, default=list, help_text="Quotes.")
+    support = BoundedList(child=PinSerializer(), max_length=MOST_PINS, default=list, help_text="Quotes.")
     is_flagged = serializers.BooleanField(default=False, help_text="You want to discuss it after the close.")
     seconds = serializers.IntegerField(min_value=0, allow_null=True, default=None, help_text="The time that it took.")
 

@@ -1,15 +1,16 @@
 """The codebook file: YAML, described in docs/codebook-file.md."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
-from django.db import transaction
 
-from annotations.codebooks.additions import code_add, dimension_add
+from annotations.codebooks.additions import code_checked, dimension_checked
 from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Code, Dimension, Study
 from annotations.text import name_checked
 from bugstudy.analysis import codebook as values
+from bugstudy.database.bulk import rows_insert, rows_update
 from bugstudy.errors import Refusal
 
 FORMAT = 1
@@ -18,12 +19,46 @@ MOST_CODES = 5000
 MOST_DIMENSIONS = 100
 MOST_REASONS = 200
 DEEPEST_YAML = 30
+TOO_MUCH = f"A codebook file may have no aliases (*name), 8 levels of codes and {MOST_CODES:,} codes."
 FLAGS = {"true": True, "yes": True, "false": False, "no": False, "": False}
 
 
-@transaction.atomic
-def codebook_load(*, study: Study, content: bytes) -> None:
-    """Give a new study the file's question, reasons for exclusion and dimensions."""
+@dataclass
+class CodebookFile:
+    """A file that has passed every check, as records that are not saved yet."""
+
+    inclusion_question: str = ""
+    reasons: list[str] = field(default_factory=list)
+    dimensions: dict[str, Dimension] = field(default_factory=dict)
+    # By the dimension's key and the `name_key`s of the code's path. A parent comes before its children.
+    codes: dict[tuple[str, ...], Code] = field(default_factory=dict)
+    only_under: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+
+def codebook_store(*, study: Study, file: CodebookFile) -> None:
+    """Give a new study the file's question, reasons for exclusion and dimensions. The caller holds a transaction."""
+    if file.inclusion_question:
+        study.inclusion_question = file.inclusion_question
+        study.save(update_fields=["inclusion_question"])
+    for name in dict.fromkeys(file.reasons):
+        study.exclusion_reasons.create(name=name)
+    for dimension in file.dimensions.values():
+        dimension.study = study
+        dimension.save()
+    # Until a code has its parent, its name may clash with another's. No real key has capitals.
+    rows = (
+        (file.dimensions[path[0]].id, code.name, f"NEW {number}", code.definition, code.example, str(code.state))
+        for number, (path, code) in enumerate(file.codes.items())
+    )
+    new_ids = rows_insert(Code, ["dimension_id", "name", "name_key", "definition", "example", "state"], rows)
+    ids = dict(zip(file.codes, new_ids, strict=True))
+    rows_update(Code, "parent_id", ((id, ids[path[:-1]]) for path, id in ids.items() if path[:-1] in ids))
+    rows_update(Code, "name_key", ((id, path[-1]) for path, id in ids.items()))
+    rows_update(Dimension, "only_under_id", ((file.dimensions[key].id, ids[at]) for key, at in file.only_under.items()))
+
+
+def codebook_read(content: bytes) -> CodebookFile:
+    """It uses no database, so call it before a transaction, which raters wait for."""
     lists = {"exclusion_reasons", "dimensions"}
     document = _fields(_parse(content), "the file", texts={"format", "inclusion_question"}, lists=lists)
     if document["format"] not in ("", str(FORMAT)):
@@ -39,14 +74,15 @@ def codebook_load(*, study: Study, content: bytes) -> None:
             f"A codebook file may have {MOST_DIMENSIONS} dimensions, {MOST_CODES:,} codes "
             f"and {MOST_REASONS} reasons for exclusion."
         )
+    file = CodebookFile()
     if document["inclusion_question"]:
-        study.inclusion_question = name_checked(document["inclusion_question"], "The inclusion question")
-        study.save(update_fields=["inclusion_question"])
+        file.inclusion_question = name_checked(document["inclusion_question"], "The inclusion question")
     for reason in document["exclusion_reasons"]:
         name = _fields(_named(reason), "a reason for exclusion", texts={"name"})["name"]
-        study.exclusion_reasons.get_or_create(name=name_checked(name, "A reason for exclusion"))
+        file.reasons.append(name_checked(name, "A reason for exclusion"))
     for dimension in document["dimensions"]:
-        _dimension_load(study, dimension)
+        _dimension_read(file, dimension)
+    return file
 
 
 def _codes_below(entry: Any) -> int:
@@ -59,19 +95,20 @@ def _parse(content: bytes) -> Any:
         raise Refusal("The codebook file is larger than the limit of 1 MiB.")
     try:
         depth = entries = 0
-        for event in yaml.parse(content, yaml.BaseLoader):
+        for event in yaml.parse(content, yaml.CBaseLoader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            entries += isinstance(event, yaml.ScalarEvent)
-            if isinstance(event, yaml.AliasEvent) or depth > DEEPEST_YAML or entries > MOST_CODES * 8:
-                raise Refusal(
-                    f"A codebook file may have no aliases (*name), 8 levels of codes and {MOST_CODES:,} codes."
-                )
+            entries += isinstance(event, yaml.NodeEvent)
+            if isinstance(event, yaml.AliasEvent) or depth > DEEPEST_YAML or entries > MOST_CODES * 12:
+                raise Refusal(TOO_MUCH)
         return yaml.load(content, TextLoader)
     except yaml.YAMLError as error:
+        # libyaml looks ahead, and so meets its own limit first.
+        if "nesting depth" in str(error):
+            raise Refusal(TOO_MUCH) from error
         raise Refusal(f"The codebook is not YAML in UTF-8: {' '.join(str(error).split())}") from error
 
 
-class TextLoader(yaml.BaseLoader):
+class TextLoader(yaml.CBaseLoader):
     """Reads every value as text, so that codes named No or 1.10 stay so, and refuses a key given twice."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
@@ -105,11 +142,11 @@ def _flag(fields: dict[str, Any], key: str) -> bool:
     return FLAGS[fields[key].lower()]
 
 
-def _dimension_load(study: Study, entry: Any) -> None:
+def _dimension_read(file: CodebookFile, entry: Any) -> None:
     texts = {"key", "name", "definition", "kind", "optional", "several", "none", "retired"}
     fields = _fields(entry, "a dimension", texts=texts, lists={"codes", "only_under"})
-    dimension = dimension_add(
-        study=study,
+    dimension = dimension_checked(
+        is_taken=file.dimensions.__contains__,
         key=fields["key"],
         name=fields["name"] or fields["key"],
         definition=fields["definition"],
@@ -118,35 +155,38 @@ def _dimension_load(study: Study, entry: Any) -> None:
         allows_many=_flag(fields, "several"),
         none_name=fields["none"],
         is_retired=_flag(fields, "retired"),
-        only_under=_code_at(study, fields["only_under"]) if fields["only_under"] else None,
     )
-    _codes_load(dimension, None, fields["codes"])
+    if fields["only_under"]:
+        file.only_under[dimension.key] = _code_path(file, fields["only_under"])
+    file.dimensions[dimension.key] = dimension
+    _codes_read(file, (dimension.key,), fields["codes"])
 
 
-def _code_at(study: Study, path: list[Any]) -> Code:
-    key, *names = map(str, path)
-    code = None
-    for name in names:
-        if not (code := Code.objects.filter(dimension__study=study, dimension__key=key).named(name, code)):
-            break
-    if code is None:
-        raise Refusal(f"only_under must list an earlier dimension's key and the path to a code, not {str(path)[:200]}.")
-    return code
+def _code_path(file: CodebookFile, given: list[Any]) -> tuple[str, ...]:
+    key, *names = map(str, given)
+    if (path := (key, *map(values.name_key, names))) not in file.codes:
+        raise Refusal(
+            f"only_under must list an earlier dimension's key and the path to a code, not {str(given)[:200]}."
+        )
+    return path
 
 
-def _codes_load(dimension: Dimension, parent: Code | None, entries: list[Any]) -> None:
+def _codes_read(file: CodebookFile, above: tuple[str, ...], entries: list[Any]) -> None:
+    dimension = file.dimensions[above[0]]
     for entry in entries:
         texts = {"name", "definition", "example", "retired"}
         fields = _fields(_named(entry), f"a code of {dimension.name}", texts=texts, lists={"codes"})
-        code = code_add(
+        code = code_checked(
             dimension=dimension,
-            parent=parent,
+            parent=file.codes.get(above),
             name=fields["name"],
+            is_taken=lambda name: (*above, values.name_key(name)) in file.codes,
             definition=fields["definition"],
             example=fields["example"],
             state=Code.State.RETIRED if _flag(fields, "retired") else Code.State.ACTIVE,
         )
-        _codes_load(dimension, code, fields["codes"])
+        file.codes[path := (*above, values.name_key(code.name))] = code
+        _codes_read(file, path, fields["codes"])
 
 
 def codebook_dump(study: Study) -> str:

@@ -36,6 +36,8 @@ class Answer:
         bugs = data.get("bugs", []) if isinstance(data, dict) else None
         if not isinstance(bugs, list) or not all(isinstance(bug, dict) for bug in bugs):
             raise Refusal('An answer is an object with "bugs" (a list of objects), "exclusion" or "duplicate_of".')
+        if len(bugs) > MOST_BUGS:
+            raise Refusal(f"An item can hold at most {MOST_BUGS} bugs.")
         exclusion, duplicate_of = data.get("exclusion"), data.get("duplicate_of")
         if not all(reference is None or _is_id(reference) for reference in (exclusion, duplicate_of)):
             raise Refusal('"exclusion" and "duplicate_of" are ids.')

@@ -8,7 +8,7 @@ import yaml
 from django.db import transaction
 from django.utils.text import slugify
 
-from annotations.codebooks.files import codebook_load
+from annotations.codebooks.files import CodebookFile, codebook_read, codebook_store
 from annotations.models import Project, Study
 from annotations.studies.presets import PAPER_PRESET, preset_folder
 from annotations.text import name_checked
@@ -33,17 +33,21 @@ def free_slug(name: str) -> str:
     return next(slug for slug in (stem, *(f"{stem}-{n}" for n in range(2, len(taken) + 2))) if slug not in taken)
 
 
-@transaction.atomic
 def study_create(*, slug: str, name: str, lead: User, codebook_file: bytes | None = None) -> Study:
     """The one who starts a study holds every role in it."""
+    codebook = CodebookFile() if codebook_file is None else codebook_read(codebook_file)
+    return _study_store(slug, name, lead, codebook)
+
+
+@transaction.atomic
+def _study_store(slug: str, name: str, lead: User, codebook: CodebookFile) -> Study:
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,80}", slug):
         raise Refusal(f"{slug[:80]!r} cannot name a study. Use up to 80 letters, digits, hyphens and underscores.")
     if Study.objects.filter(slug=slug).exists():
         raise Refusal(f"There already is a study {slug!r}. Choose another name.")
     study = Study.objects.create(slug=slug, name=name_checked(name, "A study's name"))
     study.members.create(user=lead, name=lead.username, is_lead=True, is_rater=True, is_adjudicator=True)
-    if codebook_file is not None:
-        codebook_load(study=study, content=codebook_file)
+    codebook_store(study=study, file=codebook)
     if not study.exclusion_reasons.exists():
         study.exclusion_reasons.create(name="Not a bug")
     return study

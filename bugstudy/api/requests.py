@@ -1,7 +1,8 @@
 """Read requests strictly. A misspelt filter that was passed over would give a wrong figure without a word."""
 
 from collections.abc import Collection, Iterable
-from typing import Any
+from io import BytesIO
+from typing import IO, Any
 
 from django import forms
 from django_filters import Filter, TypedChoiceFilter
@@ -13,6 +14,7 @@ from rest_framework.request import Request
 from bugstudy.errors import Refusal
 
 LARGEST_ID = 2**63 - 1
+MOST_COMMAS = 120_000
 
 
 class AlwaysJson(negotiation.DefaultContentNegotiation):
@@ -26,9 +28,13 @@ class AlwaysJson(negotiation.DefaultContentNegotiation):
 
 
 class JsonParser(parsers.JSONParser):
-    def parse(self, *args: Any, **kwargs: Any) -> Any:
+    def parse(self, stream: IO[Any], *args: Any, **kwargs: Any) -> Any:
+        body = stream.read()
+        # Counted before any is built. The longest text that can be stored has fewer of these.
+        if body.count(b",") > MOST_COMMAS:
+            raise exceptions.ParseError(f"A request can hold at most {MOST_COMMAS:,} values.")
         try:
-            return super().parse(*args, **kwargs)
+            return super().parse(BytesIO(body), *args, **kwargs)
         except RecursionError:
             raise exceptions.ParseError("The JSON is nested too deeply.") from None
 
@@ -56,6 +62,15 @@ class Input(serializers.Serializer[Any]):
         serializer = cls(data=data)
         serializer.is_valid(raise_exception=True)
         return serializer.validated_data
+
+
+class BoundedList(serializers.ListField):
+    """DRF checks a list's length only after each of its entries."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, list) and self.max_length and len(data) > self.max_length:
+            self.fail("max_length", max_length=self.max_length)
+        return super().to_internal_value(data)
 
 
 class IdField(serializers.IntegerField):

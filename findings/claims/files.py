@@ -16,7 +16,7 @@ def claims_parse(text: str) -> list[Claim]:
         raise Refusal(f"The claims have more than the limit of {LONGEST_FILE:,} characters.")
     try:
         depth = 0
-        for event in yaml.parse(text, yaml.BaseLoader):
+        for event in yaml.parse(text, yaml.CBaseLoader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if isinstance(event, yaml.AliasEvent):
                 raise Refusal("A claims file may have no aliases (*name). Write each check out.")

@@ -1,12 +1,10 @@
 """Import a replication package as a new study, and check that it gives the figures that it holds."""
 
-import hashlib
-import json
 import math
 import zlib
 from dataclasses import dataclass
 from typing import IO, Any
-from zipfile import BadZipFile, ZipFile
+from zipfile import BadZipFile
 
 from django.core.exceptions import ValidationError
 from django.db import DataError, IntegrityError, transaction
@@ -18,12 +16,12 @@ from bugstudy.accounts.models import User
 from bugstudy.errors import Refusal
 from findings.agreement.selectors import agreement_rows
 from findings.replication.loading import Loader
-from findings.replication.sections import AGREEMENT_FILE, CHECKSUMS_FILE, RECORDS_FILE, TABLES_FILE
+from findings.replication.sections import AGREEMENT_FILE, RECORDS_FILE, TABLES_FILE
+from findings.replication.unpacking import json_files
 from findings.replication.upgrades import upgraded
 from findings.tables.selectors import study_tables
 
-LARGEST_FILE = 200 * 2**20
-UNREADABLE = (BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+UNREADABLE = (BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, MemoryError)
 # Whatever a file of the wrong shape can raise while it is loaded and its figures are computed.
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError, StopIteration)
 MALFORMED_ROWS = (ValidationError, IntegrityError, DataError)
@@ -48,7 +46,7 @@ class Replication:
 
 def package_import(*, file: IO[bytes], lead: User, slug: str = "") -> Replication:
     try:
-        records, tables, agreement = _contents(file)
+        records, tables, agreement = json_files(file, [RECORDS_FILE, TABLES_FILE, AGREEMENT_FILE])
         records = upgraded(records)
         with transaction.atomic():
             study = study_create(slug=slug or free_slug(records["slug"]), name="Replication", lead=lead)
@@ -62,26 +60,6 @@ def package_import(*, file: IO[bytes], lead: User, slug: str = "") -> Replicatio
     except (*UNREADABLE, *MALFORMED, *MALFORMED_ROWS) as error:
         cause = " ".join(str(error).split())[:200]
         raise Refusal(f"That is not a BugStudy replication package, or it is damaged ({cause}).") from error
-
-
-def _contents(file: IO[bytes]) -> list[Any]:
-    with ZipFile(file) as archive:
-        if any(entry.file_size > LARGEST_FILE for entry in archive.infolist()):
-            raise Refusal(f"A file in the package unpacks to more than the limit of {LARGEST_FILE // 2**20} MiB.")
-        # Archiving sites and file managers pack a package again inside a folder.
-        names = [name for name in archive.namelist() if name.rpartition("/")[2] == CHECKSUMS_FILE]
-        if len(names) != 1:
-            raise ValueError(f"it must have one {CHECKSUMS_FILE}")
-        folder = names[0].removesuffix(CHECKSUMS_FILE)
-        lines = (line.split("  ", 1) for line in archive.read(names[0]).decode().splitlines())
-        checksums = {name: checksum for checksum, name in lines}
-        contents = []
-        for name in (RECORDS_FILE, TABLES_FILE, AGREEMENT_FILE):
-            content = archive.read(folder + name)
-            if hashlib.sha256(content).hexdigest() != checksums[name]:
-                raise Refusal(f"{name} has changed since the package was made: its checksum differs. Get a fresh copy.")
-            contents.append(json.loads(content))
-        return contents
 
 
 def _differences(study: Study, tables: dict[str, Any], agreement: list[dict[str, Any]]) -> list[str]:
