@@ -28,7 +28,7 @@ services:
 
   web:
     <<: *app
-    command: [gunicorn, bugstudy.wsgi, --preload, --workers=4, --threads=8, --timeout=300]
+    command: [gunicorn, bugstudy.wsgi, --preload, --workers=4, --threads=16, --timeout=300]
     environment:
       <<: *environment
       GUNICORN_CMD_ARGS: --bind=0.0.0.0:8000

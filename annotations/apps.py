@@ -16,7 +16,7 @@ class AnnotationsConfig(AppConfig):
         from scrapers.storing.signals import items_merging, items_stored, privacy_settled, repositories_merging
 
         register("model_run", "annotations.predictions.job.run_job")
-        register("train_suggestions", "annotations.suggestions.training.train")
+        register("train_suggestions", "annotations.suggestions.training.train", is_short=True)
         repositories_merging.connect(projects_follow)
         items_merging.connect(candidates_follow)
         items_stored.connect(scrape_follow)

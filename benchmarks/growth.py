@@ -14,6 +14,7 @@ import pyarrow.parquet
 
 from benchmarks.peers.__main__ import timed
 from benchmarks.peers.ours import BugStudy
+from tests.processes import children_of
 
 SIZES = [5_000, 50_000, 500_000]
 SUBMISSIONS = 300
@@ -41,7 +42,7 @@ def study_of(size: int, folder: Path) -> BugStudy:
 
 
 def export_peak_mebibytes(tool: BugStudy, format: str, size: int) -> int:
-    """Of a server that has done nothing else."""
+    """Of the server's process that writes it, which has done nothing else."""
     tool.stop()
     tool.start()
     tool.sign_in()
@@ -50,8 +51,8 @@ def export_peak_mebibytes(tool: BugStudy, format: str, size: int) -> int:
         file.writelines(tool.call("GET", path, stream=True).iter_content(2**20))
         file.seek(0)
         assert ROW_COUNTERS[format](file) == size
-    status = Path(f"/proc/{tool.processes[0].pid}/status").read_text()
-    return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) // 1024
+    statuses = (Path(f"/proc/{pid}/status").read_text() for pid in children_of(tool.processes[0].pid))
+    return max(int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) for status in statuses) // 1024
 
 
 def main() -> None:

@@ -13,6 +13,11 @@ OUTAGE_MESSAGE = (
     "The database cannot be reached or written just now: it may be restarting, or its disk may be full. "
     "What was saved before is safe. Try again in a moment."
 )
+BUSY_MESSAGE = (
+    "Another change, such as a large import, has been writing to the database for over a minute. "
+    "This was not saved, and what was saved before is safe. Try again in a moment."
+)
+CROWDED_MESSAGE = "BugStudy is working on many results and exports at once. Nothing was changed. Try again in a moment."
 FULL_DISK_MESSAGE = "The disk that BugStudy writes to is full. What was saved before is safe. Free some space."
 HOST_MESSAGE = (
     "BugStudy does not answer to this address. On its server, set BUGSTUDY_URL to the address that people use."
@@ -30,7 +35,8 @@ def is_full_disk(error: BaseException | None) -> bool:
 def failure_at_hand() -> tuple[int, str]:
     """The status and message for the exception that is being handled."""
     if isinstance(error := sys.exception(), DATABASE_OUTAGE):
-        return 503, OUTAGE_MESSAGE
+        is_busy = getattr(error.__cause__, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+        return 503, BUSY_MESSAGE if is_busy else OUTAGE_MESSAGE
     return (503, FULL_DISK_MESSAGE) if is_full_disk(error) else (500, ERROR_MESSAGE)
 
 

@@ -9,8 +9,9 @@ from django.core.management import execute_from_command_line, get_commands
 from django.db import DatabaseError, OperationalError
 
 from bugstudy.collector import for_the_whole_process
+from bugstudy.database.use import mark_in_use
 from bugstudy.errors import Refusal
-from bugstudy.failures import FULL_DISK_MESSAGE, is_full_disk
+from bugstudy.failures import BUSY_MESSAGE, FULL_DISK_MESSAGE, failure_at_hand, is_full_disk
 from bugstudy.upgrading import prepare_database
 
 # These must work on a database that is absent, out of date or broken.
@@ -29,6 +30,7 @@ def main() -> None:
             set_up_django()
         wants_help = {"-h", "--help"} & set(arguments)
         if arguments[0] in get_commands().keys() - COMMANDS_WITHOUT_MIGRATION and not wants_help:
+            mark_in_use()
             prepare_database(arguments[0])
         execute_from_command_line(["bugstudy", *arguments])
     except (Refusal, ImproperlyConfigured) as refusal:
@@ -37,6 +39,8 @@ def main() -> None:
         # The bare class is what SQLite raises for a corrupt file. Its other subclasses are faults of ours.
         if type(error) not in (DatabaseError, OperationalError):
             raise
+        if failure_at_hand()[1] == BUSY_MESSAGE:
+            sys.exit(BUSY_MESSAGE)
         reason = " ".join(str(error).split())
         sys.exit(f"The database cannot be used: {reason}. Check DATABASE_URL and the disk, or restore a backup.")
     except KeyboardInterrupt:

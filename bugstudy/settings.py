@@ -11,7 +11,7 @@ from django.http.request import split_domain_port
 from platformdirs import user_data_path
 
 from bugstudy.api.settings import SPECTACULAR, rest_framework_settings
-from bugstudy.home import prepare_home
+from bugstudy.home import prepare_database_file, prepare_home
 
 env = environ.Env()
 
@@ -79,6 +79,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
+    "bugstudy.web.strangers.StrangersUploadMiddleware",
     "bugstudy.web.repeats.repeats_middleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -95,6 +96,20 @@ MIDDLEWARE = [
 
 ROOT_URLCONF = "bugstudy.urls"
 WSGI_APPLICATION = "bugstudy.wsgi.application"
+
+# The views whose work grows with a study, by the start of their dotted path. Other processes run them.
+SLOW_VIEWS = (
+    "annotations.api.exports.",
+    "annotations.browse.",
+    "annotations.codebooks.",
+    "annotations.predictions.",
+    "annotations.rounds.",
+    "annotations.selection.views.",
+    "annotations.spreadsheets.",
+    "annotations.studies.",
+    "annotations.suggestions.views.overview",
+    "findings.",
+)
 
 API_URLCONF = "findings.api.urls"
 REST_FRAMEWORK = rest_framework_settings(env.str("BUGSTUDY_API_RATE", "") or "1000/second")
@@ -130,6 +145,8 @@ if _database_url := env.str("DATABASE_URL", ""):
 else:
     DATABASES["default"] |= {"ENGINE": "django.db.backends.sqlite3", "NAME": BUGSTUDY_HOME / "bugstudy.sqlite3"}
 if DATABASES["default"].get("ENGINE") == "django.db.backends.sqlite3":
+    if (_file := DATABASES["default"]["NAME"]) not in ("", ":memory:"):
+        prepare_database_file(Path(_file))
     _pragmas = [
         # Holds several items' text. It takes effect in a new database only.
         "page_size=16384",
@@ -146,6 +163,9 @@ if DATABASES["default"].get("ENGINE") == "django.db.backends.sqlite3":
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,
     }
+else:
+    # By this name a restore finds the servers of other machines.
+    DATABASES["default"]["OPTIONS"] = {"application_name": "bugstudy"} | DATABASES["default"].get("OPTIONS", {})
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 AUTH_USER_MODEL = "accounts.User"

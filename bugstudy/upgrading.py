@@ -11,6 +11,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from bugstudy.backups.writing import backup_keep
 from bugstudy.database.releases import is_up_to_date, migration_lock, refuse_newer
+from bugstudy.database.use import mark_in_use
 from bugstudy.errors import Refusal
 from bugstudy.failures import DATABASE_OUTAGE
 
@@ -46,6 +47,7 @@ def _bring_up_to_date(command: str) -> None:
 
 def prepare_database_or_exit() -> None:
     """For gunicorn and Celery. They start during an outage too, to tell people of it and to go on after it."""
+    mark_in_use()
     try:
         prepare_database()
     except DATABASE_OUTAGE as error:

@@ -1,10 +1,10 @@
 """What gunicorn serves."""
 
-from django.core.handlers.wsgi import WSGIHandler
-
 from bugstudy.launcher import set_up_django
+from bugstudy.serving.routing import Application
 from bugstudy.upgrading import prepare_database_or_exit
 
 set_up_django()
 prepare_database_or_exit()
-application = WSGIHandler()
+# For each of gunicorn's processes, which has 16 threads.
+application = Application(processes=2, most_waiting=10)

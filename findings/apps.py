@@ -1,7 +1,8 @@
 from django.apps import AppConfig, apps
 from django.db.models.signals import post_migrate, pre_migrate, pre_save
 
-from findings.sql.schema import views_create, views_drop
+from bugstudy.backups.dependents import OWN_VIEWS
+from findings.sql.schema import VIEWS, views_create, views_drop
 
 
 class FindingsConfig(AppConfig):
@@ -10,6 +11,7 @@ class FindingsConfig(AppConfig):
     def ready(self) -> None:
         from findings.claims.terms import before_a_name_changes
 
+        OWN_VIEWS.update(VIEWS)
         # The signals come once for each app that has models.
         sender = apps.get_app_config("annotations")
         pre_migrate.connect(views_drop, sender=sender)

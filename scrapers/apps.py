@@ -6,7 +6,7 @@ class ScrapersConfig(AppConfig):
 
     def ready(self) -> None:
         from bugstudy.jobs.services import register
-        from scrapers.sources.table import JOBS
+        from scrapers.sources.table import JOBS, SHORT_JOBS
 
         for kind, handler in JOBS.items():
-            register(kind, handler)
+            register(kind, handler, is_short=SHORT_JOBS.get(kind, False))

@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -55,3 +55,13 @@ class Installation:
                 yield SimpleNamespace(process=process, link=link, url=re.match(r"https?://[^/]+", link)[0])
             finally:
                 process.terminate()
+
+
+def children_of(pid):
+    """The ids of a process's children. Linux only."""
+    found = []
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            if int(stat.read_text().rpartition(")")[2].split()[1]) == pid:
+                found.append(int(stat.parent.name))
+    return found

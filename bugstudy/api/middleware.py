@@ -10,10 +10,14 @@ from django.urls import set_urlconf
 from django.utils.deprecation import MiddlewareMixin
 
 
+def api_path(path: str) -> str:
+    """Empty for a page. A redirect to the address with a slash would turn a script's POST into a GET."""
+    return path.removesuffix("/") + "/" if path == "/api" or path.startswith("/api/") else ""
+
+
 class ApiMiddleware(MiddlewareMixin):
     def process_request(self, request: HttpRequest) -> None:
-        if request.path_info == "/api" or request.path_info.startswith("/api/"):
-            # A redirect to the address with a slash would turn a script's POST into a GET.
-            request.path_info = request.path_info.removesuffix("/") + "/"
+        if path := api_path(request.path_info):
+            request.path_info = path
             request.urlconf = settings.API_URLCONF  # type: ignore[attr-defined]
             set_urlconf(settings.API_URLCONF)

@@ -5,7 +5,7 @@ import sqlite3
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
@@ -21,10 +21,13 @@ from django.db.models import Model
 from django.utils import timezone
 
 from bugstudy.backups.archive import FORMAT, MANIFEST, columns, stored_models, table_file
+from bugstudy.backups.dependents import dependents_of
 from bugstudy.backups.writing import backup_keep
 from bugstudy.database.batching import batches
 from bugstudy.database.releases import migration_lock, refuse_newer
+from bugstudy.database.use import sole_use
 from bugstudy.errors import Refusal
+from bugstudy.home import private_folder
 
 # Anything in one of these is someone's work.
 WORK_TABLES = ("annotations_study", "scrapers_item")
@@ -33,16 +36,17 @@ DAMAGED_FILE = (BadZipFile, zlib.error, EOFError, RuntimeError, KeyError, TypeEr
 DAMAGE = (*DAMAGED_FILE, ValidationError, IntegrityError, DataError)
 
 
-def backup_restore(*, path: Path, replace: bool) -> Path | None:
+def backup_restore(*, path: Path, replace: bool, drop_views: bool = False) -> Path | None:
     """Return where the database that it replaced was put, if that held any work."""
     try:
-        with ZipFile(path) as archive, migration_lock():
+        with ZipFile(path) as archive, sole_use() if replace else nullcontext(), migration_lock():
             manifest = _manifest(archive)
             holds_work = _holds_work()
             if holds_work and not replace:
                 raise Refusal("This installation has data. Add --replace to restore over it; a copy of it is kept.")
-            restore = _restore_sqlite if connection.vendor == "sqlite" else _restore_postgresql
-            return restore(archive, manifest, holds_work)
+            if connection.vendor == "sqlite":
+                return _restore_sqlite(archive, manifest, holds_work)
+            return _restore_postgresql(archive, manifest, holds_work, drop_views)
     except DAMAGE as error:
         raise Refusal(f"{path} is damaged, or is not a BugStudy backup ({error}). Nothing was changed.") from error
     except OSError as error:
@@ -73,7 +77,7 @@ def _holds_work() -> bool:
         return True
 
 
-def _restore_postgresql(archive: ZipFile, manifest: dict[str, Any], holds_work: bool) -> Path | None:
+def _restore_postgresql(archive: ZipFile, manifest: dict[str, Any], holds_work: bool, drop_views: bool) -> Path | None:
     loader = MigrationLoader(connection)
     if set(loader.applied_migrations) - loader.disk_migrations.keys():
         raise Refusal("This database is from a newer release, so it cannot be copied first. Restore into an empty one.")
@@ -85,6 +89,11 @@ def _restore_postgresql(archive: ZipFile, manifest: dict[str, Any], holds_work: 
         for name in names:
             # No label may arrive between the copy and the drop.
             cursor.execute(f"LOCK TABLE {connection.ops.quote_name(name)}")
+        if not drop_views and (dependents := dependents_of(names)):
+            raise Refusal(
+                f"Restoring would drop what you built on BugStudy's tables: {'; '.join(dependents)}. No backup holds "
+                "those. Save their definitions, then add --drop-views. Nothing was changed."
+            )
         kept = backup_keep("before-restore") if holds_work else None
         for name in names:
             cursor.execute(f"DROP TABLE {connection.ops.quote_name(name)} CASCADE")
@@ -94,8 +103,8 @@ def _restore_postgresql(archive: ZipFile, manifest: dict[str, Any], holds_work: 
 
 def _restore_sqlite(archive: ZipFile, manifest: dict[str, Any], holds_work: bool) -> Path | None:
     live = Path(connection.settings_dict["NAME"])
-    kept = settings.BUGSTUDY_HOME / "backups" / f"{timezone.now():%Y-%m-%dT%H%M%S.%f}-before-restore.sqlite3"
-    kept.parent.mkdir(exist_ok=True)
+    backups = private_folder(settings.BUGSTUDY_HOME / "backups")
+    kept = backups / f"{timezone.now():%Y-%m-%dT%H%M%S.%f}-before-restore.sqlite3"
     with tempfile.TemporaryDirectory(dir=live.parent, prefix=".restore-") as folder:
         rebuilt = Path(folder) / live.name
         _sqlite_create_like(live, rebuilt)
@@ -138,6 +147,8 @@ def _database_file(path: Path) -> Iterator[None]:
 
 
 def _sqlite_copy(source: Path, target: Path) -> None:
+    if not target.exists():
+        target.touch(mode=0o600)
     # SQLite's own copy is one transaction, so a running server sees the old data or the new, never a mix.
     with closing(sqlite3.connect(source)) as original, closing(sqlite3.connect(target, timeout=60)) as copy:
         original.backup(copy)

@@ -16,12 +16,12 @@ from bugstudy.backups.archive import FORMAT, MANIFEST, as_text, columns, stored_
 from bugstudy.database.batching import batches
 from bugstudy.database.transactions import consistent_read
 from bugstudy.errors import Refusal
+from bugstudy.home import private_folder
 
 
 def backup_keep(occasion: str) -> Path:
     """Write a backup into the data folder."""
-    folder = settings.BUGSTUDY_HOME / "backups"
-    folder.mkdir(exist_ok=True)
+    folder = private_folder(settings.BUGSTUDY_HOME / "backups")
     path = folder / f"{timezone.now():%Y-%m-%dT%H%M%S.%f}-{occasion}.zip"
     backup_write(path)
     return path

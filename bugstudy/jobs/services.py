@@ -1,6 +1,7 @@
 """Start, cancel, resume and dismiss jobs."""
 
 import logging
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -16,11 +17,20 @@ from bugstudy.jobs.models import NOT_HELD, Job
 logger = logging.getLogger(__name__)
 
 HANDLERS: dict[str, str] = {}
+SHORT_WHEN: dict[str, Callable[[dict[str, Any]], bool]] = {}
 
 
-def register(kind: str, handler: str) -> None:
-    """Name the function, by its dotted path, that takes a `Run` of this kind and returns the job's result."""
+def register(kind: str, handler: str, *, is_short: bool | Callable[[dict[str, Any]], bool] = False) -> None:
+    """Name the function, by its dotted path, that takes a `Run` of this kind and returns the job's result.
+
+    A short job is one that somebody waits for. Where that depends on its arguments, give a function of them.
+    """
     HANDLERS[kind] = handler
+    SHORT_WHEN[kind] = is_short if callable(is_short) else lambda _: is_short
+
+
+def is_short(job: Job) -> bool:
+    return job.kind in SHORT_WHEN and SHORT_WHEN[job.kind](job.arguments)
 
 
 @transaction.atomic

@@ -16,20 +16,20 @@ def wants_json(request: HttpRequest) -> bool:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    return _failure(request, *failure_at_hand())
+    return failure_response(request, *failure_at_hand())
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     if isinstance(exception, DisallowedHost):
-        return _failure(request, 400, HOST_MESSAGE)
+        return failure_response(request, 400, HOST_MESSAGE)
     if isinstance(exception, RequestDataTooBig | TooManyFieldsSent):
-        return _failure(
+        return failure_response(
             request, 400, "That is more than one form can hold. Nothing was changed. Go back and send less."
         )
-    return _failure(request, 400, "The request could not be read. Go back, reload the page and try again.")
+    return failure_response(request, 400, "The request could not be read. Go back, reload the page and try again.")
 
 
-def _failure(request: HttpRequest, status: int, message: str) -> HttpResponse:
+def failure_response(request: HttpRequest, status: int, message: str) -> HttpResponse:
     if wants_json(request):
         return JsonResponse({"error": {"message": message}}, status=status)
     # Rendered without the request, whose user would need the database.

@@ -53,6 +53,9 @@ def repeats_middleware(get_response: Handler) -> Handler:
 
 
 def _is_from_a_page(request: HttpRequest) -> bool:
+    # The API takes no forms, and must not read a stranger's to disk.
+    if hasattr(request, "urlconf"):
+        return False
     # htmx only asks for previews, which must be fresh.
     if request.method != "POST" or request.content_type not in FORM_TYPES or "HX-Request" in request.headers:
         return False

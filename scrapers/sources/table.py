@@ -25,3 +25,4 @@ JOBS = {f"scrape_{key}": source.handler for key, source in SOURCES.items()} | {
     "scrape_item": "scrapers.sources.github.fetch.item_scrape",
     "fetch_items": "scrapers.sources.github.fetch.items_fetch",
 }
+SHORT_JOBS: dict[str, Any] = {"scrape_item": True, "fetch_items": lambda arguments: len(arguments["item_ids"]) <= 20}

@@ -2,7 +2,9 @@ import json
 import shutil
 import threading
 import zipfile
+from contextlib import closing
 
+import psycopg2
 import pytest
 from django.db import connection
 
@@ -32,8 +34,12 @@ def test_a_study_moves_to_postgresql_and_back_unchanged(original, postgresql, tm
     team = Installation(tmp_path / "team", DATABASE_URL=postgresql.new_database())
     team.run("restore", original.backup)
     assert results(team) == results(original)
-    team.run("shell", "-c", sql("CREATE TABLE findings_of_my_own (id int)"))
-    assert "before-restore" in team.run("restore", original.backup, "--replace").stdout
+    team.run("shell", "-c", sql("CREATE TABLE findings_of_my_own (id int); CREATE VIEW my_bugs AS TABLE bugstudy_bugs"))
+    refused = team.run("restore", original.backup, "--replace", check=False).stderr
+    assert "tables: the view my_bugs. " in refused and "--drop-views" in refused
+    with closing(psycopg2.connect(team.environment["DATABASE_URL"], application_name="bugstudy")):
+        assert "is running" in team.run("restore", original.backup, "--replace", "--drop-views", check=False).stderr
+    assert "before-restore" in team.run("restore", original.backup, "--replace", "--drop-views").stdout
 
     laptop = Installation(tmp_path / "laptop")
     laptop.run("restore", team.run("backup").stdout.strip())
@@ -92,6 +98,8 @@ def test_a_corrupt_database_is_set_aside_by_a_restore(original, tmp_path):
 
     assert contents(broken.run("backup").stdout.strip()) == contents(original.backup)
     assert next(tmp_path.glob("backups/*.sqlite3")).read_bytes().startswith(b"not a database")
+    kept = [tmp_path / "backups", *tmp_path.glob("backups/*"), *tmp_path.glob("bugstudy.sqlite3*")]
+    assert {path.stat().st_mode & 0o077 for path in kept} == {0}
 
 
 def test_the_embedded_database_is_backed_up_before_it_is_migrated(original, tmp_path):

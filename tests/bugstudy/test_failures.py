@@ -1,15 +1,18 @@
 import errno
 import logging
+import sqlite3
 import sys
+from contextlib import closing
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import OperationalError, connection
 from django.test import Client
 from django.urls import reverse
 
 from annotations.spreadsheets.imports import views
 from bugstudy import launcher
-from bugstudy.failures import FULL_DISK_MESSAGE, HOST_MESSAGE, ReadableLog
+from bugstudy.failures import BUSY_MESSAGE, FULL_DISK_MESSAGE, HOST_MESSAGE, ReadableLog, failure_at_hand
 
 pytestmark = pytest.mark.django_db
 
@@ -58,3 +61,21 @@ def test_a_form_that_is_too_large_says_so(client):
 def test_a_form_behind_an_undeclared_tls_proxy_is_not_called_expired(origin, advice):
     answer = Client(enforce_csrf_checks=True).post(reverse("sign-in"), headers={"Origin": origin})
     assert (answer.status_code, advice in answer.text) == (403, True)
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="only SQLite has one writer")
+def test_a_save_that_waited_in_vain_for_another_writer_blames_that(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "db")) as writer, closing(sqlite3.connect(tmp_path / "db", 0)) as waiter:
+        writer.execute("BEGIN IMMEDIATE")
+        try:
+            with connection.wrap_database_errors:
+                waiter.execute("BEGIN IMMEDIATE")
+        except OperationalError:
+            failure = failure_at_hand()
+    assert failure == (503, BUSY_MESSAGE)
+
+
+def test_a_strangers_large_upload_is_not_read():
+    (client := Client(enforce_csrf_checks=True)).cookies["csrftoken"] = "a" * 32
+    answer = client.post("/import/", {"file": SimpleUploadedFile("labels.csv", bytes(3_000_000))})
+    assert (answer.url, answer.wsgi_request._read_started) == (f"{reverse('sign-in')}?next=%2Fimport%2F", False)

@@ -3,6 +3,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.db import OperationalError, ProgrammingError, connection, transaction
@@ -10,11 +11,11 @@ from django.urls import reverse
 from django.utils import timezone
 
 from bugstudy.errors import Refusal
-from bugstudy.jobs import runner, services, tasks
+from bugstudy.jobs import dispatching, runner, services, tasks
+from bugstudy.jobs.dispatching import Dispatcher, repeat
 from bugstudy.jobs.models import Job, Worker
 from bugstudy.jobs.runner import LeaseLost, Postpone, job_claim, job_run
 from bugstudy.jobs.services import job_cancel, job_resume, job_start
-from bugstudy.jobs.tasks import repeat
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -139,8 +140,23 @@ def test_a_worker_announces_the_oldest_jobs_that_it_has_room_for(counting, monke
     announced = []
     monkeypatch.setattr(tasks, "job_announce", announced.append)
     monkeypatch.setattr(tasks, "reserved_requests", range(busy))
-    tasks.announce_due_jobs(slots=2)
+    tasks.announce_due_jobs(2, Dispatcher())
     assert announced == [counting.job.id, *later][:count]
+
+
+@pytest.mark.parametrize("with_celery", [False, True])
+def test_a_short_job_starts_however_many_long_ones_came_first(monkeypatch, with_celery):
+    def fetch(items):
+        return job_start(kind="fetch_items", title="Fetch", arguments={"item_ids": list(range(items))}).id
+
+    long, short, started = [fetch(items) for items in (100, 200, 300)], fetch(1), []
+    running = SimpleNamespace(poll=lambda: None)
+    monkeypatch.setattr(dispatching, "start_module", lambda module, id, **_: started.append(id) or running)
+    monkeypatch.setattr(tasks, "reserved_requests", range(2))
+    dispatcher = Dispatcher()
+    for _ in range(2):
+        tasks.announce_due_jobs(2, dispatcher) if with_celery else dispatcher.start_due_jobs()
+    assert started == ([short] if with_celery else [*long[:2], short])
 
 
 def test_only_one_worker_holds_a_job_and_one_that_lost_it_can_no_longer_write(counting):

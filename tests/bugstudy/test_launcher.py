@@ -1,6 +1,8 @@
 import socket
 import sqlite3
+import ssl
 import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -8,6 +10,7 @@ import requests
 
 from tests.lab.deployments import SERVICES, native
 from tests.processes import ROOT, Installation
+from tests.releases import RELEASES
 from tests.servers import free_port, wait_until
 
 
@@ -30,6 +33,10 @@ def test_up_serves_signs_the_owner_in_and_runs_a_worker_that_ends_with_it(instal
         assert "Traceback" not in browser.get(f"{server.url}/nowhere/").text
         assert browser.get(server.url, headers={"Host": "elsewhere.invalid"}).status_code == 400
         wait_until(lambda: "Alive" in browser.get(f"{server.url}/status/").text)
+        assert [path.stat().st_mode & 0o777 for path in installation.home.glob("bugstudy.sqlite3*")] == [0o600] * 3
+        assert "already running" in refusal(installation.run("up", "--no-browser", "--port", 0, check=False))
+        backup = RELEASES[-1] / "backup.zip"
+        assert "Stop its server" in refusal(installation.run("restore", backup, "--replace", check=False))
 
         server.process.kill()
         # The worker holds the server's pipes too, so they end only when it has.
@@ -105,3 +112,21 @@ def test_behind_tls_the_deployment_checks_pass_and_cookies_are_secure(tmp_path):
 
     assert {cookie.name: cookie.secure for cookie in answer.cookies} == {"bugstudy_session": True, "csrftoken": True}
     assert "max-age" in answer.headers["Strict-Transport-Security"]
+
+
+def test_a_redis_whose_certificate_nobody_signed_is_told_nothing(tmp_path):
+    own = tmp_path / "own.pem"
+    subject = ["-subj", "/CN=127.0.0.1", "-addext", "subjectAltName=IP:127.0.0.1"]
+    key = ["-newkey", "ed25519", "-nodes", "-keyout", own, "-out", own]
+    subprocess.run(["openssl", "req", "-x509", *key, *subject], check=True, capture_output=True)
+    (context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(own)
+    connect = [sys.executable, "-c", "from bugstudy.celery import app; app.connection().connect()"]
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(60)
+        address = f"rediss://:secret@127.0.0.1:{listener.getsockname()[1]}/0"
+        with Installation(tmp_path, connect, REDIS_URL=address).start(cwd=ROOT, stderr=subprocess.DEVNULL) as client:
+            try:
+                with listener.accept()[0] as plain, pytest.raises(ssl.SSLError, match="UNKNOWN_CA"):
+                    context.wrap_socket(plain, server_side=True)
+            finally:
+                client.kill()

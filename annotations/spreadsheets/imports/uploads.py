@@ -14,6 +14,7 @@ from django.core.files.uploadedfile import UploadedFile
 
 from annotations.spreadsheets.imports.formats.opening import size_check
 from bugstudy.errors import Refusal
+from bugstudy.home import private_folder
 
 KEPT_SECONDS = 24 * 3600
 MOST_WAITING = 5
@@ -39,7 +40,7 @@ def upload_store(
 ) -> Upload:
     size_check(file.size or 0)
     upload = Upload(secrets.token_hex(16), file.name or "file", encoding, study_id, name, preset)
-    upload.path.parent.mkdir(exist_ok=True)
+    private_folder(upload.path.parent)
     for old in upload.path.parent.iterdir():
         with suppress(FileNotFoundError):
             if old.stat().st_mtime < time.time() - KEPT_SECONDS:

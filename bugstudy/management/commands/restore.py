@@ -13,9 +13,12 @@ class Command(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path)
         parser.add_argument("--replace", action="store_true", help="restore over existing data, keeping a copy of it")
+        parser.add_argument(
+            "--drop-views", action="store_true", help="on PostgreSQL: drop your own views and keys on BugStudy's tables"
+        )
 
-    def handle(self, *, file: Path, replace: bool, **options: Any) -> None:
-        kept = backup_restore(path=file, replace=replace)
+    def handle(self, *, file: Path, replace: bool, drop_views: bool, **options: Any) -> None:
+        kept = backup_restore(path=file, replace=replace, drop_views=drop_views)
         self.stdout.write(f"Restored {file}. Everyone has to sign in again.")
         if kept:
             self.stdout.write(f"The database that it replaced is in {kept}.")

@@ -1,13 +1,13 @@
 import signal
 import socket
 import sys
+import threading
 import webbrowser
 from argparse import ArgumentParser
-from contextlib import nullcontext
 from typing import Any
 
 from django.conf import settings
-from django.core.handlers.wsgi import WSGIHandler
+from django.core.files import locks
 from django.core.management.base import BaseCommand
 from django.urls import reverse
 from waitress.server import create_server
@@ -15,11 +15,13 @@ from waitress.server import create_server
 from bugstudy.accounts.services import owner_get_or_create, sign_in_link_create
 from bugstudy.collector import for_the_whole_process
 from bugstudy.errors import Refusal
-from bugstudy.jobs.embedded import embedded_worker
+from bugstudy.jobs.dispatching import work_without_a_broker
+from bugstudy.serving.routing import Application
+from bugstudy.serving.uploads import Channel
 
 EVERY_INTERFACE = {"0.0.0.0", "::"}
 SERVER_OPTIONS: dict[str, Any] = {
-    "threads": 8,
+    "threads": 32,
     "connection_limit": 500,
     "recv_bytes": 2**18,
     # An export waits for its reader, instead of piling up in memory and then in a temporary file.
@@ -38,9 +40,18 @@ class Command(BaseCommand):
         parser.add_argument("--no-browser", action="store_true", help="do not open the sign-in link")
 
     def handle(self, *, host: str, port: int, no_browser: bool, **options: Any) -> None:
+        with (settings.BUGSTUDY_HOME / "up.lock").open("ab") as lock:
+            if not locks.lock(lock, locks.LOCK_EX | locks.LOCK_NB):
+                raise Refusal(
+                    f"BugStudy is already running on {settings.BUGSTUDY_HOME}. `bugstudy sign_in_link` gives a link to "
+                    "it. For a second one, set BUGSTUDY_HOME to another folder."
+                )
+            self.serve(host, port, no_browser)
+
+    def serve(self, host: str, port: int, no_browser: bool) -> None:
         listener = listen(host, port)
         with for_the_whole_process():
-            application = WSGIHandler()
+            application = Application(processes=3, most_waiting=21)
             link_path = reverse("sign-in-link", args=[sign_in_link_create(user=owner_get_or_create())])
         shown_host = "127.0.0.1" if host in EVERY_INTERFACE else f"[{host}]" if ":" in host else host
         settings.ALLOWED_HOSTS.append(shown_host)
@@ -49,7 +60,8 @@ class Command(BaseCommand):
         address = settings.PUBLIC_URL or f"http://{shown_host}:{listener.getsockname()[1]}"
         link = address + link_path
         scheme = address.partition(":")[0]
-        server = create_server(application, sockets=[listener], url_scheme=scheme, **SERVER_OPTIONS)
+        server: Any = create_server(application, sockets=[listener], url_scheme=scheme, **SERVER_OPTIONS)
+        server.channel_class = Channel
 
         self.stdout.write(f"BugStudy is running at {address}, with its data in {settings.BUGSTUDY_HOME}")
         self.stdout.write(f"Sign in with this link, which works once:\n\n    {link}\n\nPress Ctrl-C to stop.")
@@ -57,8 +69,16 @@ class Command(BaseCommand):
         if not no_browser:
             webbrowser.open(link)
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-        with nullcontext() if settings.REDIS_URL else embedded_worker():
-            server.run()
+        # Waiting first lets the server have the processor for its first page.
+        (later := threading.Timer(1, start_other_processes, [application])).daemon = True
+        later.start()
+        server.run()
+
+
+def start_other_processes(application: Application) -> None:
+    if not settings.REDIS_URL:
+        work_without_a_broker(f"embedded@{socket.gethostname()}")
+    application.pool.warm_up()
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -53,7 +53,7 @@ def notebook_folder() -> Path:
     if settings.ASSET_DIR != settings.PACKAGE_DIR:
         return examples
     folder = settings.BUGSTUDY_HOME / "notebooks"
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
     for example in examples.glob("*.ipynb"):
         if not (folder / example.name).exists():
             shutil.copyfile(example, folder / example.name)

@@ -12,7 +12,7 @@ from pathlib import Path
 from django.conf import settings
 
 from bugstudy.errors import Refusal
-from bugstudy.home import locked
+from bugstudy.home import locked, private_folder
 from scrapers.items.hosts import web_url
 from scrapers.models import Repository
 from scrapers.sources.git.commands import Git, GitFailed
@@ -55,8 +55,7 @@ class GitLocation:
     def opened(self, *, fetch: bool, branch: str = "") -> Git:
         if not URL.fullmatch(self.address):
             return Git(Path(self.address))
-        clones = settings.BUGSTUDY_HOME / "clones"
-        clones.mkdir(exist_ok=True)
+        clones = private_folder(settings.BUGSTUDY_HOME / "clones")
         folder = clones / hashlib.sha256(self.address.encode()).hexdigest()[:20]
         with locked(folder.with_suffix(".lock")):
             try:

@@ -1,0 +1,79 @@
+"""A process that answers the web server's slow requests, one at a time, over its standard input and output.
+
+It is sent a request's WSGI environment. It sends a number to ask for that many bytes of the body; then the status with
+the headers, the response's chunks, and None.
+"""
+
+import io
+import os
+import pickle
+import signal
+import sys
+from contextlib import closing, suppress
+from typing import IO, Any
+
+from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
+from django.urls import get_resolver
+
+from bugstudy.collector import for_the_whole_process
+from bugstudy.launcher import set_up_django
+from bugstudy.processes import give_way
+from bugstudy.upgrading import prepare_database_or_exit
+
+CHUNK = 2**18
+
+
+class Server(io.RawIOBase):
+    """The other end of the pipes. Read as a file, it is the request's body."""
+
+    def __init__(self, source: IO[bytes], sink: IO[bytes]) -> None:
+        self.source, self.sink = source, sink
+
+    def send(self, message: object) -> None:
+        pickle.dump(message, self.sink)
+        self.sink.flush()
+
+    def receive(self) -> Any:
+        return pickle.load(self.source)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self.send(len(buffer))
+        data = self.receive()
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def _answer(application: Any, server: Server, environ: dict[str, Any]) -> None:
+    body = io.BufferedReader(server, CHUNK)
+    environ |= {"wsgi.input": body, "wsgi.errors": sys.stderr}
+    with closing(application(environ, lambda status, headers: server.send((status, headers)))) as response:
+        for chunk in response:
+            server.send(bytes(chunk))
+    body.detach()
+    server.send(None)
+
+
+def _serve() -> None:
+    # Ctrl-C reaches the server too, and this process ends with it.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    server = Server(sys.stdin.buffer, os.fdopen(os.dup(sys.stdout.fileno()), "wb"))
+    # Whatever a library prints must not get into a response.
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    give_way()
+    with for_the_whole_process():
+        set_up_django()
+        application = WSGIHandler()
+        get_resolver().reverse_dict  # noqa: B018
+    prepare_database_or_exit()
+    with suppress(EOFError, BrokenPipeError), server.sink:
+        settings.ALLOWED_HOSTS = server.receive()
+        while True:
+            _answer(application, server, server.receive())
+
+
+if __name__ == "__main__":
+    _serve()
