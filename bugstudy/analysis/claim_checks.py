@@ -130,8 +130,14 @@ class _Judge:
         if not close and sides.count(-1) == wanted - 1:
             return self.result(subject, computed, HOLDS, remark)
         certain = Counter(self.side(lead, self.refuting_tail / len(leads)) for lead in leads)
-        is_possible = certain[-1] < wanted <= 1 + len(rivals) - certain[1]
-        return self.result(subject, computed, UNTOLD if is_possible else FAILS, remark)
+        if certain[-1] >= wanted:
+            return self.result(subject, computed, FAILS, f"It is clearly below {counted(certain[-1], 'code')}.")
+        if wanted > 1 + len(rivals) - certain[1]:
+            remark = f"It is clearly above {certain[1]} of the {counted(len(rivals), 'code')} beside it."
+            return self.result(subject, computed, FAILS, remark)
+        if not close:
+            remark = "The order is not as stated, but sampling could explain that."
+        return self.result(subject, computed, UNTOLD, remark)
 
     def more(self) -> CheckResult:
         rivals = tuple(map(self.subject.dimension.code_named, self.check["than"]))

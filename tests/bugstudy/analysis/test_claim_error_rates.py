@@ -87,6 +87,15 @@ def test_plain_claims_do_get_a_verdict():
     assert rate(FAILS, shares, [rank(2, 1)], 400, draws=50) > 0.9
 
 
+def test_a_refuted_rank_gives_the_reason_and_not_the_near_ties():
+    data = sample(np.random.default_rng(1), [[0.7, 0.1, 0.1, 0.1]], 200)
+    checks = claim_evaluate(data, claim(rank(2, 1), rank(1, 2))).checks
+    assert [(check.outcome, check.remark) for check in checks] == [
+        (FAILS, "It is clearly below 1 code."),
+        (FAILS, "It is clearly above 3 of the 3 codes beside it."),
+    ]
+
+
 def test_correlations_are_seldom_misjudged():
     same = [{"kind": "correlation", "at_least": "1.00"}]
     assert rate(FAILS, [FALLING] * 3, same, 150, draws=50) <= MOST_ERRORS
