@@ -8,9 +8,10 @@ if TYPE_CHECKING:
     from findings.frames import StudyFrames
 
 
-def load(slug: str) -> "StudyFrames":
+def load(slug: str, *, snapshot: str = "") -> "StudyFrames":
     """A study as DataFrames, with its tables, figures and agreement. Open rounds are left out.
 
+    `snapshot` names one to read in place of the current decisions.
     It reads the database that the commands use: `DATABASE_URL`, or else the one in `BUGSTUDY_HOME`.
     """
     from bugstudy.launcher import set_up_django
@@ -18,7 +19,7 @@ def load(slug: str) -> "StudyFrames":
     set_up_django()
     from findings.frames import study_frames
 
-    return study_frames(slug)
+    return study_frames(slug, snapshot)
 
 
 def studies() -> "pd.DataFrame":

@@ -11,6 +11,7 @@ import pandas as pd
 from django.core.exceptions import SynchronousOnlyOperation
 from django.db import connection, connections
 
+from annotations.measuring.values import Measurer, measured_dimensions
 from annotations.models import Round, Study
 from annotations.studies.presets import PAPER_PRESET
 from annotations.studies.services import study_get
@@ -29,7 +30,9 @@ from findings.estimates.planning import USUAL_MARGIN, forecast
 from findings.estimates.rehearsal import rehearsed
 from findings.estimates.repeating import then_and_now_table
 from findings.paper.published import published_figures
-from findings.tables.selectors import study_dataset
+from findings.snapshots.frames import saved_bugs, saved_codes, saved_items, saved_labels
+from findings.tables.evidence_frames import files_frame, links_frame, measures_frame, usual_measures
+from findings.tables.selectors import snapshot_get, study_dataset
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -43,6 +46,7 @@ INTEGERS = [
     "number",
     "bug_count",
     "bug_number",
+    "other_candidate_id",
     "duplicate_of",
     "code_id",
     "closed_rounds",
@@ -54,6 +58,10 @@ TRUTHS = ["is_synthetic", "has_model_rater", "is_none", "is_training", "shows_su
 TRUTHS += ["is_current", "is_trial"]
 TIMES = ["created_at", "closed_at", "landed_at"]
 ESTIMATES = ["observed", "kappa", "estimate", "se", "ci_low", "ci_high", "confidence", "inclusion_confidence"]
+WEIGHTED = ["kappa_linear", "kappa_quadratic"]
+ESTIMATES += WEIGHTED
+LABEL_ORDER = ["candidate_id", "bug_id", "dimension", "path"]
+NOT_KEPT = "A snapshot keeps no ratings, predictions, agreement, titles, files or links, so those are today's."
 PLACE = ["dimension", "level", "round"]
 ERRORS = ["se", "ci_low", "ci_high"]
 
@@ -121,8 +129,30 @@ class StudyFrames:
 
     def __repr__(self) -> str:
         size = f"{self._study.name}: {len(self.bugs):,} decided bug(s) among {len(self.items):,} item(s)."
-        frames = "Data frames: bugs, labels, items, ratings, predictions, codes, tables[id]."
+        frames = "Data frames: bugs, labels, items, ratings, predictions, codes, files, links, measures, tables[id]."
         return "\n".join([size, *self.notices, frames, "Methods: figure(id), agreement(), pairs(dimension) and more."])
+
+    @cached_property
+    @_also_in_a_kernel
+    def files(self) -> pd.DataFrame:
+        return files_frame(self._study, self._candidate_ids)
+
+    @cached_property
+    @_also_in_a_kernel
+    def links(self) -> pd.DataFrame:
+        return _typed(links_frame(self._study, self._candidate_ids))
+
+    @cached_property
+    @_also_in_a_kernel
+    def measures(self) -> pd.DataFrame:
+        ids, own = self._candidate_ids, measured_dimensions(self._dataset.codebook)
+        if self._dataset.as_of:
+            return measures_frame(ids, own, self._dataset.read_measured)
+        return measures_frame(ids, [*own, *usual_measures()], Measurer(self._study.id, ids))
+
+    @property
+    def _candidate_ids(self) -> list[int]:
+        return list(map(int, self.items["candidate_id"][self.items["status"] != "not selected"]))
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -180,7 +210,9 @@ class StudyFrames:
             self._study, without_training=without_training, after_the_fact=after_the_fact, with_left_out=True
         )
         rows = [row | dict(zip(("rater_1", "rater_2"), row["raters"], strict=True)) for row in rows]
-        return _frame(rows, [*PLACE, "rater_1", "rater_2", "n", "left_out", "observed", "kappa", *ERRORS, "reason"])
+        return _frame(
+            rows, [*PLACE, "rater_1", "rater_2", "n", "left_out", "observed", "kappa", *ERRORS, "reason", *WEIGHTED]
+        )
 
     @_also_in_a_kernel
     def coefficients(self, *, without_training: bool = False, after_the_fact: bool = False) -> pd.DataFrame:
@@ -211,7 +243,7 @@ def studies_frame() -> pd.DataFrame:
 
 
 @_also_in_a_kernel
-def study_frames(slug: str) -> StudyFrames:
+def study_frames(slug: str, snapshot: str = "") -> StudyFrames:
     prepare_database()
     try:
         study = study_get(slug)
@@ -220,16 +252,25 @@ def study_frames(slug: str) -> StudyFrames:
         raise Refusal(f"{refusal} The database is {where}; BUGSTUDY_HOME or DATABASE_URL chooses another.") from None
     view = partial(_view, slug=slug)
     with consistent_read():
-        labels = view("labels", ["candidate_id", "bug_id", "dimension", "path"])
-        bugs = view("bugs", ["candidate_id", "bug_number"])
+        items, dataset = view("items", ["candidate_id"]), study_dataset(study, snapshot=snapshot)
+        notices = agreement_notices(study)
+        if snapshot:
+            saved, notices = snapshot_get(study, snapshot), [*dataset.provenance, NOT_KEPT]
+            items = _typed(saved_items(saved, dataset, items))
+            bugs, codes = _typed(saved_bugs(dataset, items)), _typed(saved_codes(dataset))
+            labels = _typed(saved_labels(saved, dataset)).sort_values(LABEL_ORDER, ignore_index=True)
+            codes = codes.sort_values("code_id", ignore_index=True)
+        else:
+            bugs, codes = view("bugs", ["candidate_id", "bug_number"]), view("codes", ["code_id"])
+            labels = view("labels", LABEL_ORDER)
         ratings = view("ratings", ["round", "candidate_id", "rater", "bug_number", "dimension", "code_id"])
         predictions = view("predictions", ["run", "candidate_id", "bug_number", "dimension", "path"])
-        items, codes, dataset = view("items", ["candidate_id"]), view("codes", ["code_id"]), study_dataset(study)
-        bugs, ratings = _with_labels(bugs, labels, dataset.codebook), _as_at_the_close(ratings, study)
+        bugs = _with_measures(_with_labels(bugs, labels, dataset.codebook.labelled), dataset)
+        ratings = _as_at_the_close(ratings, study)
         if dataset.population:
             # Now, so that they are of the same moment, and as a kernel's own thread may not query.
             dataset.population.predictors  # noqa: B018
-    return StudyFrames(bugs, labels, items, ratings, predictions, codes, agreement_notices(study), study, dataset)
+    return StudyFrames(bugs, labels, items, ratings, predictions, codes, notices, study, dataset)
 
 
 def _with_labels(bugs: pd.DataFrame, labels: pd.DataFrame, codebook: Codebook) -> pd.DataFrame:
@@ -247,6 +288,15 @@ def _with_labels(bugs: pd.DataFrame, labels: pd.DataFrame, codebook: Codebook) -
             while name in bugs:
                 name += "_label"
             bugs[name] = column.astype(float) if dimension.kind == "number" else column
+    return bugs
+
+
+def _with_measures(bugs: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
+    """This also reads them for the tables."""
+    ids = list(map(int, bugs["candidate_id"]))
+    measured = measures_frame(ids, measured_dimensions(dataset.codebook), dataset.read_measured)
+    for key in measured.columns[1:]:
+        bugs[f"{key}_measured" if key in bugs else key] = measured[key]
     return bugs
 
 

@@ -8,11 +8,13 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import QueryDict
 
 from annotations.access import unblinded_candidates
-from annotations.codebooks.choices import ANY_STATE, code_choices
+from annotations.codebooks.choices import ANY_STATE, IN_USE, code_choices
 from annotations.judgements.current_codebook import codes_under
+from annotations.measuring.values import Measurer
 from annotations.models import Assignment, Bug, CandidateQuerySet, Dispute, Label, Member, Round
 from annotations.web import choices_set
 from bugstudy.analysis.codebook import Codebook, Dimension
+from bugstudy.database.bulk import IdList
 from scrapers.items.references import link_twin
 from scrapers.models import RepositoryName
 
@@ -33,7 +35,10 @@ NUMBER = re.compile(r"(?:(?:\S*/)?([\w.-]+/[\w.-]+)(?:#|/pull/|/issues/)|#)?([0-
 
 def label_choices(dimension: Dimension) -> list[tuple[str, str]]:
     none = [(f"none-{dimension.key}", dimension.none_name)] if dimension.none_name else []
-    return [(str(code_id), name) for code_id, name in code_choices(dimension, ANY_STATE)] + none
+    if dimension.measure and dimension.is_retired:
+        return []
+    states = IN_USE if dimension.measure else ANY_STATE
+    return [(str(code_id), name) for code_id, name in code_choices(dimension, states)] + none
 
 
 class Filters(forms.Form):
@@ -67,13 +72,20 @@ class Filters(forms.Form):
             raise forms.ValidationError(f"Search for up to {MOST_WORDS} words, or put a phrase in quotes.")
         return words
 
+    def clean(self) -> None:
+        """Measured codes belong to the item, decided or not."""
+        chosen = self.cleaned_data.get("code", [])
+        measured = {str(code.id) for each in self.codebook.dimensions if each.measure for code in each.codes}
+        self.measured_ids = [int(choice) for choice in chosen if choice in measured]
+        self.labels = [choice for choice in chosen if choice not in measured]
+
     @property
     def rests_on_labels(self) -> bool:
         data = self.cleaned_data
         by_state = data["state"] not in ("", "open", "unselected")
         # A closed round may have drawn its items by their decisions.
         by_round = data["round"] and data["round"] not in self.open_round_ids
-        return bool(by_state or by_round or data["code"] or data["differed"] or data["show"] == "bugs")
+        return bool(by_state or by_round or self.labels or data["differed"] or data["show"] == "bugs")
 
     def candidates(self) -> CandidateQuerySet:
         data, study = self.cleaned_data, self.member.study
@@ -87,9 +99,18 @@ class Filters(forms.Form):
             found = found.filter(project=data["project"])
         if data["differed"]:
             found = found.filter(Exists(Dispute.objects.filter(candidate=OuterRef("id"), raters_differ=True)))
-        if data["code"]:
+        if self.labels:
             found = found.having(self._labelled(Bug.objects.all()))
-        return self._in_state(found, data["state"]).filter(*map(_word, data["q"]))
+        found = self._in_state(found, data["state"]).filter(*map(_word, data["q"]))
+        return self._measured(found) if self.measured_ids else found
+
+    def _measured(self, found: CandidateQuerySet) -> CandidateQuerySet:
+        ids = set(found.values_list("id", flat=True))
+        measurer = Measurer(self.member.study_id, ids)
+        for code_id in self.measured_ids:
+            wanted, values = set(codes_under(self.codebook, code_id)), measurer(self.codebook.dimension_of(code_id))
+            ids &= {id for id, value in values.items() if isinstance(value, tuple) and not wanted.isdisjoint(value)}
+        return self.member.study.candidates.filter(id__in=IdList(ids))
 
     def bugs(self) -> QuerySet[Bug, Any]:
         """(candidate id, position) of each decided bug that has all the chosen codes."""
@@ -98,7 +119,7 @@ class Filters(forms.Form):
         return self._labelled(bugs).values_list(*place).order_by(*place)
 
     def _labelled(self, bugs: QuerySet[Bug]) -> QuerySet[Bug]:
-        for choice in self.cleaned_data["code"]:
+        for choice in self.labels:
             if choice.isdecimal():
                 wanted = Q(code__in=codes_under(self.codebook, int(choice)))
             else:

@@ -17,9 +17,13 @@ from bugstudy.analysis.codebook import Codebook
 @require_GET
 @study_view()
 def items(request: HttpRequest, member: Member) -> HttpResponse:
-    codebook = codebook_of(member.study_id)
+    codebook = codebook_of(member.study_id, with_measured=True)
     form = Filters(request.GET, member=member, codebook=codebook)
-    lists = [{"dimension": each, "choices": label_choices(each)} for each in codebook.dimensions if each.codes]
+    lists = [
+        {"dimension": each, "choices": choices}
+        for each in codebook.dimensions
+        if each.codes and (choices := label_choices(each))
+    ]
     context: dict[str, Any] = {"form": form, "code_lists": lists, "chosen": form["code"].data}
     if not form.is_valid():
         return render(request, "browse/items.html", context, status=400)

@@ -22,7 +22,7 @@ def change_log(member: Member, action: str, summary: str) -> None:
 
 
 def _current(member: Member, code: Code) -> Code:
-    found = Code.objects.filter(id=code.id, dimension__study=member.study_id).first()
+    found = Code.objects.filter(id=code.id, dimension__study=member.study_id, dimension__measure="").first()
     if found is None:
         raise Refusal("That code is not in this study's codebook.")
     if found.merged_into:
@@ -39,7 +39,7 @@ def _begin(member: Member, code: Code) -> Code:
 
 def _place(member: Member, dimension: Dimension, code: Code | None) -> Code | None:
     """A code under or into which others may go, or None for the top level."""
-    if dimension.study_id != member.study_id:
+    if dimension.study_id != member.study_id or dimension.measure:
         raise Refusal("That dimension is not in this study's codebook.")
     if code is None:
         return None

@@ -1,12 +1,15 @@
 """What a lead does to dimensions and reasons for exclusion. No change can make a stored label invalid."""
 
+from collections.abc import Sequence
+from copy import copy
 from typing import Any
 
 from django.db import transaction
 
 from annotations.access import require_role
-from annotations.codebooks.additions import dimension_add
+from annotations.codebooks.additions import dimension_add, options_check
 from annotations.codebooks.changes import change_log
+from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Code, Dimension, ExclusionReason, Member, study_lock
 from annotations.text import name_checked, text_check
 from bugstudy.analysis.codebook import name_key
@@ -19,6 +22,8 @@ FIELD_NAMES = {
     "allows_many": "several codes",
     "none_name": "answer for no code",
     "is_retired": "retired",
+    "is_ordered": "ordered",
+    "without": "files left out",
 }
 
 
@@ -56,14 +61,34 @@ def dimension_edit(*, member: Member, dimension: Dimension, **values: Any) -> No
     text_check(new["definition"], "A definition")
     if new["name"] != old["name"]:
         _name_is_free(new["name"], member.study.dimensions.exclude(id=dimension.id), "a dimension")
-    if dimension.kind != Dimension.Kind.CODES and (new["allows_many"] or new["none_name"]):
-        raise Refusal(f"{dimension} takes one plain value, so it cannot take several codes or none.")
-    if (old["allows_many"] and not new["allows_many"]) or (old["none_name"] and not new["none_name"]):
+    changed = copy(dimension)
+    vars(changed).update(new)
+    options_check(changed)
+    if not dimension.measure and any(old[field] and not new[field] for field in ("allows_many", "none_name")):
         raise Refusal("Labels may rely on several codes or on the answer for none, so neither can be taken away.")
     changes = [f"{FIELD_NAMES[key]} from {_told(old[key])} to {_told(new[key])}" for key in old if old[key] != new[key]]
     if changes:
         change_log(member, "dimension", f"Changed {dimension}: {'; '.join(changes)}.")
         Dimension.objects.filter(id=dimension.id).update(**{field: new[field] for field in FIELD_NAMES})
+
+
+@transaction.atomic
+def codes_order(*, member: Member, dimension: Dimension, names: Sequence[str]) -> None:
+    """`names` are all the top-level codes."""
+    _begin(member)
+    tree = codebook_of(member.study_id).by_id[dimension.id]
+    codes = {name_key(code.name): code for code in tree.children()}
+    keys = list(map(name_key, names))
+    if sorted(keys) != sorted(codes):
+        raise Refusal(
+            f"The order must name each of these once, one a line: {', '.join(code.name for code in codes.values())}."
+        )
+    if keys != list(codes):
+        if tree.has_numeric_codes:
+            raise Refusal("Codes that are all numbers stand in the order of their values.")
+        for position, key in enumerate(keys):
+            Code.objects.filter(id=codes[key].id).update(position=position)
+        change_log(member, "dimension", f"Ordered {dimension}: {', '.join(codes[key].name for key in keys)}.")
 
 
 def _told(value: str | bool) -> str:

@@ -5,15 +5,16 @@ from typing import Any
 
 import yaml
 
-from annotations.codebooks.additions import code_checked, dimension_checked
+from annotations.codebooks.additions import code_checked, dimension_checked, measured_codes_check, patterns_text
 from annotations.judgements.current_codebook import codebook_of
+from annotations.measuring.ready import READY_CODES
 from annotations.models import Code, Dimension, Study
 from annotations.text import name_checked
 from bugstudy.analysis import codebook as values
 from bugstudy.database.bulk import rows_insert, rows_update
 from bugstudy.errors import Refusal
 
-FORMAT = 1
+FORMAT = 2
 LARGEST_FILE = 2**20
 MOST_CODES = 5000
 MOST_DIMENSIONS = 100
@@ -47,10 +48,18 @@ def codebook_store(*, study: Study, file: CodebookFile) -> None:
         dimension.save()
     # Until a code has its parent, its name may clash with another's. No real key has capitals.
     rows = (
-        (file.dimensions[path[0]].id, code.name, f"NEW {number}", code.definition, code.example, str(code.state))
+        (
+            file.dimensions[path[0]].id,
+            code.name,
+            f"NEW {number}",
+            code.definition,
+            code.example,
+            str(code.state),
+            code.paths,
+        )
         for number, (path, code) in enumerate(file.codes.items())
     )
-    new_ids = rows_insert(Code, ["dimension_id", "name", "name_key", "definition", "example", "state"], rows)
+    new_ids = rows_insert(Code, ["dimension_id", "name", "name_key", "definition", "example", "state", "paths"], rows)
     ids = dict(zip(file.codes, new_ids, strict=True))
     rows_update(Code, "parent_id", ((id, ids[path[:-1]]) for path, id in ids.items() if path[:-1] in ids))
     rows_update(Code, "name_key", ((id, path[-1]) for path, id in ids.items()))
@@ -61,9 +70,9 @@ def codebook_read(content: bytes) -> CodebookFile:
     """It uses no database, so call it before a transaction, which raters wait for."""
     lists = {"exclusion_reasons", "dimensions"}
     document = _fields(_parse(content), "the file", texts={"format", "inclusion_question"}, lists=lists)
-    if document["format"] not in ("", str(FORMAT)):
+    if document["format"] not in ("", *map(str, range(1, FORMAT + 1))):
         raise Refusal(
-            f"The codebook has format {document['format'][:20]}, and this release reads {FORMAT}. Upgrade it."
+            f"The codebook has format {document['format'][:20]}, and this release reads up to {FORMAT}. Upgrade it."
         )
     if (
         len(document["dimensions"]) > MOST_DIMENSIONS
@@ -143,23 +152,39 @@ def _flag(fields: dict[str, Any], key: str) -> bool:
 
 
 def _dimension_read(file: CodebookFile, entry: Any) -> None:
-    texts = {"key", "name", "definition", "kind", "optional", "several", "none", "retired"}
-    fields = _fields(entry, "a dimension", texts=texts, lists={"codes", "only_under"})
+    texts = {"key", "name", "definition", "kind", "optional", "several", "none", "retired", "ordered", "measure"}
+    fields = _fields(entry, "a dimension", texts=texts, lists={"codes", "only_under", "without"})
     dimension = dimension_checked(
         is_taken=file.dimensions.__contains__,
         key=fields["key"],
         name=fields["name"] or fields["key"],
         definition=fields["definition"],
-        kind=fields["kind"].lower() or Dimension.Kind.CODES,
+        **_given(kind=fields["kind"].lower()),
+        measure=fields["measure"].lower(),
+        without=patterns_text(fields["without"]),
+        is_ordered=_flag(fields, "ordered"),
         is_optional=_flag(fields, "optional"),
         allows_many=_flag(fields, "several"),
         none_name=fields["none"],
         is_retired=_flag(fields, "retired"),
     )
     if fields["only_under"]:
-        file.only_under[dimension.key] = _code_path(file, fields["only_under"])
+        file.only_under[dimension.key] = path = _code_path(file, fields["only_under"])
+        if dimension.measure or file.dimensions[path[0]].measure:
+            raise Refusal(f"only_under is for what raters are asked, and {dimension} is measured or names what is.")
     file.dimensions[dimension.key] = dimension
-    _codes_read(file, (dimension.key,), fields["codes"])
+    ready = [{"name": name, "paths": paths} for name, paths in READY_CODES.get(dimension.measure, {}).items()]
+    _codes_read(file, (dimension.key,), fields["codes"] or ready)
+    if dimension.measure:
+        ids = {path: id for id, path in enumerate(file.codes, 1) if path[0] == dimension.key}
+        codes = tuple(
+            values.Code(id, code.name, ids.get(path[:-1]), state=code.state, paths=code.paths)
+            for path, id in ids.items()
+            for code in [file.codes[path]]
+        )
+        measured_codes_check(
+            values.Dimension(0, "", dimension.name, codes, kind=dimension.kind, measure=dimension.measure)
+        )
 
 
 def _code_path(file: CodebookFile, given: list[Any]) -> tuple[str, ...]:
@@ -175,7 +200,7 @@ def _codes_read(file: CodebookFile, above: tuple[str, ...], entries: list[Any]) 
     dimension = file.dimensions[above[0]]
     for entry in entries:
         texts = {"name", "definition", "example", "retired"}
-        fields = _fields(_named(entry), f"a code of {dimension.name}", texts=texts, lists={"codes"})
+        fields = _fields(_named(entry), f"a code of {dimension.name}", texts=texts, lists={"codes", "paths"})
         code = code_checked(
             dimension=dimension,
             parent=file.codes.get(above),
@@ -183,6 +208,7 @@ def _codes_read(file: CodebookFile, above: tuple[str, ...], entries: list[Any]) 
             is_taken=lambda name: (*above, values.name_key(name)) in file.codes,
             definition=fields["definition"],
             example=fields["example"],
+            paths=patterns_text(fields["paths"]),
             state=Code.State.RETIRED if _flag(fields, "retired") else Code.State.ACTIVE,
         )
         file.codes[path := (*above, values.name_key(code.name))] = code
@@ -191,9 +217,10 @@ def _codes_read(file: CodebookFile, above: tuple[str, ...], entries: list[Any]) 
 
 def codebook_dump(study: Study) -> str:
     """The codebook as it stands, without the codes that were merged away or only proposed."""
-    codebook = codebook_of(study)
+    codebook = codebook_of(study, with_measured=True)
     document = {
-        "format": FORMAT,
+        # Releases that read only format 1 can still open a codebook that needs no more.
+        "format": FORMAT if any(each.measure or each.is_ordered for each in codebook.dimensions) else 1,
         "inclusion_question": study.inclusion_question,
         "exclusion_reasons": [reason.name for reason in study.exclusion_reasons.filter(is_retired=False)],
         "dimensions": [_dimension_entry(codebook, dimension) for dimension in codebook.dimensions],
@@ -215,6 +242,9 @@ def _dimension_entry(codebook: values.Codebook, dimension: values.Dimension) -> 
         name=dimension.name,
         definition=dimension.definition,
         kind=dimension.kind,
+        measure=dimension.measure,
+        without=dimension.without.splitlines(),
+        ordered=dimension.is_ordered,
         optional=dimension.is_optional,
         several=dimension.allows_many,
         none=dimension.none_name,
@@ -230,6 +260,7 @@ def _code_entries(dimension: values.Dimension, parent_id: int | None) -> list[di
             name=code.name,
             definition=code.definition,
             example=code.example,
+            paths=code.paths.splitlines(),
             retired=code.state == Code.State.RETIRED,
             codes=_code_entries(dimension, code.id),
         )

@@ -121,14 +121,25 @@ class DimensionForm(forms.Form):
     )
     is_optional = forms.BooleanField(label="Raters may leave it blank", required=False)
     allows_many = forms.BooleanField(label="A bug may have several of its codes", required=False)
+    is_ordered = forms.BooleanField(
+        label="Its codes are steps of a scale, such as severity",
+        required=False,
+        help_text="Figures keep their order, and agreement adds weighted kappa. Numbers are ordered anyway.",
+    )
+    order = Prose(label="Order of the codes", help_text="One a line, as forms and tables show them.")
     is_retired = forms.BooleanField(label="Retired: no longer asked", required=False)
 
     def __init__(self, data: Any, *, study: Study, dimension: Dimension | None) -> None:
-        initial = {name: getattr(dimension, name) for name in self.base_fields} if dimension else None
+        codebook = codebook_of(study)
+        names = [code.name for code in codebook.by_id[dimension.id].children()] if dimension else []
+        initial = vars(dimension) | {"order": "\n".join(names)} if dimension else None
         super().__init__(data, initial=initial, label_suffix="")
-        choices_set(self, only_under=[("", "Of every bug"), *codebook_choices(codebook_of(study))])
+        choices_set(self, only_under=[("", "Of every bug"), *codebook_choices(codebook)])
         fixed = ["kind", "only_under"] if dimension else ["is_retired"]
         if dimension and dimension.kind != Dimension.Kind.CODES:
-            fixed += ["none_name", "allows_many"]
+            fixed += ["none_name", "allows_many", "is_ordered"]
+        if len(names) < 2:
+            fixed += ["order"]
+        self.fields["order"].widget.attrs["rows"] = min(len(names), 12)
         for name in fixed:
             del self.fields[name]

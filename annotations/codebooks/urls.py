@@ -1,6 +1,6 @@
 from django.urls import path
 
-from annotations.codebooks import views
+from annotations.codebooks import measured_views, views
 
 urlpatterns = [
     path("", views.codebook, name="codebook"),
@@ -10,6 +10,8 @@ urlpatterns = [
     path("dimensions/<int:dimension_id>/", views.dimension, name="dimension-edit"),
     path("dimensions/<int:dimension_id>/add/", views.code_new, name="code-new"),
     path("dimensions/<int:dimension_id>/propose/", views.code_proposal, name="code-proposal"),
+    path("measured/new/", measured_views.measured_dimension, name="measured-new"),
+    path("measured/<int:dimension_id>/", measured_views.measured_dimension, name="measured-edit"),
     path("codes/<int:code_id>/", views.code, name="code"),
     path("codes/<int:code_id>/another-look/", views.code_review, name="code-review"),
     path("codes/<int:code_id>/<slug:action>/", views.code_change, name="code-change"),

@@ -3,6 +3,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib import messages
+from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -10,25 +11,31 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_GET, require_POST
 
 from annotations.access import require_figures, study_view
-from annotations.codebooks.dimensions import dimension_create, dimension_edit, reason_save
+from annotations.codebooks.dimensions import codes_order, dimension_create, dimension_edit, reason_save
 from annotations.codebooks.files import codebook_dump
 from annotations.codebooks.forms import CODE_FORMS, AddForm, ChangeForm, DimensionForm, ProposeForm
 from annotations.codebooks.usage import bug_counts, change_confirm, change_preview, decisions_review, usage_of
 from annotations.judgements.current_codebook import codebook_of, codes_under
-from annotations.models import Code, Member
+from annotations.models import Code, Dimension, Member
 from annotations.web import page_of, refusal_shown
+from bugstudy.analysis.measures import MEASURES, measure_meaning
 from bugstudy.errors import Refusal
 from bugstudy.wording import counted
 
 
 def _code(member: Member, code_id: int) -> Code:
-    return get_object_or_404(Code, id=code_id, dimension__study=member.study_id)
+    return get_object_or_404(Code, id=code_id, dimension__study=member.study_id, dimension__measure="")
+
+
+def _labelled(member: Member, dimension_id: int) -> Dimension:
+    return get_object_or_404(member.study.dimensions, id=dimension_id, measure="")
 
 
 @require_GET
 @study_view()
 def codebook(request: HttpRequest, member: Member) -> HttpResponse:
-    current = codebook_of(member.study_id)
+    whole = codebook_of(member.study_id, with_measured=True)
+    current = whole.labelled
     counts = bug_counts(member, current.dimensions)
     sections = [
         {
@@ -43,6 +50,8 @@ def codebook(request: HttpRequest, member: Member) -> HttpResponse:
     ]
     context = {
         "sections": sections,
+        "measured": [(each, measure_meaning(each)) for each in whole.dimensions if each.measure],
+        "measures": MEASURES,
         "is_withheld": counts is None,
         "shows_counts": bool(counts),
         "proposals": [code for each in current.dimensions for code in each.walk() if code.state == "proposed"],
@@ -101,7 +110,7 @@ def _previewed(request: HttpRequest, member: Member, form: ChangeForm, **context
 
 @study_view("lead")
 def code_new(request: HttpRequest, member: Member, dimension_id: int) -> HttpResponse:
-    dimension = get_object_or_404(member.study.dimensions, id=dimension_id)
+    dimension = _labelled(member, dimension_id)
     form = AddForm(request.POST or None, member=member, target=dimension, initial={"parent": request.GET.get("parent")})
     return _previewed(request, member, form, subject=dimension)
 
@@ -119,7 +128,7 @@ def code_change(request: HttpRequest, member: Member, code_id: int, action: str)
 
 @study_view("rater")
 def code_proposal(request: HttpRequest, member: Member, dimension_id: int) -> HttpResponse:
-    dimension = get_object_or_404(member.study.dimensions, id=dimension_id)
+    dimension = _labelled(member, dimension_id)
     form = ProposeForm(request.POST or None, member=member, target=dimension)
     if form.is_valid():
         with refusal_shown(form):
@@ -156,12 +165,15 @@ def code_review(request: HttpRequest, member: Member, code_id: int) -> HttpRespo
 
 @study_view("lead")
 def dimension(request: HttpRequest, member: Member, dimension_id: int | None = None) -> HttpResponse:
-    found = None if dimension_id is None else get_object_or_404(member.study.dimensions, id=dimension_id)
+    found = None if dimension_id is None else _labelled(member, dimension_id)
     form = DimensionForm(request.POST or None, study=member.study, dimension=found)
     if form.is_valid():
-        with refusal_shown(form):
+        with refusal_shown(form), transaction.atomic():
+            order = [name for name in form.cleaned_data.pop("order", "").splitlines() if name.strip()]
             if found:
                 dimension_edit(member=member, dimension=found, **form.cleaned_data)
+                if order:
+                    codes_order(member=member, dimension=found, names=order)
             else:
                 found = dimension_create(member=member, **form.cleaned_data)
             return redirect(f"{reverse('codebook', args=[member.study.slug])}#dimension-{found.id}")

@@ -10,22 +10,23 @@ CODE_FIELDS = [field.name for field in fields(Code)]
 DIMENSION_FIELDS = [field.name for field in fields(Dimension) if field.name != "codes"]
 
 # Written out, because every submission waits for them, and the ORM takes ten times longer to build than they to run.
+WANTED = "FROM annotations_dimension WHERE study_id = %s AND (measure = '' OR %s)"
 CODES = f"""
     SELECT dimension_id, {", ".join(CODE_FIELDS)} FROM annotations_code
-    WHERE dimension_id IN (SELECT id FROM annotations_dimension WHERE study_id = %s) ORDER BY id
+    WHERE dimension_id IN (SELECT id {WANTED}) ORDER BY position IS NULL, position, id
 """
-DIMENSIONS = f"SELECT {', '.join(DIMENSION_FIELDS)} FROM annotations_dimension WHERE study_id = %s ORDER BY id"
+DIMENSIONS = f"""SELECT {", ".join(f'"{name}"' for name in DIMENSION_FIELDS)} {WANTED} ORDER BY id"""
 
 
-def codebook_of(study: models.Study | int) -> Codebook:
-    """The study's codebook as it stands, in two queries."""
+def codebook_of(study: models.Study | int, *, with_measured: bool = False) -> Codebook:
+    """The study's codebook as it stands, in two queries. Whatever deals in labels needs no measured dimension."""
     study_id = study if isinstance(study, int) else study.id
     codes = defaultdict(list)
     with connection.cursor() as cursor:
-        cursor.execute(CODES, [study_id])
+        cursor.execute(CODES, [study_id, with_measured])
         for dimension_id, *values in cursor:
             codes[dimension_id].append(Code(*values))
-        cursor.execute(DIMENSIONS, [study_id])
+        cursor.execute(DIMENSIONS, [study_id, with_measured])
         dimensions = [dict(zip(DIMENSION_FIELDS, row, strict=True)) for row in cursor]
     return Codebook(tuple(Dimension(**values, codes=tuple(codes[values["id"]])) for values in dimensions))
 

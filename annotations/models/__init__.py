@@ -4,6 +4,7 @@ from annotations.models.decisions import Decision, Dispute, DisputeQuerySet
 from annotations.models.discussions import Remark
 from annotations.models.holdings import Allowance, Overwritten
 from annotations.models.imports import Import
+from annotations.models.measurements import CarriedFacts
 from annotations.models.predictions import (
     Confidence,
     ModelExchange,
@@ -31,6 +32,7 @@ __all__ = [
     "Bug",
     "Candidate",
     "CandidateQuerySet",
+    "CarriedFacts",
     "Code",
     "CodebookChange",
     "Confidence",

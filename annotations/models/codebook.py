@@ -41,6 +41,10 @@ class Dimension(models.Model):
     none_name = models.CharField(max_length=200, blank=True, help_text="Offers the answer that no code applies.")
     only_under = models.ForeignKey("Code", null=True, blank=True, on_delete=models.PROTECT, related_name="+")
     is_retired = models.BooleanField(default=False)
+    is_ordered = models.BooleanField(default=False, help_text="Its codes are the steps of a scale.")
+    # A key of `bugstudy.analysis.measures.MEASURES`. Such a dimension has no labels: its values come from the evidence.
+    measure = models.CharField(max_length=20, blank=True)
+    without = models.TextField(blank=True, help_text="Patterns of the files that the measure leaves out, one a line.")
 
     class Meta:
         ordering = ["id"]
@@ -79,6 +83,9 @@ class Code(models.Model):
     example = models.TextField(blank=True)
     state = models.CharField(max_length=8, choices=State, default=State.ACTIVE)
     merged_into = models.ForeignKey("self", null=True, blank=True, on_delete=models.PROTECT, related_name="+")
+    paths = models.TextField(blank=True, help_text="In a measured dimension: patterns of its files, one a line.")
+    # Where a lead has put it among its siblings. Those without one follow, oldest first.
+    position = models.PositiveIntegerField(null=True, blank=True)
     proposed_by = models.ForeignKey(Member, null=True, blank=True, on_delete=models.PROTECT, related_name="+")
 
     objects = CodeQuerySet.as_manager()

@@ -32,6 +32,8 @@ class SnapshotEntry(AppendOnly):
     # The item's date and the size of its fix, which a later scrape or rule may change. Empty where unknown then.
     day = models.DateField(null=True, blank=True)
     changed_lines = models.PositiveBigIntegerField(null=True, blank=True)
+    # By the key of each measured dimension, the value that it had then. See `annotations.measuring.values.frozen`.
+    measured = models.JSONField(default=dict, blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(name="snapshot_entry_is_unique", fields=["snapshot", "decision"])]

@@ -79,9 +79,13 @@ def _plan_check(round: Round, plan: Plan) -> None:
         raise Refusal("One of this round's raters has left or is no longer a rater. Edit its plan.")
     if (plan.source == "dimension") != bool(round.only_dimensions):
         raise Refusal("Choose the dimensions to ask where the round is of decided bugs, and only there.")
-    if set(round.only_dimensions) - set(study.dimensions.filter(is_retired=False).values_list("key", flat=True)):
+    if set(round.only_dimensions) - set(
+        study.dimensions.filter(is_retired=False, measure="").values_list("key", flat=True)
+    ):
         raise Refusal("One of the dimensions to ask is not in the codebook, or is retired.")
-    if Code.objects.filter(dimension__study=study, id__in=plan.code_ids).count() != len(set(plan.code_ids)):
+    if Code.objects.filter(dimension__study=study, dimension__measure="", id__in=plan.code_ids).count() != len(
+        set(plan.code_ids)
+    ):
         raise Refusal("One of those codes is not in this study's codebook.")
     if plan.repeat_round_id and not study.rounds.filter(id=plan.repeat_round_id).exclude(id=round.id).exists():
         raise Refusal("The round whose items are to be rated again must be another round of this study.")

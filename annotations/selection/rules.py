@@ -7,12 +7,10 @@ from typing import Any
 from annotations.text import text_check
 from bugstudy.analysis.codebook import name_key
 from bugstudy.errors import Refusal
-from scrapers.items.paths import PATH_SET_NAMES, path_matcher
+from scrapers.items.paths import PATH_SET_NAMES, pattern_check
 
 MOST_TERMS = 200
 LONGEST_TERM = 100
-# Each one more multiplies the time that a pattern can take.
-MOST_WILDCARDS = 4
 # People part these with commas.
 WORD_LISTS = ("keywords", "cancelling_words", "excluded_words")
 
@@ -61,7 +59,7 @@ class Rule:
         for word in rule.cancelling_words:
             _cancelling_word_check(word, rule.keywords)
         for pattern in rule.excluded_paths:
-            _pattern_check(pattern)
+            pattern_check(pattern)
         return rule
 
     def to_json(self) -> dict[str, Any]:
@@ -101,17 +99,3 @@ def _cancelling_word_check(word: str, keywords: tuple[str, ...]) -> None:
             f"The cancelling word {word!r} holds no keyword, so it would cancel nothing. "
             "To leave out every title with it, make it an excluded word."
         )
-
-
-def _pattern_check(pattern: str) -> None:
-    if len(re.findall(r"\*+", pattern)) > MOST_WILDCARDS:
-        raise Refusal(f"The path {pattern!r} has too many wildcards. The limit is {MOST_WILDCARDS}.")
-    if re.search(r"\\|^!?\.\.?/|[,;]|^#", pattern):
-        raise Refusal(
-            f"The path {pattern!r} would match nothing. Give one pattern at a time, as in .gitignore: "
-            "/examples/ for a folder at the top, *.ipynb for a kind of file."
-        )
-    try:
-        path_matcher([], [pattern])
-    except (ValueError, re.error):
-        raise Refusal(f"The path {pattern!r} is no pattern as .gitignore has them.") from None

@@ -11,6 +11,7 @@ import yaml
 from annotations.judgements.answers import Answer
 from annotations.studies.presets import PAPER_PRESET, preset_folder
 from bugstudy.analysis.codebook import PATH_SEPARATOR, Codebook, Dimension, name_key
+from bugstudy.analysis.measures import Measured
 
 VERSION = 1
 # Marks a file as an export. Its JSON tells a study that lacks the dimensions what they are like.
@@ -29,7 +30,7 @@ LABEL_PREFIX = "label:"
 SYNTHETIC_NOTICE = "Synthetic items, model-labelled."
 
 # None is an empty cell.
-Row = list[str | int | None]
+Row = list[str | float | None]
 
 
 def workbook_definition() -> dict[str, Any]:
@@ -44,6 +45,15 @@ def dimension_name(key: str) -> str:
 
 def dimension_column(key: str, taken: Collection[str] = OWN_COLUMNS) -> str:
     return LABEL_PREFIX + key if key.casefold() in taken else key
+
+
+def measured_column(dimension: Dimension) -> str:
+    """The importer takes no such column for a label."""
+    return f"measured:{dimension.key}"
+
+
+def measured_cell(dimension: Dimension, value: Measured | None) -> str | float | None:
+    return codes_text(dimension, value) if isinstance(value, tuple) else value
 
 
 def verdict_columns(keys: Iterable[str], taken: Collection[str] = OWN_COLUMNS) -> list[str]:

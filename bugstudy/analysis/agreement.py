@@ -36,7 +36,7 @@ class Estimate:
         return "" if self.observed is None else f"{self.observed:.1%}"
 
 
-def _with_normal_interval(n: int, observed: float, value: float, variance: float) -> Estimate:
+def with_normal_interval(n: int, observed: float, value: float, variance: float) -> Estimate:
     # Rounding can take a variance of zero just below it.
     se = float(np.sqrt(max(variance, 0)))
     return Estimate(n, observed, value, se, max(value - Z_95 * se, -1.0), min(value + Z_95 * se, 1.0))
@@ -61,7 +61,7 @@ def cohen_kappa(pairs: Iterable[tuple[Hashable, Hashable]]) -> Estimate:
     influence = is_agreed - (1 - kappa) * (by_second[first] + by_first[second])
     variance = shares @ (influence - shares @ influence) ** 2 / (n * (1 - chance) ** 2)
     null_variance = (chance + chance**2 - by_first * by_second @ (by_first + by_second)) / (n * (1 - chance) ** 2)
-    estimate = _with_normal_interval(n, int(counts[is_agreed].sum()) / n, kappa, variance)
+    estimate = with_normal_interval(n, int(counts[is_agreed].sum()) / n, kappa, variance)
     return replace(estimate, se_null=float(np.sqrt(max(null_variance, 0))))
 
 
@@ -117,7 +117,7 @@ class RatedItems:
         item_chances = shares @ (1 - prevalence) / (size - 1)
         influence = item_values - 2 * (1 - value) * (item_chances - chance) / (1 - chance)
         variance = self.weights @ (influence - value) ** 2 / (total * (total - 1))
-        return _with_normal_interval(self.n, observed, value, variance)
+        return with_normal_interval(self.n, observed, value, variance)
 
     def krippendorff_alpha(self) -> Estimate:
         """The interval holds the middle 95% of a seeded bootstrap over items."""

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from bugstudy.analysis.codebook import PATH_SEPARATOR, Code, Dimension, name_key
 from bugstudy.analysis.dataset import Dataset
+from bugstudy.analysis.measures import MEASURES, measure_meaning
 from bugstudy.analysis.table import TOTAL
 from bugstudy.errors import Refusal
 from bugstudy.wording import counted
@@ -31,11 +32,13 @@ def project_axis(dataset: Dataset) -> Axis:
 
 
 def shown_children(dataset: Dataset, dimension: Dimension, parent: Code | None = None) -> list[Code]:
-    """Unused codes show as zeros, unless they are retired or only proposed."""
+    """Unused codes show as zeros, unless they are retired or only proposed, or are among the many ready languages."""
+    shows_zeros = dimension.measure != "languages"
     return [
         code
         for code in dimension.children(parent.id if parent else None)
-        if all(step.state == "active" for step in dimension.path(code.id)) or dataset.count(f"code:{code.id}")
+        if (shows_zeros and all(step.state == "active" for step in dimension.path(code.id)))
+        or dataset.count(f"code:{code.id}")
     ]
 
 
@@ -78,7 +81,7 @@ def top_slugs(dimension: Dimension) -> dict[int, str]:
 
 def dimension_named(dataset: Dataset, name: str) -> Dimension:
     """By key or by name."""
-    dimensions = dataset.dimensions
+    dimensions = dataset.coded_dimensions
     found = [each for each in dimensions if each.key == name]
     if found := found or [each for each in dimensions if name_key(each.name) == name_key(name)]:
         return found[0]
@@ -102,8 +105,28 @@ def overlap_notes(dataset: Dataset, axis: Axis) -> list[str]:
     return [note] if overlaps(dataset, axis) else []
 
 
+def value_notes(dataset: Dataset, dimension: Dimension) -> list[str]:
+    """What a measured dimension or a number is, and for how many bugs it is missing."""
+    values, meaning = dataset.values(dimension), dimension.measure and measure_meaning(dimension)
+    notes = [f"{dimension.name}: {meaning[0].lower()}{meaning[1:]}"] if dimension.measure else []
+    if missing := values.count(None):
+        reason = "left blank or not asked"
+        if dimension.measure:
+            reason = f"where the evidence lacks {MEASURES[dimension.measure].needs}"
+        notes.append(f"{dimension.name} is missing for {missing:,} of {counted(len(values), 'bug')}, {reason}.")
+    if unmatched := values.count(()):
+        notes.append(f"Left out as no file of the fix matches a code of {dimension.name}: {counted(unmatched, 'bug')}.")
+    return notes
+
+
+def measured_notes(dataset: Dataset, *dimensions: Dimension) -> list[str]:
+    return [note for dimension in dimensions if dimension.measure for note in value_notes(dataset, dimension)]
+
+
 def left_out_notes(dataset: Dataset, dimension: Dimension) -> list[str]:
     """How many bugs have no code of the dimension, and why."""
+    if dimension.measure:
+        return value_notes(dataset, dimension)
     uncoded = ~dataset.mask(f"coded:{dimension.id}")
     if not uncoded.any():
         return []

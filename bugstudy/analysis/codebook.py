@@ -1,5 +1,7 @@
 """A codebook at one moment, as plain values. Rounds and snapshots keep one, so that later changes leave them alone."""
 
+import math
+import re
 from dataclasses import asdict, dataclass
 from difflib import get_close_matches
 from functools import cached_property
@@ -8,6 +10,7 @@ from typing import Any
 from bugstudy.errors import Refusal
 
 PATH_SEPARATOR = " > "
+NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?")
 
 
 def name_key(name: str) -> str:
@@ -28,6 +31,8 @@ class Code:
     example: str = ""
     state: str = "active"
     merged_into_id: int | None = None
+    # In a measured dimension: the patterns of its files, one a line.
+    paths: str = ""
 
 
 @dataclass(frozen=True)
@@ -43,10 +48,26 @@ class Dimension:
     none_name: str = ""
     only_under_id: int | None = None
     is_retired: bool = False
+    is_ordered: bool = False
+    # A key of `measures.MEASURES`, where the value comes from the evidence and no rater is asked.
+    measure: str = ""
+    # The patterns of the files that the measure leaves out, one a line.
+    without: str = ""
 
     @cached_property
     def by_id(self) -> dict[int, Code]:
         return {code.id: code for code in self.codes}
+
+    @cached_property
+    def has_numeric_codes(self) -> bool:
+        """A rater's proposal, such as "unsure", does not change that."""
+        top = [code for code in self.codes if code.parent_id is None and code.state in ("active", "retired")]
+        return bool(top) and all(NUMBER.fullmatch(code.name) for code in top)
+
+    @property
+    def has_order(self) -> bool:
+        """Whether the codes are steps of a scale, in the order of `children`."""
+        return bool(self.is_ordered or self.has_numeric_codes)
 
     @cached_property
     def _children(self) -> dict[int | None, list[Code]]:
@@ -54,6 +75,8 @@ class Dimension:
         for code in self.codes:
             if code.merged_into_id is None:
                 children.setdefault(code.parent_id, []).append(code)
+        if self.has_numeric_codes:
+            children[None].sort(key=lambda code: float(code.name) if NUMBER.fullmatch(code.name) else math.inf)
         return children
 
     def children(self, code_id: int | None = None) -> list[Code]:
@@ -114,6 +137,10 @@ class Codebook:
     @cached_property
     def by_id(self) -> dict[int, Dimension]:
         return {dimension.id: dimension for dimension in self.dimensions}
+
+    @property
+    def labelled(self) -> "Codebook":
+        return Codebook(tuple(dimension for dimension in self.dimensions if not dimension.measure))
 
     def dimension_of(self, code_id: int) -> Dimension:
         return next(dimension for dimension in self.dimensions if code_id in dimension.by_id)

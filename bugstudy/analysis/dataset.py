@@ -9,24 +9,28 @@ Every count is the number of bugs that meet some conditions, and the list behind
     period:2020  dated in this year, or in a quarter such as 2020-Q1
     days:2020-01-01,2020-06-30  dated from the first day to the second
     sized        the size of its fix is known
+    valued:5     it has a number in this dimension; `unvalued:5` is the opposite
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bugstudy.analysis.codebook import Codebook, Dimension
+from bugstudy.analysis.measures import Measured
 from bugstudy.analysis.population import Era, Population
 from bugstudy.errors import Refusal
 from bugstudy.wording import counted
 
 Mask = NDArray[np.bool_]
+Positions = dict[tuple[str, object], list[int]]
 # The kinds of condition that an undecided item can meet too.
 ITEM_CONDITIONS = ("project", "period", "days")
 
@@ -40,6 +44,8 @@ class Bug(NamedTuple):
     labels: dict[int, tuple[int, ...]]
     day: date | None = None
     changed_lines: int | None = None
+    # What was labelled in dimensions of numbers, by their ids.
+    numbers: Mapping[int, float] = MappingProxyType({})
 
 
 @dataclass(frozen=True)
@@ -95,15 +101,43 @@ class Dataset:
     # Before any filter, and the filter's days as conditions.
     unfiltered: "Dataset | None" = None
     cut: tuple[str, ...] = ()
+    # A measured dimension's values by candidate id. Called only for a table that needs them, since it reads evidence.
+    read_measured: Callable[[Dimension], Mapping[int, Measured]] = field(default=lambda _: {}, compare=False)
 
     @property
     def dimensions(self) -> list[Dimension]:
-        """Those that have tables: dimensions of codes, but for retired ones that no bug uses."""
+        """The labelled dimensions of codes, but for retired ones that no bug uses."""
         return [
             dimension
             for dimension in self.codebook.dimensions
-            if dimension.kind == "codes" and (not dimension.is_retired or self.count(f"coded:{dimension.id}"))
+            if dimension.kind == "codes" and not dimension.measure
+            if not dimension.is_retired or self.count(f"coded:{dimension.id}")
         ]
+
+    @property
+    def further_dimensions(self) -> list[Dimension]:
+        """The others that have tables: measured ones, and labelled numbers."""
+        return [
+            dimension
+            for dimension in self.codebook.dimensions
+            if dimension.measure or dimension.kind == "number"
+            if not dimension.is_retired or (not dimension.measure and self.count(f"valued:{dimension.id}"))
+        ]
+
+    @property
+    def coded_dimensions(self) -> list[Dimension]:
+        """Labelled or measured."""
+        return self.dimensions + [dimension for dimension in self.further_dimensions if dimension.kind == "codes"]
+
+    def values(self, dimension: Dimension) -> list[Measured | None]:
+        """Each bug's code ids or number, or None where it has no value."""
+        if dimension.measure:
+            measured = self.read_measured(dimension)
+            return [measured.get(bug.candidate_id) for bug in self.bugs]
+        return [(bug.labels if dimension.kind == "codes" else bug.numbers).get(dimension.id) for bug in self.bugs]
+
+    def has_values(self, dimension: Dimension) -> bool:
+        return any(value is not None for value in self.values(dimension))
 
     def filtered(
         self, *, projects: Collection[str] = (), since: date | None = None, until: date | None = None
@@ -166,6 +200,8 @@ class Dataset:
                     return f"{dimension.name}: {names}{' (unspecified)' if kind == 'only' else ''}"
                 case "coded":
                     return f"{self.codebook.by_id[int(argument)].name}: any code"
+                case "valued" | "unvalued" if self.codebook.by_id[int(argument)].kind == "number":
+                    return f"{self.codebook.by_id[int(argument)].name}: {'known' if kind == 'valued' else 'missing'}"
                 case "project":
                     projects = {project.id: project.name for project in self.projects}
                     return "Project: " + " or ".join(projects[int(part)] for part in argument.split(","))
@@ -180,16 +216,36 @@ class Dataset:
             pass
         raise Refusal(f"{condition[:80]!r} names no code or project here. Open the cell from its table again.")
 
+    def dimension_in(self, condition: str) -> Dimension | None:
+        kind, _, argument = condition.partition(":")
+        if kind in ("code", "only"):
+            return self.codebook.dimension_of(int(argument.partition(",")[0]))
+        return self.codebook.by_id[int(argument)] if kind in ("coded", "valued", "unvalued") else None
+
     def _meets(self, condition: str) -> Mask:
         kind, _, argument = condition.partition(":")
         if kind == "days":
             first, last = day_span(condition)
             return np.array([bug.day is not None and first <= bug.day <= last for bug in self.bugs], dtype=bool)
+        if kind in ("valued", "unvalued"):
+            values = self.values(self.codebook.by_id[int(argument)])
+            return np.array([value is None for value in values], dtype=bool) == (kind == "unvalued")
         mask = np.zeros(len(self.bugs), dtype=bool)
         for part in argument.split(","):
+            positions = self._positions_for(f"{kind}:{part}")
             for key in self._keys(kind, part):
-                mask[self._positions.get(key, [])] = True
+                mask[positions.get(key, [])] = True
         return mask
+
+    def _positions_for(self, condition: str) -> Positions:
+        if not (dimension := self.dimension_in(condition)) or not dimension.measure:
+            return self._positions
+        if (name := f"positions of {dimension.id}") not in self.derived:
+            self.derived[name] = positions = defaultdict(list)
+            for index, value in enumerate(self.values(dimension)):
+                for code_id in value if isinstance(value, tuple) else ():
+                    positions["code", code_id].append(index)
+        return self.derived[name]
 
     def _keys(self, kind: str, argument: str) -> Iterable[tuple[str, object]]:
         if kind in ("period", "sized"):
@@ -214,12 +270,12 @@ class Dataset:
         return {}
 
     @cached_property
-    def _positions(self) -> dict[tuple[str, object], list[int]]:
+    def _positions(self) -> Positions:
         """Where in `bugs` each code, project and period occurs. Merged codes count under their target."""
         targets = {
             code.id: dimension.resolve(code.id).id for dimension in self.codebook.dimensions for code in dimension.codes
         }
-        positions: dict[tuple[str, object], list[int]] = defaultdict(list)
+        positions: Positions = defaultdict(list)
         for index, bug in enumerate(self.bugs):
             positions["project", bug.project_id].append(index)
             for code_ids in bug.labels.values():

@@ -5,13 +5,27 @@ from decimal import ROUND_HALF_UP, Decimal
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
+    from numpy.typing import NDArray
 
 TOTAL = "Total"
 
 Value = int | float | str | None
 Kind = Literal[
-    "plain", "counts", "shares", "cross", "correlation", "intervals", "trend", "sizes", "estimates", "changes"
+    "plain",
+    "counts",
+    "shares",
+    "cross",
+    "correlation",
+    "intervals",
+    "trend",
+    "sizes",
+    "estimates",
+    "changes",
+    "cumulative",
+    "lift",
+    "tree",
 ]
 
 
@@ -51,6 +65,14 @@ class Table:
     # For the figure of a table over time: each period's number of decided bugs, and by row each share's interval.
     bases: dict[str, int] = field(default_factory=dict)
     bands: dict[str, list[tuple[float, float, float] | None]] = field(default_factory=dict)
+
+    # Its rows are the steps of a scale, so a figure does not sort them.
+    is_ordered: bool = False
+    # For a cumulative plot: by row, the sorted numbers, and what they are numbers of.
+    samples: dict[str, "NDArray[np.float64]"] = field(default_factory=dict, compare=False)
+    quantity: str = ""
+    # For a tree: by row, the names from the top level down. A parent comes before its children.
+    paths: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     @property
     def all_notes(self) -> tuple[str, ...]:

@@ -1,12 +1,15 @@
-"""Every table of a dataset, by id."""
+"""Every table of a dataset, by id. An id begins with its dimension's key."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
+from itertools import combinations
 
-from bugstudy.analysis import count_tables, statistic_tables
-from bugstudy.analysis.axes import shown_children, top_slugs
+from bugstudy.analysis import count_tables, lift, number_tables, statistic_tables, taxonomy
+from bugstudy.analysis.axes import measured_notes, shown_children, top_slugs
+from bugstudy.analysis.codebook import Dimension
 from bugstudy.analysis.dataset import Dataset
 from bugstudy.analysis.survey import tables as survey
 from bugstudy.analysis.survey.estimator import has_sample
@@ -17,68 +20,121 @@ from bugstudy.errors import Refusal
 Builders = dict[str, Callable[[Dataset, str], Table]]
 
 
-def _counting(dataset: Dataset, extended: bool) -> Builders:
+def _parts(dataset: Dataset, dimension: Dimension) -> Builders:
+    slugs = top_slugs(dimension)
+    return {
+        f"{dimension.key}.{slugs[code.id]}": partial(count_tables.leaves, dimension=dimension, top=code)
+        for code in dimension.children()
+        if dimension.children(code.id) and shown_children(dataset, dimension, code)
+    }
+
+
+def _counting(dataset: Dataset, dimension: Dimension, others: list[Dimension], extended: bool) -> Builders:
     """Tables of the decided bugs as they are."""
-    builders: Builders = {"collection": count_tables.collection}
-    dimensions = dataset.dimensions
-    for dimension in dimensions:
-        key, slugs = dimension.key, top_slugs(dimension)
-        builders[key] = partial(count_tables.counts, dimension=dimension)
-        builders[f"{key}-percent"] = partial(count_tables.shares, dimension=dimension)
-        for code in shown_children(dataset, dimension):
-            if shown_children(dataset, dimension, code):
-                builders[f"{key}.{slugs[code.id]}"] = partial(count_tables.leaves, dimension=dimension, top=code)
-        for other in dimensions:
-            if other is not dimension:
-                builders[f"{key}-by-{other.key}"] = partial(count_tables.cross, dimension=dimension, other=other)
-        builders[f"{key}-spearman"] = partial(statistic_tables.correlations, dimension=dimension)
-        if extended:
-            builders[f"{key}-intervals"] = partial(statistic_tables.intervals, dimension=dimension)
-            builders[f"{key}-association"] = partial(statistic_tables.associations, dimension=dimension)
-            builders[f"{key}-over-time"] = partial(survey.over_time, dimension=dimension)
-            builders[f"{key}-fix-size"] = partial(statistic_tables.fix_sizes, dimension=dimension)
+    key, others = dimension.key, [other for other in others if other is not dimension]
+    if dimension.kind == "number":
+        by_code = {
+            f"{key}-by-{other.key}": partial(number_tables.by_code, dimension=dimension, other=other)
+            for other in others
+        }
+        return {key: partial(number_tables.by_project, dimension=dimension), **by_code}
+    builders: Builders = {
+        key: partial(count_tables.counts, dimension=dimension),
+        f"{key}-percent": partial(count_tables.shares, dimension=dimension),
+        **_parts(dataset, dimension),
+        **{f"{key}-by-{other.key}": partial(count_tables.cross, dimension=dimension, other=other) for other in others},
+        f"{key}-spearman": partial(statistic_tables.correlations, dimension=dimension),
+    }
+    if extended:
+        builders[f"{key}-intervals"] = partial(statistic_tables.intervals, dimension=dimension)
+        builders[f"{key}-association"] = partial(statistic_tables.associations, dimension=dimension)
+        builders[f"{key}-over-time"] = partial(survey.over_time, dimension=dimension)
+        builders[f"{key}-fix-size"] = partial(statistic_tables.fix_sizes, dimension=dimension)
     return builders
 
 
-def _estimating(dataset: Dataset) -> Builders:
+def _estimating(dimension: Dimension | None) -> Builders:
     """Tables for all candidates. Each refuses, with the reason, where no estimate can be made."""
-    builders: Builders = {"collection-estimate": survey.bug_totals}
-    for dimension in dataset.dimensions:
-        builders[f"{dimension.key}-estimate"] = partial(survey.estimates, dimension=dimension)
-        builders[f"{dimension.key}-estimate-projects"] = partial(survey.project_estimates, dimension=dimension)
-        builders[f"{dimension.key}-trend"] = partial(survey.trend, dimension=dimension)
-    return builders
+    if dimension is None:
+        return {"collection-estimate": survey.bug_totals}
+    builders: Builders = {
+        f"{dimension.key}-estimate": partial(survey.estimates, dimension=dimension),
+        f"{dimension.key}-estimate-projects": partial(survey.project_estimates, dimension=dimension),
+        f"{dimension.key}-trend": partial(survey.trend, dimension=dimension),
+    }
+    return builders if dimension.kind == "codes" else {}
 
 
-def _builders(dataset: Dataset, extended: bool) -> Builders:
-    """With everything decided, estimates only repeat the counts, and are made when asked for by id."""
-    is_estimated = has_sample(dataset) and not survey.refusal_of(dataset)
-    return _counting(dataset, extended) | (_estimating(dataset) if is_estimated else {})
+def _every_builder(dataset: Dataset, dimension: Dimension | None) -> Builders:
+    if dimension is None:
+        return {"collection": count_tables.collection, **_estimating(None)}
+    builders = _counting(dataset, dimension, others := dataset.coded_dimensions, extended=True)
+    if dimension.kind == "codes":
+        builders[f"{dimension.key}-tree"] = partial(taxonomy.tree, dimension=dimension)
+        for other in (other for other in others if other is not dimension):
+            builders[f"{dimension.key}-by-{other.key}-lift"] = partial(lift.lifts, dimension=dimension, other=other)
+    return builders | _estimating(dimension)
 
 
-def _built(dataset: Dataset, id: str, build: Callable[[Dataset, str], Table]) -> Table:
-    table = build(dataset, id)
-    if id not in _estimating(dataset):
-        table = as_counted(table, dataset)
-    return replace(table, caveat=dataset.caveat, provenance=dataset.provenance, scope="; ".join(dataset.scope))
+def dimensions_in(dataset: Dataset, id: str) -> list[Dimension]:
+    """Those that a table's id names: none, one, or two that are crossed."""
+    keys = re.match(r"(\w*)(?:-by-(\w+))?", id).groups()  # type: ignore[union-attr]
+    by_key = {each.key: each for each in (*dataset.dimensions, *dataset.further_dimensions)}
+    return [by_key[key] for key in keys if key in by_key] if keys[0] in by_key else []
+
+
+def _listed(dataset: Dataset, extended: bool) -> Iterator[str]:
+    """There are more, which would crowd a paper's folder. They are made when asked for by id."""
+    labelled = dataset.dimensions
+    yield "collection"
+    for dimension in labelled:
+        yield from _counting(dataset, dimension, labelled, extended)
+        if extended and _parts(dataset, dimension):
+            yield f"{dimension.key}-tree"
+    for first, second in combinations(labelled, 2) if extended else ():
+        if len(first.children()) * len(second.children()) <= lift.MOST_LISTED_PAIRS:
+            yield f"{first.key}-by-{second.key}-lift"
+    for dimension in filter(dataset.has_values, dataset.further_dimensions):
+        yield dimension.key
+        yield from (f"{dimension.key}-by-{other.key}" for other in labelled if extended)
+    # With everything decided, estimates only repeat the counts.
+    if has_sample(dataset) and not survey.refusal_of(dataset):
+        for each in (None, *labelled):
+            yield from _estimating(each)
 
 
 def table_ids(dataset: Dataset, *, extended: bool = False) -> list[str]:
-    return list(_builders(dataset, extended))
+    return list(_listed(dataset, extended))
+
+
+def part_ids(dataset: Dataset, dimension: Dimension) -> list[str]:
+    """The tables of the top-level codes that have codes under them."""
+    return list(_parts(dataset, dimension))
 
 
 def has_table(dataset: Dataset, id: str) -> bool:
-    return id in _estimating(dataset) or id in _counting(dataset, extended=True)
+    return id in _every_builder(dataset, next(iter(dimensions_in(dataset, id)), None))
 
 
 def all_tables(dataset: Dataset, *, extended: bool = False) -> dict[str, Table]:
-    """`extended` adds intervals, tests of association, shares over time and fix sizes."""
-    return {id: _built(dataset, id, build) for id, build in _builders(dataset, extended).items()}
+    """`extended` adds intervals, tests, lift, trees, shares over time, fix sizes and numbers by code."""
+    return {id: one_table(dataset, id) for id in _listed(dataset, extended)}
 
 
 def one_table(dataset: Dataset, id: str) -> Table:
-    builders = _counting(dataset, extended=True) | _estimating(dataset)
-    if id not in builders:
-        nearest = get_close_matches(id[:200], builders, n=5, cutoff=0)
+    named = dimensions_in(dataset, id)
+    dimension = named[0] if named else None
+    if id not in (builders := _every_builder(dataset, dimension)):
+        nearest = get_close_matches(id[:200], {*builders, *_listed(dataset, extended=True)}, n=5, cutoff=0)
         raise Refusal(f"There is no table {id[:80]!r}. The nearest ids are: {', '.join(nearest)}.")
-    return _built(dataset, id, builders[id])
+    table = builders[id](dataset, id)
+    if id not in _estimating(dimension):
+        table = as_counted(table, dataset)
+    return replace(
+        table,
+        notes=tuple(dict.fromkeys([*table.notes, *measured_notes(dataset, *named)])),
+        is_ordered=bool(dimension and dimension.has_order),
+        caveat=dataset.caveat,
+        provenance=dataset.provenance,
+        scope="; ".join(dataset.scope),
+    )

@@ -81,14 +81,14 @@ class Measure:
         return found
 
     @cached_property
-    def _shared_labels(self) -> list[list[Category]]:
+    def shared_labels(self) -> list[list[Category]]:
         items = ([label for label in readings.values() if isinstance(label, tuple)] for _, readings in self.readings)
         return [labels for labels in items if len(labels) > 1]
 
     @cached_property
     def pooled(self) -> RatedItems:
         """All raters together, over the items that at least two of them labelled."""
-        return RatedItems(self._shared_labels)
+        return RatedItems(self.shared_labels)
 
     @cached_property
     def alpha(self) -> Estimate:
@@ -130,7 +130,7 @@ class Measure:
 
     @cached_property
     def label_counts(self) -> Counter[Category]:
-        return Counter(label for labels in self._shared_labels for label in labels)
+        return Counter(label for labels in self.shared_labels for label in labels)
 
     @property
     def is_constant(self) -> bool:
@@ -169,7 +169,7 @@ class Measure:
 
     def confusions(self) -> list[tuple[Category, Category, int]]:
         """The pairs of categories that raters gave to one item, with the number of such items, commonest first."""
-        differing = (labels for labels in map(set, self._shared_labels) if len(labels) > 1)
+        differing = (labels for labels in map(set, self.shared_labels) if len(labels) > 1)
         counts = Counter(pair for labels in differing for pair in combinations(sorted(labels), 2))
         return [(first, second, count) for (first, second), count in counts.most_common()]
 

@@ -9,6 +9,7 @@ from annotations.suggestions.selectors import rounds_with_suggestions
 from bugstudy.analysis.agreement import Estimate
 from bugstudy.errors import Refusal
 from findings.agreement.measures import Comparison, Measure
+from findings.agreement.ordinal import pooled_ordinal_alpha, weighted_kappas
 from findings.agreement.ratings import BUG_COUNT, INCLUSION, Ratings, Scope
 
 ALL_ROUNDS = "all"
@@ -49,6 +50,7 @@ def agreement_rows(
     """Cohen's kappa for each dimension, level, round and pair of raters. Only an undefined one has a `reason`.
 
     A dimension that takes several codes also has a row for each code, named `KEY:CODE`.
+    The rows of an ordered dimension also have `kappa_linear` and `kappa_quadratic`.
     `with_pooled` gives the other rows the coefficients of all raters together.
     """
     rows = []
@@ -57,7 +59,8 @@ def agreement_rows(
         for comparison in measure.comparisons.values():
             left_out = {"left_out": comparison.left_out.total()} if with_left_out else {}
             whole, *per_code = (_row(comparison, name, kappa) | left_out for name, kappa in kappas_of(comparison))
-            rows += [whole | pooled, *per_code]
+            weighted = {f"kappa_{weights}": kappa.value for weights, kappa in weighted_kappas(comparison).items()}
+            rows += [whole | weighted | pooled, *per_code]
     return rows
 
 
@@ -106,8 +109,10 @@ def pair_rows(study: Study, dimension: str, *, level: str = "top", round: str = 
 
 
 def coefficients_of(measure: Measure) -> dict[str, Estimate]:
+    ordinal = pooled_ordinal_alpha(measure)
     return {
         "krippendorff_alpha": measure.alpha,
+        **({"ordinal_alpha": ordinal} if ordinal else {}),
         "fleiss_kappa": measure.pooled.fleiss_kappa(),
         "gwet_ac1": measure.pooled.gwet_ac1(measure.scale_size),
     }

@@ -12,6 +12,7 @@ from annotations.web import page_of
 from bugstudy.analysis.figures import FIGURE_TYPES
 from bugstudy.web.downloads import download_name
 from findings.agreement.measures import Category, Comparison, Measure
+from findings.agreement.ordinal import weighted_kappas
 from findings.agreement.progress import agreement_figure_render, measures_by_round
 from findings.agreement.ratings import Ratings, Scope
 from findings.agreement.selectors import agreement_notices, agreement_rows, coefficients_of, measures_of
@@ -178,7 +179,7 @@ def detail(request: HttpRequest, member: Member) -> HttpResponse:
         "notices": agreement_notices(member.study, measure.scope.round),
         "comparison": comparison,
         "comparisons": [
-            (other, _url("agreement-detail", measure, raters=_raters_token(other)))
+            (other, _url("agreement-detail", measure, raters=_raters_token(other)), weighted_kappas(other).items())
             for other in measure.comparisons.values()
         ],
         "best_match": comparison.best_match_kappa(),

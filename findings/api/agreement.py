@@ -29,6 +29,12 @@ class EstimateSerializer(serializers.Serializer[Any]):
 
 class KappaSerializer(EstimateSerializer):
     kappa = serializers.FloatField(allow_null=True)
+    kappa_linear = serializers.FloatField(
+        required=False, allow_null=True, help_text="Weighted kappa, where the codes are ordered."
+    )
+    kappa_quadratic = serializers.FloatField(
+        required=False, allow_null=True, help_text="Likewise, with quadratic weights."
+    )
     left_out = serializers.IntegerField(help_text="Items that both rated, but which this kappa cannot use.")
 
 

@@ -45,7 +45,7 @@ class ClaimForm(forms.Form):
         self.codebook = dataset.codebook
         codes = [
             (dimension.name, [(code.id, dimension.path_name(code.id)) for code in dimension.walk()])
-            for dimension in dataset.dimensions
+            for dimension in dataset.coded_dimensions
             if dimension.codes
         ]
         bases = [

@@ -34,7 +34,7 @@ def stated_claims(study: Study) -> tuple[list[Claim], dict[int, Claim]]:
 
 
 def without_bugs(study: Study) -> Dataset:
-    return Dataset(codebook_of(study), tuple(projects_of(study)), ())
+    return Dataset(codebook_of(study, with_measured=True), tuple(projects_of(study)), ())
 
 
 def current_claims(study: Study) -> tuple[list[Claim], dict[int, Claim]]:

@@ -25,7 +25,7 @@ def terms_keep(study: Study) -> None:
         return
     names_only = (
         replace(each, definition="", codes=tuple(replace(code, definition="", example="") for code in each.codes))
-        for each in codebook_of(study).dimensions
+        for each in codebook_of(study, with_measured=True).dimensions
     )
     codebook, projects = Codebook(tuple(names_only)).to_json(), list(study.projects.values("id", "name"))
     rows = [ClaimTerms(study=study, claim_id=id, codebook=codebook, collection=projects) for id in lacking]

@@ -6,12 +6,20 @@ from typing import Any
 
 from django.db.models import Model
 
-from annotations.codebooks.additions import DEEPEST_CODE, DIMENSION_KEY
+from annotations.codebooks.additions import (
+    DEEPEST_CODE,
+    DIMENSION_KEY,
+    measured_codes_check,
+    options_check,
+    patterns_text,
+)
 from annotations.holdings.lookup import items_get_or_create
 from annotations.judgements.answers import Answer
 from annotations.judgements.current_codebook import codebook_of
 from annotations.judgements.verdicts import verdicts_create
-from annotations.models import Code, Dimension, Study, Verdict
+from annotations.measuring.facts import carried_check
+from annotations.measuring.values import thawed
+from annotations.models import CarriedFacts, Code, Dimension, Study, Verdict
 from annotations.rounds.opening import round_recount
 from annotations.selection.rules import Rule
 from annotations.studies.presets import PAPER_PRESET, PRACTICE_PRESET
@@ -53,6 +61,7 @@ class Loader:
                 self._link("dimensions")
         self._link("candidates")
         self._link("assignments")
+        self._measurements()
         for project, row in zip(self.study.projects.all(), self.records["projects"], strict=True):
             project.repositories.set(repository_get_or_create(name=name) for name in row["repositories"])
         for round in self.study.rounds.all():
@@ -89,6 +98,23 @@ class Loader:
             for file in row["files"]
         )
         ChangedFile.objects.bulk_create(files, batch_size=5000)
+
+    def _measurements(self) -> None:
+        facts = {row["id"]: row["facts"] for row in self.records["items"] if row.get("facts")}
+        new_ids = self.ids[SECTIONS["candidates"].model]
+        carried = [
+            CarriedFacts(candidate_id=new_ids[row["id"]], facts=facts[row["item_id"]])
+            for row in self.records["candidates"]
+            if row["item_id"] in facts
+        ]
+        for each in carried:
+            carried_check(each.facts)
+        CarriedFacts.objects.bulk_create(carried, batch_size=1000)
+        # A value that names no code must fail now, and not on a page.
+        codebooks = {row["id"]: Codebook.from_json(row["codebook"]) for row in self.records["snapshots"]}
+        for entry in self.records["snapshot_entries"]:
+            for key, value in entry["measured"].items():
+                thawed(codebooks[entry["snapshot_id"]].by_key[key], value)
 
     def _new_id(self, model: Any, old_id: int | None) -> int | None:
         return None if old_id is None else self.ids[model][old_id]
@@ -154,7 +180,7 @@ class Loader:
         return dimension | {"id": self.ids[Dimension][dimension["id"]], "only_under_id": only_under_id, "codes": codes}
 
     def _verdicts(self) -> None:
-        codebook = _checked(codebook_of(self.study))
+        codebook = _checked(codebook_of(self.study, with_measured=True)).labelled
 
         def label(key: str, given: tuple[int, ...] | str) -> tuple[int, ...] | str:
             if isinstance(given, str):
@@ -178,6 +204,10 @@ def _checked(codebook: Codebook) -> Codebook:
     for dimension in codebook.dimensions:
         if any(len(dimension.path(code.id)) > DEEPEST_CODE for code in dimension.codes):
             raise ValueError("its codes lie too deep")
+        if dimension.measure:
+            options_check(dimension)
+            patterns_text(dimension.without.splitlines())
+            measured_codes_check(dimension)
     return codebook
 
 

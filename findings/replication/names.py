@@ -23,6 +23,7 @@ UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 LETTER = r"[^\W\d_\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
 # Others' text, and what holds pseudonyms, public names or hashes.
 NOT_THE_TEAMS = {"items", "members", "repositories", "repository_name", "matched", "checksum"}
+NOT_THE_TEAMS |= {"measure", "paths", "without"}
 PLACES = {
     "study": "the study's settings",
     "projects": "the projects",

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from findings.replication.contents import Contents, PackageFile
-from findings.replication.methods import estimates, evidence, models, rating, screening, selection, settling
+from findings.replication.methods import estimates, evidence, measured, models, rating, screening, selection, settling
 
 # The paragraphs of the methods, in order, as plain text. A topic with nothing to say gives none.
 TOPICS: list[Callable[[Contents], Iterable[str]]] = [
@@ -12,12 +12,14 @@ TOPICS: list[Callable[[Contents], Iterable[str]]] = [
     rating.paragraphs,
     evidence.paragraphs,
     settling.paragraphs,
+    measured.paragraphs,
     models.paragraphs,
     estimates.paragraphs,
 ]
 
 # Files besides those that every package has.
 FURTHER_FILES: list[Callable[[Contents], Iterable[PackageFile]]] = [
+    measured.files,
     models.files,
     estimates.files,
 ]

@@ -8,6 +8,7 @@ from django.db.models import F, Q
 
 from annotations.access import figures_guard
 from annotations.judgements.verdicts import answers_read
+from annotations.measuring.facts import Facts
 from annotations.models import Assignment, Round, Study
 from annotations.studies.notices import provenance_sentences
 from annotations.suggestions.selectors import rounds_with_suggestions
@@ -100,7 +101,9 @@ def _items(study: Study) -> list[dict[str, Any]]:
         files[item_id].append(values)
     items = Item.objects.filter(candidates__study=study).order_by("id")
     rows = items.values("id", *ITEM_FIELDS, *ITEM_DATES, repository_name=F("repository__name"))
-    return [{**row, "files": files[row["id"]]} for row in rows]
+    item_ids = dict(study.candidates.with_bugs().values_list("id", "item_id"))
+    facts = {item_ids[id]: each for id, each in Facts(study.id, item_ids, with_hunks=True).to_json().items()}
+    return [{**row, "files": files[row["id"]], "facts": facts.get(row["id"], {})} for row in rows]
 
 
 def _sampling(sampling: dict[str, Any], pseudonyms: dict[str, str]) -> dict[str, Any]:

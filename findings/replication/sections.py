@@ -46,11 +46,14 @@ SECTIONS = {
     "dimensions": Section(
         models.Dimension,
         "study",
-        "key name definition kind is_optional allows_many none_name is_retired",
+        "key name definition kind is_optional allows_many none_name is_retired is_ordered measure without",
         "only_under_id",
     ),
     "codes": Section(
-        models.Code, "dimension__study", "dimension_id name definition example", "parent_id state merged_into_id"
+        models.Code,
+        "dimension__study",
+        "dimension_id name definition example paths position",
+        "parent_id state merged_into_id",
     ),
     "candidates": Section(
         models.Candidate,
@@ -108,7 +111,7 @@ SECTIONS = {
     "guesses": Section(models.Suggestion, "set__study", "set_id candidate_id guesses"),
     "snapshots": Section(models.Snapshot, "study", "name codebook collection context population created_at"),
     "snapshot_entries": Section(
-        models.SnapshotEntry, "snapshot__study", "snapshot_id decision_id project_id day changed_lines"
+        models.SnapshotEntry, "snapshot__study", "snapshot_id decision_id project_id day changed_lines measured"
     ),
     "claims": Section(StatedClaim, "study", "text checks generalises"),
     "claim_terms": Section(ClaimTerms, "study", "claim_id codebook collection"),

@@ -18,18 +18,18 @@ def as_csv(header: list[str], rows: Iterable[Iterable[Any]]) -> str:
 
 class Sheets:
     def __init__(self, records: Records, codebook: Codebook) -> None:
-        self.records, self.codebook = records, codebook
+        self.records, self.codebook = records, codebook.labelled
         self.by_id = {name: {row["id"]: row for row in records[name]} for name in (*SECTIONS, "items", "verdicts")}
         self.place_header = ["item", "link", "project"]
         self.verdict_header = verdict_columns(
-            codebook.by_key, [*self.place_header, "origin", "reason", "round", "rater", "note"]
+            self.codebook.by_key, [*self.place_header, "origin", "reason", "round", "rater", "note"]
         )
         self.reasons = {reason["id"]: reason["name"] for reason in records["exclusion_reasons"]}
 
     def candidates(self) -> str:
         rows = (
             [
-                *self._place(candidate["id"]),
+                *self.place(candidate["id"]),
                 self.by_id["items"][candidate["item_id"]]["title"],
                 *(candidate[name] for name in ("origin", "is_selected", "reason")),
                 "; ".join(candidate["matched"] or ()),
@@ -41,7 +41,7 @@ class Sheets:
     def decisions(self) -> str:
         cells = self._cells(self.codebook)
         rows = (
-            [*self._place(candidate["id"]), *verdict, decision["origin"], decision["reason"]]
+            [*self.place(candidate["id"]), *verdict, decision["origin"], decision["reason"]]
             for candidate in self.records["candidates"]
             if candidate["is_selected"] and (decision := self.by_id["decisions"].get(candidate["decision_id"]))
             for verdict in self._verdict(decision["verdict_id"], cells)
@@ -53,7 +53,7 @@ class Sheets:
         cells = {round["id"]: self._cells(Codebook.from_json(round["codebook"])) for round in self.records["rounds"]}
         rows = (
             [
-                *self._place(assignment["candidate_id"]),
+                *self.place(assignment["candidate_id"]),
                 self.by_id["rounds"][assignment["round_id"]]["name"],
                 self.by_id["members"][assignment["rater_id"]]["name"],
                 *verdict,
@@ -65,7 +65,7 @@ class Sheets:
         )
         return as_csv([*self.place_header, "round", "rater", *self.verdict_header, "note"], rows)
 
-    def _place(self, candidate_id: int) -> list[str]:
+    def place(self, candidate_id: int) -> list[str]:
         candidate = self.by_id["candidates"][candidate_id]
         item = self.by_id["items"][candidate["item_id"]]
         key = item["repository_name"], item["number"], item["commit"], item["url"]
@@ -79,4 +79,4 @@ class Sheets:
         if verdict_id is None:
             return []
         answer = Answer.from_json(self.by_id["verdicts"][verdict_id])
-        return cells.rows(answer, self._place(answer.duplicate_of_id)[0] if answer.duplicate_of_id else None)
+        return cells.rows(answer, self.place(answer.duplicate_of_id)[0] if answer.duplicate_of_id else None)

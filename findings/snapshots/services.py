@@ -2,6 +2,7 @@ from django.db import transaction
 
 from annotations.access import require_role
 from annotations.judgements.current_codebook import codebook_of
+from annotations.measuring.values import Measurer, frozen
 from annotations.models import VERDICT, Member, Snapshot, SnapshotEntry, Study, study_lock
 from annotations.text import name_checked
 from bugstudy.errors import Refusal
@@ -27,8 +28,9 @@ def snapshot_take(*, study: Study, name: str, member: Member | None = None) -> S
     decided = list(study.candidates.decided().values_list("id", "decision_id", "project_id", f"{VERDICT}__bug_count"))
     if not decided:
         raise Refusal("Nothing is decided yet, so a snapshot would be empty.")
-    measurements, codebook = measurements_of(study, study.candidates.all()), codebook_of(study)
+    measurements, codebook = measurements_of(study, study.candidates.all()), codebook_of(study, with_measured=True)
     bugs = ((project_id, measurements[id][0]) for id, _, project_id, count in decided for _ in range(count))
+    measured = frozen(Measurer(study.id, (id for id, *_, count in decided if count)), codebook)
     population = population_of(study)
     snapshot = study.snapshots.create(
         name=name,
@@ -39,7 +41,14 @@ def snapshot_take(*, study: Study, name: str, member: Member | None = None) -> S
         created_by=member,
     )
     entries = (
-        SnapshotEntry(snapshot=snapshot, decision_id=decision_id, project_id=project_id, day=day, changed_lines=lines)
+        SnapshotEntry(
+            snapshot=snapshot,
+            decision_id=decision_id,
+            project_id=project_id,
+            day=day,
+            changed_lines=lines,
+            measured=measured[id],
+        )
         for id, decision_id, project_id, _ in decided
         for day, lines in [measurements[id]]
     )

@@ -80,7 +80,7 @@ def _scope(form: ScopeForm) -> tuple[Scope, str]:
 
 def _side(scope: Scope, key: str) -> Side | None:
     """The dimension with this key or, after a change of study, the first."""
-    dimensions = scope.dataset.dimensions
+    dimensions = scope.dataset.coded_dimensions
     chosen = [dimension for dimension in dimensions if dimension.key == key] or dimensions
     return Side(scope.form.study.name, scope.dataset, chosen[0]) if chosen else None
 

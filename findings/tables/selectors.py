@@ -1,17 +1,20 @@
 """Read a study's decided bugs, in a number of queries that does not grow with them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from datetime import date
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 from django.db.models import F, QuerySet, Sum
 
 from annotations.access import decided_items
 from annotations.judgements.current_codebook import codebook_of
+from annotations.measuring.values import Measurer, Values, thawed
 from annotations.models import VERDICT, CandidateQuerySet, Snapshot, Study, study_moment
 from annotations.studies.notices import provenance_sentences, study_caveat, study_notices
-from bugstudy.analysis.codebook import Codebook
+from bugstudy.analysis.codebook import Codebook, Dimension
 from bugstudy.analysis.dataset import Bug, Dataset
 from bugstudy.analysis.population import Population
 from bugstudy.analysis.table import Table
@@ -52,7 +55,7 @@ def study_dataset(
 def _current_dataset(study: Study, decided: CandidateQuerySet) -> Dataset:
     # The bugs come first: codes are never deleted, so a codebook read later has all that they use.
     labels = _labels(decided, "")
-    bugs, codebook = _bugs(labels, measurements_of(study, decided)), codebook_of(study)
+    bugs, codebook = _bugs(labels, measurements_of(study, decided)), codebook_of(study, with_measured=True)
     fields = dataset_fields(context_of(study, codebook))
     return Dataset(
         codebook,
@@ -62,6 +65,7 @@ def _current_dataset(study: Study, decided: CandidateQuerySet) -> Dataset:
         provenance=tuple(filter(None, [*study_notices(study), fields["label_changes"]])),
         is_synthetic=study.is_synthetic,
         population=as_shown(study, population_of(study)),
+        read_measured=Measurer(study.id, {bug.candidate_id for bug in bugs}),
         **fields,
     )
 
@@ -81,9 +85,17 @@ def _saved_dataset(study: Study, saved: Snapshot) -> Dataset:
         provenance=tuple(filter(None, notices)),
         is_synthetic=study.is_synthetic,
         population=as_shown(study, Population.from_json(saved.population) if saved.population else None),
+        read_measured=_saved_values(saved),
         as_of=saved.created_at,
         scope=(f"snapshot {saved.name}",),
         **fields,
+    )
+
+
+def _saved_values(saved: Snapshot) -> Callable[[Dimension], Values]:
+    kept = cache(lambda: list(saved.entries.values_list("decision__candidate_id", "measured")))
+    return cache(
+        lambda dimension: {id: thawed(dimension, each[dimension.key]) for id, each in kept() if dimension.key in each}
     )
 
 
@@ -102,12 +114,19 @@ def snapshot_get(study: Study, name: str) -> Snapshot:
     return study.snapshots.get(id=snapshots[name])
 
 
-Labels = dict[tuple[int, int, int, int, int], dict[int, tuple[int, ...]]]
+Place = tuple[int, int, int, int, int]
+
+
+class Labels(NamedTuple):
+    """Each by the bug's place, and then by the dimension's id."""
+
+    codes: dict[Place, dict[int, tuple[int, ...]]]
+    numbers: dict[Place, dict[int, float]]
 
 
 def _labels(decided: QuerySet[Any], to_candidate: str) -> Labels:
     """`decided` are candidates or snapshot entries. One query reads all labels, so no write can come between them."""
-    labels: Labels = defaultdict(dict)
+    labels = Labels(defaultdict(dict), defaultdict(dict))
     to_bug = f"{VERDICT}__bugs__"
     for candidate_id, position, item_id, project_id, decision_id, dimension_id, code_id, value in decided.values_list(
         f"{to_candidate}id",
@@ -118,14 +137,21 @@ def _labels(decided: QuerySet[Any], to_candidate: str) -> Labels:
         *(f"{to_bug}labels__{field}" for field in ("dimension_id", "code_id", "value")),
     ).iterator():
         if position is not None:
-            bug = labels[candidate_id, position, item_id, project_id, decision_id]
+            bug = labels.codes[place := (candidate_id, position, item_id, project_id, decision_id)]
             if dimension_id and not value:
                 bug[dimension_id] = (*bug.get(dimension_id, ()), code_id) if code_id else ()
+            elif value:
+                # Text that looks like a number does no harm: only dimensions of numbers are read from here.
+                with suppress(ValueError):
+                    labels.numbers[place][dimension_id] = float(value)
     return labels
 
 
 def _bugs(labels: Labels, measurements: Mapping[int, Measurements]) -> tuple[Bug, ...]:
-    return tuple(Bug(*key[:4], labels[key], *measurements.get(key[0], (None, None))) for key in sorted(labels))
+    codes, numbers = labels
+    return tuple(
+        Bug(*key[:4], codes[key], *measurements.get(key[0], (None, None)), numbers[key]) for key in sorted(codes)
+    )
 
 
 def measurements_of(study: Study, candidates: CandidateQuerySet) -> dict[int, Measurements]:

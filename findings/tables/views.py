@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import pairwise
 
 from csp.decorators import csp_update
@@ -11,10 +12,13 @@ from annotations.access import study_view
 from annotations.judgements.answers import label_text
 from annotations.models import Member
 from annotations.web import page_of
+from bugstudy.analysis.codebook import Dimension
+from bugstudy.analysis.dataset import Dataset
 from bugstudy.analysis.figures import FIGURE_TYPES, render_figure
+from bugstudy.analysis.measures import Measured
 from bugstudy.analysis.renderers import CONTENT_TYPES, EXTENSIONS, render_tables
 from bugstudy.analysis.table import Table
-from bugstudy.analysis.tables import all_tables, has_table, one_table, table_ids
+from bugstudy.analysis.tables import all_tables, dimensions_in, has_table, one_table, part_ids
 from bugstudy.errors import Refusal
 from bugstudy.web.downloads import download_name
 from findings.tables.scope import Scope, refused_filter_shown
@@ -32,6 +36,7 @@ VARIANTS = {
     "-fix-size": "Fix size",
     "-association": "Association",
     "-spearman": "Rank correlation",
+    "-tree": "Taxonomy",
 }
 
 
@@ -41,7 +46,7 @@ VARIANTS = {
 def findings(request: HttpRequest, member: Member) -> HttpResponse:
     scope = Scope.of(request, member)
     dataset = scope.dataset
-    ids, dimensions = table_ids(dataset), dataset.dimensions if dataset.bugs else []
+    dimensions, further = (dataset.dimensions, dataset.further_dimensions) if dataset.bugs else ([], [])
 
     def shown(*wanted: str) -> list[dict[str, object]]:
         return [scope.shown(one_table(dataset, id)) for id in wanted]
@@ -51,7 +56,7 @@ def findings(request: HttpRequest, member: Member) -> HttpResponse:
             "dimension": dimension,
             # Where some bugs have no code, the projects' counts have different bases, and shares compare better.
             "main": shown(dimension.key, *([f"{dimension.key}-percent"] if dimension.none_name else [])),
-            "parts": shown(*(id for id in ids if id.startswith(f"{dimension.key}."))),
+            "parts": shown(*part_ids(dataset, dimension)),
             "variants": {dimension.key + end: name for end, name in VARIANTS.items()},
         }
         for dimension in dimensions
@@ -62,6 +67,9 @@ def findings(request: HttpRequest, member: Member) -> HttpResponse:
         "collection": shown("collection")[0],
         "sections": sections,
         "dimensions": dimensions,
+        # Only links: the page reads no evidence for them.
+        "further": further,
+        "crossable": [*dimensions, *further],
         "crosses": shown(*(f"{rows.key}-by-{columns.key}" for rows, columns in pairwise(dimensions[:2]))),
         "correlations": correlations,
     }
@@ -74,9 +82,11 @@ def cross(request: HttpRequest, member: Member) -> HttpResponse:
     """Where the form for one dimension against another leads. A dimension against itself is its own table."""
     scope = Scope.of(request, member)
     keys = dict.fromkeys(request.GET.get(side, "") for side in ("rows", "columns"))
-    if not keys.keys() <= {dimension.key for dimension in scope.dataset.dimensions}:
-        raise Refusal("Choose two of the study's dimensions.")
-    return redirect(reverse("findings-table", args=[member.study.slug, "-by-".join(keys)]) + scope.query)
+    # Numbers are always set by codes.
+    ids = [id for id in ("-by-".join(keys), "-by-".join(reversed(keys))) if has_table(scope.dataset, id)]
+    if not ids:
+        raise Refusal("Choose two of the study's dimensions, at least one of them with codes.")
+    return redirect(reverse("findings-table", args=[member.study.slug, ids[0]]) + scope.query)
 
 
 def _table_or_404(scope: Scope, table_id: str) -> Table:
@@ -90,11 +100,13 @@ def _table_or_404(scope: Scope, table_id: str) -> Table:
 @refused_filter_shown
 def table(request: HttpRequest, member: Member, table_id: str) -> HttpResponse:
     scope = Scope.of(request, member)
-    key = table_id.partition(".")[0].partition("-")[0]
-    context = {"scope": scope, "shown": scope.shown(_table_or_404(scope, table_id)), "key": key}
-    if key != "collection":
-        context["variants"] = {key + end: name for end, name in VARIANTS.items()}
-        context["others"] = [dimension for dimension in scope.dataset.dimensions if dimension.key != key]
+    context: dict[str, object] = {"scope": scope, "shown": scope.shown(_table_or_404(scope, table_id))}
+    if named := dimensions_in(scope.dataset, table_id):
+        key, has_codes = named[0].key, named[0].kind == "codes"
+        context["key"], context["others"] = key, [each for each in scope.dataset.coded_dimensions if each.key != key]
+        context["variants"] = {key + end: name for end, name in VARIANTS.items()} if has_codes else {key: "By project"}
+        if has_codes and len(named) > 1:
+            context["pair"] = f"{key}-by-{named[1].key}"
     return render(request, "findings/table.html", context)
 
 
@@ -126,6 +138,15 @@ def figure(request: HttpRequest, member: Member, table_id: str, extension: str) 
     return attachment(render_figure(_table_or_404(scope, table_id), extension), FIGURE_TYPES[extension], filename)
 
 
+def _asked_about(dataset: Dataset, conditions: list[str]) -> list[Dimension]:
+    """The measured dimensions and numbers that the conditions name."""
+    return [each for each in dataset.further_dimensions if any(dataset.dimension_in(one) is each for one in conditions)]
+
+
+def _value_text(dimension: Dimension, value: Measured | None) -> str:
+    return "" if value is None else label_text(dimension, value) if isinstance(value, tuple) else f"{value:,.15g}"
+
+
 @require_safe
 @study_view()
 def bugs(request: HttpRequest, member: Member) -> HttpResponse:
@@ -138,15 +159,18 @@ def bugs(request: HttpRequest, member: Member) -> HttpResponse:
     matching = dataset.matching(*conditions)
     page = page_of(request, matching, BUGS_PER_PAGE)
     items = Item.objects.select_related("repository").defer("body").in_bulk({bug.item_id for bug in page})
-    projects, dimensions = {project.id: project.name for project in dataset.projects}, dataset.dimensions
+    projects = {project.id: project.name for project in dataset.projects}
+    dimensions = [*dataset.dimensions, *_asked_about(dataset, conditions)]
+    shown = replace(dataset, bugs=tuple(page))
+    labels = [[_value_text(each, value) for value in shown.values(each)] for each in dimensions]
     rows = [
         {
             "bug": bug,
             "item": items.get(bug.item_id),
             "project": projects[bug.project_id],
-            "labels": [label_text(each, bug.labels[each.id]) if each.id in bug.labels else "" for each in dimensions],
+            "labels": [texts[place] for texts in labels],
         }
-        for bug in page
+        for place, bug in enumerate(page)
     ]
     context = {
         "scope": scope,

@@ -1,9 +1,12 @@
 """Tell documentation, tests and CI from a product's code by a file's path. Patterns are written as in .gitignore."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 from pathspec import PathSpec
+
+from bugstudy.errors import Refusal
 
 # Cautious, since a wrong match hides a real fix: CMakeLists.txt is no text, and `numpy/testing/` is a product's code.
 PATH_SETS = {
@@ -24,10 +27,30 @@ PATH_SETS = {
     """,
 }
 PATH_SET_NAMES = {"docs": "documentation", "tests": "tests", "ci": "CI"}
+# Each one more multiplies the time that a pattern can take.
+MOST_WILDCARDS = 4
+
+
+def uncached_matcher(sets: Iterable[str], patterns: Iterable[str] = ()) -> Callable[[str], bool]:
+    """Whether a path is in one of the ready sets or matches a pattern. A pattern with a leading ! takes paths back."""
+    lines = [*(line for name in sets for line in PATH_SETS[name].split()), *patterns]
+    return PathSpec.from_lines("gitignore", lines).match_file
 
 
 def path_matcher(sets: Iterable[str], patterns: Iterable[str] = ()) -> Callable[[str], bool]:
-    """Whether a path is in one of the ready sets or matches a pattern. A pattern with a leading ! takes paths back."""
-    lines = [*(line for name in sets for line in PATH_SETS[name].split()), *patterns]
-    # A project's changes touch the same files again and again.
-    return lru_cache(maxsize=50_000)(PathSpec.from_lines("gitignore", lines).match_file)
+    """A project's changes touch the same files again and again."""
+    return lru_cache(maxsize=50_000)(uncached_matcher(sets, patterns))
+
+
+def pattern_check(pattern: str) -> None:
+    if len(re.findall(r"\*+", pattern)) > MOST_WILDCARDS:
+        raise Refusal(f"The path {pattern!r} has too many wildcards. The limit is {MOST_WILDCARDS}.")
+    if re.search(r"\\|^!?\.\.?/|[,;]|^#", pattern):
+        raise Refusal(
+            f"The path {pattern!r} would match nothing. Give one pattern at a time, as in .gitignore: "
+            "/examples/ for a folder at the top, *.ipynb for a kind of file."
+        )
+    try:
+        path_matcher([], [pattern])
+    except (ValueError, re.error):
+        raise Refusal(f"The path {pattern!r} is no pattern as .gitignore has them.") from None

@@ -8,6 +8,7 @@ LONGEST_PATCH = 1_000_000
 PATCH_TOO_LONG = "The patch is longer than 1 MB."
 # GitHub lists no more of one change.
 MOST_FILES = 3000
+BINARY = "The file is binary, or larger than 8 MB."
 NOT_IN_CLONE = "The clone lacks this file's content."
 
 

@@ -5,6 +5,7 @@ import pytest
 from django.db import transaction
 from django.test import Client
 
+from annotations.codebooks.additions import dimension_add
 from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Annotation, Import, Invitation
 from annotations.predictions.reading import Predicted
@@ -36,7 +37,7 @@ class Site:
             "slug": [study.slug],
             "candidate_id": [self.disputed.id, self.agreed.id, self.fresh.id],
             "code_id": [team.code("root_cause", name).id for name in ("Typo", "Concurrency")],
-            "dimension_id": [study.dimensions.first().id],
+            "dimension_id": [study.dimensions.first().id, dimension_add(study=study, name="Hunks", measure="hunks").id],
             "reason_id": [study.exclusion_reasons.first().id],
             "project_id": [study.projects.first().id],
             "member_id": [team.rater_b.id],

@@ -1,7 +1,7 @@
 """A study's decisions, or its raters' annotations, as rows: one for each bug, and one for an item that has none."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -11,6 +11,7 @@ from django.db.models.functions import Cast
 
 from annotations.judgements.current_codebook import codebook_of
 from annotations.judgements.verdicts import answers_read
+from annotations.measuring.values import Measurer, measured_dimensions
 from annotations.models import Assignment, Candidate, Round, Study
 from annotations.models.candidates import VERDICT
 from annotations.spreadsheets import layout
@@ -32,6 +33,8 @@ class Export:
     sheets: dict[str, Callable[[], Iterator[Row]]]
     # For a workbook's properties.
     credit: str = ""
+    # Those that hold measured numbers, for a format that has types.
+    number_columns: Collection[str] = ()
 
     def rows(self) -> Iterator[Row]:
         return next(iter(self.sheets.values()))()
@@ -68,16 +71,21 @@ def labels_export(study: Study, *, annotations: bool, with_text: bool) -> Export
     constants = constants_of(study, dimensions)
     if study.credit and not annotations:
         constants["credit"] = decisions_credit(study)
+    measured = [] if annotations else measured_dimensions(codebook_of(study, with_measured=True))
     columns = [
         *layout.ITEM_COLUMNS,
         *(layout.RATER_COLUMNS if annotations else ["origin"]),
         *layout.verdict_columns(dimension.key for dimension in dimensions),
+        *map(layout.measured_column, measured),
         *("note", "recorded_at"),
         *(["body"] if with_text else []),
         *constants,
     ]
-    writer = RowWriter(study, [dimension.key for dimension in dimensions], with_text, list(constants.values()))
-    return Export(columns, {"Annotations": writer.annotations} if annotations else {"Decisions": writer.decisions})
+    writer = RowWriter(
+        study, [dimension.key for dimension in dimensions], with_text, list(constants.values()), measured
+    )
+    sheets = {"Annotations": writer.annotations} if annotations else {"Decisions": writer.decisions}
+    return Export(columns, sheets, number_columns=[layout.measured_column(d) for d in measured if d.kind == "number"])
 
 
 def _name_entry(dimension: Dimension) -> dict[str, str]:
@@ -90,7 +98,10 @@ def _moment_text(stored: str) -> str:
 
 
 class RowWriter:
-    def __init__(self, study: Study, keys: list[str], with_text: bool, constants: list[str]) -> None:
+    def __init__(
+        self, study: Study, keys: list[str], with_text: bool, constants: list[str], measured: Sequence[Dimension] = ()
+    ) -> None:
+        self.measured = measured
         self.study, self.keys, self.with_text, self.constants = study, keys, with_text, constants
 
     def decisions(self) -> Iterator[Row]:
@@ -124,19 +135,22 @@ class RowWriter:
         repository_name = cache(lambda row_id: Repository.objects.get(id=row_id).name if row_id else None)
         item_fields = [f"{prefix}item__{name}" for name in ITEM_FIELDS + ["body"] * self.with_text]
         end = len(item_fields)
-        names = [*item_fields, f"{prefix}project_id", *fields]
+        names = [*item_fields, f"{prefix}project_id", *fields, f"{prefix}id"]
         values = records.values_list(*(Cast(name, TextField()) if name.endswith("_at") else name for name in names))
         for batch in batches(values.iterator(chunk_size=BATCH), BATCH):
             answers = answers_read(record[end + 1] for record in batch)
             originals = _links({answer.duplicate_of_id for answer in answers.values() if answer.duplicate_of_id})
+            measurer = Measurer(self.study.id, (record[-1] for record in batch))
+            measured = [(dimension, measurer(dimension)) for dimension in self.measured]
             for record in batch:
                 kind, repository_id, number, commit, url, title, landed_at = record[:7]
                 project_id, verdict_id, note, recorded_at = record[end : end + 4]
                 repository, answer = repository_name(repository_id), answers[verdict_id]
                 start: Row = [_link(kind, repository, number, commit, url), kind, repository, number, commit or None]
                 start += [projects[project_id], title or None, landed_at and _moment_text(landed_at)]
-                start += who(*record[end + 4 :])
-                rest = [note or None, _moment_text(recorded_at), *[b or None for b in record[7:end]], *self.constants]
+                start += who(*record[end + 4 : -1])
+                rest: Row = [layout.measured_cell(dimension, found.get(record[-1])) for dimension, found in measured]
+                rest += [note or None, _moment_text(recorded_at), *[b or None for b in record[7:end]], *self.constants]
                 for verdict in cells.rows(answer, originals.get(answer.duplicate_of_id)):
                     yield [*start, *verdict, *rest]
 

@@ -77,7 +77,8 @@ def parquet_pieces(export: Export) -> Iterator[bytes]:
     import pyarrow.parquet
 
     types = [pyarrow.int64() if name in INTEGER_COLUMNS else pyarrow.string() for name in export.columns]
-    schema, pipe = pyarrow.schema(zip(export.columns, types, strict=True)), _Pipe()
+    fields = dict(zip(export.columns, types, strict=True)) | dict.fromkeys(export.number_columns, pyarrow.float64())
+    schema, pipe = pyarrow.schema(fields), _Pipe()
     with pyarrow.parquet.ParquetWriter(pipe, schema) as writer:
         for batch in batches(export.rows(), PARQUET_GROUP_ROWS):
             writer.write_batch(pyarrow.record_batch(list(zip(*batch, strict=True)), schema=schema))

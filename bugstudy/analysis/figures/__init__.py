@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from bugstudy.analysis.figures import bars, estimates, heat_maps, ranges, trends
+from bugstudy.analysis.figures import bars, distributions, estimates, heat_maps, pairs, ranges, trees, trends
 from bugstudy.analysis.figures.sheet import Sheet, sheet
 from bugstudy.analysis.figures.style import STYLE, styled
 from bugstudy.analysis.line_breaks import printable
@@ -27,6 +27,9 @@ KINDS: dict[str, Callable[[Sheet, Table], None]] = {
     "trend": trends.shares_over_time,
     "estimates": estimates.estimates,
     "changes": estimates.changes,
+    "cumulative": distributions.cumulative,
+    "lift": pairs.lifts,
+    "tree": trees.tree,
 }
 FIGURE_TYPES = {"svg": "image/svg+xml", "pdf": "application/pdf", "png": "image/png"}
 MOST_ROWS, MOST_COLUMNS = 60, 24
@@ -36,8 +39,14 @@ UNDATED: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDa
 def has_figure(table: Table) -> bool:
     """Not for a table that is empty, too large to read as a figure, or of a kind that has none."""
     names = [name for name in table.rows if name != TOTAL]
+    if table.kind == "lift":
+        # Its figure picks a few pairs.
+        return any(table.cell(name, "Bugs") for name in names)
+    if table.kind == "cumulative":
+        names = [name for name in names if len(table.samples[name])]
     columns = table.bases if table.kind == "trend" else table.columns
-    fits = len(names) <= MOST_ROWS and (2 if table.kind == "correlation" else 1) <= len(columns) <= MOST_COLUMNS
+    most_rows = 2 * MOST_ROWS if table.kind == "tree" else MOST_ROWS
+    fits = len(names) <= most_rows and (2 if table.kind == "correlation" else 1) <= len(columns) <= MOST_COLUMNS
     return table.kind in KINDS and fits and any(any(table.rows[name]) for name in names)
 
 
@@ -48,7 +57,10 @@ def draw_figure(table: Table) -> "Figure":
             f"The table {table.id} has no figure. A figure needs bugs, and at most {MOST_ROWS} codes by "
             f"{MOST_COLUMNS} columns. Filter the table, or download it instead."
         )
-    with sheet([*table.rows, *table.columns], footer=" ".join([table.figure_note, *table.provenance])) as page:
+    with sheet(
+        [*table.rows, *table.columns, table.corner, table.quantity],
+        footer=" ".join([table.figure_note, *table.provenance]),
+    ) as page:
         KINDS[table.kind](page, table)
     return page.figure
 

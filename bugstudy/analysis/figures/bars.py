@@ -6,7 +6,7 @@ from bugstudy.analysis.figures import heat_maps
 from bugstudy.analysis.figures.sheet import INCH, Sheet
 from bugstudy.analysis.figures.style import COLOURS, HATCHES, INK, series_style
 from bugstudy.analysis.figures.text import width_of
-from bugstudy.analysis.figures.values import grid
+from bugstudy.analysis.figures.values import grid, row_order
 from bugstudy.analysis.table import TOTAL, Table, fixed
 
 # More would make the figure taller than a page.
@@ -19,7 +19,7 @@ def stacked(page: Sheet, table: Table) -> None:
     if len(table.columns) - 1 > len(COLOURS):
         return heat_maps.counts(page, table)
     names, counts = grid(table, table.columns)
-    order = np.argsort(-counts[:, -1], kind="stable")
+    order = row_order(table, counts[:, -1])
     counts, totals, base = counts[order, :-1], counts[order, -1], float(table.cell(TOTAL, TOTAL) or 0)
     texts = [f"{total:,.0f} ({fixed(100 * total / base, 1)}%)" for total in totals]
     axes = page.rows([names[index] for index in order], 18, "Bugs", beside=width_of(texts, 8) + 4)

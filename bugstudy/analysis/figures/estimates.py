@@ -5,7 +5,7 @@ import numpy as np
 from bugstudy.analysis.figures.sheet import Sheet
 from bugstudy.analysis.figures.style import COLOURS, MUTED
 from bugstudy.analysis.figures.text import width_of
-from bugstudy.analysis.figures.values import grid
+from bugstudy.analysis.figures.values import grid, row_order
 from bugstudy.analysis.table import Table, fixed
 
 LABEL = "Share of bugs (%), with 95% interval"
@@ -20,7 +20,7 @@ def estimates(page: Sheet, table: Table) -> None:
         series = {"Model alone": ["Model alone"] * 3, "People alone": people, "Corrected": series["Estimate"]}
     shares = grid(table, ["Share"])[1][:, 0]
     texts = ["–" if np.isnan(share) else fixed(share, 1) for share in shares]
-    _side_by_side(page, table, series, texts, np.argsort(-shares, kind="stable").tolist())
+    _side_by_side(page, table, series, texts, row_order(table, shares).tolist())
 
 
 def changes(page: Sheet, table: Table) -> None:

@@ -5,7 +5,7 @@ import numpy as np
 from bugstudy.analysis.figures.sheet import Sheet
 from bugstudy.analysis.figures.style import COLOURS
 from bugstudy.analysis.figures.text import width_of
-from bugstudy.analysis.figures.values import grid
+from bugstudy.analysis.figures.values import grid, row_order
 from bugstudy.analysis.table import Table, fixed
 
 
@@ -21,7 +21,7 @@ def quartiles(page: Sheet, table: Table) -> None:
 def dots_with_ranges(page: Sheet, table: Table, columns: list[str], label: str) -> None:
     """`columns` hold the low end, the dot, the high end and the number behind them."""
     names, values = grid(table, columns)
-    order = [index for index in np.argsort(-values[:, 1], kind="stable") if not np.isnan(values[index, 1])]
+    order = [index for index in row_order(table, values[:, 1]) if not np.isnan(values[index, 1])]
     low, middle, high, sizes = values[order].T
     texts = [f"{fixed(value, 1)} (n = {size:,.0f})" for value, size in zip(middle, sizes, strict=True)]
     axes = page.rows([names[index] for index in order], 18, label, beside=width_of(texts, 7.5) + 6)

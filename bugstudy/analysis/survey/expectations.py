@@ -88,7 +88,7 @@ class Expectations:
     @cached_property
     def _answers(self) -> dict[int | None, list[Answers]]:
         """By the dimension's id, or None for whether there is a bug."""
-        keys = [None, *(dimension.id for dimension in self.frame.whole.dimensions)]
+        keys = [None, *(dimension.id for dimension in self.frame.whole.coded_dimensions)]
         return {
             key: [answers for each in self.frame.population.predictors if (answers := self._answers_in(each, key))]
             for key in keys

@@ -13,10 +13,16 @@ from annotations.studies.services import study_get
 from bugstudy.analysis.agreement import Estimate
 from bugstudy.errors import Refusal
 from findings.agreement.measures import Measure
+from findings.agreement.ordinal import weighted_kappas
 from findings.agreement.selectors import agreement_notices, agreement_rows, coefficients_of, kappas_of, study_measures
 from findings.predictions.selectors import Evaluation, row_text
 
-COEFFICIENTS = {"krippendorff_alpha": "Krippendorff's alpha", "fleiss_kappa": "Fleiss' kappa", "gwet_ac1": "Gwet's AC1"}
+COEFFICIENTS = {
+    "krippendorff_alpha": "Krippendorff's alpha",
+    "ordinal_alpha": "Ordinal alpha",
+    "fleiss_kappa": "Fleiss' kappa",
+    "gwet_ac1": "Gwet's AC1",
+}
 
 
 class Command(BaseCommand):
@@ -76,6 +82,8 @@ def _measure_lines(measure: Measure) -> Iterator[str]:
         (_, kappa), *per_code = kappas_of(comparison)
         left_out = f"; left out: {comparison.left_out_text}" if comparison.left_out else ""
         yield f"    {comparison.raters[0]} and {comparison.raters[1]}: {_estimate_text('kappa', kappa)}{left_out}"
+        for weights, estimate in weighted_kappas(comparison).items():
+            yield f"      With {weights} weights: {_estimate_text('kappa', estimate)}"
         for name, estimate in per_code:
             yield f"      {name.partition(':')[2]}: {_estimate_text('kappa', estimate)}"
         if best_match := comparison.best_match_kappa():

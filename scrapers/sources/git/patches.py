@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import IO, NamedTuple
 
-from scrapers.items.records import LONGEST_PATCH, NOT_IN_CLONE, PATCH_TOO_LONG, FileRecord
+from scrapers.items.records import BINARY, LONGEST_PATCH, NOT_IN_CLONE, PATCH_TOO_LONG, FileRecord
 from scrapers.sources.git.commands import Git, GitFailed
 
 # git takes a larger file for binary, without loading it.
@@ -211,7 +211,7 @@ def _files(changes: list[Touched], sections: list[Section]) -> list[FileRecord]:
 
 def _file(change: Touched, section: Section) -> FileRecord:
     if section.is_binary:
-        return change.file("The file is binary, or larger than 8 MB.")
+        return change.file(BINARY)
     file = change.file(PATCH_TOO_LONG if section.size > LONGEST_PATCH else "")
     file.additions, file.deletions = section.additions, section.deletions
     if not file.patch_note:

@@ -90,7 +90,7 @@ BAD_FILES = {
     "must be a mapping": "",
     "not YAML in UTF-8": "inclusion_question: défaut".encode("cp1252"),
     "line 2": "dimensions:\n\t- name: A",
-    "format 2": "format: 2",
+    "format 3": "format: 3",
     "unknown key 'colour'": "dimensions: [{name: A, colour: red}]",
     "key twice": "dimensions:\n  - name: A\n    name: B",
     "must be a list": "dimensions: [{name: A, codes: B}]",

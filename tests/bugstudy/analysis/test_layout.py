@@ -13,6 +13,7 @@ from django.core.management import call_command
 from annotations.models import Study
 from bugstudy.analysis.agreement import Estimate
 from bugstudy.analysis.agreement_plot import rounds_figure
+from bugstudy.analysis.codebook import Code, Codebook, Dimension
 from bugstudy.analysis.figures import KINDS, draw_figure, fonts, has_figure, render_figure
 from bugstudy.analysis.figures.sheet import sheet
 from bugstudy.analysis.latex import to_latex
@@ -113,11 +114,29 @@ def test_a_figure_saved_from_a_notebook_has_no_type_3_font():
     assert b"/CIDFontType2" in output.getvalue()
 
 
-# The other kinds need a sample, and are tested with the estimates.
-@pytest.mark.parametrize("kind", sorted(KINDS.keys() - {"estimates", "changes"}))
+# The other kinds need a sample, and are tested with the estimates, or need numbers or a tree, as below.
+@pytest.mark.parametrize("kind", sorted(KINDS.keys() - {"estimates", "changes", "cumulative", "tree"}))
 def test_every_kind_of_figure_fits_awkward_names(kind):
     table = next(table for table in tables_of(AWKWARD) if table.kind == kind and has_figure(table))
     assert layout_faults(draw_figure(table)) == []
+
+
+@pytest.mark.parametrize("values", [lambda n: n, lambda n: n**9, lambda n: -n / 7000, lambda n: 0])
+def test_cumulative_plots_fit(values):
+    size = Dimension(3, "size", NAMES[-1], kind="number", measure="lines")
+    data = replace(
+        AWKWARD,
+        codebook=Codebook((*AWKWARD.codebook.dimensions, size)),
+        read_measured=lambda _: {bug.candidate_id: values(bug.candidate_id) for bug in AWKWARD.bugs},
+    )
+    tables = [one_table(data, "size-by-cause"), one_table(data.filtered(projects=NAMES[1:]), "size")]
+    assert [layout_faults(draw_figure(table)) for table in tables] == [[], []]
+
+
+def test_a_deep_tree_of_awkward_names_fits():
+    codes = tuple(Code(id, NAMES[id % 5], parent) for id, parent in enumerate([None, 1, 2, 3, 3, 1, None, 7], 1))
+    data = dataset(*({"cause": code.id} for code in codes), dimensions=(Dimension(1, "cause", NAMES[-1], codes),))
+    assert layout_faults(draw_figure(one_table(data, "cause-tree"))) == []
 
 
 @pytest.mark.parametrize("rounds", [NAMES, [f"Round {number} (training)" for number in range(30)]], ids=len)

@@ -197,5 +197,5 @@ def test_the_number_of_queries_does_not_grow(team, django_assert_max_num_queries
     for _ in range(3):
         rate(team)
     assert Annotation.objects.count() == 30
-    with django_assert_max_num_queries(8):
+    with django_assert_max_num_queries(10):
         agreement_rows(team.study)

@@ -54,7 +54,7 @@ def codes_save(study: Study, plan: Plan, member: Member | None, filename: str) -
 def _dimension_saved(study: Study, draft: DraftDimension) -> Dimension:
     given = draft.dimension
     shape = {"kind": given.kind, "allows_many": draft.allows_many, "none_name": given.none_name}
-    stored = study.dimensions.filter(key=given.key)
+    stored = study.dimensions.filter(key=given.key, measure="")
     if draft.is_new and not stored.update(**shape, is_retired=False):
         return dimension_add(study=study, key=given.key, name=given.name, is_optional=given.kind != "codes", **shape)
     stored.update(allows_many=draft.allows_many)

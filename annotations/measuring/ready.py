@@ -1,0 +1,37 @@
+"""The codes that a measured dimension starts with, where none are given: names with their patterns."""
+
+LANGUAGES = {
+    "C/C++": "*.c *.cc *.cpp *.cxx *.h *.hh *.hpp *.hxx *.inl",
+    "C#": "*.cs",
+    "CMake": "CMakeLists.txt *.cmake",
+    "CUDA": "*.cu *.cuh",
+    "Dart": "*.dart",
+    "Fortran": "*.f *.f90 *.F *.F90",
+    "Go": "*.go",
+    "Haskell": "*.hs",
+    "HTML/CSS": "*.html *.css *.scss",
+    "Java": "*.java",
+    "JavaScript": "*.js *.jsx *.mjs *.cjs",
+    "Julia": "*.jl",
+    "Kotlin": "*.kt *.kts",
+    "Lua": "*.lua",
+    "Make": "Makefile *.mk",
+    "OCaml": "*.ml *.mli",
+    "OpenCL": "*.cl",
+    "Perl": "*.pl *.pm",
+    "PHP": "*.php",
+    "Python": "*.py *.pyi *.pyx *.pxi *.pxd",
+    "R": "*.R *.r",
+    "Ruby": "*.rb",
+    "Rust": "*.rs",
+    "Scala": "*.scala",
+    "Shell": "*.sh *.bash",
+    "Solidity": "*.sol",
+    "SQL": "*.sql",
+    "Swift": "*.swift",
+    "TypeScript": "*.ts *.tsx",
+}
+READY_CODES = {
+    "languages": {name: patterns.split() for name, patterns in LANGUAGES.items()},
+    "has_test": {"Yes": ["tests"], "No": []},
+}

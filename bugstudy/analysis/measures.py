@@ -1,0 +1,59 @@
+"""What can be measured from the evidence, in words. `annotations.measuring` does the measuring."""
+
+from typing import NamedTuple
+
+from bugstudy.analysis.codebook import Dimension
+
+# A number, or code ids. No ids is "the fix's files match no code".
+Measured = float | tuple[int, ...]
+
+
+class MeasureType(NamedTuple):
+    name: str
+    # The kind of its dimension.
+    kind: str
+    meaning: str
+    # The evidence that it cannot do without.
+    needs: str
+    # Whether it goes by the changed files, and so can leave some out.
+    reads_files: bool = True
+
+
+FILES, DISCUSSION = "the list of changed files", "the whole discussion on GitHub"
+MEASURES = {
+    "component": MeasureType("Component", "codes", "The parts of the project that the fix changes", FILES),
+    "languages": MeasureType("Language", "codes", "The languages of the files that the fix changes", FILES),
+    "has_test": MeasureType("Has a test", "codes", "Whether the fix adds or changes a test file", FILES),
+    "files": MeasureType("Files changed", "number", "The number of files that the fix changes", FILES),
+    "hunks": MeasureType("Hunks changed", "number", "The hunks of the fix, with three lines of context", "the patches"),
+    "lines": MeasureType("Lines changed", "number", "The lines that the fix adds and deletes", "the line counts"),
+    "days_to_fix": MeasureType(
+        "Days from report to fix",
+        "number",
+        "The days from the opening of the earliest issue that the fix closes to its landing",
+        "a dated issue that the fix closes",
+        reads_files=False,
+    ),
+    "days_to_land": MeasureType(
+        "Days from opening to landing",
+        "number",
+        "The days from the opening of the pull request to its landing",
+        "a pull request's dates on GitHub",
+        reads_files=False,
+    ),
+    "comments": MeasureType(
+        "Comments", "number", "The item's comments and written reviews, but for bots'", DISCUSSION, reads_files=False
+    ),
+    "people": MeasureType(
+        "People",
+        "number",
+        "The accounts that opened, discussed or reviewed the item, but for bots",
+        DISCUSSION,
+        reads_files=False,
+    ),
+}
+
+
+def measure_meaning(dimension: Dimension) -> str:
+    without = " and ".join(dimension.without.replace("\n", ", ").rsplit(", ", 1))
+    return MEASURES[dimension.measure].meaning + (f", without {without}." if without else ".")

@@ -1,0 +1,34 @@
+"""What was measured from the evidence: its paragraph of the methods, and its values."""
+
+from collections.abc import Iterator
+
+from annotations.measuring.values import measured_dimensions
+from annotations.spreadsheets.layout import measured_cell, measured_column
+from bugstudy.analysis.axes import value_notes
+from findings.replication.contents import Contents, PackageFile
+from findings.replication.sheets import Sheets, as_csv
+
+
+def paragraphs(contents: Contents) -> Iterator[str]:
+    dataset = contents.dataset
+    if known := list(filter(dataset.has_values, measured_dimensions(dataset.codebook))):
+        sentences = [
+            "These were measured from the evidence, by the definitions in the codebook, and asked of no rater."
+        ]
+        yield " ".join(sentences + [note for dimension in known for note in value_notes(dataset, dimension)])
+
+
+def files(contents: Contents) -> Iterator[PackageFile]:
+    dataset = contents.dataset
+    if dimensions := measured_dimensions(dataset.codebook):
+        sheets, values = Sheets(contents.records, dataset.codebook), list(map(dataset.read_measured, dimensions))
+        rows = (
+            [
+                *sheets.place(id),
+                *(measured_cell(each, found.get(id)) for each, found in zip(dimensions, values, strict=True)),
+            ]
+            for id in dict.fromkeys(bug.candidate_id for bug in dataset.bugs)
+        )
+        header = [*sheets.place_header, *map(measured_column, dimensions)]
+        description = "What was measured from the evidence, for each item with a bug. An empty cell is unknown"
+        yield PackageFile("measured.csv", as_csv(header, rows), description)
