@@ -48,7 +48,7 @@ def audit(repository: Repository, since: date | None = None, until: date | None 
         Coalesce("landed_at", "closed_at"), Q(landed_at=None), "kind", "backport_of"
     )
     landed, unnamed, abandoned, backports = [], [], [], 0
-    for moment, has_not_landed, kind, original_id in rows:
+    for moment, has_not_landed, kind, original_id in rows.iterator(2000):
         backports += bool(original_id)
         if has_not_landed:
             abandoned.append(moment)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import transaction
 
@@ -49,12 +49,20 @@ def scrape(run: Run) -> dict[str, Any]:
     """The stored items are the checkpoint: whatever git has already filled is passed over."""
     run.report(message=f"Reading the git history of {run.arguments['name']}.")
     reading = Reading(run)
-    changes = reading.store(again=run.arguments["again"])
+    tally = reading.store(again=run.arguments["again"])
     if parts_gather(reading.repository):
         # GitHub has shown which commits make one pull request, so git can now give its whole diff.
-        changes = reading.store(again=False)
+        tally = reading.store(again=False)
     backports_link(reading.repository)
-    return reading.finish(changes)
+    return reading.finish(tally)
+
+
+class Tally(NamedTuple):
+    """All that outlives a walk, whose changes would otherwise stay in memory while backports are linked."""
+
+    totals: str
+    shortfalls: list[str]
+    newest_root: int
 
 
 class Reading:
@@ -79,7 +87,7 @@ class Reading:
         """By name, since another job may merge it away at any time."""
         return repository_get_or_create(name=self.run.arguments["name"])
 
-    def store(self, *, again: bool) -> Changes:
+    def store(self, *, again: bool) -> Tally:
         run, repository = self.run, self.repository
         known = _knowledge(self.git, repository)
         commits = repository.items.filter(kind=Item.Kind.COMMIT).exclude(scraped_at=None)
@@ -101,12 +109,12 @@ class Reading:
             run.checkpoint["changes_done"] = done = done + len(batch)
             run.report(done=done, total=len(wanted))
         commits_retire(self.repository, changes.absorbed)
-        return changes
+        return self._audit(changes)
 
-    def finish(self, changes: Changes) -> dict[str, Any]:
+    def finish(self, tally: Tally) -> dict[str, Any]:
         repository, window, warnings = self.repository, self.window, []
-        totals, shortfalls = self._audit(changes)
-        begins = as_time(changes.newest_root) if self.is_shallow else None
+        totals, shortfalls, newest_root = tally
+        begins = as_time(newest_root) if self.is_shallow else None
         with transaction.atomic():
             if begins and begins >= window.start:
                 warnings.append(f"The clone is shallow, and lacks commits before {begins:%Y-%m-%d}: deepen it.")
@@ -124,7 +132,7 @@ class Reading:
             warnings.append(f"The clone lacks the content of some files of {counted(count, 'item')}.")
         return scrape_summary(self.run, repository, window, " ".join([totals, *warnings]))
 
-    def _audit(self, changes: Changes) -> tuple[str, list[str]]:
+    def _audit(self, changes: Changes) -> Tally:
         """Set the walk against git's own count, and the stored items against the walk."""
         missing = 0
         for batch in batches(changes.wanted, COMMITS_AT_ONCE):
@@ -141,7 +149,8 @@ class Reading:
             f"requests, {alone:,} in none, and {counted(merges, 'plain merge')}."
         )
         faults = {"of the branch's commits were not read": unseen, "of the branch's changes were not stored": missing}
-        return totals, [f"{count:,} {fault}." for fault, count in faults.items() if count > 0]
+        shortfalls = [f"{count:,} {fault}." for fault, count in faults.items() if count > 0]
+        return Tally(totals, shortfalls, changes.newest_root)
 
 
 def _knowledge(git: Git, repository: Repository) -> Knowledge:
