@@ -203,7 +203,8 @@ class _Judge:
     def printed_share(self, subject: str, base: Conditions, figure: str) -> CheckResult:
         count, total = self.dataset.count(*base, any_of(*self.subject.codes)), self.dataset.count(*base)
         decimals, computed = len(figure.partition(".")[2]), self.measured(base, figure)[1]
-        same, other = ("matches", "differs") if self.is_aside else (HOLDS, FAILS)
+        same: Outcome | Comparison = "matches" if self.is_aside else HOLDS
+        other: Outcome | Comparison = "differs" if self.is_aside else FAILS
         if rounded(100 * count / total, decimals) == float(figure):
             return self.result(subject, computed, same)
         if 100 * 10**decimals * count // total == round(float(figure) * 10**decimals):

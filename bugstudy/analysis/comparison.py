@@ -58,7 +58,7 @@ def _under_one_codebook(first: Side, second: Side) -> tuple[Side, Side, list[str
     if old.dimension.id != new.dimension.id or not (changes := recodings(old.dimension, new.dimension)):
         return first, second, []
     old = Side(old.name, replace(old.dataset, codebook=new.dataset.codebook), new.dimension, old.dimension)
-    older, newer = "AB" if is_first_older else "BA"
+    older, newer = ("A", "B") if is_first_older else ("B", "A")
     note = f"Since {older}, {'; '.join(changes)}. Both sides are counted under the codes of {newer}."
     return (old, new, [note]) if is_first_older else (new, old, [note])
 

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from bugstudy.analysis.latex import to_latex
-from bugstudy.analysis.line_breaks import printable as printable
+from bugstudy.analysis.line_breaks import printable
 from bugstudy.analysis.table import TOTAL, Table, Value
 
 CONTENT_TYPES = {

@@ -92,8 +92,8 @@ class Sheet:
             legend = figure.legend(
                 handles, labels, loc="upper right", ncols=across, fontsize=LEGEND_SIZE, borderaxespad=0.6, **spacing
             )
-            size = legend.get_window_extent().size * INCH / figure.dpi
-            width, above = max(width, size[0]), size[1] + MARGIN
+            extent, points = legend.get_window_extent(), INCH / figure.dpi
+            width, above = max(width, extent.width * points), extent.height * points + MARGIN
         if footer:
             width = max(width, WIDTH / 2)
             note = figure.text(0, 0, wrapped(footer, width, FOOTER_SIZE), size=FOOTER_SIZE, color=MUTED, va="bottom")

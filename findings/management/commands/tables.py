@@ -7,7 +7,8 @@ from typing import Any
 from django.core.management.base import BaseCommand
 
 from annotations.studies.services import study_get
-from bugstudy.analysis.renderers import CONTENT_TYPES, printable, render_tables
+from bugstudy.analysis.line_breaks import printable
+from bugstudy.analysis.renderers import CONTENT_TYPES, render_tables
 from bugstudy.analysis.tables import all_tables, one_table
 from bugstudy.analysis.then_and_now import THEN_AND_NOW
 from bugstudy.errors import Refusal

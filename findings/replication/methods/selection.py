@@ -70,7 +70,8 @@ def _rule(contents: Contents, matched: int) -> Iterator[str]:
     """As it was last applied, which is when every match was made."""
     records = contents.records
     with_matches = {row["project_id"] for row in records["candidates"] if row["matched"] is not None}
-    searches, unknown, applied = [], [], []
+    searches, unknown = [], []
+    applied: list[dict[str, Any]] = []
     for project in records["projects"]:
         if window := searched_window(project, has_matches=project["id"] in with_matches):
             searches.append(f"{project['name']}{_repositories(project)} {window}")
