@@ -1,6 +1,6 @@
 """Label 20 of the paper's pull requests through a real llama-server, which this starts on loopback.
 
-python -m benchmarks.model_server MODEL.gguf [--program llama-server] [--workbook FILE] [further options of `rate`]
+python -m benchmarks.model_server MODEL.gguf [--program PATH] [--workbook FILE] [--only KEY] [options of `rate`]
 """
 
 import json
@@ -48,6 +48,9 @@ def main(arguments, further, home):
     key, study = secrets.token_hex(), ["--study", "dl-compilers"]
     installation = Installation(home / "data", BUGSTUDY_MODEL_KEY=key)
     installation.run("reproduce", *([arguments.workbook] if arguments.workbook else []))
+    if arguments.only:
+        retire = f"Dimension.objects.exclude(key={arguments.only!r}).update(is_retired=True)"
+        installation.run("shell", "--command", f"from annotations.models import Dimension; {retire}")
     rate = ["rate", *study, "--model", Path(arguments.model).stem, "--requests", 1]
     with (home / "server.log").open("w") as log, llama_server(arguments.program, arguments.model, key, log) as url:
         installation.environment["BUGSTUDY_MODEL_URL"] = url
@@ -70,5 +73,6 @@ if __name__ == "__main__":
     parser.add_argument("model", help="a GGUF file")
     parser.add_argument("--program", default="llama-server")
     parser.add_argument("--workbook", help="the paper's workbook, which is otherwise downloaded")
+    parser.add_argument("--only", metavar="KEY", help="ask for this one dimension, which a slow machine does sooner")
     with tempfile.TemporaryDirectory() as folder:
         main(*parser.parse_known_args(), Path(folder))
