@@ -1,20 +1,18 @@
 """The notebooks, run in a real kernel on the test database, with no Django set-up."""
 
-import os
 import re
 import sys
-from urllib.parse import urlsplit
 
 import nbformat
 import pytest
 from django.core.management import call_command
-from django.db import connection
 from nbclient import NotebookClient
 
 from annotations.spreadsheets.imports.paper import paper_import
 from bugstudy.accounts.services import owner_get_or_create
 from bugstudy.errors import Refusal
 from findings.management.commands import notebook
+from tests.databases import own_database_url
 from tests.processes import ROOT, Installation
 
 NOTEBOOKS = ROOT / "notebooks"
@@ -22,11 +20,7 @@ NOTEBOOKS = ROOT / "notebooks"
 
 def run(name, home):
     """The notebook's text outputs, and its number of pictures."""
-    database = connection.settings_dict["NAME"]
-    if connection.vendor == "sqlite":
-        url = f"sqlite:///{database}"
-    else:
-        url = urlsplit(os.environ["TEST_DATABASE_URL"])._replace(path=database).geturl()
+    url = own_database_url()
     environment = Installation(home, DATABASE_URL=url, PYTHONPATH=str(ROOT), IPYTHONDIR=str(home)).environment
     book = NotebookClient(nbformat.read(NOTEBOOKS / name, 4), resources={"metadata": {"path": home}}).execute(
         env=environment

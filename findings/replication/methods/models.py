@@ -122,7 +122,9 @@ def _prompted(run: Any, name: str, runs: list[ModelRun]) -> Iterator[str]:
     yield f"The evidence of {counted(cut, 'item')} was cut."
     if totals["counted"]:
         yield f"The server counted {totals['prompts']:,} tokens in prompts and {totals['replies'] or 0:,} in replies."
-    if not run.is_current:
+    if run.tried == run.answered + run.missing:
+        yield "It was only a trial of the prompt."
+    elif not run.is_current:
         yield "It is not the run that this model's accuracy is reported for."
 
 
@@ -134,13 +136,13 @@ def _accuracy(evaluation: Evaluation, model: str, name: str) -> Iterator[str]:
         if pairs.left_out:
             notes.append(f"{pairs.left_out:,} more left out, where the model gave no single label")
         if kappa.value is not None:
-            notes.append(f"Cohen's kappa {kappa.value:.2f}, {kappa.ci_low:.2f} to {kappa.ci_high:.2f}")
+            notes.append(f"Cohen's kappa {kappa.value:z.2f}, {kappa.ci_low:z.2f} to {kappa.ci_high:z.2f}")
         if pairs.key in evaluation.classifier:
             notes.append(f"a cross-validated classifier, {evaluation.classifier[pairs.key]:.1%}")
         parts.append(f"{pairs.accuracy:.1%} for {pairs.name} ({'; '.join(notes)})")
     if parts:
         basis = "Against the decisions, on top-level codes of items with one bug"
-        yield f"{basis}, the accuracy of {name} was {listed(parts)}."
+        yield " ".join([f"{basis}, the accuracy of {name} was {listed(parts)}.", *evaluation.notes])
 
 
 def _between(evaluation: Evaluation, names: dict[str, str]) -> Iterator[str]:
@@ -149,7 +151,7 @@ def _between(evaluation: Evaluation, names: dict[str, str]) -> Iterator[str]:
         if each.pairs.kappa.value is not None:
             who = " and ".join(str(side._replace(model=names[side.model])) for side in (each.first, each.second))
             by_pair.setdefault(who, []).append(
-                f"{each.pairs.kappa.value:.2f} for {each.pairs.name} (n = {each.pairs.n:,})"
+                f"{each.pairs.kappa.value:z.2f} for {each.pairs.name} (n = {each.pairs.n:,})"
             )
     if by_pair:
         yield " ".join(f"Between {who}, Cohen's kappa was {listed(parts)}." for who, parts in by_pair.items())
@@ -163,8 +165,10 @@ def _influence(study: Study) -> Iterator[str]:
             f"{len(influence.changed):,} had their decision changed afterwards, and {len(influence.first_decided):,} "
             "were first decided afterwards."
         )
-    else:
-        yield "BugStudy's pages showed nobody a model's answer for a decided item."
+    elif study.model_runs.exists():
+        yield "BugStudy's pages showed nobody the answer of a model's run for a decided item."
+    if study.members.filter(is_model=True).exists():
+        yield "The answers of a model that rated as a member are in each item's history. Its readers are unknown."
     earlier = PredictionSighting.objects.filter(
         candidate=OuterRef("assignment__candidate"),
         member=OuterRef("assignment__rater"),

@@ -186,6 +186,7 @@ def test_tried_items_stay_out_of_the_accuracy_and_the_package_keeps_the_record(t
     for words in (
         "zero-shot",
         "2 revisions",
+        "only a trial",
         "tried on 3 items",
         r"model.gguf \(build b1\)",
         "1,300 tokens",
