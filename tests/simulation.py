@@ -60,12 +60,12 @@ class Outcome:
 class World:
     """`size` items drawn from the paper's with replacement, whose true labels are known."""
 
-    def __init__(self, paper, model, scenario="plain", *, classifier=None, size=3000, seed=0):
+    def __init__(self, paper, model, scenario="plain", *, size=3000, seed=0):
         self.paper, self.scenario, self.random = paper, scenario, np.random.default_rng(seed)
         bugs_of = defaultdict(list)
         for bug in paper.bugs:
             bugs_of[bug.candidate_id].append(bug)
-        originals = self.random.choice(sorted(bugs_of), size)
+        self.originals = originals = self.random.choice(sorted(bugs_of), size)
         self.ids = np.arange(size)
         self.projects = np.array([bugs_of[each][0].project_id for each in originals])
         self.days = [bugs_of[each][0].day for each in originals]
@@ -82,9 +82,6 @@ class World:
         self.is_unsure = np.array([min(sure for _, sure in labels) < 0.6 for labels in given])
         labels = [(id, *label) for id in range(size) if says_bug[id] for label in (*given[id], (ANY_BUG, 1))]
         self.predictors = [Predictor("model", False, self.ids, labels)]
-        if classifier:
-            guesses = [(id, *guess) for id, each in enumerate(originals) for guess in classifier[each]]
-            self.predictors.append(Predictor("classifier", True, self.ids, guesses))
 
     def _wrong(self, bugs):
         for dimension in map(self.paper.codebook.by_key.get, KEYS):
@@ -107,10 +104,12 @@ class World:
                 is_free[drawn] = False
                 yield Stratum(self.ids[stratum_of == stratum], drawn.tolist(), len(drawn) / len(pool))
 
-    def sampled(self, count):
+    def sampled(self, count, trained=None):
+        """`trained` makes one more predictor from the drawn items."""
         strata = list(self._strata(count))
         drawn = sorted(id for stratum in strata for id in stratum.drawn_ids)
-        population = Population(self.ids, self.projects, self.days, drawn, [], strata, lambda: self.predictors)
+        predictors = [*self.predictors, trained(drawn)] if trained else self.predictors
+        population = Population(self.ids, self.projects, self.days, drawn, [], strata, lambda: predictors)
         return self.dataset(drawn, population)
 
     def dataset(self, ids, population=None) -> Dataset:
@@ -120,10 +119,10 @@ class World:
         dimension = self.paper.codebook.by_key[key]
         return [((f"code:{code.id}",), (f"coded:{dimension.id}",)) for code in dimension.children()]
 
-    def outcomes(self, count, draws):
+    def outcomes(self, count, draws, trained=None):
         figures = defaultdict(list)
         for _ in range(draws):
-            estimator = Estimator(self.sampled(count))
+            estimator = Estimator(self.sampled(count, trained))
             for key in KEYS:
                 corrected = [estimator.ratio(*cell).percent for cell in self.cells(key)]
                 alone = [estimator.ratio(*cell, uses_models=False).share.percent for cell in self.cells(key)]
