@@ -15,7 +15,15 @@ from bugstudy.analysis.survey.tables import Periods
 from bugstudy.analysis.survey.trends import LEVEL, period_axis
 
 KEYS = ("root_cause", "symptom", "stage")
-SCENARIOS = ("plain", "half excluded", "unequal strata", "several rounds", "random model", "wrong model")
+SCENARIOS = (
+    "plain",
+    "half excluded",
+    "unequal strata",
+    "people alone",
+    "several rounds",
+    "random model",
+    "wrong model",
+)
 
 
 def recorded_labels(study, path):
@@ -81,7 +89,7 @@ class World:
             given = [list(self._wrong(bugs)) for bugs in self.bugs]
         self.is_unsure = np.array([min(sure for _, sure in labels) < 0.6 for labels in given])
         labels = [(id, *label) for id in range(size) if says_bug[id] for label in (*given[id], (ANY_BUG, 1))]
-        self.predictors = [Predictor("model", False, self.ids, labels)]
+        self.predictors = [] if scenario == "people alone" else [Predictor("model", False, self.ids, labels)]
 
     def _wrong(self, bugs):
         for dimension in map(self.paper.codebook.by_key.get, KEYS):
@@ -94,6 +102,7 @@ class World:
         everyone, by_project = np.zeros(len(self.ids), dtype=int), np.unique(self.projects, return_inverse=True)[1]
         rounds = {
             "unequal strata": [(by_project, [0.2, 0.3, 0.5])],
+            "people alone": [(by_project, [0.2, 0.3, 0.5])],
             "several rounds": [(everyone, [1]), (by_project, [1 / 3] * 3), (self.is_unsure.astype(int), [0.3, 0.7])],
         }.get(self.scenario, [(everyone, [1])])
         is_free = np.ones(len(self.ids), dtype=bool)

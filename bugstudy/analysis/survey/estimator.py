@@ -15,6 +15,8 @@ from bugstudy.wording import counted
 
 # A sample that met none of a rare kind of error does not show that there is none. This many are allowed for.
 UNSEEN_ERRORS = 1.5
+# With this many cases of a code, the sample shows its variance well enough.
+COMMON_CASES = 20
 NOT_DRAWN = (
     "There is no estimate, since no decided item was drawn at random: such items need not be like the rest. "
     "Close a round that draws a sample of the candidates, or import one as a random sample."
@@ -122,11 +124,11 @@ class Estimator:
         fraction = min(top / bottom, 1)
         variance = weights.variance(top_errors - fraction * bottom_errors) / bottom**2
         plain = self._plain_size(weights, base, bottom)
-        allowance = self._unseen(weights, expected[0] is not None) / bottom**2
+        allowance = self._unseen(weights, expected[0] is not None, _fewer(fraction, plain)) / bottom**2
         allowed = variance + allowance
         size = fraction * (1 - fraction) / allowed if 0 < fraction < 1 and allowed > 1e-15 else plain
         # A share near 0 has almost no variance in the sample, which is no sign of precision.
-        size = max(size, plain) if _is_rare(fraction, plain) else size
+        size = max(size, plain) if _fewer(fraction, plain) < 1 else size
         return Ratio(Share(fraction, size), variance, bottom, allowance)
 
     def bugs(self, *conditions: str, uses_models: bool = True) -> Amount:
@@ -140,7 +142,8 @@ class Estimator:
         # As a share of the most that the items could hold, so that the interval leans away from zero.
         most = int(weights.covered.sum()) * max(found.max(), 1)
         fraction, plain = min(total / most, 1), weights.covered.sum() ** 2 / weights.unit_variance
-        variance = (weights.variance(errors) + self._unseen(weights, expected is not None)) / most**2
+        unseen = self._unseen(weights, expected is not None, _fewer(fraction, plain))
+        variance = (weights.variance(errors) + unseen) / most**2
         size = fraction * (1 - fraction) / variance if 0 < fraction < 1 and variance > 1e-15 else plain
         low, high = (most * bound / 100 for bound in bounds(Share(fraction, size)))
         return Amount(total, max(low, float(found.sum())), max(high, total))
@@ -170,12 +173,14 @@ class Estimator:
             spread = weights.unit_variance / len(weights.sample)
         return bugs**2 / spread if spread else math.inf
 
-    def _unseen(self, weights: Weights, uses_models: bool) -> float:
-        """Wilson's interval allows for these by itself where every item weighs the same and no model is used."""
+    def _unseen(self, weights: Weights, uses_models: bool, cases: float) -> float:
+        """With no model, Wilson's interval allows for these by itself, unless a rare code's items weigh unequally."""
         if not (weights.strata and (uses_models or self.frame.design.is_unequal)):
             return 0
-        return weights.unit_variance * UNSEEN_ERRORS / weights.even_size
+        errors = UNSEEN_ERRORS * (1 if uses_models else max(0, 1 - cases / COMMON_CASES))
+        return weights.unit_variance * errors / weights.even_size
 
 
-def _is_rare(fraction: float, size: float) -> bool:
-    return min(fraction, 1 - fraction) * size < 1
+def _fewer(fraction: float, size: float) -> float:
+    """Of the sample's bugs with the code and without it."""
+    return min(fraction, 1 - fraction) * size
