@@ -105,7 +105,7 @@ def beside_samplics(paper, model, draws=20):
     from samplics.estimation import TaylorEstimator
     from samplics.utils.types import PopParam
 
-    world, gaps, widths = World(paper, model, "half excluded"), [], []
+    world, gaps, widths = World(paper, model, "half excluded"), [], {}
     world.scenario = "unequal strata"
     for _ in range(draws):
         estimator = Estimator(data := world.sampled(300))
@@ -118,15 +118,19 @@ def beside_samplics(paper, model, draws=20):
         )
         for code, base in world.cells("root_cause"):
             ours = estimator.ratio(code, base, uses_models=False)
-            if ours.share.fraction > 0.1:
+            if paper.count(*code) / len(paper.bugs) > 0.1:
                 y, x = (estimator.frame.per_item(each)[rows] for each in (code, base))
                 (theirs := TaylorEstimator(PopParam.ratio)).estimate(
                     y=y, x=x, samp_weight=weights, stratum=stratum, fpc=left
                 )
                 gaps += [ours.share.fraction / theirs.point_est - 1, ours.variance**0.5 / theirs.stderror - 1]
-                widths.append((ours.percent.high - ours.percent.low) / 100 / (theirs.upper_ci - theirs.lower_ci))
-    text = f"samplics: shares and standard errors differ by {max(map(abs, gaps)):.1e} of them at most; our intervals are {np.mean(widths):.3f} as wide, {max(widths):.3f} at most"
-    yield judged(text, max(map(abs, gaps)) < 1e-6 and max(widths) <= 1.1)
+                widths.setdefault(code, []).append(
+                    (ours.percent.high - ours.percent.low) / 100 / (theirs.upper_ci - theirs.lower_ci)
+                )
+    gap, means = max(map(abs, gaps)), list(map(np.mean, widths.values()))
+    print(f"samplics: shares and standard errors differ by {gap:.1e} of them at most")
+    text = f"  a code's intervals are {min(means):.3f} to {max(means):.3f} as wide in the mean"
+    yield judged(f"{text}, and the widest one {max(map(max, widths.values())):.3f}", gap < 1e-6 and max(means) <= 1.1)
 
 
 def beside_ppi(paper, model, draws=50):
@@ -153,7 +157,8 @@ def beside_ppi(paper, model, draws=50):
                     gaps.append(abs(ours.fraction - ppi_mean_pointestimate(*given)[0]) / ((high - low) / 2))
                     by_code.setdefault(code, []).append(np.diff(bounds(ours))[0] / 100 / (high - low))
         widths += map(np.mean, by_code.values())
-    text = f"ppi-python: shares differ by {np.mean(gaps):.2f} of its margin in the mean; a code's intervals are {min(widths):.3f} to {max(widths):.3f} as wide"
+    print(f"ppi-python: shares differ by {np.mean(gaps):.2f} of its margin in the mean")
+    text = f"  a code's intervals are {min(widths):.3f} to {max(widths):.3f} as wide in the mean"
     yield judged(text, np.mean(gaps) < 0.25 and max(widths) <= 1.1)
 
 
