@@ -33,7 +33,7 @@ NAMES = [
 ]
 AWKWARD = named(*NAMES, caveat="synthetic", provenance=("A synthetic study. " * 15,))
 QUANTUM = """--item commit_hash --repo repo --project repo --only real=bug --label type=type --label symptom=symptom
-    --split symptom --label component=component --label pattern=bug_pattern --split pattern"""
+    --split symptom --label component=component --split component --label pattern=bug_pattern --split pattern"""
 
 
 def tables_of(data):
