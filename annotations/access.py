@@ -10,10 +10,11 @@ from functools import wraps
 from typing import Any, Literal
 
 from django.db.models import Q, QuerySet
-from django.http import Http404, HttpRequest
+from django.http import Http404, HttpRequest, HttpResponseRedirect
 from django.http.response import HttpResponseBase
 
 from annotations.models import (
+    VERDICT,
     Annotation,
     Assignment,
     Candidate,
@@ -27,6 +28,7 @@ from annotations.models import (
     Round,
     Study,
 )
+from annotations.sightings import Reading, command_sighting_record
 from bugstudy.accounts.models import User
 from bugstudy.accounts.views import signed_in_user
 from bugstudy.errors import Conflict, Forbidden
@@ -35,6 +37,11 @@ Role = Literal["viewer", "rater", "adjudicator", "lead"]
 View = Callable[..., HttpResponseBase]
 
 _request: ContextVar[HttpRequest | None] = ContextVar("request", default=None)
+# By member, what the request has begun to read.
+_readings: ContextVar[dict[int, Reading] | None] = ContextVar("readings", default=None)
+
+# What can still be done to an archived study, by the routes' names.
+OPEN_WHEN_ARCHIVED = {"study-archive", "study-delete", "practice-restart", "team-leave", "member-remove"}
 
 
 def memberships(user: User) -> QuerySet[Member]:
@@ -44,8 +51,22 @@ def memberships(user: User) -> QuerySet[Member]:
 def member_or_404(user: User, slug: str) -> Member:
     """To an outsider, a study looks as if it did not exist."""
     if member := memberships(user).filter(study__slug=slug).first():
+        _archive_guard(member.study)
         return member
     raise Http404("There is no such study.")
+
+
+def _archive_guard(study: Study) -> None:
+    if study.archived_at and (request := _request.get()) and request.method not in ("GET", "HEAD", "OPTIONS"):
+        route = request.resolver_match
+        if not route or route.url_name not in OPEN_WHEN_ARCHIVED:
+            raise Conflict("This study is archived, so nothing in it can change. A lead can restore it in Settings.")
+
+
+def reading_note(member: Member) -> None:
+    """Call before reading anything that rests on others' labels. It is put on record when the request ends."""
+    if (readings := _readings.get()) is not None and member.id not in readings:
+        readings[member.id] = Reading.begin(member.study_id, member.id)
 
 
 def require_role(member: Member, role: Role) -> None:
@@ -80,24 +101,37 @@ def blind_candidate_ids(member: Member) -> QuerySet[Assignment, Any]:
 
 def unblinded_candidates(member: Member) -> CandidateQuerySet:
     """The items whose decision, state and history the member may see, or filter by."""
+    reading_note(member)
     return Candidate.objects.filter(study=member.study_id).exclude(id__in=blind_candidate_ids(member))
 
 
-def visible_annotations(member: Member) -> QuerySet[Annotation]:
-    """Every revision that the member may see. The current ones have `assignment__annotation=F("id")`."""
-    finished = Q(assignment__round__state=Round.State.CLOSED) & ~Q(
-        assignment__candidate__in=blind_candidate_ids(member)
-    )
+def visible_history(member: Member) -> QuerySet[Annotation]:
+    """Every revision that the member may see, with those that no longer count."""
+    reading_note(member)
+    finished = Q(assignment__round__closed_at__isnull=False) & ~Q(assignment__candidate__in=blind_candidate_ids(member))
     return Annotation.objects.filter(Q(assignment__rater=member) | finished, assignment__round__study=member.study_id)
+
+
+def visible_annotations(member: Member) -> QuerySet[Annotation]:
+    """Without voided rounds and set-aside members. The current ones have `assignment__annotation=F("id")`."""
+    withdrawn = Q(assignment__round__state=Round.State.VOIDED) | Q(assignment__rater__is_set_aside=True)
+    return visible_history(member).exclude(withdrawn)
+
+
+def _hidden_outcomes(member: Member) -> Q:
+    """A round that was reopened has decisions and disputes from its first close."""
+    reading_note(member)
+    open_rounds = Round.objects.filter(study=member.study_id, state=Round.State.OPEN)
+    return Q(candidate__in=blind_candidate_ids(member)) | Q(round__in=open_rounds)
 
 
 def visible_decisions(member: Member) -> QuerySet[Decision]:
     """Every revision that the member may see. The current ones have `candidate__decision=F("id")`."""
-    return Decision.objects.filter(candidate__study=member.study_id).exclude(candidate__in=blind_candidate_ids(member))
+    return Decision.objects.filter(candidate__study=member.study_id).exclude(_hidden_outcomes(member))
 
 
 def visible_disputes(member: Member) -> DisputeQuerySet:
-    return Dispute.objects.filter(candidate__study=member.study_id).exclude(candidate__in=blind_candidate_ids(member))
+    return Dispute.objects.filter(candidate__study=member.study_id).exclude(_hidden_outcomes(member))
 
 
 def prediction_candidates(member: Member) -> CandidateQuerySet:
@@ -113,6 +147,7 @@ def visible_predictions(member: Member) -> PredictionQuerySet:
 def require_unblinded(member: Member, candidate: Candidate) -> None:
     if blind_candidate_ids(member).filter(candidate=candidate).exists():
         raise Forbidden("This item is in an open round in which you rate. Its labels are hidden until that closes.")
+    reading_note(member)
 
 
 def figures_are_withheld(member: Member) -> bool:
@@ -120,7 +155,8 @@ def figures_are_withheld(member: Member) -> bool:
 
     Leaving those items out would give a wrong figure, and one from which the rest could be worked out.
     """
-    earlier = Q(candidate__decision__isnull=False) | Q(candidate__assignments__round__state=Round.State.CLOSED)
+    decided = Q((f"candidate__{VERDICT}__isnull", False))
+    earlier = decided | Q(candidate__assignments__round__state=Round.State.CLOSED)
     return blind_candidate_ids(member).filter(earlier).exists()
 
 
@@ -129,17 +165,24 @@ def require_figures(member: Member) -> None:
         raise Forbidden(
             "You rate in an open round that repeats earlier items, so results are hidden from you until it closes."
         )
+    reading_note(member)
 
 
 def request_middleware(get_response: View) -> View:
-    """Tell `figures_guard` who is asking, so that no page or route has to."""
+    """Tell `figures_guard` who is asking, so that no page or route has to, and record what they read."""
 
     def remembering(request: HttpRequest) -> HttpResponseBase:
-        token = _request.set(request)
+        readings: dict[int, Reading] = {}
+        request_token, readings_token = _request.set(request), _readings.set(readings)
         try:
-            return get_response(request)
+            response = get_response(request)
         finally:
-            _request.reset(token)
+            _request.reset(request_token)
+            _readings.reset(readings_token)
+        outdated = [reading for reading in readings.values() if not reading.record(request)]
+        if outdated and request.method == "GET":
+            return HttpResponseRedirect(request.get_full_path())
+        return response
 
     return remembering
 
@@ -155,6 +198,8 @@ def figures_guard(study: Study) -> None:
         raise Conflict("An upgrade of this study was interrupted. Run `bugstudy migrate` to finish it.")
     if (user := asking_user()) and (member := study.members.filter(user=user).first()):
         require_figures(member)
+    elif not user:
+        command_sighting_record(study.id)
 
 
 def predictions_guard(study: Study) -> None:

@@ -15,6 +15,7 @@ class AnnotationsConfig(AppConfig):
         from bugstudy.jobs.services import register
         from scrapers.storing.signals import items_merging, items_stored, privacy_settled, repositories_merging
 
+        register("delete_study", "annotations.studies.archiving.delete")
         register("model_run", "annotations.predictions.job.run_job")
         register("train_suggestions", "annotations.suggestions.training.train", is_short=True)
         repositories_merging.connect(projects_follow)

@@ -104,7 +104,7 @@ def _assignments_move(spare: Candidate, lasting: Candidate) -> Round | None:
         moving, there = spare.assignments.filter(round=round), lasting.assignments.filter(round=round)
         if not there.exists():
             moving.update(candidate=lasting)
-        elif (round.is_imported or round.state != Round.State.CLOSED) and not moving.filter(
+        elif (round.is_imported or round.state == Round.State.OPEN) and not moving.filter(
             rater__in=there.values("rater")
         ):
             moving.update(candidate=lasting)

@@ -22,3 +22,10 @@ def name_checked(name: str, what: str) -> str:
     if not 0 < len(name) <= LONGEST_NAME:
         raise Refusal(f"{what} needs 1 to {LONGEST_NAME} characters, and {name[:60]!r} has {len(name)}.")
     return name
+
+
+def reason_checked(reason: str) -> str:
+    text_check(reason, "The reason")
+    if not reason.strip():
+        raise Refusal("Give a reason. It goes on record.")
+    return reason.strip()

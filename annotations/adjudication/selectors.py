@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import F, Q, QuerySet
 from django.utils.crypto import salted_hmac
 
-from annotations.access import visible_annotations, visible_decisions, visible_disputes
+from annotations.access import visible_annotations, visible_decisions, visible_disputes, visible_history
 from annotations.judgements.answers import Answer
 from annotations.judgements.comparison import AnswerReader, aligned, common_part
 from annotations.labelling.payloads import answer_json
@@ -102,7 +102,7 @@ def history_of(member: Member, candidate: Candidate, *, shows_names: bool) -> li
     """All that the member may know of, oldest first."""
     # A model's answers are shown only on request, so that the study can record who saw them.
     people = Q(assignment__rater__is_model=False) | Q(assignment__rater=member)
-    own = visible_annotations(member).filter(people, assignment__candidate=candidate)
+    own = visible_history(member).filter(people, assignment__candidate=candidate)
     annotations = list(own.select_related("assignment__round", "assignment__rater"))
     decided = visible_decisions(member).filter(candidate=candidate)
     decisions = list(decided.select_related("round", "member", "source_import").order_by("revision"))
@@ -113,6 +113,10 @@ def history_of(member: Member, candidate: Candidate, *, shows_names: bool) -> li
         rater = annotation.assignment.rater
         who = member_name(rater) if shows_names or rater.id == member.id else "A rater"
         what = "Answered" if annotation.revision == 1 else f"Changed the answer (revision {annotation.revision})"
+        if annotation.assignment.round.state == Round.State.VOIDED:
+            what += ", in a round that was voided"
+        elif rater.is_set_aside:
+            what += ", and was later set aside"
         lines = reader.lines(annotation.verdict_id)
         events.append(Event(annotation.created_at, who, what, annotation.assignment.round, lines, "", annotation))
     for decision in decisions:

@@ -9,15 +9,8 @@ from annotations.judgements.decisions import decisions_append, disputes_open
 from annotations.judgements.duplicates import decided_original, duplicate_check
 from annotations.judgements.verdicts import answer_read, answer_references_check, verdicts_create
 from annotations.models import Candidate, Decision, Dispute, Label, Member, Remark, study_lock
-from annotations.text import text_check
+from annotations.text import reason_checked, text_check
 from bugstudy.errors import Conflict, Forbidden, Refusal
-
-
-def _reason_checked(reason: str) -> str:
-    text_check(reason, "The reason")
-    if not reason.strip():
-        raise Refusal("Give a reason. It becomes part of the item's history.")
-    return reason.strip()
 
 
 @transaction.atomic
@@ -61,7 +54,7 @@ def dispute_settle(*, dispute: Dispute, member: Member, answer: Answer, reason: 
         origin=Decision.Origin.ADJUDICATION,
         round_id=dispute.round_id,
         member=member,
-        reason=_reason_checked(reason),
+        reason=reason_checked(reason),
         verdict_id=verdicts_create([answer], codebook)[0],
     )
     decisions_append([decision])
@@ -77,7 +70,7 @@ def decision_reopen(*, candidate: Candidate, member: Member, reason: str) -> Dis
     if not (candidate.decision and candidate.decision.verdict_id) or candidate.disputes.open().exists():
         raise Conflict("This item has no decision to reopen, or is already waiting for adjudication.")
     dispute = Dispute(
-        candidate=candidate, round_id=candidate.decision.round_id, opened_by=member, reason=_reason_checked(reason)
+        candidate=candidate, round_id=candidate.decision.round_id, opened_by=member, reason=reason_checked(reason)
     )
     disputes_open([dispute])
     return dispute

@@ -206,5 +206,8 @@ class Migration(migrations.Migration):
                 name="sighting_of_an_item_names_it",
             ),
         ),
+        migrations.AddField(
+            model_name="roundrater", name="barred_ids", field=models.JSONField(blank=True, default=list)
+        ),
         migrations.RunPython(presume_seen, migrations.RunPython.noop),
     ]

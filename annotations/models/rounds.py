@@ -65,6 +65,8 @@ class RoundRater(models.Model):
     member = models.ForeignKey(Member, on_delete=models.PROTECT, related_name="round_places")
     assigned_count = models.PositiveIntegerField(default=0)
     submitted_count = models.PositiveIntegerField(default=0)
+    # The round's candidates whose labels they may have seen before they joined it.
+    barred_ids = models.JSONField(default=list, blank=True)
 
     class Meta:
         ordering = ["id"]

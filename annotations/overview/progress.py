@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from annotations.access import decided_items, figures_are_withheld, visible_disputes
 from annotations.models import Member, Round, RoundRater
+from annotations.rounds.remedies import round_closed_early
 
 
 @dataclass(frozen=True)
@@ -13,7 +14,9 @@ class Progress:
     open_rounds: int
     # The member's own places in open rounds.
     places: list[RoundRater]
-    # None while blindness hides them.
+    # It can be reopened, for as long as nobody sees a result.
+    closed_early: Round | None
+    # None while blindness or `closed_early` hides them.
     disputes: int | None = None
     decided: int | None = None
     bugs: int | None = None
@@ -26,8 +29,8 @@ class Progress:
 def progress_of(member: Member) -> Progress:
     study = member.study
     states = list(study.rounds.values_list("state", flat=True))
-    figures = {}
-    if not figures_are_withheld(member):
+    figures, closed_early = {}, round_closed_early(study)
+    if not (closed_early or figures_are_withheld(member)):
         decided = decided_items(study)
         figures = {"decided": decided.count(), "bugs": decided.bugs_by_project().total()}
         figures["disputes"] = visible_disputes(member).open().count()
@@ -36,5 +39,6 @@ def progress_of(member: Member) -> Progress:
         closed_rounds=states.count(Round.State.CLOSED),
         open_rounds=states.count(Round.State.OPEN),
         places=list(member.round_places.filter(round__state=Round.State.OPEN).select_related("round")),
+        closed_early=closed_early,
         **figures,
     )

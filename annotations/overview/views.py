@@ -4,6 +4,7 @@ from django.shortcuts import render
 from annotations.access import memberships, study_view
 from annotations.models import Member
 from annotations.overview.progress import progress_of
+from annotations.studies.archiving import deletion_of
 from annotations.studies.presets import practice_round
 from annotations.web import page_data
 from bugstudy.accounts.views import signed_in_user
@@ -11,7 +12,13 @@ from bugstudy.accounts.views import signed_in_user
 
 def home(request: HttpRequest) -> HttpResponse:
     members = memberships(signed_in_user(request)).order_by("-study__created_at")
-    return render(request, "studies/home.html", {"members": members})
+    archived = [(each.study, deletion_of(each.study)) for each in members if each.study.archived_at]
+    context = {
+        "members": [each for each in members if not each.study.archived_at],
+        "archived": archived,
+        "is_deleting": any(job and not job.finished_at for _, job in archived),
+    }
+    return render(request, "studies/home.html", context)
 
 
 @study_view()

@@ -18,6 +18,7 @@ from annotations.models import Member, Round, Study
 from annotations.predictions.differences import differences_queue
 from annotations.rounds.closing import round_close
 from annotations.rounds.opening import round_open, round_recount
+from annotations.studies.archiving import study_archived_set
 from annotations.studies.presets import PAPER_PRESET, PRACTICE_PRESET, practice_round, preset_folder
 from annotations.studies.services import free_slug, project_add, study_create
 from bugstudy.accounts.models import User
@@ -34,7 +35,7 @@ FIRST_DAY = datetime(2020, 1, 6, 9, tzinfo=UTC)
 @transaction.atomic
 def practice_get_or_create(*, user: User) -> Study:
     """Each person practises in a copy of their own."""
-    if member := memberships(user).filter(study__preset=PRACTICE_PRESET, is_lead=True).first():
+    if member := memberships(user).filter(study__preset=PRACTICE_PRESET, study__archived_at=None, is_lead=True).first():
         return member.study
     codebook_file = (preset_folder(PAPER_PRESET) / "codebook.yaml").read_bytes()
     study = study_create(slug=free_slug("practice"), name="Practice study", lead=user, codebook_file=codebook_file)
@@ -61,6 +62,14 @@ def practice_get_or_create(*, user: User) -> Study:
     for assignment in round.assignments.filter(rater=model):
         annotation_submit(member=model, assignment_id=assignment.id, answer=answers[assignment.candidate_id])
     return study
+
+
+@transaction.atomic
+def practice_restart(*, member: Member, user: User) -> Study:
+    if member.study.preset != PRACTICE_PRESET:
+        raise Conflict("Only a practice study can be started afresh.")
+    study_archived_set(member=member, is_archived=True)
+    return practice_get_or_create(user=user)
 
 
 @transaction.atomic

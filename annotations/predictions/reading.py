@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 
 from annotations.judgements.answers import Answer
 from annotations.judgements.verdicts import answers_read
-from annotations.models import Assignment, Confidence, Prediction, Round, Study
+from annotations.models import Assignment, Confidence, Prediction, Study
 
 # Stands where a dimension's key would, for whether the item holds a bug. No dimension can take this key.
 INCLUSION = "inclusion"
@@ -53,11 +53,10 @@ def run_predictions(run_ids: Collection[int], candidate_ids: Among = None) -> di
 
 def member_predictions(study: Study, candidate_ids: Among = None) -> dict[str, Predictions]:
     """What members marked as models last answered in closed rounds, by their names."""
-    given = Assignment.objects.filter(
+    given = Assignment.objects.counted().filter(
         _among(candidate_ids),
         rater__study=study,
         rater__is_model=True,
-        round__state=Round.State.CLOSED,
         annotation__verdict__isnull=False,
     )
     fields = "rater__name", "candidate_id", "annotation__verdict_id", "annotation__note", "base_decision_id"

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from annotations.codebooks.changes import proposals_release
@@ -26,8 +27,8 @@ def round_close(*, round: Round, member: Member | None, allow_unfinished: bool =
         raise Conflict(f"{round.name} is not open.")
     # Locking every assignment waits for the submissions under way, and makes later ones see the close.
     assignments = list(round.assignments.select_for_update(no_key=True).values_list("rater_id", "annotation_id"))
-    model_ids = _model_ids(round)
-    annotation_ids = [annotation_id for rater_id, annotation_id in assignments if rater_id not in model_ids]
+    voteless = voteless_ids(round.study_id)
+    annotation_ids = [annotation_id for rater_id, annotation_id in assignments if rater_id not in voteless]
     if (unfinished := sum(not given for given in annotation_ids)) and not allow_unfinished:
         # The count of ratings would measure a hidden share.
         some = "Some" if round.sampling.get("twice_percent") else f"{unfinished:,} of {len(annotation_ids):,}"
@@ -50,8 +51,10 @@ def round_settle(*, round: Round, candidate_ids: Collection[int]) -> None:
         _Settlement(round, ids).save()
 
 
-def _model_ids(round: Round) -> set[int]:
-    return set(Member.objects.filter(study=round.study_id, is_model=True).values_list("id", flat=True))
+def voteless_ids(study_id: int) -> set[int]:
+    """The members whose labels decide nothing: models, and those who were set aside."""
+    voteless = Member.objects.filter(Q(is_model=True) | Q(is_set_aside=True), study=study_id)
+    return set(voteless.values_list("id", flat=True))
 
 
 class _Rating(NamedTuple):
@@ -70,11 +73,11 @@ class _Settlement:
         self.standing = {decision.candidate_id: decision for decision in current.exclude(verdict=None)}
         self.ratings: dict[int, list[_Rating]] = defaultdict(list)
         assignments = round.assignments.filter(candidate__in=candidate_ids).order_by("id")
-        model_ids = _model_ids(round)
+        voteless = voteless_ids(round.study_id)
         for row in assignments.values_list(
             "candidate_id", "rater_id", "annotation__verdict_id", "annotation__is_flagged", "base_decision_id"
         ):
-            self.ratings[row[0]] += [] if row[1] in model_ids else [_Rating(*row[2:])]
+            self.ratings[row[0]] += [] if row[1] in voteless else [_Rating(*row[2:])]
         self.answers = answers_read(
             [rating.verdict_id for group in self.ratings.values() for rating in group]
             + [decision.verdict_id for decision in self.standing.values()]

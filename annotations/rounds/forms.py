@@ -6,9 +6,8 @@ from django import forms
 
 from annotations.codebooks.choices import ANY_STATE, codebook_choices
 from annotations.judgements.current_codebook import codebook_of
-from annotations.models import Member, Round, Study
+from annotations.models import Round, Study
 from annotations.rounds.plans import METHODS, SOURCES, STRATA, Plan
-from annotations.rounds.reassigning import possible_takers
 from annotations.rounds.services import LONGEST_NAME, possible_raters
 from annotations.selection.outcomes import GUESSES
 from annotations.web import choices_set
@@ -90,9 +89,10 @@ class PlanForm(forms.Form):
             names = {other.name.casefold() for other in rounds}
             initial = {"name": next(f"Round {n}" for n in count(1) if f"round {n}" not in names)} | initial
         super().__init__(data, initial=initial, label_suffix="")
+        repeatable = [other for other in rounds if other != round and other.state != Round.State.VOIDED]
         choices_set(
             self,
-            repeat_round_id=[("", "No earlier round"), *((other.id, other.name) for other in rounds if other != round)],
+            repeat_round_id=[("", "No earlier round"), *((other.id, other.name) for other in repeatable)],
             code_ids=codebook_choices(codebook, ANY_STATE),
             only_dimensions=[(each.key, each.name) for each in codebook.dimensions if not each.is_retired],
             rater_ids=list(possible_raters(study).values_list("id", "name")),
@@ -125,16 +125,3 @@ class PlanForm(forms.Form):
         )
         own = {key: data[key] for key in ("name", "seed", "is_training", "shows_suggestions")}
         return own | {"plan": plan, "only_dimensions": data["only_dimensions"] if source == "dimension" else []}
-
-
-class ReassignForm(forms.Form):
-    leaver = forms.ModelChoiceField(Member.objects.none(), label="The unfinished items of", empty_label=None)
-    takers = forms.ModelMultipleChoiceField(Member.objects.none(), label="go to", widget=forms.CheckboxSelectMultiple)
-
-    def __init__(self, data: Any, *, round: Round) -> None:
-        super().__init__(data, label_suffix="")
-        members = round.study.members
-        takers = members.filter(id__in=[taker.id for taker in possible_takers(round)])
-        # A barred taker who is posted anyway gets the service's reason, not "choose a valid choice".
-        self.fields["takers"].queryset = members.all() if self.is_bound else takers  # type: ignore[attr-defined]
-        self.fields["leaver"].queryset = members.filter(round_places__round=round)  # type: ignore[attr-defined]

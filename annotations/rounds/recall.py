@@ -86,9 +86,8 @@ def recall_estimate(round: Round) -> Recall:
     if not missed.size:
         raise Refusal("None of this round's items was decided, so there is nothing to estimate recall from.")
 
-    random_rounds = [
-        other.id for other in study.rounds.all() if "drawn" in other.sampling and Plan.of(other).source == "new"
-    ]
+    standing = study.rounds.exclude(state=Round.State.VOIDED)
+    random_rounds = [other.id for other in standing if "drawn" in other.sampling and Plan.of(other).source == "new"]
     at_random = Q(id__in=Assignment.objects.filter(round__in=random_rounds).values("candidate_id"))
     known, settled = _tally(selected.exclude(at_random))
     found = Sample(*_tally(selected.filter(at_random)), drawn["candidates"] - settled)

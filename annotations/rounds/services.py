@@ -9,6 +9,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 from django.utils.crypto import salted_hmac
+from django.utils.text import get_text_list
 
 from annotations.access import require_role
 from annotations.codebooks.changes import proposals_release
@@ -41,6 +42,15 @@ def round_lock(member: Member, round: Round, state: str) -> Round:
     return round
 
 
+def round_name_checked(study: Study, name: str, round_id: int | None) -> str:
+    name = name_checked(name, "A round's name")
+    if len(name) > LONGEST_NAME or name.casefold() in RESERVED_NAMES:
+        raise Refusal(f"A round's name has up to {LONGEST_NAME} characters, and is neither 'all' nor 'imported'.")
+    if study.rounds.filter(name__iexact=name).exclude(id=round_id or 0).exists():
+        raise Refusal(f"There already is a round named {name!r}.")
+    return name
+
+
 @transaction.atomic
 def round_plan(
     *,
@@ -57,11 +67,7 @@ def round_plan(
     require_role(member, "lead")
     study = study_lock(member.study)
     round = round_lock(member, round, Round.State.PLANNED) if round else Round(study=study)
-    round.name = name_checked(name, "A round's name")
-    if len(round.name) > LONGEST_NAME or round.name.casefold() in RESERVED_NAMES:
-        raise Refusal(f"A round's name has up to {LONGEST_NAME} characters, and is neither 'all' nor 'imported'.")
-    if study.rounds.filter(name__iexact=round.name).exclude(id=round.id).exists():
-        raise Refusal(f"There already is a round named {round.name!r}.")
+    round.name = round_name_checked(study, name, round.id)
     if seed is not None and not 0 <= seed < 2**53:
         raise Refusal("A seed is a whole number of up to 15 digits.")
     round.seed = secrets.randbelow(10**6) if seed is None else seed
@@ -130,6 +136,11 @@ def round_start(*, member: Member, round: Round) -> Round:
     study, plan = round.study, plan_to_run(round)
     _plan_check(round, plan)
     plan.raters_check()
+    if plan.source != "missed" and not study.dimensions.filter(is_retired=False).exists():
+        raise Refusal(
+            "The codebook has no dimension, so bugs would get no labels. Add one on the Codebook page. "
+            "It needs no codes yet: raters can propose them."
+        )
     earlier = study.rounds.filter(id=plan.repeat_round_id).first() if plan.repeat_round_id else None
     if earlier and earlier.state != Round.State.CLOSED:
         raise Refusal(f"{round.name} repeats the items of {earlier.name}. It can open once that has closed.")
@@ -192,20 +203,37 @@ def round_withdraw(*, member: Member, round: Round) -> None:
     round = round_lock(member, round, Round.State.OPEN)
     assignments_lock(round)
     begun = round.assignments.filter(Q(revisions__isnull=False) | Q(draft__isnull=False))
-    if begun.exists() or round.suggestion_sightings.exists():
+    if round.sampling.get("continues"):
+        raise Refusal(f"{round.name} goes on with an earlier round's items, so it has no plan to go back to. Close it.")
+    if begun.exists() or round.suggestion_sightings.exists() or round.handovers.filter(draft__isnull=False).exists():
         raise Refusal(f"Raters have begun {round.name}. To end it early, close it.")
     round.assignments.all().delete()
     round.raters.all().delete()
+    round.handovers.all().delete()
     round.strata.all().delete()
     round.state, round.opened_at, round.sampling = Round.State.PLANNED, None, Plan.of(round).to_json()
     round.save()
     proposals_release(study=round.study)
 
 
+def draft_writers(round: Round, *, only_changes: bool = False) -> str:
+    """The names of those with a draft, or with a draft that changes a submitted answer."""
+    drafts = round.assignments.filter(draft__isnull=False, rater__is_set_aside=False)
+    drafts = drafts.exclude(annotation=None) if only_changes else drafts
+    return str(get_text_list(sorted(set(drafts.values_list("rater__name", flat=True))), "and"))
+
+
 @transaction.atomic
-def round_finish(*, member: Member, round: Round, allow_unfinished: bool = False) -> None:
+def round_finish(
+    *, member: Member, round: Round, allow_unfinished: bool = False, allow_unsubmitted: bool = False
+) -> None:
     """Close the round, and put on record what was rated. None of that could be told while it was open."""
     round = round_lock(member, round, Round.State.OPEN)
+    assignments_lock(round)
+    if not allow_unsubmitted and (names := draft_writers(round, only_changes=True)):
+        raise Refusal(
+            f"Changes by {names} are not submitted, so their earlier answers would count. Wait, or close anyway."
+        )
     round_close(round=round, member=member, allow_unfinished=allow_unfinished)
     counts = list(round.assignments.values_list("candidate_id").annotate(Count("id"), Count("annotation_id")))
     by_ratings = Counter(submitted for _, _, submitted in counts)

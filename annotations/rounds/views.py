@@ -1,30 +1,33 @@
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import Count, Sum
+from django.db import transaction
+from django.db.models import Count, Q, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
 from annotations.access import figures_guard, study_view, visible_disputes
-from annotations.models import Assignment, Member, Round, RoundRater
+from annotations.models import Assignment, Member, Remedy, Round, RoundRater
 from annotations.rounds import services
-from annotations.rounds.forms import PlanForm, ReassignForm
+from annotations.rounds.forms import PlanForm
 from annotations.rounds.plans import counts_are_hidden
 from annotations.rounds.pools import candidates_eligible, candidates_repeated, population_size
-from annotations.rounds.reassigning import round_reassign
+from annotations.rounds.reassigning import assignments_to_pass_on, takers_of
 from annotations.rounds.recall import recall_estimate
+from annotations.rounds.remedies import has_work_left, reopening_obstacle, round_closed_early
+from annotations.rounds.splits import items_under_old_codes, split_items_queue, splits_during
 from annotations.rounds.wording import plan_summary, sampling_paragraph
 from annotations.web import refusal_shown
 from bugstudy.errors import Refusal
 from bugstudy.wording import counted
 
 
-def _round(member: Member, round_id: int) -> Round:
+def round_or_404(member: Member, round_id: int) -> Round:
     return get_object_or_404(member.study.rounds, id=round_id)
 
 
-def _to_round(member: Member, round: Round) -> HttpResponse:
+def to_round(member: Member, round: Round) -> HttpResponse:
     return redirect("round", member.study.slug, round.id)
 
 
@@ -66,49 +69,78 @@ def rounds(request: HttpRequest, member: Member) -> HttpResponse:
 
 @study_view("lead")
 def plan(request: HttpRequest, member: Member, round_id: int | None = None) -> HttpResponse:
-    round = None if round_id is None else _round(member, round_id)
+    round = None if round_id is None else round_or_404(member, round_id)
     if round and round.state != Round.State.PLANNED:
         messages.error(request, f"{round.name} has been opened, so its plan can no longer change.")
-        return _to_round(member, round)
+        return to_round(member, round)
     initial: dict[str, Any] = {key: request.GET[key] for key in ("name", "source", "method") if key in request.GET}
     initial |= {key: request.GET.getlist(key) for key in ("code_ids", "only_dimensions")}
     form = PlanForm(request.POST or None, study=member.study, round=round, initial=initial)
     if form.is_valid():
         with refusal_shown(form):
-            return _to_round(member, services.round_plan(member=member, round=round, **form.arguments()))
+            return to_round(member, services.round_plan(member=member, round=round, **form.arguments()))
     return render(request, "rounds/plan.html", {"form": form, "round": round})
 
 
 @require_GET
 @study_view()
 def detail(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
-    round = _round(member, round_id)
-    context = {"round": round, "summary": plan_summary(round), "paragraph": sampling_paragraph(round)}
+    round = round_or_404(member, round_id)
+    context: dict[str, Any] = {"round": round, "summary": plan_summary(round), "paragraph": sampling_paragraph(round)}
     if round.state == Round.State.PLANNED:
         return render(request, "rounds/planned.html", context | _forecast(round))
     places = list(round.raters.select_related("member"))
     context |= {
         "raters": [_rater_row(round, place) for place in places],
         "rates_here": any(place.member == member for place in places),
-        "is_unfinished": any(place.submitted_count < place.assigned_count for place in places),
+        "is_unfinished": any(_has_work(place) for place in places),
         "is_untouched": not any(place.submitted_count for place in places),
+        "splits": splits_during(round),
+        "remedies": Remedy.objects.filter(Q(round=round) | Q(sequel=round)).select_related("round", "sequel"),
     }
-    if round.state == Round.State.OPEN:
-        context["reassign_form"] = ReassignForm(None, round=round) if member.is_lead else None
-    else:
-        disputes = visible_disputes(member).filter(round=round)
-        context["disputes"] = disputes.aggregate(all=Count("id"), settled=Count("closed_at"))
-        try:
-            figures_guard(member.study)
-            context["recall"] = recall_estimate(round) if round.sampling.get("source") == "missed" else None
-        except Refusal as refusal:
-            context["no_figures"] = str(refusal)
+    if round.state == Round.State.OPEN and member.is_lead:
+        context |= _choices_while_open(round, context["raters"])
+    elif round.state == Round.State.CLOSED:
+        context |= _outcome(member, round, is_asked="results" in request.GET)
     return render(request, "rounds/detail.html", context)
+
+
+def _has_work(place: RoundRater) -> bool:
+    return place.submitted_count < place.assigned_count and not place.member.is_set_aside
+
+
+def _choices_while_open(round: Round, raters: list[dict[str, Any]]) -> dict[str, Any]:
+    leavers = [row for row in raters if assignments_to_pass_on(round, row["member"]).exists()]
+    return {
+        "drafters": services.draft_writers(round),
+        "correctors": services.draft_writers(round, only_changes=True),
+        "leavers": sorted(leavers, key=lambda row: not row["is_stuck"]),
+        "takers": takers_of(round) if leavers else [],
+    }
+
+
+def _outcome(member: Member, round: Round, *, is_asked: bool) -> dict[str, Any]:
+    """Showing a figure ends the chance to reopen, so this page shows none unasked while that chance lasts."""
+    is_recall, obstacle = round.sampling.get("source") == "missed", reopening_obstacle(round)
+    context: dict[str, Any] = {"obstacle": obstacle, "has_sequel": round.remedies.exclude(sequel=None).exists()}
+    is_asked = is_asked or (is_recall and not has_work_left(round))
+    if not is_asked and (not obstacle or round_closed_early(member.study)):
+        return context | {"holds_results_back": True}
+    context["obstacle"] = obstacle or "This page shows its results."
+    disputes = visible_disputes(member).filter(round=round)
+    context["disputes"] = disputes.aggregate(all=Count("id"), settled=Count("closed_at"))
+    try:
+        figures_guard(member.study)
+        context["split_count"] = items_under_old_codes(round).count() if member.is_lead else 0
+        context["recall"] = recall_estimate(round) if is_recall else None
+    except Refusal as refusal:
+        context["no_figures"] = str(refusal)
+    return context
 
 
 def _rater_row(round: Round, place: RoundRater) -> dict[str, Any]:
     can_rate = place.member.is_rater and not place.member.has_left
-    is_stuck = round.state == Round.State.OPEN and not can_rate and place.submitted_count < place.assigned_count
+    is_stuck = round.state == Round.State.OPEN and not can_rate and assignments_to_pass_on(round, place.member).exists()
     return {"member": place.member, "is_stuck": is_stuck} | _progress(
         round, place.submitted_count, place.assigned_count
     )
@@ -144,54 +176,44 @@ def schedule(request: HttpRequest, member: Member) -> HttpResponse:
 @require_POST
 @study_view("lead")
 def start(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
-    round = _round(member, round_id)
+    round = round_or_404(member, round_id)
     with refusal_shown(request):
         items = services.round_start(member=member, round=round).sampling["drawn"]["items"]
         messages.success(request, f"{round.name} is open, with {counted(items, 'item')}.")
-    return _to_round(member, round)
+    return to_round(member, round)
 
 
 @require_POST
 @study_view("lead")
 def close(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
-    round = _round(member, round_id)
+    round = round_or_404(member, round_id)
+    allowed = {name: name in request.POST for name in ("allow_unfinished", "allow_unsubmitted")}
     with refusal_shown(request):
-        services.round_finish(member=member, round=round, allow_unfinished="allow_unfinished" in request.POST)
+        with transaction.atomic():
+            services.round_finish(member=member, round=round, **allowed)
+            if "review_splits" in request.POST:
+                split_items_queue(member=member, round=round)
         messages.success(request, f"{round.name} is closed. Agreements are decided, and differences are queued.")
-        if round.sampling.get("source") != "missed":
+        # A look at the kappa would end the chance to reopen.
+        if round.sampling.get("source") != "missed" and not has_work_left(round):
             return redirect("round-agreement", member.study.slug, round.id)
-    return _to_round(member, round)
+    return to_round(member, round)
 
 
 @require_POST
 @study_view("lead")
 def withdraw(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
-    round = _round(member, round_id)
+    round = round_or_404(member, round_id)
     with refusal_shown(request):
         services.round_withdraw(member=member, round=round)
-    return _to_round(member, round)
+    return to_round(member, round)
 
 
 @require_POST
 @study_view("lead")
 def delete(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
-    round = _round(member, round_id)
+    round = round_or_404(member, round_id)
     with refusal_shown(request):
         services.round_delete(member=member, round=round)
         return redirect("rounds", member.study.slug)
-    return _to_round(member, round)
-
-
-@require_POST
-@study_view("lead")
-def reassign(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
-    round = _round(member, round_id)
-    form = ReassignForm(request.POST, round=round)
-    with refusal_shown(request):
-        if not form.is_valid():
-            raise Refusal("Choose whose items to pass on, and one or more raters to take them.")
-        _, stuck = round_reassign(member=member, round=round, **form.cleaned_data)
-        # No counts: they would measure a hidden share.
-        rest = " Those that the takers already have stayed: nobody rates an item twice." * bool(stuck)
-        messages.success(request, f"The unfinished items of {form.cleaned_data['leaver']} were passed on.{rest}")
-    return _to_round(member, round)
+    return to_round(member, round)

@@ -18,7 +18,7 @@ NOUNS = {
 
 def sampling_shown(round: Round) -> dict[str, Any]:
     """`Round.sampling` without what raters may not know before the close."""
-    hidden = () if round.state == Round.State.CLOSED else ("twice_percent", "code_ids", "reassigned")
+    hidden = () if round.closed_at else ("twice_percent", "code_ids", "reassigned")
     return {key: value for key, value in round.sampling.items() if key not in hidden}
 
 
@@ -32,6 +32,8 @@ def _noun(round: Round, plan: Plan) -> str:
 
 def plan_summary(round: Round) -> str:
     """One line, fit for anyone at any time."""
+    if round.sampling.get("continues"):
+        return "The unfinished items of an earlier round"
     if "source" not in round.sampling:
         return "Labels from imported files" if round.is_imported else "A fixed set of items, not a random sample"
     plan = Plan.of(round)

@@ -46,7 +46,7 @@ def _study_store(slug: str, name: str, lead: User, codebook: CodebookFile) -> St
     if Study.objects.filter(slug=slug).exists():
         raise Refusal(f"There already is a study {slug!r}. Choose another name.")
     study = Study.objects.create(slug=slug, name=name_checked(name, "A study's name"))
-    study.members.create(user=lead, name=lead.username, is_lead=True, is_rater=True, is_adjudicator=True)
+    study.members.create(user=lead, name=lead.shown_name, is_lead=True, is_rater=True, is_adjudicator=True)
     codebook_store(study=study, file=codebook)
     if not study.exclusion_reasons.exists():
         study.exclusion_reasons.create(name="Not a bug")

@@ -2,10 +2,12 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
 
 from annotations.access import study_view
 from annotations.codebooks.files import LARGEST_FILE
 from annotations.models import Member
+from annotations.studies.archiving import study_archived_set, study_deletion_start
 from annotations.studies.editing import study_edit, study_start
 from annotations.text import LONGEST_NAME
 from annotations.web import refusal_shown
@@ -56,3 +58,21 @@ def settings(request: HttpRequest, member: Member) -> HttpResponse:
             messages.success(request, "The settings are saved.")
             return redirect("study-settings", member.study.slug)
     return render(request, "studies/settings.html", {"form": form})
+
+
+@require_POST
+@study_view("lead")
+def archive(request: HttpRequest, member: Member) -> HttpResponse:
+    is_archived = "restore" not in request.POST
+    study_archived_set(member=member, is_archived=is_archived)
+    messages.success(request, f"{member.study} is {'archived' if is_archived else 'restored'}.")
+    return redirect("home" if is_archived else member.study)
+
+
+@study_view("lead")
+def delete(request: HttpRequest, member: Member) -> HttpResponse:
+    if request.method == "POST":
+        with refusal_shown(request):
+            study_deletion_start(member=member, confirmation=request.POST.get("confirmation", ""))
+            return redirect("home")
+    return render(request, "studies/delete.html")

@@ -49,7 +49,7 @@ def knows_hidden_decisions(member: Member) -> bool:
 
 def labelled_keys(candidate: Candidate) -> set[str]:
     """The dimensions in which the item already has a label: a decision's, or a rater's in a closed round."""
-    rated = candidate.assignments.filter(round__state=Round.State.CLOSED).values_list("annotation__verdict", flat=True)
+    rated = candidate.assignments.counted().values_list("annotation__verdict", flat=True)
     answers = answers_read([*rated, candidate.decision.verdict_id if candidate.decision else None])
     return {key for answer in answers.values() for bug in answer.bugs for key in bug}
 

@@ -68,7 +68,7 @@ def invitation_accept(*, secret: str, user: User) -> Member:
     if member is None:
         # An imported rater of the same name is another person.
         taken = set(study.members.values_list("name", flat=True))
-        names = (user.username if n == 1 else f"{user.username} ({n})" for n in count(1))
+        names = (user.shown_name if n == 1 else f"{user.shown_name} ({n})" for n in count(1))
         member = Member(study=study, user=user, name=next(name for name in names if name not in taken))
     member.has_left = False
     roles_give(member, invitation.roles)

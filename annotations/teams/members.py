@@ -27,6 +27,8 @@ def roles_text(roles: Collection[str]) -> str:
 
 
 def roles_give(member: Member, roles: Collection[str]) -> None:
+    if member.is_set_aside and {"rater", "adjudicator"} & set(roles):
+        raise Refusal(f"The labels of {member} are set aside, so new ones would not count. A lead can undo that.")
     for role in ROLES:
         setattr(member, f"is_{role}", role in roles)
 

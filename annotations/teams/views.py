@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.text import get_text_list
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
@@ -18,11 +19,14 @@ from annotations.access import study_view
 from annotations.models import Member, PasswordReset, Round, RoundRater
 from annotations.teams import invitations, passwords
 from annotations.teams.members import ROLES, member_model_set, member_remove, member_roles_set, roles_of, roles_text
+from annotations.teams.names import name_follow
 from annotations.web import page_of, refusal_shown
 from bugstudy.accounts.models import User
 from bugstudy.accounts.views import sign_in, signed_in_user
 
 RESET_NOTICE_LASTS = timedelta(days=30)
+# The tick beside the roles that marks a member as a model.
+MODEL = "model"
 
 
 class InvitationForm(forms.Form):
@@ -47,13 +51,40 @@ class AccountForm(UserCreationForm):
         help_texts = {"username": "Your colleagues see it beside your labels. Letters, digits and @ . + - _"}
 
 
+class NameForm(forms.ModelForm):
+    class Meta:
+        model = User
+        fields = ["first_name", "username"]
+        labels = {"first_name": "Name"}
+        help_texts = {
+            "first_name": "It stands beside your labels in all your studies. If empty, your username does.",
+            "username": "For signing in. Letters, digits and @ . + - _",
+        }
+
+    def clean_username(self) -> str:
+        username: str = self.cleaned_data["username"]
+        if User.objects.filter(username__iexact=username).exclude(id=self.instance.id).exists():
+            raise forms.ValidationError("Another account has that username.")
+        return username
+
+
 def _colleague(member: Member, member_id: int) -> Member:
     return get_object_or_404(member.study.members, id=member_id)
 
 
+def _can_hold_roles(member: Member) -> bool:
+    return bool(member.user_id) and not member.has_left
+
+
+def _row(member: Member) -> dict[str, Any]:
+    roles, is_active = roles_of(member), _can_hold_roles(member)
+    ticks = [*(roles if is_active else []), *([MODEL] if member.is_model else [])]
+    return {"member": member, "roles": roles, "is_active": is_active, "ticks": " ".join(ticks)}
+
+
 def _team_page(request: HttpRequest, member: Member, **context: Any) -> HttpResponse:
     study = member.study
-    everyone = [{"member": each, "roles": roles_of(each)} for each in study.members.order_by("has_left", "id")]
+    everyone = list(map(_row, study.members.order_by("has_left", "id")))
     unfinished = RoundRater.objects.filter(
         round__study=study, round__state=Round.State.OPEN, submitted_count__lt=F("assigned_count")
     )
@@ -101,15 +132,22 @@ def revoke(request: HttpRequest, member: Member, invitation_id: int) -> HttpResp
 
 @require_POST
 @study_view("lead")
-def roles(request: HttpRequest, member: Member, member_id: int) -> HttpResponse:
-    colleague = _colleague(member, member_id)
-    given = request.POST.getlist("roles")
+def roles(request: HttpRequest, member: Member) -> HttpResponse:
+    """Only rows that differ from what the page showed are saved, so an old page undoes no colleague's change."""
+    changed = [
+        (colleague, ticks)
+        # Their own row comes last, because the lead may be giving up that role.
+        for colleague in sorted(member.study.members.all(), key=lambda each: each == member)
+        if (shown := request.POST.get(f"shown-{colleague.id}")) is not None
+        and (ticks := set(request.POST.getlist(f"roles-{colleague.id}"))) != set(shown.split())
+    ]
     with refusal_shown(request), transaction.atomic():
-        # First, because the lead may be giving up that role.
-        member_model_set(member=member, colleague=colleague, is_model="is_model" in request.POST)
-        if given or (colleague.user_id and not colleague.has_left):
-            member_roles_set(member=member, colleague=colleague, roles=given)
-        messages.success(request, f"The changes to {colleague} are saved.")
+        for colleague, ticks in changed:
+            member_model_set(member=member, colleague=colleague, is_model=MODEL in ticks)
+            if _can_hold_roles(colleague):
+                member_roles_set(member=member, colleague=colleague, roles=ticks - {MODEL})
+        names = get_text_list([colleague.name for colleague, _ in changed], "and")
+        messages.success(request, f"The changes to {names} are saved." if changed else "Nothing was changed.")
     return redirect("team", member.study.slug)
 
 
@@ -141,6 +179,17 @@ def reset(request: HttpRequest, member: Member, member_id: int) -> HttpResponse:
     secret = passwords.password_reset_create(member=member, colleague=colleague)
     link = request.build_absolute_uri(reverse("password-reset", args=[secret]))
     return _team_page(request, member, link=link, purpose=f"lets {colleague} choose a new password, within a day")
+
+
+def own_name(request: HttpRequest) -> HttpResponse:
+    user = signed_in_user(request)
+    form = NameForm(request.POST or None, instance=User.objects.get(id=user.id), label_suffix="")
+    if form.is_valid():
+        with refusal_shown(form), transaction.atomic():
+            name_follow(user=form.save())
+            messages.success(request, f"Your name is saved. Sign in as {form.instance.username}.")
+            return redirect("home")
+    return render(request, "teams/name.html", {"form": form})
 
 
 @login_not_required

@@ -8,6 +8,10 @@ class User(AbstractUser):
     # The values of the `Permission`s that the owner has given.
     allowed = models.JSONField(default=list, blank=True)
 
+    @property
+    def shown_name(self) -> str:
+        return self.get_full_name() or self.username
+
 
 class SignInLink(models.Model):
     user = models.ForeignKey(User, on_delete=models.CASCADE, related_name="sign_in_links")

@@ -3,13 +3,24 @@
 from collections.abc import Callable, Iterable
 
 from findings.replication.contents import Contents, PackageFile
-from findings.replication.methods import estimates, evidence, measured, models, rating, screening, selection, settling
+from findings.replication.methods import (
+    estimates,
+    evidence,
+    measured,
+    models,
+    rating,
+    remedies,
+    screening,
+    selection,
+    settling,
+)
 
 # The paragraphs of the methods, in order, as plain text. A topic with nothing to say gives none.
 TOPICS: list[Callable[[Contents], Iterable[str]]] = [
     selection.paragraphs,
     screening.paragraphs,
     rating.paragraphs,
+    remedies.paragraphs,
     evidence.paragraphs,
     settling.paragraphs,
     measured.paragraphs,

@@ -15,16 +15,19 @@ from annotations.suggestions.selectors import rounds_with_suggestions
 from findings.predictions.records import OUTSIDE_OPEN_ROUNDS, model_records_withhold
 from findings.replication.samples import OF_CLOSED_DRAWS, sample_records_withhold
 from findings.replication.sections import FILE_FIELDS, FORMAT, ITEM_DATES, ITEM_FIELDS, SECTIONS, STUDY_FIELDS
+from findings.replication.withdrawn import OF_NO_REOPENED_ROUND, decision_links_cut
 from scrapers.models import ChangedFile, Item
 
 Records = dict[str, Any]
 
 WITHHELD = "Withheld for review."
 ONLY = {
-    "rounds": Q(state=Round.State.CLOSED),
-    "assignments": Q(round__state=Round.State.CLOSED),
+    "rounds": Q(closed_at__isnull=False),
+    "assignments": Q(round__closed_at__isnull=False),
+    "seen_evidence": Q(round__state=Round.State.CLOSED),
     # The revision that stood at the close.
-    "annotations": Q(assignment__round__state=Round.State.CLOSED, assignment__annotation=F("id")),
+    "annotations": Q(assignment__round__closed_at__isnull=False, assignment__annotation=F("id")),
+    **OF_NO_REOPENED_ROUND,
     **OUTSIDE_OPEN_ROUNDS,
     **OF_CLOSED_DRAWS,
 }
@@ -32,7 +35,7 @@ ONLY = {
 
 def pseudonyms_of(study: Study) -> dict[str, str]:
     """By each member's own name. They stay the same from one package to the next while the raters do."""
-    closed = Assignment.objects.filter(round__study=study, round__state=Round.State.CLOSED)
+    closed = Assignment.objects.filter(round__study=study, round__closed_at__isnull=False)
     rater_ids = set(closed.values_list("rater_id", flat=True).distinct())
     counts: Counter[str] = Counter()
     pseudonyms = {}
@@ -50,6 +53,7 @@ def study_records(study: Study, *, anonymous: bool) -> Records:
     for name, section in SECTIONS.items():
         rows = section.model._base_manager.filter(ONLY.get(name, Q()), **{section.to_study: study})
         records[name] = list(rows.order_by("pk").values("id", *section.fields, *section.late))
+    decision_links_cut(records)
     verdict_ids = (row["verdict_id"] for name in ("annotations", "decisions", "predictions") for row in records[name])
     records["verdicts"] = [{"id": id} | answer.to_json() for id, answer in sorted(answers_read(verdict_ids).items())]
     records["items"] = _items(study)
@@ -96,7 +100,7 @@ def item_day(records: Records, item: dict[str, Any]) -> date | None:
 def _items(study: Study) -> list[dict[str, Any]]:
     """What names each item, and what the tables need of it. Its text belongs to its authors, and stays with them."""
     files = defaultdict(list)
-    decided = ChangedFile.objects.filter(item__candidates__study=study, item__candidates__decision__isnull=False)
+    decided = ChangedFile.objects.filter(item__in=study.candidates.with_decision().values("item"))
     for item_id, *values in decided.order_by("id").values_list("item_id", *FILE_FIELDS):
         files[item_id].append(values)
     items = Item.objects.filter(candidates__study=study).order_by("id")
@@ -135,7 +139,7 @@ def _anonymise(records: Records) -> None:
             record["applied_at"] = record["applied_at"][:10] + "T00:00:00+00:00"
     for annotation in records["annotations"]:
         annotation.update(note="", support=[])
-    for row in (*records["candidates"], *records["decisions"], *records["disputes"]):
+    for row in (*records["candidates"], *records["decisions"], *records["disputes"], *records["remedies"]):
         if row["reason"] and not (row.get("raters_differ") or row.get("is_undone")):
             row["reason"] = WITHHELD
 

@@ -40,7 +40,7 @@ class Section:
 
 # In the order of loading. Items and verdicts have forms of their own, and come just before they are needed.
 SECTIONS = {
-    "members": Section(models.Member, "study", "name is_model"),
+    "members": Section(models.Member, "study", "name is_model is_set_aside"),
     "projects": Section(models.Project, "study", "name since until selected_at selection_record"),
     "exclusion_reasons": Section(models.ExclusionReason, "study", "name is_retired"),
     "dimensions": Section(
@@ -85,6 +85,9 @@ SECTIONS = {
         models.Annotation,
         "assignment__round__study",
         "assignment_id revision verdict_id note support is_flagged source_import_id created_at",
+    ),
+    "remedies": Section(
+        models.Remedy, "study", "kind round_id sequel_id member_id reason item_count rating_count created_at"
     ),
     "seen_evidence": Section(
         models.SeenEvidence, "round__study", "round_id candidate_id has_description has_discussion has_patch"

@@ -9,6 +9,7 @@ from bugstudy.analysis.codebook import Codebook
 from bugstudy.analysis.renderers import csv_text
 from findings.replication.records import Records
 from findings.replication.sections import SECTIONS
+from findings.replication.withdrawn import counted_assignments
 from scrapers.models import item_link, item_reference
 
 
@@ -50,6 +51,7 @@ class Sheets:
 
     def annotations(self) -> str:
         """Under the codebook that each round closed with, which is what its kappa goes by."""
+        counted = {row["id"]: row for row in counted_assignments(self.records)}
         cells = {round["id"]: self._cells(Codebook.from_json(round["codebook"])) for round in self.records["rounds"]}
         rows = (
             [
@@ -60,7 +62,7 @@ class Sheets:
                 annotation["note"],
             ]
             for annotation in self.records["annotations"]
-            for assignment in [self.by_id["assignments"][annotation["assignment_id"]]]
+            if (assignment := counted.get(annotation["assignment_id"]))
             for verdict in self._verdict(annotation["verdict_id"], cells[assignment["round_id"]])
         )
         return as_csv([*self.place_header, "round", "rater", *self.verdict_header, "note"], rows)

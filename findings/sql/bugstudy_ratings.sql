@@ -1,4 +1,4 @@
--- Each rater's submitted labels in closed rounds. An excluded item has one row, with no bug.
+-- Each rater's submitted labels in closed rounds, unless set aside. An excluded item has one row, with no bug.
 SELECT
   study.slug AS study,
   rated_in.name AS round,
@@ -22,7 +22,7 @@ SELECT
 FROM annotations_assignment assignment
 JOIN annotations_round rated_in ON rated_in.id = assignment.round_id AND rated_in.state = 'closed'
 JOIN annotations_study study ON study.id = rated_in.study_id
-JOIN annotations_member rater ON rater.id = assignment.rater_id
+JOIN annotations_member rater ON rater.id = assignment.rater_id AND NOT rater.is_set_aside
 JOIN annotations_annotation annotation ON annotation.id = assignment.annotation_id
 JOIN annotations_verdict verdict ON verdict.id = annotation.verdict_id
 LEFT JOIN annotations_exclusionreason exclusion ON exclusion.id = verdict.exclusion_id

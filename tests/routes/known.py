@@ -22,7 +22,7 @@ ROUTES = {
     "signed in": listed(
         "",
         """. status/ accounts/sign-out/ accounts/password/ accounts/tokens/ accounts/tokens/<token_id>/revoke/
-        practice/ new-study/ paper/ import/ import/file/<token>/ import/package/ api/v1/studies/""",
+        your-name/ practice/ new-study/ paper/ import/ import/file/<token>/ import/package/ api/v1/studies/""",
     ),
     "owner": listed("permissions/", ". accounts/ evidence/"),
     "member": listed(
@@ -61,7 +61,8 @@ ROUTES = {
     "adjudicator or lead": [STUDY + "items/<candidate_id>/reopen/"],
     "lead": listed(
         STUDY,
-        """settings/ finish-practice/ collect/projects/new/ collect/projects/<project_id>/
+        """settings/archive/ settings/delete/ restart-practice/
+        settings/ finish-practice/ collect/projects/new/ collect/projects/<project_id>/
         collect/projects/<project_id>/delete/ collect/scrape/ collect/fetch/ collect/jobs/<job_id>/cancel/
         collect/jobs/<job_id>/resume/ collect/jobs/<job_id>/dismiss/
         collect/candidates/<candidate_id>/remove/
@@ -71,11 +72,13 @@ ROUTES = {
         codebook/measured/<dimension_id>/ codebook/reasons/new/ codebook/reasons/<reason_id>/ rounds/new/
         rounds/schedule/ rounds/<round_id>/edit/ rounds/<round_id>/open/ rounds/<round_id>/close/
         rounds/<round_id>/withdraw/ rounds/<round_id>/delete/ rounds/<round_id>/reassign/
+        rounds/<round_id>/reopen/ rounds/<round_id>/void/ rounds/<round_id>/continue/ rounds/<round_id>/rename/
+        rounds/<round_id>/review-splits/ rounds/set-aside/<member_id>/
         agreement/suggestions/train/ findings/claims/new/ findings/claims/<claim_id>/remove/
         findings/claims/<claim_id>/edit/ import/
         findings/estimates/draw/ findings/estimates/rate/ findings/estimates/eras/ findings/repeat/
         import/file/<token>/ import/fetch/ import/<import_id>/ import/<import_id>/undo/ team/invite/
-        team/invitations/<invitation_id>/revoke/ team/<member_id>/roles/ team/<member_id>/remove/
+        team/invitations/<invitation_id>/revoke/ team/roles/ team/<member_id>/remove/
         team/<member_id>/reset-password/
         agreement/models/new/ agreement/models/differences/ agreement/models/jobs/<job_id>/cancel/
         agreement/models/jobs/<job_id>/resume/""",

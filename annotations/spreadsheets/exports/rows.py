@@ -114,7 +114,7 @@ class RowWriter:
         raters = {member.id: member for member in self.study.members.all()}
         fields = ["annotation__verdict_id", "annotation__note", "annotation__created_at"]
         for round in self.study.rounds.filter(state=Round.State.CLOSED).order_by("opened_at", "id"):
-            given = Assignment.objects.filter(round=round, annotation__verdict__isnull=False)
+            given = Assignment.objects.counted().filter(round=round, annotation__verdict__isnull=False)
 
             def who(rater_id: int, is_selected: bool, round: Round = round) -> Row:
                 return [round.name, raters[rater_id].name, flag(raters[rater_id].is_model), flag(is_selected)]

@@ -12,6 +12,7 @@ from findings.agreement.selectors import ALL_ROUNDS
 from findings.replication.contents import Agreement, Contents
 from findings.replication.methods.phrases import listed
 from findings.replication.records import Records, rounds_as_run
+from findings.replication.withdrawn import counted_assignments
 from findings.tables.collection import Window
 
 
@@ -19,12 +20,14 @@ def paragraphs(contents: Contents) -> Iterator[str]:
     yield " ".join(_rating(contents.records, contents.agreement, contents.agreement_without_training))
 
 
-def raters_by_item(records: Records, round_id: int | None = None) -> dict[int, set[int]]:
+def raters_by_item(
+    records: Records, round_id: int | None = None, *, with_withdrawn: bool = False
+) -> dict[int, set[int]]:
     """Those whose ratings count in agreement: people and, in the practice study, its model."""
     members = {row["id"] for row in records["members"] if records["study"]["is_synthetic"] or not row["is_model"]}
     given = {row["id"] for row in records["annotations"] if row["verdict_id"]}
     raters = defaultdict(set)
-    for assignment in records["assignments"]:
+    for assignment in records["assignments"] if with_withdrawn else counted_assignments(records):
         if (
             assignment["annotation_id"] in given
             and assignment["rater_id"] in members

@@ -74,7 +74,7 @@ def _apart_from_additions(
 def _adjudicators(records: Records, adjudicated: list[dict[str, Any]]) -> Iterator[str]:
     who = counted(len({decision["member_id"] for decision in adjudicated}), "adjudicator")
     yield f"Adjudication was by {who}, with a written reason each time."
-    raters = raters_by_item(records)
+    raters = raters_by_item(records, with_withdrawn=True)
     others = [decision for decision in adjudicated if decision["member_id"] not in raters[decision["candidate_id"]]]
     if own := len(adjudicated) - len(others):
         yield f"In {own:,} of these cases the adjudicator had also rated the item."

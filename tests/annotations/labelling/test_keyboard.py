@@ -82,7 +82,8 @@ def test_type_ahead_several_bugs_note_pin_flag_and_going_back(team, open_page):
 
 def test_skip_duplicate_and_a_fix_outside_the_study(team, open_page):
     first, second = candidates = team.candidates(2)
-    Item.objects.create(kind="pull_request", repository=first.item.repository, number=77, title="Mend", body="The cure")
+    scraped = {"repository": first.item.repository, "scraped_at": first.item.scraped_at}
+    Item.objects.create(kind="pull_request", number=77, title="Mend", body="The cure", **scraped)
     page = start(team, open_page, candidates)
     page.keyboard.type(">")
     expect(page.get_by_role("heading", name="Fix fault 2")).to_be_visible()

@@ -126,7 +126,7 @@ def test_a_leavers_unfinished_items_pass_on_without_their_drafts(team):
     member_remove(member=team.lead, colleague=team.rater_b)
     lead, url = team.client(team.lead), f"/studies/compilers/rounds/{round.id}/"
     assert "Can no longer rate" in lead.get(url).text
-    with pytest.raises(Refusal, match="nobody rates one twice"):
+    with pytest.raises(Refusal, match="nobody rates an item twice"):
         round_reassign(member=team.lead, round=round, leaver=team.rater_b, takers=[team.rater_a])
 
     lead.post(url + "reassign/", {"leaver": team.rater_b.id, "takers": [team.rater_a.id, newcomer.id]})
@@ -147,7 +147,8 @@ def test_nobody_joins_a_round_whose_earlier_labels_they_could_read(team):
     team.decide(*[team.answer()] * 3)
     third = team.member("rater-c", is_rater=True)
     round = opened(team, [team.rater_a, team.rater_b, third], source="decided")
-    with pytest.raises(Refusal, match="lead cannot join"):
+    team.client(team.lead).get("/studies/compilers/items/")
+    with pytest.raises(Refusal, match="lead may have seen the earlier labels or the discussion of 3 items"):
         round_reassign(member=team.lead, round=round, leaver=third, takers=[team.lead])
     assert round_reassign(member=team.lead, round=round, leaver=third, takers=[team.rater_a, team.rater_b]) == (2, 0)
 
@@ -157,13 +158,14 @@ def test_a_lead_who_reset_a_raters_password_cannot_join_their_round(team):
     round = opened(team)
     secret = password_reset_create(member=team.lead, colleague=team.rater_a)
     password_reset_redeem(secret=secret, password="a long new phrase")
-    with pytest.raises(Refusal, match="lead cannot join"):
+    with pytest.raises(Refusal, match="lead made a link that opened the account of rater-a"):
         round_reassign(member=team.lead, round=round, leaver=team.rater_b, takers=[team.lead])
 
 
-def test_nobody_joins_a_round_whose_items_the_team_has_discussed(team):
+def test_nobody_joins_a_round_whose_discussion_they_have_read(team):
     [candidate] = team.candidates(1)
     round = opened(team)
     remark_add(candidate=candidate, member=team.adjudicator, text="Surely a typo.")
-    with pytest.raises(Refusal, match="lead cannot join"):
+    team.client(team.lead).get(f"/studies/compilers/items/{candidate.id}/")
+    with pytest.raises(Refusal, match="lead may have seen"):
         round_reassign(member=team.lead, round=round, leaver=team.rater_b, takers=[team.lead])

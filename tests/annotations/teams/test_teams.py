@@ -81,7 +81,8 @@ def test_who_leaves_loses_access_keeps_their_labels_and_can_come_back(team):
 def test_a_study_always_keeps_a_lead(team):
     with pytest.raises(Refusal, match="only lead"):
         member_remove(member=team.lead, colleague=team.lead)
-    assert "only lead" in team.client(team.lead).post(f"{TEAM}{team.lead.id}/roles/", follow=True).text
+    giving_up = {f"shown-{team.lead.id}": "lead"}
+    assert "only lead" in team.client(team.lead).post(f"{TEAM}roles/", giving_up, follow=True).text
 
     second = team.member("second-lead", is_lead=True)
     member_remove(member=second, colleague=team.lead)
@@ -162,13 +163,14 @@ def test_a_reset_works_for_a_lead_outside_the_round_and_after_the_close(team):
 def test_a_lead_marks_any_member_as_a_model_and_takes_it_back(team, state):
     members = team.study.members.filter(id=team.rater_b.id)
     members.update(**state)
-    path, roles = f"{TEAM}{team.rater_b.id}/roles/", {} if state else {"roles": "rater"}
-    assert path in team.client(team.lead).get(TEAM).text
-    assert team.client(team.rater_a).post(path, roles | {"is_model": "on"}).status_code == 403
+    path, roles, id = f"{TEAM}roles/", [] if state else ["rater"], team.rater_b.id
+    marking = {f"shown-{id}": " ".join(roles), f"roles-{id}": [*roles, "model"]}
+    assert f'name="roles-{id}" value="model"' in team.client(team.lead).get(TEAM).text
+    assert team.client(team.rater_a).post(path, marking).status_code == 403
 
-    team.client(team.lead).post(path, roles | {"is_model": "on"})
+    team.client(team.lead).post(path, marking)
     assert members.values_list("is_model", "is_rater").get() == (True, True)
     assert "lead marked rater-b as a model." in team.client(team.viewer).get(TEAM).text
 
-    team.client(team.lead).post(path, roles)
+    team.client(team.lead).post(path, {f"shown-{id}": " ".join([*roles, "model"]), f"roles-{id}": roles})
     assert members.values_list("is_model", "is_rater").get() == (False, True)
