@@ -140,7 +140,7 @@ def _estimated(sides: tuple[Side, Side], pair: Pair, *, are_apart: bool) -> list
     ]
     then, now = (share if share and share.effective_bugs else None for share in shares)
     if not (then and now):
-        return [then and then.percent, now and now.percent, None, None, None]
+        return [then.percent if then else None, now.percent if now else None, None, None, None]
     bounds = now.change_interval(then) if are_apart else (None, None)
     return [then.percent, now.percent, now.percent - then.percent, *bounds]
 

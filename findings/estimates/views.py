@@ -27,12 +27,13 @@ from findings.estimates.eras import eras_parse, eras_set, eras_text
 from findings.estimates.forms import DrawForm, ErasForm, MarginForm, RepeatForm
 from findings.estimates.repeating import baseline_of, repeated_claims, study_repeat, then_and_now_table
 from findings.tables.population import is_asked_by_a_rater
-from findings.tables.scope import Scope
+from findings.tables.scope import Scope, refused_filter_shown
 from findings.tables.views import FORMATS, attachment
 
 
 @require_safe
 @study_view()
+@refused_filter_shown
 def estimates(request: HttpRequest, member: Member) -> HttpResponse:
     scope, study = Scope.of(request, member), member.study
     dataset, refusal = scope.dataset, refusal_of(scope.dataset)
@@ -117,6 +118,7 @@ def repeat(request: HttpRequest, member: Member) -> HttpResponse:
 
 @require_safe
 @study_view()
+@refused_filter_shown
 def then_and_now(request: HttpRequest, member: Member) -> HttpResponse:
     scope, study = Scope.of(request, member), member.study
     context: dict[str, Any] = {"scope": scope, "earlier": baseline_of(study)}

@@ -101,7 +101,7 @@ class Estimator:
         weights, waiting = self.frame.design.weights(part), part & self.frame.is_waiting
         # Each could turn out either way. Together they may move a share by half its largest standard error.
         waiting_share = (1 / self.frame.design.chance[waiting]).sum() / max(part.sum(), 1)
-        if waiting_share > 0.25 / math.sqrt(max(np.count_nonzero(weights.weight), 1)):
+        if waiting_share > 0.25 / math.sqrt(int(np.count_nonzero(weights.weight)) or 1):
             raise Refusal(
                 f"There is no estimate while the adjudicators have {counted(int(waiting.sum()), 'drawn item')} left. "
                 "They are the hard ones, so leaving them out would bias it."
@@ -146,6 +146,8 @@ class Estimator:
         variance = (weights.variance(errors) + unseen) / most**2
         size = fraction * (1 - fraction) / variance if 0 < fraction < 1 and variance > 1e-15 else plain
         low, high = (most * bound / 100 for bound in bounds(Share(fraction, size)))
+        # Where every drawn item held one bug, others may still hold two.
+        high = max(high, 2 * total - low) if _fewer(fraction, plain) < 1 and fraction > 0.5 else high
         return Amount(total, max(low, float(found.sum())), max(high, total))
 
     def measure(self, conditions: Conditions, base: Conditions) -> Share:

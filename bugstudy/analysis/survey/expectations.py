@@ -33,7 +33,7 @@ class Expectations:
 
     def names_used(self, dimension: Dimension | None, weights: Weights) -> list[str]:
         is_used = self.expected((f"coded:{dimension.id}",) if dimension else (), weights) is not None
-        return [each.name for each in self._fair[dimension and dimension.id]] if is_used else []
+        return [each.name for each in self._fair[dimension.id if dimension else None]] if is_used else []
 
     def expected(self, conditions: Conditions, weights: Weights) -> Floats | None:
         """None unless the conditions name only projects, days, and top-level codes of one dimension."""

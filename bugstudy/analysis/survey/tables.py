@@ -70,6 +70,8 @@ def sample_notes(estimator: Estimator) -> Iterator[str]:
         yield f"Not used: {counted(unused, 'item')} decided without being drawn. The sample already stands for them."
     if waiting := int((part & frame.is_waiting).sum()):
         yield f"Left out while they wait for adjudication: {counted(waiting, 'drawn item')}."
+    if unrated := int((part & design.is_drawn & ~design.is_decided & ~frame.is_waiting).sum()):
+        yield f"Left out, and taken to be like the rest: {counted(unrated, 'drawn item')} that nobody has rated."
     if outside := int((part & ~weights.covered).sum()):
         yield f"In no estimate, as no closed draw could take them: {counted(outside, 'undecided item')}."
 
@@ -124,7 +126,7 @@ def estimates(dataset: Dataset, id: str, dimension: Dimension) -> Table:
             rows[name] += [*_cells(alone.percent if alone.base else None), 100 * model[1][code], worth]
         plain_variance, variance = plain_variance + alone.variance, variance + left
     if model:
-        notes.append(f"Model alone is what {model[0]} says, uncorrected. It is biased: do not report it as a result.")
+        notes.append(f"Model alone is what {model[0]} says, uncorrected. It may be far off: it is no result.")
         if plain_variance > NO_VARIANCE:
             worth_text = fixed(plain_variance / variance)
             notes.append(f"Over all codes, a person's label is worth {worth_text} labels without the models' help.")
@@ -136,6 +138,7 @@ def estimates(dataset: Dataset, id: str, dimension: Dimension) -> Table:
 def project_estimates(dataset: Dataset, id: str, dimension: Dimension) -> Table:
     estimator, axis, projects = estimator_of(dataset), top_axis(dataset, dimension), project_axis(dataset)
     notes = ["Shares are in percent, each with its 95% interval.", *sample_notes(estimator)]
+    notes += _model_notes(estimator, dimension)
 
     def column(project: str) -> list[Amount | None]:
         ratios = (estimator.ratio((code,), (f"coded:{dimension.id}", project)) for code in axis.values())
@@ -171,15 +174,18 @@ class Periods:
                 self.trends = trends(list(zip(*self.shares.values(), strict=True)), shares(), years)
 
     def amounts(self, row: int) -> list[Amount | None]:
-        shares = (self.shares[name][row] if name in self.shares else None for name in self.periods)
-        return [share and Amount(share.percent, *bounds(share)) for share in shares]
+        known = {name: Amount(column[row].percent, *bounds(column[row])) for name, column in self.shares.items()}
+        return list(map(known.get, self.periods))
 
     def drawn(self, table: Table) -> Table:
-        bands = {name: [each and astuple(each) for each in self.amounts(row)] for row, name in enumerate(self.codes)}
+        bands = {
+            name: [(each.value, each.low, each.high) if each else None for each in self.amounts(row)]
+            for row, name in enumerate(self.codes)
+        }
         return replace(table, bases=self.bugs, bands=bands, figure_note=f"{self.sizes()} {self.verdict()}")
 
     def sizes(self) -> str:
-        sizes = ", ".join(f"{name} {count:,}" for name, count in self.bugs.items())
+        sizes = ", ".join(f"{count:,} in {name}" for name, count in self.bugs.items())
         return f"Decided bugs that have a code: {sizes}." if sizes else "No item has a date, which a scrape gives."
 
     def verdict(self) -> str:
@@ -205,7 +211,7 @@ def trend(dataset: Dataset, id: str, dimension: Dimension) -> Table:
     estimator, is_sampled = estimator_of(dataset), has_sample(dataset)
     days = estimator.frame.days()
     axis = period_axis(dataset, days, most_quarters=MOST_SAMPLED_QUARTERS)
-    notes = list(sample_notes(estimator)) if is_sampled else []
+    notes = [*sample_notes(estimator), *_model_notes(estimator, dimension)] if is_sampled else []
     periods = Periods(dataset, dimension, axis, dataset_measure(dataset))
     rows: dict[str, list[Value]] = {
         name: [

@@ -152,7 +152,7 @@ def test_a_trend_goes_by_eras_and_has_intervals_sizes_and_a_test():
     table = one_table(data, "cause-trend")
     assert (table.cell("A", "Before Unity"), table.cell("A", "Unity")) == pytest.approx((80, 20))
     assert table.cell("A", "Unity low") < 15 and table.cell("A", "p") < 0.001
-    assert "Before Unity 50, Unity 50." in table.figure_note and "A falls" in table.figure_note
+    assert "50 in Before Unity, 50 in Unity." in table.figure_note and "A falls" in table.figure_note
     assert layout_faults(draw_figure(table)) == []
 
 
