@@ -68,11 +68,15 @@ def shared_id(path: str = "") -> Coalesce:
     return Coalesce(f"{path}original_id", f"{path}id", output_field=BigIntegerField())
 
 
+def links_stated(study: AnyStudy) -> QuerySet[ItemLink]:
+    """Those from items that the study may read. A target may be hidden from it, so these are only for counting."""
+    study_id = study_id_of(study)
+    return ItemLink.objects.filter(may_see(study_id, "source__repository__"), _is_no_plant(study_id, "source__"))
+
+
 def links_seen(study: AnyStudy) -> QuerySet[ItemLink]:
     """Their ends are shared items: see `shared_id`."""
-    study_id = study_id_of(study)
-    ends = may_see(study_id, "source__repository__"), may_see(study_id, "target__repository__")
-    return ItemLink.objects.filter(*ends, _is_no_plant(study_id, "source__"))
+    return links_stated(study).filter(may_see(study_id_of(study), "target__repository__"))
 
 
 def is_private(path: str = "") -> Q:

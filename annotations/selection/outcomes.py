@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from django.db.models import F, Q, Value
 
-from annotations.holdings.visibility import items_seen, links_seen
+from annotations.holdings.visibility import hidden_repositories, items_seen, links_stated
 from annotations.models import Project, Study, item_moment
 from annotations.selection.backports import Backports
 from annotations.selection.rules import Rule
@@ -185,13 +185,17 @@ def _window_holds(project: Project, day: date | None) -> bool:
 def _ids_with_a_linked_fix(study: Study, repository_ids: list[int]) -> set[int]:
     """Issues that a landed change closes, and changes that close an issue."""
     links = (
-        links_seen(study)
+        links_stated(study)
         .filter(
             Q(source__repository__in=repository_ids) | Q(target__repository__in=repository_ids),
             kind=ItemLink.Kind.CLOSES,
             source__kind__in=[Item.Kind.PULL_REQUEST, Item.Kind.COMMIT],
         )
-        .exclude(target__kind=Item.Kind.PULL_REQUEST, target__scraped_at__isnull=False)
+        .exclude(
+            ~Q(target__repository__in=hidden_repositories(study)),
+            target__kind=Item.Kind.PULL_REQUEST,
+            target__scraped_at__isnull=False,
+        )
     )
     fixed_ids = links.filter(source__landed_at__isnull=False).values_list("target_id", flat=True)
     return {*links.values_list("source_id", flat=True), *fixed_ids}

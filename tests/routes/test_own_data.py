@@ -5,13 +5,14 @@ import re
 from datetime import date
 
 import pytest
-from django.core.management import call_command
 
 from annotations.holdings.allowances import allowance_give
 from annotations.models import Candidate, Study
 from annotations.selection.projects import project_save
 from annotations.selection.rules import Rule
 from annotations.selection.services import selection_apply
+from annotations.spreadsheets.imports import services
+from annotations.spreadsheets.imports.mapping import LabelColumn, Mapping
 from bugstudy.jobs.models import Job
 from findings.replication.reading import package_import
 from scrapers.items.repositories import repository_find
@@ -34,10 +35,10 @@ EVERYTHING = {"kinds": ["pull_request", "issue", "commit"], "state": "any", "dat
 
 
 def labels_import(study, folder, links, text, day):
-    rows = [f"{link},{text} title,{text} body,{day},Typo" for link in links]
-    (path := folder / "labels.csv").write_text("\n".join(["item,title,body,landed_at,cause", *rows]))
-    options = ["--study", study.slug, "--item", "item", "--label", "root_cause=cause"]
-    call_command("import_labels", path, *options, stdout=io.StringIO(), stderr=io.StringIO())
+    rows = [f"{link},{text} title,{text} body,{day},{text}.py,Typo" for link in links]
+    (path := folder / "labels.csv").write_text("\n".join(["item,title,body,day,paths,cause", *rows]))
+    mapping = Mapping(item="item", landed_at="day", paths="paths", labels=(LabelColumn("root_cause", "cause"),))
+    services.labels_import(study=study, path=path, mapping=mapping, user=study.members.get(is_lead=True).user)
 
 
 def repositories_name(team):
@@ -89,19 +90,27 @@ def addresses_of(site):
     ]
 
 
+def differences(before, after):
+    """By address, the lines that only one of its two answers has."""
+    changed = [address for address in before if after[address] != before[address]]
+    return {at: set(before[at][1].splitlines()) ^ set(after[at][1].splitlines()) for at in changed}
+
+
 def test_no_account_reads_or_changes_what_is_another_study_s(first, team, github, tmp_path):
+    rival = Team("rival")
+    rival.lead.user = team.outsider
+    rival.lead.save()
+    # Its items are public evidence, which the first study's funnel counts too.
+    site = Site(rival)
     visit, addresses = first.visitor(team.lead.user), addresses_of(first)
     before = everything_seen(visit, addresses)
     # The same requests do find it all where they may.
     assert sum(SECRET.encode() in content for _, content in before.values()) > 40
 
-    rival = Team("rival")
-    rival.lead.user = team.outsider
-    rival.lead.save()
     # Even with the server's token.
     team.outsider.allowed = ["github_token"]
     team.outsider.save()
-    site, client, page = Site(rival), rival.client(rival.lead), rival.study.get_absolute_url()
+    client, page = rival.client(rival.lead), rival.study.get_absolute_url()
     project = repositories_name(rival)
     client.post(f"{page}collect/scrape/", {"project": project.id, "source": "github"})
     selection_apply(study=rival.study, rule=Rule.from_json(EVERYTHING))
@@ -129,8 +138,10 @@ def test_no_account_reads_or_changes_what_is_another_study_s(first, team, github
         moment.year for moment in theirs.filter(item__held_by__gt=0).values_list("item__landed_at", flat=True) if moment
     } == {1999}
 
-    after = everything_seen(visit, addresses)
-    assert [address for address in addresses if after[address] != before[address]] == []
+    changed = differences(before, everything_seen(visit, addresses))
+    # The rival's scrape of the public repository is shared, with its audit.
+    assert all(b"GitHub listed" in line for line in changed.pop(f"{team.study.get_absolute_url()}collect/", ()))
+    assert not changed
 
 
 def test_a_repository_that_a_study_may_not_see_looks_unscraped(first, team):
@@ -151,5 +162,4 @@ def test_a_repository_that_a_study_may_not_see_looks_unscraped(first, team):
         repository.privacy = "public"
         repository.save()
 
-    after = everything_seen(visit, addresses)
-    assert [address for address in addresses if after[address] != before[address]] == []
+    assert not differences(before, everything_seen(visit, addresses))

@@ -3,8 +3,10 @@
 import ast
 import json
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
+from itertools import dropwhile
 from typing import Any
 
 from bugstudy.errors import Refusal
@@ -15,6 +17,7 @@ PLACEHOLDER = re.compile(r"[-–—−_.?/\\？－]+|n\.?/?a\.?|<na>|nan|null|\(
 ERROR_VALUE = re.compile(r"\s*#(N/[AD]|NV|N/B|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!|ERROR!)\s*", re.I)
 TICKED = {"1", "x", "✓", "✔", "✔️", "√", "☑", "✅", "*", "+", "•", "●", "y", "yes", "true", "t", "是"}
 UNTICKED = {"0", "☐", "n", "no", "false", "f", "-", "–", "否"}
+MARKS = TICKED | UNTICKED
 MOST_PIECES = 2000
 
 Path = tuple[str, ...]
@@ -22,6 +25,14 @@ Path = tuple[str, ...]
 
 def stripped(pieces: list[str]) -> Path:
     return tuple(filter(None, map(str.strip, pieces)))
+
+
+def are_marks(keys: Iterable[str]) -> bool:
+    """Whether a column says yes and no, apart from a few slips, or totals under the marks."""
+    filled = list(filter(None, keys))
+    figures = list(dropwhile(MARKS.__contains__, filled))
+    has_totals = 2 * len(figures) < len(filled) and not any(map(str.isalpha, "".join(figures)))
+    return has_totals or sum(key in MARKS for key in filled) > 0.75 * len(filled)
 
 
 @cache

@@ -15,6 +15,8 @@ def tidy(text: str) -> str:
 
 def loose_key(text: str) -> str:
     key = tidy(text if text.isascii() else unicodedata.normalize("NFKC", text)).casefold()
+    if key[-1:] == "." and key[-2:-1].isalpha():
+        return key[:-1]
     # pandas writes 1 as 1.0 in a column that has an empty cell.
     return key[:-2] if key.endswith(".0") and key[:-2].removeprefix("-").isdecimal() else key
 

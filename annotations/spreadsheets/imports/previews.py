@@ -49,7 +49,7 @@ class Preview:
         for key, dimension in dimensions.items():
             if dimension.kind == "codes":
                 counts: Counter[str] = Counter()
-                for label, count in Counter(entry.bug.get(key) for entry in plan.entries).items():
+                for label, count in Counter(e.bug.get(key) for e in plan.entries if key in e.keys).items():
                     names = [node.path_name for node in label] if isinstance(label, tuple) else []
                     counts.update(dict.fromkeys(names or [_text(label) or "(empty)"], count))
                 self.tallies.append(
@@ -70,7 +70,10 @@ class RatedPairs:
         given = Assignment.objects.filter(round__study=study, round__is_imported=True, annotation__isnull=False)
         rows = list(given.order_by("candidate", "rater").values_list("candidate", "rater__name", "annotation__verdict"))
         answers, codebook = answers_read(row[2] for row in rows), codebook_of(study)
-        dimensions = [codebook.by_key[key] for key in plan.draft.dimensions if codebook.by_key[key].kind == "codes"]
+        rated = frozenset().union(*{entry.keys for entry in plan.entries if entry.rater})
+        dimensions = [
+            d for key in plan.draft.dimensions if key in rated and (d := codebook.by_key[key]).kind == "codes"
+        ]
         self.names, self.raters = [dimension.name for dimension in dimensions], {row[1] for row in rows}
         top = {code.id: dimension.path(code.id)[0].id for dimension in dimensions for code in dimension.codes}
         for _, ratings in groupby(rows, itemgetter(0)):

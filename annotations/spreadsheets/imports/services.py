@@ -25,6 +25,7 @@ from annotations.spreadsheets.imports.remedies import Side, Unanswered
 from annotations.spreadsheets.imports.reports import Report
 from annotations.spreadsheets.imports.saving.verdicts import OnConflict, Saver
 from annotations.spreadsheets.layout import SYNTHETIC_NOTICE
+from bugstudy import collector
 from bugstudy.accounts.models import User
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.errors import Conflict
@@ -56,6 +57,7 @@ def draft_of(study: Target) -> tuple[Draft, dict[str, str]]:
     return draft, {name: min(repositories) for name, repositories in meanings.items() if len(repositories) == 1}
 
 
+@collector.paused()
 def labels_import(
     *,
     study: Target,
@@ -72,7 +74,7 @@ def labels_import(
     """There is no record of a dry run, or of a file that changes nothing. `review` may add to the plan's warnings.
 
     The file is read and checked before the transaction begins, as that holds SQLite's only write lock.
-    A dry run is the same import, rolled back. It takes the evidence text only where that may correct an item's.
+    A dry run is the same import, rolled back. It leaves out only the writes on which its report cannot depend.
     """
     filename = (filename or path.name).encode(errors="replace").decode()
     draft, short_names = draft_of(study)
@@ -95,7 +97,7 @@ def labels_import(
             review(plan)
             member = locked.members.filter(user=user).first()
             record = locked.imports.create(member=member, filename=filename, checksum=checksum)
-            Saver(record, plan, mapping, on_conflict).save()
+            Saver(record, plan, mapping, on_conflict, dry_run=dry_run).save()
             report = plan.report
             report.left_out, report.warnings = plan.left_out.lines(side), plan.warnings.lines(side)
             ratings = RatedPairs(locked, plan) if dry_run else None

@@ -90,6 +90,6 @@ def _text_sheet(path: Path, filename: str, encoding: str, counts_first: bool) ->
             break
     if not sample.strip():
         raise Refusal(f"{filename} is empty.")
-    if JSON_START.match(sample):
+    if JSON_START.match(sample) or filename.lower().endswith((".json", ".jsonl")):
         return json_sheet(path, encoding, counts_first)
     return delimited_sheet(path, sample[: 2 * LONGEST_LINE], encoding, counts_first)

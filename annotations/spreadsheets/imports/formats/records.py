@@ -77,6 +77,8 @@ def _records_in(document: Any) -> list[Any]:
     """A list as it is. An object may be keyed by item, wrap a list, hold columns as pandas writes them, or be a row."""
     if isinstance(document, list):
         return document
+    if not isinstance(document, dict):
+        raise Refusal("The JSON is valid, but it is one value, and no list or object of rows.")
     values = list(document.values())
     lists = [value for value in values if isinstance(value, list) and value and isinstance(value[0], dict)]
     if values and all(isinstance(value, dict) for value in values):

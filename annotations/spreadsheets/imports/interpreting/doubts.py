@@ -60,11 +60,25 @@ def _several_ask(dimension: DraftDimension, several: dict[Node, str], plan: Plan
             f"{name} seems to hold several codes in a cell, in {_rows(several)}, such as {_names(several)}.",
             remedies=(split, literal if len(several) <= MOST_LITERALS else unsplit),
         )
+        _whole_names_ask(dimension, several, "".join(signs & set(RARER_SEPARATORS)), plan)
     elif dimension.has_child_column and (repeats := _children_named_like_parents(dimension.root)):
         plan.questions.add(
             f"A second column of {name} would be the child of the first, which gives codes such as "
             f"{listed((node.path_name for node in repeats), 2)}.",
             remedies=(Remedy("splits", (key,)), unsplit, Remedy("raters")),
+        )
+
+
+def _whole_names_ask(dimension: DraftDimension, several: dict[Node, str], signs: str, plan: Plan) -> None:
+    """A split at the slash of `Crash / Hang` would also part `Wrong save/reload`."""
+    codes = [node for node in dimension.root.below() if node not in several]
+    keys = {loose_key(node.name) for node in codes}
+    parts = {node.best_name: pieces_of(node.name, signs)[::2] for node in codes if node.is_new and signs}
+    names = [name for name, own in parts.items() if own[1:] and keys.isdisjoint(map(loose_key, own))]
+    if names := [name for name in names if not dimension.draft.is_literal(name)]:
+        plan.questions.add(
+            f"A split of {dimension.dimension.name} would also part {listed(names, 3)}.",
+            remedies=(Remedy("literal", tuple(names)), Remedy("splits", (f"{dimension.dimension.key}={signs}",))),
         )
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from annotations.codebooks.additions import RESERVED_KEYS, dimension_key
-from annotations.spreadsheets.imports.cells import PLACEHOLDER, TICKED, UNTICKED, pieces_of
+from annotations.spreadsheets.imports.cells import PLACEHOLDER, UNTICKED, are_marks, pieces_of
 from annotations.spreadsheets.imports.codes import Draft, DraftDimension
 from annotations.spreadsheets.imports.interpreting.headers import Column, Table
 from annotations.spreadsheets.imports.interpreting.raters import UNNAMED, RaterHeadings, rater_in
@@ -94,7 +94,7 @@ def _tick_proposals(table: Table, columns: list[Column]) -> dict[Column, LabelCo
     """Three or more columns of marks side by side, or two with nothing for "no"."""
     proposals: dict[Column, LabelColumn] = {}
     marks = {column: [loose_key(value) for value in table.values(column)] for column in columns}
-    ticks = [c for c in columns if sum(mark in TICKED | UNTICKED for mark in marks[c]) > 0.75 * len(marks[c])]
+    ticks = [column for column in columns if are_marks(marks[column])]
     for _, entries in groupby(enumerate(ticks), lambda entry: (entry[1].index - entry[0], entry[1].group)):
         run = [column for _, column in entries]
         if len(run) > 2 or (len(run) == 2 and not any(UNTICKED & set(marks[column]) for column in run)):
@@ -158,7 +158,11 @@ def mapping_completed(mapping: Mapping, table: Table, draft: Draft, *, bold: boo
     def unused(*names: str) -> str:
         return name if (name := column_named(table, *names)) not in taken else ""
 
-    mapping = replace(mapping, title=mapping.title or unused("title"), body=mapping.body or unused("body", "text"))
+    mapping = replace(
+        mapping,
+        title=mapping.title or unused("title", "issue title", "pr title"),
+        body=mapping.body or unused("body", "text"),
+    )
     if any(not label.kind for label in mapping.labels):
         return mapping
     rater = unused("rater", "annotator", "coder", "labeller", "labeler")

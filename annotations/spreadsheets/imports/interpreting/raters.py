@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations
 
-from annotations.spreadsheets.imports.cells import PLACEHOLDER, TICKED, UNTICKED
-from annotations.spreadsheets.imports.interpreting.headers import Column, Table
+from annotations.spreadsheets.imports.cells import PLACEHOLDER, are_marks
+from annotations.spreadsheets.imports.interpreting.headers import Column, Table, column_letters
 from annotations.spreadsheets.imports.names import loose_key
 
 ROLE = r"(?:rater|coder|annotator|author|reviewer|labell?er|evaluator|judge|researcher|inspector|person|who)"
@@ -42,6 +42,7 @@ class RaterHeadings:
         self._stated(columns, table)
         self._sharing_a_stem([column for column in columns if column not in self.found])
         self._merely_alike([column for column in columns if column not in self.found])
+        self._namesakes_part()
         self._finals([column for column in [*finals, *columns] if column not in self.found])
 
     def _agreement(self, first: Column, second: Column) -> float | None:
@@ -93,7 +94,7 @@ class RaterHeadings:
             group = {column: parts for column, parts in group.items() if column not in self.found}
             for first, second in combinations(group, 2):
                 # Two yes-or-no questions agree by chance, so those need marks that can only be raters'.
-                is_clear = not self._is_yes_or_no(first) or all(_is_initials(group[c][1]) for c in (first, second))
+                is_clear = not self._has_marks(first, second) or all(_is_initials(group[c][1]) for c in (first, second))
                 if is_clear and self._are_raters(first, second):
                     self.found |= {column: group[column] for column in (first, second)}
 
@@ -101,7 +102,7 @@ class RaterHeadings:
         """Headings that are only names."""
         named = [column for column in columns if re.fullmatch(r"[^\W\d_]+\.?( [^\W\d_]+\.?)?", column.heading)]
         for first, second in combinations(named, 2):
-            is_clear = not self._is_yes_or_no(first) or all(_is_initials(c.heading) for c in (first, second))
+            is_clear = not self._has_marks(first, second) or all(_is_initials(c.heading) for c in (first, second))
             is_constant = len({*self.cells[first], *self.cells[second]} - {""}) < 2
             is_child = any(NO_RATERS.match(c.heading) for c in (first, second))
             if is_clear and not (is_constant or is_child) and self._are_raters(first, second):
@@ -111,6 +112,13 @@ class RaterHeadings:
                     known[0] if known else first.group or UNNAMED + (f" {len(taken) + 1}" if UNNAMED in taken else "")
                 )
                 self.found |= {column: (name, column.heading) for column in (first, second)}
+
+    def _namesakes_part(self) -> None:
+        """A rater's heading that was copied for the next rater would make one's labels the children of the other's."""
+        for first, second in combinations(list(self.found), 2):
+            dimension, rater = self.found[second]
+            if rater and self.found[first] == self.found[second] and self._are_raters(first, second):
+                self.found[second] = dimension, f"{rater} ({column_letters(second.index)})"
 
     def _finals(self, columns: list[Column]) -> None:
         dimensions = {loose_key(dimension): (dimension, column) for column, (dimension, _) in self.found.items()}
@@ -122,8 +130,8 @@ class RaterHeadings:
             elif FINAL.search(column.heading) and len(alike) == 1:
                 self.found[column] = dimensions.pop(alike[0])[0], ""
 
-    def _is_yes_or_no(self, column: Column) -> bool:
-        return set(self.cells[column]) <= {"", *TICKED, *UNTICKED}
+    def _has_marks(self, *columns: Column) -> bool:
+        return any(are_marks(self.cells[column]) for column in columns)
 
 
 def _cells(table: Table, column: Column) -> list[str]:

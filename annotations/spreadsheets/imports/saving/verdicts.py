@@ -49,10 +49,10 @@ def imported_round_close(round: Round, candidate_ids: Collection[int]) -> None:
 class Saver:
     """The caller holds a transaction."""
 
-    def __init__(self, record: Import, plan: Plan, mapping: Mapping, on_conflict: OnConflict) -> None:
+    def __init__(self, record: Import, plan: Plan, mapping: Mapping, on_conflict: OnConflict, *, dry_run: bool) -> None:
         self.record, self.plan, self.on_conflict = record, plan, on_conflict
         self.study, self.report = record.study, plan.report
-        self.model = mapping.model
+        self.model, self.dry_run = mapping.model, dry_run
         self.final_name = listed(dict.fromkeys(plan.final_columns)) or "the file"
         codes_save(self.study, plan, record.member, record.filename)
         self.codebook = codebook_of(self.study)
@@ -271,6 +271,9 @@ class Saver:
                     unsettled += [] if is_settled else [disputes[id].again()]
             if answer:
                 answers[id] = answer
+        if self.dry_run and not self.round:
+            # With no raters, nothing in the report depends on these rows.
+            return
         verdict_ids = verdicts_create(list(answers.values()), self.codebook)
         rows = [(id, verdict_id, _note(by_candidate[id])) for id, verdict_id in zip(answers, verdict_ids, strict=True)]
         fields = ["candidate_id", "verdict_id", "reason"]

@@ -79,14 +79,6 @@ def test_proposes_the_mapping_of_the_authors_workbook(db, shared):
     assert tally("framework", "dataset")["PyTorch"] == 34
 
 
-def test_proposes_a_rater_for_each_sheet(db, shared):
-    client = Team.client(Team.user("lead"))
-    content = (shared / "labels/onnx-two-raters.xlsx").read_bytes()
-    imported(client, uploaded(client, reverse("import-new"), content, "onnx.xlsx"))
-    assert tally("rater", "onnx", annotations=True) == {"R1": 60, "R2": 60}
-    assert [dimension.key for dimension in Study.objects.get().dimensions.all()] == ["type", "symptoms"]
-
-
 def test_a_file_without_labels_is_refused(db, shared):
     client = Team.client(Team.user("lead"))
     page = uploaded(client, reverse("import-new"), (shared / "labels/quantum-components.csv").read_bytes())

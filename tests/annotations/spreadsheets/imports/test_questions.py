@@ -16,12 +16,12 @@ AB = "--item url --label s@a=a --label s@b=b --new-codes"
 
 @pytest.fixture
 def answered(load):
-    def answered(content, flags, answer):
+    def answered(content, flags, answer, other_answer=""):
         """The refusal must name the answer as it is to be typed."""
         with pytest.raises(Unanswered, match=f"(?m)add {re.escape(answer)}$"):
             load(content, flags)
         assert not Study.objects.exists()
-        return load(content, f"{flags} {answer}")
+        return load(content, f"{flags} {answer} {other_answer}")
 
     return answered
 
@@ -39,6 +39,11 @@ def test_a_code_of_the_codebook_is_never_asked_about(answered, load):
     assert tally("s") == {"NA": 2, "None": 1, "unknown": 1}
 
 
+def test_a_full_stop_makes_no_other_code(load):
+    load("url,s,use\n~1,Crash,yes\n~2,Crash.,yes.\n~3,Crash,yes\n", f"{S} --only use=yes")
+    assert tally("s") == {"Crash": 3}
+
+
 def test_a_dash_excludes_nothing_unasked(answered):
     answered("url,s,why\n~1,Crash,-\n~2,,Typo\n", f"{S} --exclusion why", "--missing=-")
     assert tally("exclusion") == {None: 1, "Typo": 1}
@@ -52,6 +57,12 @@ def test_several_codes_in_a_cell(answered, sign, option):
     said = answered(f'url,s\n~1,Crash\n~2,"Crash{sign}Hang"\n~3,"Crash{sign}Hang"\n~4,Hang\n', S, f"--split {option}")
     assert tally("s") == {"Crash": 1, "Crash; Hang": 2, "Hang": 1}
     assert "Warning" not in said.err
+
+
+def test_a_name_that_a_split_would_part(answered):
+    content = "url,s\n~1,Crash\n~2,Hang\n~3,Crash / Hang\n~4,Wrong save/reload\n"
+    answered(content, S, "--literal 'Wrong save/reload'", "--split s=/")
+    assert codes("s") == {"Crash": 2, "Hang": 2, "Wrong save/reload": 1}
 
 
 def test_a_name_that_holds_a_separator(answered, load):

@@ -3,10 +3,12 @@
 import shlex
 
 import pytest
+from django.urls import reverse
 
 from annotations.models import Study
 from bugstudy.errors import Refusal
-from tests.annotations.spreadsheets.imports.helpers import agreement, exported, run, tally
+from tests.annotations.spreadsheets.imports.helpers import agreement, codes, exported, run, submitted, tally, uploaded
+from tests.team import Team
 
 
 @pytest.fixture
@@ -83,3 +85,50 @@ def test_raters_under_merged_headers(load):
 def test_shapes(load, name, flags, counts, remark):
     assert remark in load(f"shapes/{name}", flags).err
     assert tally("s") == counts
+
+
+def on_the_page(shared, name, **fields):
+    """Accept the proposal and the likely answers."""
+    client = Team.client(Team.user("lead"))
+    page = uploaded(client, reverse("import-new"), (shared / "labels" / name).read_bytes(), f"study.{name[-4:]}")
+    page = submitted(client, page, **fields)
+    if page.context["form"].questions:
+        page = submitted(client, page)
+    submitted(client, page, confirmed=page.context["signature"])
+    return Study.objects.get().slug
+
+
+@pytest.mark.parametrize(
+    ("name", "fields", "counts"),
+    [
+        ("shapes/title-row-and-empty-rows.csv", {}, {"symptom": {"Crash": 2, "Hang": 1}}),
+        ("shapes/semicolons.csv", {}, {"symptom": {"Crash": 1, "Wrong type, shape & format": 1, "None": 1}}),
+        (
+            "shapes/rejected-rows-keep-labels.csv",
+            {"only_column": "Status", "only_value": "valid"},
+            {"symptom": {"Crash": 1, "Hang": 2}},
+        ),
+        ("shapes/rater-twice.csv", {}, {"is_fix": {"True": 3, "False": 2}}),
+        (
+            "quantum-bugs.csv",
+            {"only_column": "real", "only_value": "bug"},
+            {"type": {"Classical": 134, "Quantum": 89}, "symptom": {"Crash": 92, "Incorrect Output": 77}},
+        ),
+    ],
+)
+def test_counts_on_the_page(db, shared, name, fields, counts):
+    slug = on_the_page(shared, name, **fields)
+    for key, expected in counts.items():
+        assert codes(key, slug).items() >= expected.items()
+
+
+@pytest.mark.parametrize(
+    ("name", "kappas"),
+    [
+        ("onnx-two-raters.xlsx", {"type": (60, 0.903132), "symptoms": (60, 0.952867)}),
+        ("label-studio-export.csv", {"symptom": (5, 0.25), "root_cause": (5, 0.210526)}),
+        ("shapes/raters-under-merged-headers.xlsx", {"cause": (4, 0.5), "symptom": (3, 1)}),
+    ],
+)
+def test_kappas_on_the_page(db, shared, name, kappas):
+    assert agreement("n", "kappa", slug=on_the_page(shared, name)).items() >= kappas.items()

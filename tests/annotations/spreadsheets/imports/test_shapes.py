@@ -132,6 +132,7 @@ def test_no_part_of_a_date_is_made_up(load, cell):
 
 CELLS = {"a": "Types Locks Types Locks", "b": "Types Locks Locks Locks", "c": "Crash Hang Hang Crash"}
 CELLS |= {"second": "Locks Types Locks Types", "p": "E1 E2 E1 E2", "q": "E2 E1 E2 E1", "y": "yes no yes no"}
+CELLS["totalled"] = "1 1 1 3"
 
 
 @pytest.mark.parametrize(
@@ -149,6 +150,8 @@ CELLS |= {"second": "Locks Types Locks Types", "p": "E1 E2 E1 E2", "q": "E2 E1 E
         ("Coder1,Coder2", "a b", ["Label@Coder1", "Label@Coder2"]),
         ("Evaluator1,Tag1,Evaluator2,Tag2,Final Tag", "p a q b a", ["rater", "Tag", "rater", "Tag", "Tag"]),
         ("Cause 1,Cause 2", "a second", ["Cause 1", "Cause 2"]),
+        ("Coder 1,Coder 1", "a b", ["Label@Coder 1", "Label@Coder 1 (C)"]),
+        ("lock,channel,select", "totalled totalled totalled", ["Label"] * 3),
         ("has test,has patch", "y y", ["has test", "has patch"]),
     ],
 )

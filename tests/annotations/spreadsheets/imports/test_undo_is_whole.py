@@ -10,7 +10,8 @@ import pytest
 from django.apps import apps
 from django.db import transaction
 
-from annotations.models import Study
+from annotations.codebooks.changes import code_merge
+from annotations.models import Round, Study
 from annotations.selection.plans import Plan
 from annotations.selection.rules import Rule
 from findings.replication.writing import study_methods
@@ -106,3 +107,16 @@ def test_an_undone_import_leaves_no_trace(team, tmp_path, seed):
     assert_same(everything(team, pages), before)
     load(right)
     assert_same(everything(team, pages), expected)
+
+
+def test_undo_gives_the_imported_round_its_earlier_codebook_back(load, team):
+    """The kappa of a closed round does not follow a later merge, unless an import closes the round again."""
+    flags = "--item url --label symptom@a=a --label symptom@b=b"
+    load("url,a,b\n~1,Crash,Hang\n~2,Hang,Hang\n~3,Wrong Code,Wrong Code\n", flags, study="compilers")
+    code_merge(member=team.lead, code=team.code("symptom", "Hang"), into=team.code("symptom", "Crash"))
+    closing = Round.objects.values_list("codebook", "closed_at")
+    before = closing.get()
+    for options in (flags, "--item url --label symptom=a"):
+        load("url,a,b\n~4,Crash,Crash\n", options, study="compilers")
+        run("undo_import", "--study", "compilers")
+        assert closing.get() == before
