@@ -30,6 +30,7 @@ class Forms(HTMLParser):
     def __init__(self, address, html):
         super().__init__()
         self.address, self.found, self.fields, self.select = address, [], {}, None
+        self.needs_choice = False
         self.feed(html)
 
     def handle_starttag(self, tag, attributes):
@@ -40,10 +41,14 @@ class Forms(HTMLParser):
             if given.get("method") == "post":
                 self.found.append((urljoin(self.address, given.get("action", "")), self.fields))
         elif tag == "select":
-            self.select = name
+            self.select, self.needs_choice = name, "required" in given
         elif tag == "option":
-            if self.select and value and ("selected" in given or self.select not in self.fields):
-                self.fields[self.select] = [value]
+            if (
+                self.select
+                and (value or not self.needs_choice)
+                and ("selected" in given or self.select not in self.fields)
+            ):
+                self.fields[self.select] = [value or ""]
         elif not name or tag not in ("input", "textarea", "button"):
             return
         elif kind in ("checkbox", "radio"):
@@ -140,6 +145,16 @@ def test_every_writing_request_sent_twice_has_one_effect_and_no_error(site, team
         f"/reset-password/{password_reset_create(member=team.lead, colleague=team.viewer)}/",
         f"/accounts/sign-in/{sign_in_link_create(user=team.outsider)}/",
     ]
+    upload = f"{team.study.get_absolute_url()}import/"
+    [(_, fields)] = [form for form in Forms(upload, lead.get(upload).text).found if form[0] == upload]
+    preview = send(lead, upload, fields)[0]["Location"]
+    proposed = dict(Forms(preview, lead.get(preview).text).found)[preview]
+    forms[route_of(preview), "Import"] = (
+        lead,
+        preview,
+        dict(Forms(preview, lead.post(preview, proposed).text).found)[preview],
+    )
+    assert "confirmed" in forms[route_of(preview), "Import"][2]
     for client, address in visits + [(stranger, link) for link in links]:
         for action, fields in Forms(address, client.get(address).getvalue().decode()).found:
             forms.setdefault((route_of(action), client, *sorted(fields)), (client, action, fields))
@@ -158,7 +173,13 @@ def test_every_writing_request_sent_twice_has_one_effect_and_no_error(site, team
             faults += faults_of(lead, address, a_token, effects)
 
     assert not faults, "\n".join(map(str, faults))
-    assert {*links, "/new-study/", "/accounts/tokens/", *(site.addresses(route)[0] for route in bodies)} <= effects
+    assert {
+        *links,
+        preview,
+        "/new-study/",
+        "/accounts/tokens/",
+        *(site.addresses(route)[0] for route in bodies),
+    } <= effects
     assert len(effects) > 50
 
 
