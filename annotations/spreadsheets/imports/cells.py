@@ -42,7 +42,8 @@ def _separators(signs: str) -> re.Pattern[str]:
 
 def pieces_of(text: str, signs: str) -> list[str]:
     """The text between the signs, with the signs at the odd places. What stands in round brackets stays whole."""
-    pieces, start = [], 0
+    pieces: list[str] = []
+    start = 0
     for found in _separators(signs).finditer(text):
         if found[1] and len(pieces) < MOST_PIECES:
             pieces += [text[start : found.start()], found[1]]

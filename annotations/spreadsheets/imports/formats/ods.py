@@ -67,7 +67,7 @@ def _layers(table: Element, looks: dict[str, Look]) -> Layers:
             continue
         if (width := max(width, filled[-1][0].stop)) * numbers.stop > MOST_CELLS:
             raise Refusal(f"A sheet of an .ods file may span {MOST_CELLS:,} cells. Save it as XLSX or CSV.")
-        row_looks = {}
+        row_looks: dict[int, Look] = {}
         for columns, cell in filled:
             # Text that was struck through by itself has a style of its own, inside the cell's.
             styles = [cell, *(span for span in cell.iterfind("{*}p/{*}span") if span.text == "".join(cell.itertext()))]

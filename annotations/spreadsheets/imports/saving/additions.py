@@ -138,13 +138,13 @@ def candidates_save(
         if not is_selected:
             message = "the item was taken out of the study in the app. Its labels count once it is put back."
             plan.warnings.add(message, facts.place)
-        if facts.project and projects.id_for(reference) != project_id:
-            if origin == Candidate.Origin.IMPORT:
-                moves[candidate_id] = projects.id_for(reference)
-                plan.report.changes.setdefault("moves", []).append([candidate_id, project_id, names[project_id]])
-                plan.warnings.add(f"the item moves from another project to {facts.project!r}.", facts.place)
-            else:
+        if facts.project and origin != Candidate.Origin.IMPORT:
+            if loose_key(facts.project) != loose_key(names[project_id]):
                 plan.warnings.add(f"the item stays in its project, which is not {facts.project!r}.", facts.place)
+        elif facts.project and projects.id_for(reference) != project_id:
+            moves[candidate_id] = projects.id_for(reference)
+            plan.report.changes.setdefault("moves", []).append([candidate_id, project_id, names[project_id]])
+            plan.warnings.add(f"the item moves from another project to {facts.project!r}.", facts.place)
     rows_update(Candidate, "project_id", moves.items())
     for batch in batches(returning):
         Candidate.objects.filter(id__in=IdList(batch)).update(
