@@ -59,7 +59,7 @@ class Command(BaseCommand):
     def _models(self, study: Study, *, as_json: bool) -> None:
         rows = (evaluation := Evaluation(study)).rows()
         self.stdout.write(json.dumps(rows, indent=2) if as_json else "\n".join(map(row_text, rows)))
-        empty = [] if rows else ["No model has labelled a decided item yet, so there is nothing to measure."]
+        empty = [] if rows else ["There is nothing to measure: no model has given one bug for a decided item."]
         for notice in (*study_notices(study), *evaluation.notes, *empty):
             self.stderr.write(notice, str)
 
