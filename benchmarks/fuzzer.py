@@ -3,8 +3,9 @@
     python -m benchmarks.fuzzer --tests TVM/tests/python/relax --nnsmith PYTHON
 
 PYTHON has torch, onnx, nnsmith==0.1.0, apache-tvm==0.26.0 and apache-tvm-ffi==0.1.16. Exits with 1 if TVMfuzz
-tests fewer than 3 times as many programs a second as NNSmith, or finds no more faults. That part is timed, and needs
-a quiet machine. The weightings get equal numbers of programs, so they do not; `--seeds 0` leaves them out.
+runs fewer than 3 times as many programs a second as NNSmith, or finds fewer than 3 times as many faults. Programs that
+are only lowered are not counted. That part is timed, and needs a quiet machine. The weightings get equal numbers of
+programs, so they do not; `--seeds 0` leaves them out.
 """
 
 import argparse
@@ -78,8 +79,8 @@ def run_tvmfuzz(generator, out, **limit):
         worker.close()
     summary = campaign.summary()
     return {
-        "programs": summary["programs"],
-        "operators": summary["calls"],
+        "programs": summary["programs"] - summary["lowered_only"],
+        "operators": summary["calls"] - summary["lowered_calls"],
         "seconds": summary["seconds"],
         "triage": summary["triage_seconds"],
         "cpu": sum(os.times()[:4]) - before,
@@ -136,7 +137,7 @@ def compare_with_nnsmith(graph, options):
     print("NNSmith's faults:", *sorted(stock["faults"] | helped["faults"]), sep="\n- ")
     targets = {
         "3 times NNSmith's programs a second": min(lead(stock)) >= 3,
-        "More faults than NNSmith": len(ours["faults"]) > max(len(stock["faults"]), len(helped["faults"])),
+        "3 times NNSmith's faults": len(ours["faults"]) >= 3 * max(len(stock["faults"]), len(helped["faults"]), 1),
     }
     print("", *(f"{name}: {'met' if met else 'MISSED'}" for name, met in targets.items()), "", sep="\n", flush=True)
     return all(targets.values())
@@ -166,7 +167,7 @@ def main():
     parser.add_argument("--nnsmith", metavar="PYTHON", help="without it, only the weightings are compared")
     parser.add_argument("--seconds", type=float, default=180, help="for each fuzzer")
     parser.add_argument("--seeds", type=int, default=5, help="for each weighting: 0, or at least 2")
-    parser.add_argument("--programs", type=int, default=300, help="for each seed and weighting")
+    parser.add_argument("--programs", type=int, default=1300, help="for each seed and weighting")
     parser.add_argument("--out", type=Path, help="a new folder in which to keep the findings")
     options = parser.parse_args()
     if options.seeds < 2 and (options.seeds or not options.nnsmith):

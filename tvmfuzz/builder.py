@@ -22,6 +22,7 @@ class Builder:
         self.mutations = mutations
         self.calls: list[Call] = []
         self.tensors: dict[str, Array] = {}
+        self.values: dict[str, Array] = {}  # of tensors and calls alike
         self.constants: set[str] = set()
         self._names: dict[int, str] = {}  # by the identity of the array, which `draw.available` keeps alive
         self._replayed: dict[SeenCall | SeenTensor, Array] = {}
@@ -34,12 +35,13 @@ class Builder:
         names = tuple(self._names.get(id(operand)) or self._new_tensor(operand) for operand in operands)
         self.calls.append(Call(f"v{len(self.calls)}", operator, names, arguments))
         self._names[id(result)] = self.calls[-1].name
+        self.values[self.calls[-1].name] = result
         self.draw.available.append(result)
         return result
 
     def _new_tensor(self, data: Array) -> str:
         name = self._names[id(data)] = f"x{len(self.tensors)}"
-        self.tensors[name] = data
+        self.tensors[name] = self.values[name] = data
         self.draw.available.append(data)
         return name
 
@@ -53,21 +55,28 @@ class Builder:
         operator = OPERATORS[name]
         for _ in range(TRIES):
             with suppress(Invalid):
-                first = self._first_operand(operator) if x is None else x
+                first = self.first_operand(operator) if x is None else x
                 require(operator.accepts(first))
                 operands, arguments = operator.sample(self.draw, first)
                 seen = self.graph.calls.get(name)
                 if seen and "arguments" not in self.mutations and self.draw.chance(0.4):
                     with suppress(Invalid):
                         return self.add(name, operands, self.draw.rng.choice(seen).arguments)
+                if "arguments" in self.mutations and arguments and self.draw.chance():
+                    left_out = self.draw.pick(*arguments)  # so that its default applies
+                    arguments = {key: value for key, value in arguments.items() if key != left_out}
                 return self.add(name, operands, arguments)
         raise Invalid
 
-    def _first_operand(self, operator: Operator) -> Array:
+    def first_operand(self, operator: Operator) -> Array:
         low, high = operator.ranks
         rank = self.draw.between(low, high) if self.draw.odd_shapes else min(max(self.draw.between(1, 3), low), high)
-        dtype = self.draw.dtype(operator.kinds) if "type" in self.mutations else DTYPES[operator.kinds[0]][0]
-        return self.draw.fresh(self.draw.shape(rank), dtype)
+        dtype, shape = DTYPES[operator.kinds[0]][0], self.draw.shape(rank)
+        if "type" in self.mutations:
+            dtype = self.draw.first_type or self.draw.dtype(operator.kinds)
+        if self.draw.odd_shapes and rank and self.draw.chance(0.25):
+            shape[self.draw.axis(rank)] = 0
+        return self.draw.fresh(shape, dtype)
 
     def replay(self, seen: SeenCall, depth: int = 2) -> Array:
         """Write a call of a test again, after the calls that it depends on."""
@@ -106,6 +115,8 @@ class Builder:
     def _shape(self, shape: tuple[int, ...]) -> list[int]:
         """Shrink or mutate a shape. Lengths that were equal in the test stay equal."""
         require(len(shape) <= 5 and all(0 <= length <= MAX_ELEMENTS**2 for length in shape))
+        if self.draw.odd_shapes and self.draw.chance(0.3):
+            shape = shape[1:]
         for length in shape:
             if length not in self._lengths:
                 changes = length > 5 or (self.draw.odd_shapes and self.draw.chance())

@@ -6,18 +6,29 @@ import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
+from tvmfuzz.causes import family, traits
+from tvmfuzz.coverage import Covered
 from tvmfuzz.findings import FORMAT, Finding, write_files, write_lines, write_whole
 from tvmfuzz.generator import Generator
+from tvmfuzz.known import Case, Known
 from tvmfuzz.oracles import Verdict, judge
 from tvmfuzz.program import Program
-from tvmfuzz.reduce import traits
-from tvmfuzz.triage import investigate, isolate
+from tvmfuzz.reduce import without
+from tvmfuzz.reference import evaluate
+from tvmfuzz.schedule import Schedule
+from tvmfuzz.triage import confirm_and_reduce, investigate, isolate
 from tvmfuzz.worker import Worker
+
+COUNTS = ("valid", "broken_on_purpose", "lowered_only", "skipped", "calls", "lowered_calls", "unconfirmed")
+
+
+def _judge(case: Case, team: Sequence[Worker]) -> Verdict:
+    return judge(case.program, team[case.place], team[: case.place])
 
 
 class Campaign:
@@ -25,7 +36,9 @@ class Campaign:
         self.generator = generator
         self.out = out
         self.announce = announce
-        self.findings: list[Finding] = []
+        self._known = Known()
+        self.findings = self._known.findings
+        self._covered = Covered()
         self.verdicts: Counter[str] = Counter()
         self._counts: Counter[str] = Counter()
         self._operators: Counter[str] = Counter()
@@ -56,11 +69,15 @@ class Campaign:
     ) -> None:
         """Each team has one started worker for each version, oldest first. However this ends, the files are saved."""
         self._started, self._versions = time.monotonic(), [worker.version for worker in teams[0]]
-        indices = itertools.count()
+        schedule: Schedule[Case, Verdict] = Schedule(self._cases(len(teams[0]), programs))
 
         def work(team: Sequence[Worker]) -> None:
-            while self.elapsed < seconds and (index := next(indices)) < programs:
-                self.test(self.generator.program(index), team, index)
+            def record(case: Case, verdict: Verdict) -> None:
+                self._record(case, verdict, team)
+                if self.elapsed >= seconds:
+                    schedule.stop()
+
+            schedule.work(lambda case: _judge(case, team), record)
 
         self.save()
         pool = ThreadPoolExecutor(len(teams))
@@ -72,6 +89,7 @@ class Campaign:
                     future.result()
                 tick()
         except BaseException:
+            schedule.stop()
             for worker in itertools.chain(*teams):
                 worker.interrupt()
             raise
@@ -79,37 +97,66 @@ class Campaign:
             pool.shutdown()
             self.save()
 
+    def _cases(self, versions: int, limit: float) -> Iterator[Case]:
+        indices, drawn = itertools.count(), 0
+        while drawn < limit:
+            case = Case.of(self.generator.program(index := next(indices)), index, versions)
+            if self._known.is_worth_testing(case):
+                drawn += 1
+                yield case
+            else:
+                self._counts["skipped"] += 1
+
     def test(self, program: Program, team: Sequence[Worker], index: int) -> None:
-        place = index % len(team)
-        verdict = judge(program, team[place], team[:place])
-        self._count(program, verdict)
-        if verdict.is_fault and not self._credit(verdict, traits(program)):
+        case = Case.of(program, index, len(team))
+        self._record(case, _judge(case, team), team)
+
+    def _record(self, case: Case, verdict: Verdict, team: Sequence[Worker]) -> None:
+        self._count(case.program, verdict)
+        met = None
+        if verdict.is_fault:
             began = self.elapsed
-            origin = {"seed": self.generator.seed, "program": index, "mutations": program.mutations}
+            origin = {"seed": self.generator.seed, "program": case.index, "mutations": case.program.mutations}
+            met = self._triage(case.program, verdict, team, case.place, {**origin, "seconds": round(began, 1)})
+            self._triage_seconds += self.elapsed - began
+        self._known.note(case, verdict, met)
+
+    def _triage(
+        self, program: Program, verdict: Verdict, team: Sequence[Worker], place: int, origin: dict[str, Any]
+    ) -> Finding | None:
+        """Count the failure under a known finding whose cause it has, or else make a finding of it."""
+        version = team[place].version
+        if not (match := self._known.holding(verdict, traits(program), version)):
             program, verdict = isolate(program, verdict, team, place)
-            if not self._credit(verdict, traits(program)):
-                self._keep(investigate(program, verdict, team, place, {**origin, "seconds": round(began, 1)}))
-            with self._lock:
-                self._triage_seconds += self.elapsed - began
-
-    def _keep(self, finding: Finding | None) -> None:
+            match = self._known.holding(verdict, traits(program), version)
+        if match:
+            finding, cause = match
+            others = [call for call in program.calls if family(call.operator) not in cause.traits]
+            if others and program.valid and not verdict.names_its_cause:
+                # Such a symptom may as well come from another call, so test what is left without the known cause.
+                rest = without(program, [call for call in program.calls if call not in others])
+                if (again := judge(rest, team[place], team[:place])).is_fault:
+                    return self._triage(rest, again, team, place, origin)
+            finding.hits += 1
+            return finding
+        reduction = confirm_and_reduce(program, verdict, team, place)
+        if reduction and (like := self._known.absorb(reduction.verdict, reduction.cause, version)):
+            return like
+        if reduction and len(reduction.program.calls) > 1:
+            # Run in full, one call may give a wrong result by itself, which the next one only trips over.
+            single, alone = isolate(reduction.program, Verdict("passed"), team, place)
+            if alone.is_fault:
+                return self._triage(single, alone, team, place, origin)
+        new = investigate(reduction, team, place, origin) if reduction else None
         with self._lock:
-            if finding is None:
+            if new is None:
                 self._counts["unconfirmed"] += 1
-            elif not self._credit(finding.verdict, finding.traits, finding.symptoms):
-                write_files(self.out, finding)
-                self.findings.append(finding)
-                self.save()
-                self.announce(finding)
-
-    def _credit(self, verdict: Verdict, held: frozenset[str], symptoms: Iterable[tuple[str, str]] = ()) -> bool:
-        """Count a failure as one more hit of a known finding, if one explains it."""
-        with self._lock:
-            known = next((finding for finding in self.findings if finding.explains(verdict, held)), None)
-            if known:
-                known.hits += 1
-                known.symptoms.update(symptoms)
-            return known is not None
+                return None
+            self._known.add(new)
+            write_files(self.out, new)
+            self.save()
+            self.announce(new)
+        return new
 
     def _count(self, program: Program, verdict: Verdict) -> None:
         with self._lock:
@@ -117,6 +164,10 @@ class Campaign:
             self._counts["calls"] += len(program.calls)
             self._counts["broken_on_purpose"] += not program.valid
             self._counts["valid"] += program.valid and not (verdict.kind != "passed" and verdict.stage == "build")
+            self._counts["lowered_only"] += program.lower_only
+            self._counts["lowered_calls"] += len(program.calls) if program.lower_only else 0
+            if program.valid:
+                self._covered.add(program, evaluate(program))
             self._operators.update(program.operators)
             self._passes.update({step.name for step in program.passes})
             self._mutations.update(program.mutations)
@@ -135,8 +186,9 @@ class Campaign:
                 "seconds": round(self.elapsed, 1),
                 "triage_seconds": round(self._triage_seconds, 1),
                 "programs": self.tested,
-                **{name: self._counts[name] for name in ("valid", "broken_on_purpose", "calls", "unconfirmed")},
+                **{name: self._counts[name] for name in COUNTS},
                 "findings": len(self.findings),
+                "coverage": self._covered.summary(),
                 "verdicts": dict(self.verdicts.most_common()),
                 "operators": dict(sorted(self._operators.items())),
                 "passes": dict(sorted(self._passes.items())),

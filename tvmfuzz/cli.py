@@ -176,9 +176,12 @@ def _watch(campaign: "Campaign", teams: list[list["Worker"]], seconds: float, pr
 def _report(campaign: "Campaign") -> None:
     summary = campaign.summary()
     valid = summary["valid"] / max(summary["programs"], 1)
+    covered = "; ".join(f"{name} {part['tried'] / part['of']:.0%}" for name, part in summary["coverage"].items())
     print(
-        f"{summary['programs']} programs in {summary['seconds']:.0f} s, {valid:.1%} valid, "
+        f"{summary['programs']} programs in {summary['seconds']:.0f} s ({summary['lowered_only']} only lowered), "
+        f"{valid:.1%} valid, "
         f"with {len(summary['operators'])} operators and {len(summary['passes'])} passes. "
         f"{campaign.verdicts['unsupported']} used something that TVM does not support.\n"
+        f"Covered: {covered}.\n"
         f"{summary['findings']} findings: {campaign.out / 'findings.jsonl'}"
     )

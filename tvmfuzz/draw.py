@@ -48,6 +48,9 @@ class Draw:
         self.odd_shapes = False
         self.odd_values = False
         self.available: list[np.ndarray] = []
+        self.reuse = 0.35  # the chance of taking an available value that fits
+        self.first_type: str | None = None  # for the `type` mutation to give the first operand, instead of any
+        self.lengths: list[int] = []  # if any, the only lengths of new axes
 
     def chance(self, probability: float = 0.5) -> bool:
         return self.rng.random() < probability
@@ -63,6 +66,8 @@ class Draw:
         return [self.between(low, high) for _ in range(count)]
 
     def length(self) -> int:
+        if self.lengths:
+            return self.pick(*self.lengths)
         return self.pick(0, 1, 1, 1, 2, 3, 7, 17) if self.odd_shapes else self.pick(1, 2, 2, 3, 3, 4, 4, 5)
 
     def shape(self, rank: int) -> list[int]:
@@ -98,13 +103,15 @@ class Draw:
             values = [self.between(1, 6) * (1 if positive or self.chance() else -1) for _ in range(size)]
         if self.odd_values:
             edges = self.rng.sample(boundary_values(dtype.name), 2 if dtype.kind == "b" else 3)
+            if dtype.kind == "f":
+                edges += [edge for edge in (0.0, math.nan, math.inf) if self.chance(0.3)]
             values = [self.rng.choice(edges) if self.chance() else value for value in values]
         return np.array(values, dtype).reshape(shape)
 
     def tensor(self, shape: Shape, dtype: Any) -> np.ndarray:
         """A value that the program already has, now and then, or else a new one."""
         fitting = [value for value in self.available if value.shape == tuple(shape) and value.dtype == dtype]
-        return self.rng.choice(fitting) if fitting and self.chance(0.35) else self.fresh(shape, dtype)
+        return self.rng.choice(fitting) if fitting and self.chance(self.reuse) else self.fresh(shape, dtype)
 
     def indices(self, shape: Shape, low: int, high: int, dtype: str | None = None) -> np.ndarray:
         values = self.several(math.prod(shape), low, high)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from tvmfuzz.causes import Cause
 from tvmfuzz.oracles import Verdict
 from tvmfuzz.program import Program
 
@@ -16,7 +17,7 @@ FORMAT = 1
 class Finding:
     program: Program  # reduced
     verdict: Verdict
-    traits: frozenset[str]
+    causes: list[Cause]  # that of `program`, then those of other failures that proved to be this fault
     script: str
     output: str
     versions: list[str]
@@ -24,25 +25,31 @@ class Finding:
     oracles: list[str]
     origin: dict[str, Any]  # the seed, index and mutations of the first program that met it
     symptoms: set[tuple[str, str]] = field(default_factory=set)  # versions word one error differently
+    # How other versions fail on `program`, in words so unlike that they may have another cause in other programs.
+    other_symptoms: set[tuple[str, str]] = field(default_factory=set)
     hits: int = 1
+    has_twin: bool = False  # an earlier finding has the id that this one would have
 
     @property
     def id(self) -> str:
         """Follows from the cause, so that two campaigns give one fault one id."""
-        cause = [
-            self.verdict.kind,
-            self.verdict.symptom,
-            *([] if self.verdict.names_its_cause else sorted(self.traits)),
-        ]
-        return hashlib.sha256(json.dumps(cause).encode()).hexdigest()[:12]
+        cause = self.causes[0]
+        if self.has_twin:
+            needs = [*sorted(cause.traits), cause.code, *self.versions]
+        elif self.verdict.names_its_cause:
+            needs = sorted(cause.conditions) or [cause.code, *sorted(cause.passes)]
+        else:
+            needs = sorted(cause.traits)
+        return hashlib.sha256(json.dumps([self.verdict.kind, self.verdict.symptom, *needs]).encode()).hexdigest()[:12]
 
     @property
     def title(self) -> str:
         passes = "".join(f" + {step.name}" for step in self.program.passes)
         return f"{', '.join(self.program.operators)}{passes}: {self.verdict.message}"[:160]
 
-    def explains(self, verdict: Verdict, traits: frozenset[str]) -> bool:
-        return (verdict.kind, verdict.symptom) in self.symptoms and (verdict.names_its_cause or self.traits <= traits)
+    def looks_like(self, verdict: Verdict, version: str, *, loosely: bool = False) -> bool:
+        symptoms = self.symptoms | self.other_symptoms if loosely else self.symptoms
+        return (verdict.kind, verdict.symptom) in symptoms and version not in self.unaffected
 
     def record(self) -> dict[str, Any]:
         return {

@@ -1,152 +1,113 @@
-"""Draw a subgraph of the tests' graph, mutate it, and make a program of it."""
+"""Choose each next program: of several drafts, the one that tries most that is new."""
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from random import Random
-from typing import Any
+from statistics import fmean
 
 import numpy as np
 
-from tvmfuzz.builder import Builder
-from tvmfuzz.draw import Draw, Invalid, require
-from tvmfuzz.graph import Graph, SeenCall
+from tvmfuzz.coverage import TURNS, Cell, Tried, cells
+from tvmfuzz.drafts import Drafter
+from tvmfuzz.draw import Draw, Invalid
+from tvmfuzz.graph import Graph
 from tvmfuzz.mutations import mutation_weights
 from tvmfuzz.operators import OPERATORS
-from tvmfuzz.passes import FUSION, PASSES, with_needs
-from tvmfuzz.program import Pass, Program, Tensor
-from tvmfuzz.reference import is_defined
+from tvmfuzz.passes import REWRITES
+from tvmfuzz.program import Program
 
-ODD_NAMES = ("x", "x", "main", "", "lv", "gv", "a.b", "a b", "0", "class", "T", "R", "größe", "compute", "n" * 300)
+# The order of programs, repeated. O and P are written for an operator and for a pass, and are run. Small letters are
+# only lowered, which shows most errors in a tenth of the time. Its length has no factor in common with TURNS.
+ROTA = "OopoOopooOpooPopoOopoOopoOpoopo"
+DRAFTS = {"O": 12, "P": 6, "o": 4, "p": 2}
+# A draft's novelty is divided by its number of calls to this power.
+COST_OF_CALLS = {"O": 1.0, "P": 1.0, "o": 0.5, "p": 0.75}
 # TVM ought to refuse these programs at once, so they teach little each: only this share of the draws is used.
 INVALID_SHARE = 0.2
+MOST_MUTATIONS = 4
+SUBJECT_BONUS = 3  # what is new to the operator that a program is written for counts this much more
 
 
 class Generator:
     def __init__(self, graph: Graph, seed: int, shares: Mapping[str, float] | None = None) -> None:
-        self.graph = graph
         self.seed = seed
         self.weights = mutation_weights(shares or {})
-        self._passes_with_subjects = sorted(name for name, calls in graph.subjects.items() if calls)
+        self._drafter = Drafter(graph)
+        self._restart()
+
+    def _restart(self) -> None:
+        self._next = 0
+        self._tried = {kind: Tried() for kind in DRAFTS}
+        # For each operator, how much was new in its latest programs. None: it has had none.
+        self._promise: dict[str, dict[str, float | None]] = {kind: dict.fromkeys(OPERATORS) for kind in "Oo"}
 
     def program(self, index: int) -> Program:
-        """The same tests, seed, weights and index always give the same program."""
-        rng = Random(f"{self.seed}/{index}")
+        """The same tests, seed, weights and index always give the same program. Quickest when asked in order."""
+        if index < self._next:
+            self._restart()
         while True:
+            program = self._choose(self._next)
+            self._next += 1
+            if self._next > index:
+                return program
+
+    def _choose(self, index: int) -> Program:
+        rng, kind = Random(f"{self.seed}/{index}"), ROTA[index % len(ROTA)]
+        for_pass = kind in "Pp" and bool(self._drafter.pass_weights)
+        kind = kind if for_pass else "O" if kind.isupper() else "o"
+        subject = self._pass(rng, kind) if for_pass else self._operator(rng, kind)
+        best: tuple[float, Program, list[Cell]] | None = None
+        for _ in range(DRAFTS[kind]):
+            program, values = self._draft(rng, subject, kind, best[1].mutations if best else ())
+            if not program.valid:
+                return program
+            tried = cells(program, values, index % TURNS, subject if for_pass else "")
+            # Each call costs time, and a study's weights must count in the choice as they do in the draw.
+            weight = fmean([self.weights[name] * len(self.weights) for name in program.mutations] or [1])
+            novelty = self._tried[kind].novelty(tried)
+            if not for_pass:
+                novelty += SUBJECT_BONUS * self._tried[kind].novelty([cell for cell in tried if cell[1] == subject])
+            score = novelty * weight / len(program.calls) ** COST_OF_CALLS[kind]
+            if best is None or score > best[0]:
+                best = score, program, tried
+        assert best
+        _, program, tried = best
+        if not for_pass:
+            novelty = self._tried[kind].novelty([cell for cell in tried if cell[1] == subject])
+            self._promise[kind][subject] = fmean([novelty, self._promise[kind][subject] or novelty])
+        self._tried[kind].add(tried)
+        return program
+
+    def _operator(self, rng: Random, kind: str) -> str:
+        promise = self._promise[kind]
+        if untried := [name for name, novelty in promise.items() if novelty is None]:
+            return rng.choice(untried)
+        # Any operator may compute wrongly, but errors in lowering lie mostly where there is much to try.
+        power = 1 if kind == "O" else 2
+        return rng.choices(list(promise), [(1 + (novelty or 0)) ** power for novelty in promise.values()])[0]
+
+    def _pass(self, rng: Random, kind: str) -> str:
+        # Lowering is cheap enough to follow the size of a pass's tests. Fusion is run in operators' programs already.
+        weights = self._drafter.pass_weights
+        rewrites = [name for name in weights if name in REWRITES]
+        return (
+            rng.choice(rewrites) if kind == "P" and rewrites else rng.choices(list(weights), list(weights.values()))[0]
+        )
+
+    def _mutations(self, rng: Random, kind: str, promising: tuple[str, ...]) -> set[str]:
+        """One to four by weight. Half of the time, one more than the best draft so far has."""
+        kept = set(promising) if 0 < len(promising) < MOST_MUTATIONS and rng.random() < 0.5 else set()
+        count = 1 if kept else rng.randint(1, MOST_MUTATIONS)
+        mutations = kept.union(rng.choices(list(self.weights), list(self.weights.values()), k=count))
+        # One draft that is broken on purpose ends the choice, so each gets its part of the share.
+        return mutations if rng.random() < INVALID_SHARE / DRAFTS[kind] else mutations - {"invalid"}
+
+    def _draft(
+        self, rng: Random, subject: str, kind: str, promising: tuple[str, ...]
+    ) -> tuple[Program, dict[str, np.ndarray]]:
+        while True:
+            draw, mutations = Draw(rng), self._mutations(rng, kind, promising)
+            if kind in "Oo" and "type" in mutations:
+                draw.first_type = self._tried[kind].rarest_type(subject, rng)
             with suppress(Invalid):
-                return self._attempt(Draw(rng))
-
-    def _attempt(self, draw: Draw) -> Program:
-        mutations = set(draw.rng.choices(list(self.weights), list(self.weights.values()), k=draw.between(1, 4)))
-        if not draw.chance(INVALID_SHARE):
-            mutations.discard("invalid")
-        draw.odd_shapes, draw.odd_values = "shape" in mutations, "values" in mutations
-        builder = Builder(self.graph, draw, mutations)
-        value, passes = self._subgraph(builder)
-        for mutation, operator in (("cast", "astype"), ("layout", "permute_dims"), ("layer", None)):
-            if mutation in mutations:
-                with suppress(Invalid):
-                    value = builder.apply(operator or self._layer(draw, value), value)
-                    if operator and draw.chance():
-                        value = builder.apply(self._successor(builder, value), value)
-        if "layout" in mutations and any(call.operator.startswith("nn.conv") for call in builder.calls):
-            passes.insert(0, self._pass(draw, "ConvertLayout"))
-        if "passes" in mutations:
-            passes += self._walk_passes(draw, builder.calls[-1].operator)
-        if draw.chance(0.6):
-            passes += FUSION
-        return self._finish(builder, with_needs(passes))
-
-    def _subgraph(self, builder: Builder) -> tuple[np.ndarray, list[Pass]]:
-        """Start at an operator or at a pass, and take calls of one test that are connected to it."""
-        draw = builder.draw
-        seen: SeenCall | None = None
-        passes: list[Pass] = []
-        if self._passes_with_subjects and draw.chance(0.15):
-            seen = draw.rng.choice(self.graph.subjects[draw.rng.choice(self._passes_with_subjects)])
-            while seen.users and draw.chance(0.7):
-                seen = draw.rng.choice(seen.users)
-            value, passes = builder.replay(seen), list(seen.passes[:4])
-            for sibling in self._siblings(seen)[:2]:
-                with suppress(Invalid):
-                    value = builder.replay(sibling, depth=0)
-        else:
-            operator = draw.rng.choice(list(OPERATORS))
-            if self.graph.calls.get(operator) and draw.chance():
-                value = builder.replay(draw.rng.choice(self.graph.calls[operator]), depth=1)
-            else:
-                value = builder.apply(operator)
-        if draw.chance(0.35):
-            with suppress(Invalid):
-                value = builder.apply(self._successor(builder, value), value)
-        return value, passes
-
-    def _siblings(self, seen: SeenCall) -> list[SeenCall]:
-        """Calls of the same operator on the same operand: what passes that merge branches look for."""
-        shared = seen.operands[0] if seen.operands else None
-        calls = self.graph.calls[seen.operator] if shared else []
-        return [call for call in calls if call is not seen and call.operands[:1] == [shared]]
-
-    def _successor(self, builder: Builder, value: np.ndarray) -> str:
-        """An operator that the last one feeds in some test."""
-        fed: Mapping[str, int] = self.graph.feeds.get(builder.calls[-1].operator, {})
-        fitting = [name for name in fed if name in OPERATORS and OPERATORS[name].accepts(value)]
-        if not fitting:
-            return self._layer(builder.draw, value)
-        return builder.draw.rng.choices(fitting, [fed[name] ** 0.5 for name in fitting])[0]
-
-    def _layer(self, draw: Draw, value: np.ndarray) -> str:
-        fitting = [
-            name for name, operator in OPERATORS.items() if operator.accepts(value) and "@" in operator.signature
-        ]
-        require(fitting)
-        return draw.rng.choice(fitting)
-
-    def _walk_passes(self, draw: Draw, name: str) -> list[Pass]:
-        passes = []
-        for _ in range(draw.between(1, 4)):
-            fed = [follower for follower in self.graph.feeds.get(name, ()) if follower in PASSES]
-            name = draw.rng.choice(fed if fed and draw.chance() else list(PASSES))
-            passes.append(self._pass(draw, name))
-        return passes
-
-    def _pass(self, draw: Draw, name: str) -> Pass:
-        return Pass(name, draw.pick(*PASSES[name], *self.graph.pass_arguments.get(name, ())))
-
-    def _finish(self, builder: Builder, passes: tuple[Pass, ...]) -> Program:
-        draw, mutations = builder.draw, builder.mutations
-        used = {operand for call in builder.calls for operand in call.operands}
-        program = Program(
-            tensors=tuple(
-                Tensor(name, data, name in builder.constants or ("constants" in mutations and draw.chance(0.7)))
-                for name, data in builder.tensors.items()
-            ),
-            calls=tuple(builder.calls),
-            outputs=tuple(call.name for call in builder.calls if call.name not in used or draw.chance(0.1)),
-            passes=passes,
-            mutations=tuple(sorted(mutations)),
-        ).pruned()
-        if "names" in mutations:
-            names = [value.name for value in program.tensors] + [call.name for call in program.calls]
-            program = replace(program, hints={name: draw.pick(*ODD_NAMES) for name in names})
-        lengths = [n for tensor in program.tensors if not tensor.constant for n in tensor.data.shape if n > 1]
-        if "symbolic" in mutations and lengths:
-            program = replace(program, symbolic=draw.rng.choice(lengths))
-        return _broken(draw, program) if "invalid" in mutations else program
-
-
-def _broken(draw: Draw, program: Program) -> Program:
-    """Put a number that is out of range into the last call's arguments."""
-    call = program.calls[-1]
-    numeric = [name for name, value in call.arguments.items() if name != "item" and _is_numeric(value)]
-    require(numeric)
-    name, wrong = draw.rng.choice(numeric), draw.pick(0, 0, -1, -9, 9)
-    value = call.arguments[name]
-    call = replace(call, arguments={**call.arguments, name: [wrong, *value[1:]] if isinstance(value, list) else wrong})
-    program = replace(program, calls=(*program.calls[:-1], call))
-    require(not is_defined(program))
-    return replace(program, valid=False)
-
-
-def _is_numeric(value: Any) -> bool:
-    return type(value[0] if isinstance(value, list) and value else value) is int
+                return self._drafter.draft(draw, subject, mutations, lower_only=kind.islower())

@@ -20,6 +20,7 @@ class Verdict:
     oracle: str = "monitor"  # or "numpy", "optimisation", "versions"
     stage: str = "run"
     expected: list[Expected] = field(default_factory=list)
+    code: str = ""  # the function that was lowering an operator when it failed
 
     @property
     def is_fault(self) -> bool:
@@ -27,8 +28,9 @@ class Verdict:
 
     @property
     def names_its_cause(self) -> bool:
-        """An error says where it arose. Other symptoms, and lack of memory, are shared by many causes."""
-        return self.kind in ERRORS and "alloc" not in self.symptom
+        """Most errors say where they arose. Other symptoms, and lack of memory, are shared by many causes."""
+        has_place = bool(self.code) or not self.symptom.endswith(messages.NO_PLACE)
+        return self.kind in ERRORS and has_place and "alloc" not in self.symptom
 
     def matches(self, other: "Verdict") -> bool:
         return (self.kind, self.symptom) == (other.kind, other.symptom)
@@ -41,11 +43,11 @@ def judge(
     outcome = worker.run(program, mode, fresh=fresh)
     if outcome.status != "ok":
         verdict = failure(outcome, valid=program.valid)
-        if program.valid and not verdict.is_fault and older and judge(program, older[0]).kind == "passed":
+        if program.valid and not verdict.is_fault and older and _runs(program, older[0]):
             message = f"Runs on {older[0].version}, but now: {verdict.message}"
             return replace(verdict, kind="regression", message=message, oracle="versions")
         return verdict
-    if not program.valid:
+    if not program.valid or program.lower_only:
         return Verdict("passed")
     expected = expectations(program)
     verdict = _compare(program, outcome, expected, "numpy", "NumPy")
@@ -63,15 +65,24 @@ def judge(
     return verdict
 
 
+def _runs(program: Program, worker: Worker) -> bool:
+    if program.lower_only and judge(program, worker).kind != "passed":
+        return False
+    return judge(replace(program, lower_only=False), worker).kind == "passed"
+
+
 def unoptimised(program: Program) -> Program:
     return replace(program, passes=())
 
 
 def failure(outcome: Outcome, *, valid: bool) -> Verdict:
+    functions = messages.lowering_code(outcome.log) or [""]
     if outcome.status != "error":
         # Which signal a stray write ends in is chance.
         symptom = "SIGFPE" if outcome.message == "SIGFPE" else ""
-        return Verdict(outcome.status, symptom, outcome.message, stage=outcome.stage)
+        return Verdict(
+            outcome.status, symptom, outcome.message, stage=outcome.stage, code=functions[0]
+        )  # innermost first
     if messages.is_unsupported(outcome.error, outcome.message) and valid:
         kind = "unsupported"
     elif not valid or (outcome.stage == "build" and messages.is_explained(outcome.error, outcome.message)):
@@ -79,7 +90,8 @@ def failure(outcome: Outcome, *, valid: bool) -> Verdict:
     else:
         kind = "internal-error"
     symptom = messages.signature(outcome.error, outcome.message, outcome.log)
-    return Verdict(kind, symptom, f"{outcome.error}: {messages.headline(outcome.message)}", stage=outcome.stage)
+    message = f"{outcome.error}: {messages.gist(outcome.message)}"
+    return Verdict(kind, symptom, message, stage=outcome.stage, code=functions[-1])
 
 
 def _compare(program: Program, outcome: Outcome, expected: list[Expected], oracle: str, judge_name: str) -> Verdict:

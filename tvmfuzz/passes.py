@@ -57,6 +57,8 @@ NEEDS = {
 LOSSY = {"ToMixedPrecision"}
 # The optimisation that TVM's own pipeline for CPUs applies.
 FUSION = tuple(map(Pass, ("LegalizeOps", "AnnotateTIROpPattern", "FoldConstant", "FuseOps", "FuseTIR")))
+# Passes that work on operators as they were written, before they are lowered.
+REWRITES = [name for name in PASSES if name not in NEEDS and name != "LegalizeOps"]
 
 
 def with_needs(passes: list[Pass]) -> tuple[Pass, ...]:

@@ -40,6 +40,7 @@ class Program:
     symbolic: int | None = None  # parameters' axes of this length are declared as a variable
     valid: bool = True  # False: broken on purpose, so that TVM ought to refuse it
     mutations: tuple[str, ...] = ()
+    lower_only: bool = False  # the search stops once its operators are lowered, and makes no machine code
 
     @property
     def operators(self) -> list[str]:

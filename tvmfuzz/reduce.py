@@ -7,7 +7,8 @@ import numpy as np
 
 from tvmfuzz.draw import DTYPES, Invalid
 from tvmfuzz.operators import OPERATORS
-from tvmfuzz.program import Call, Program, Tensor
+from tvmfuzz.passes import PASSES
+from tvmfuzz.program import Call, Pass, Program, Tensor
 from tvmfuzz.reference import evaluate, is_defined
 from tvmfuzz.script import definitions
 
@@ -32,24 +33,31 @@ def reduce(program: Program, still_fails: Callable[[Program], bool]) -> Program:
 
 def _is_as_valid(program: Program) -> bool:
     try:
-        _values(program)
+        known_values(program)
     except Invalid:
         return False
     return program.valid or not is_defined(program)
 
 
-def _values(program: Program) -> dict[str, np.ndarray]:
+def known_values(program: Program) -> dict[str, np.ndarray]:
     """In a program that is broken on purpose, only the last call has no value."""
     return evaluate(program if program.valid else replace(program, calls=program.calls[:-1]))
 
 
 def _cut(program: Program, calls: list[Call]) -> Program:
     """Replace calls by inputs that hold their results."""
-    values = _values(program)
+    values = known_values(program)
     tensors = (*program.tensors, *(Tensor(call.name, values[call.name]) for call in calls if call.name in values))
     kept = tuple(call for call in program.calls if call not in calls)
     outputs = tuple(call.name for call in kept if call.name in program.outputs) or (kept[-1].name,)
     return replace(program, tensors=tensors, calls=kept, outputs=outputs).pruned()
+
+
+def without(program: Program, calls: list[Call]) -> Program:
+    """The other calls, each on the values that it ought to get. What fed the calls left out becomes an output."""
+    fed = {name for call in calls for name in call.operands}
+    outputs = tuple(call.name for call in program.calls if call.name in fed or call.name in program.outputs)
+    return _cut(replace(program, outputs=outputs), calls)
 
 
 def _plain(program: Program) -> Program:
@@ -69,14 +77,35 @@ def fewer_passes(program: Program) -> Iterator[Program]:
         yield replace(program, passes=program.passes[: len(program.passes) // 2])
     for place in reversed(range(len(program.passes))):
         yield replace(program, passes=program.passes[:place] + program.passes[place + 1 :])
+    yield replace(program, passes=tuple(Pass(step.name, PASSES[step.name][0]) for step in program.passes))
 
 
 def fewer_calls(program: Program) -> Iterator[Program]:
     if program.valid:
         for call in program.calls:
             yield replace(program, outputs=(call.name,)).pruned()
+        for name in program.outputs if len(program.outputs) > 2 else ():
+            yield replace(program, outputs=tuple(other for other in program.outputs if other != name)).pruned()
     for call in program.calls[:-1]:
         yield _cut(program, [call])
+    if program.valid and len(program.outputs) > 1:
+        yield from (without(program, [call]) for call in program.calls if call.name in program.outputs)
+
+
+def plainer_operators(program: Program) -> Iterator[Program]:
+    """Where a pass fails on calls together, one that only passes a value on may as well be a reshape or a sum."""
+    values = known_values(program)
+    for call in program.calls if program.valid and program.passes and len(program.calls) > 1 else ():
+        if call.operator in ("reshape", "add") or not call.operands:
+            continue
+        shape = values[call.name].shape
+        plain = [Call(call.name, "add", (call.operands * 2)[:2], {})]
+        if not program.symbolic:
+            plain.append(Call(call.name, "reshape", call.operands[:1], {"shape": list(shape)}))
+        for other in plain:
+            simpler = replace(program, calls=tuple(other if each is call else each for each in program.calls)).pruned()
+            if is_defined(simpler) and evaluate(simpler)[call.name].shape == shape:
+                yield simpler
 
 
 def fewer_oddities(program: Program) -> Iterator[Program]:
@@ -137,32 +166,10 @@ STEPS: tuple[Step, ...] = (
     fewer_passes,
     fewer_calls,
     fewer_oddities,
+    plainer_operators,
+    fewer_calls,
     fewer_arguments,
     usual_values,
     usual_types,
     smaller_tensors,
 )
-
-
-def traits(program: Program) -> frozenset[str]:
-    """What a program holds that could matter to a fault. What is left after reduction does matter."""
-    values = _values(program)
-    found = {step.name for step in program.passes}
-    flags = {"symbolic": program.symbolic, "odd names": program.hints, "invalid": not program.valid}
-    found |= {name for name, present in flags.items() if present}
-    for call in program.calls:
-        operator = OPERATORS[call.operator]
-        operands = [values[name] for name in call.operands]
-        details = [
-            f"{key}={value}" if isinstance(value, bool | str) and "dtype" not in key else key
-            for key, value in call.arguments.items()
-        ]
-        if operands and (dtype := operands[operator.main].dtype) != usual_type(call.operator):
-            details.append(dtype.name if dtype.kind in "fb" else dtype.name.rstrip("0123456789"))
-        if any(not x.size for x in (*operands, values.get(call.name, np.ones(1)))):
-            details.append("empty")
-        if any(is_extreme(x).any() for x in operands):
-            details.append("extreme values")
-        family = operator.family or operator.name
-        found |= {family, *(f"{family}: {detail}" for detail in details)}
-    return frozenset(found)

@@ -2,23 +2,29 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from typing import Any
 
+from tvmfuzz import messages
+from tvmfuzz.causes import Cause, traits
 from tvmfuzz.findings import Finding
 from tvmfuzz.oracles import ERRORS, Verdict, failure, judge, unoptimised
 from tvmfuzz.program import Program
-from tvmfuzz.reduce import reduce, single_calls, traits
+from tvmfuzz.reduce import reduce, single_calls
 from tvmfuzz.script import definitions, reproducer
 from tvmfuzz.worker import Mode, Outcome, Worker
 
 REDUCTION_BUDGET = 60  # builds
 HANG_COST = 10  # a build that hangs again takes the whole time limit, so it counts as this many
+LOWERING_COST = 0.25
 
 
 def isolate(program: Program, verdict: Verdict, workers: Sequence[Worker], place: int) -> tuple[Program, Verdict]:
     """Blame the first call that is faulty by itself, if any: what later calls make of its result is no new fault."""
-    for single in single_calls(program):
+    # A failure before the run has mostly shown by the time that the operators are lowered.
+    lower_only = program.lower_only or verdict.stage in ("build", "transform")
+    for single in single_calls(replace(program, lower_only=lower_only)):
         if definitions(single) != definitions(program):
             alone = judge(single, workers[place], workers[:place])
             if alone.is_fault:
@@ -26,16 +32,38 @@ def isolate(program: Program, verdict: Verdict, workers: Sequence[Worker], place
     return program, verdict
 
 
-def investigate(
-    program: Program, first: Verdict, workers: Sequence[Worker], place: int, origin: dict[str, Any]
-) -> Finding | None:
+@dataclass(frozen=True)
+class Reduction:
+    program: Program
+    verdict: Verdict
+    cause: Cause
+    unreduced: tuple[Program, Verdict]
+
+
+def confirm_and_reduce(program: Program, first: Verdict, workers: Sequence[Worker], place: int) -> Reduction | None:
     """None, if the fault does not come back in a new process with TVM's stock settings."""
     worker, older = workers[place], workers[:place]
+    program = replace(program, lower_only=False)
     verdict = judge(program, worker, older, "stock", fresh=True)
     if not verdict.is_fault:
         return None
-    reduced = _reduced(program, verdict, worker, older, "quick" if verdict.matches(first) else "stock")
-    for candidate, said in (reduced, (program, verdict)):
+    start, lowered = program, replace(program, lower_only=True)
+    if verdict.kind != "hang" and verdict.stage != "run" and judge(lowered, worker, older).matches(verdict):
+        start = lowered
+    smallest, said = _reduced(start, verdict, worker, older, "quick" if verdict.matches(first) else "stock")
+    smallest = replace(smallest, lower_only=False)
+    cause = Cause(traits(smallest), said.code)
+    if said.kind == "wrong-result":
+        code = " ".join(messages.lowering_code(worker.run(smallest, until="trace").log))
+        right_on = [peer.version for peer in workers if peer is not worker and judge(smallest, peer).kind == "passed"]
+        cause = replace(cause, code=code, right_on=tuple(right_on))
+    return Reduction(smallest, said, cause, (program, verdict))
+
+
+def investigate(reduction: Reduction, workers: Sequence[Worker], place: int, origin: dict[str, Any]) -> Finding | None:
+    """Write the script, and try it on every version. None, if it does not show the fault."""
+    worker = workers[place]
+    for candidate, said in ((reduction.program, reduction.verdict), reduction.unreduced):
         patience = (worker.limits.seconds, worker.limits.clock_seconds) if said.kind == "hang" else None
         script = reproducer(candidate, expected=said.expected, prelude=worker.prelude, give_up_after=patience)
         outcome = worker.run_script(script)
@@ -54,11 +82,11 @@ def investigate(
     oracles = {said.oracle, *(["versions"] if unaffected else [])}
     if _needs_optimisation(candidate, said, worker):
         oracles.add("optimisation")
-    alike = [seen for seen in (first, *(verdicts[peer] for peer in affected)) if _is_rewording(seen, said)]
+    alike = [verdicts[peer] for peer in affected if _is_rewording(verdicts[peer], said)]
     return Finding(
         program=candidate,
         verdict=said,
-        traits=traits(candidate),
+        causes=[replace(reduction.cause, traits=traits(candidate))],
         script=script,
         output=_output(outcome),
         versions=[peer.version for peer in affected],
@@ -66,6 +94,7 @@ def investigate(
         oracles=sorted(oracles),
         origin=origin,
         symptoms={(seen.kind, seen.symptom) for seen in alike},
+        other_symptoms={(verdicts[peer].kind, verdicts[peer].symptom) for peer in affected},
     )
 
 
@@ -107,7 +136,7 @@ def _output(outcome: Outcome) -> str:
 def _reduced(
     program: Program, verdict: Verdict, worker: Worker, older: Sequence[Worker], mode: Mode
 ) -> tuple[Program, Verdict]:
-    budget, latest = REDUCTION_BUDGET, verdict
+    budget, latest = float(REDUCTION_BUDGET), verdict
 
     def still_fails(candidate: Program) -> bool:
         nonlocal budget, latest
@@ -121,7 +150,7 @@ def _reduced(
         else:
             # A fault that can crash may also have damaged the process, and with it the next verdict.
             again = judge(candidate, worker, older, mode, fresh=verdict.kind == "crash")
-        budget -= HANG_COST if again.kind == "hang" else 1
+        budget -= HANG_COST if again.kind == "hang" else LOWERING_COST if candidate.lower_only else 1
         if again.matches(verdict):
             latest = again
         return again.matches(verdict)

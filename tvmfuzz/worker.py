@@ -78,7 +78,8 @@ class Worker:
 
     def run(self, program: Program, mode: Mode = "quick", *, fresh: bool = False, until: str = "run") -> Outcome:
         """An invalid program is compiled but never run: what it would do then is its own fault."""
-        until = "compile" if until == "run" and not program.valid else until
+        if until in ("run", "compile"):
+            until = "lower" if program.lower_only else until if program.valid else "compile"
         return self._ask(script.IMPORTS + script.definitions(program), mode=mode, until=until, fresh=fresh)
 
     def run_script(self, source: str) -> Outcome:

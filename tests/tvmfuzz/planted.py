@@ -27,5 +27,23 @@ def greedy(builder, call):
     bytearray(5 << 30)
 
 
-for name, fault in {"tanh": wrong, "erf": segfault, "cosh": spin, "sinh": sleep, "atan": greedy}.items():
+def refusing(reason):
+    def refuse(builder, call):
+        raise RuntimeError(f"Verification failed:\n{reason}\n  %1 = {call}")
+
+    return refuse
+
+
+def only_some(builder, call):
+    """Two faults with one message: one for a type, and one for a shape."""
+    x = call.args[0].ty
+    if x.dtype == "float64" or 0 in list(x.shape):
+        raise RuntimeError("No kernel")
+    return builder.call_te(tvm.topi.trunc, call.args[0])
+
+
+FAULTS = {"tanh": wrong, "erf": segfault, "cosh": spin, "sinh": sleep, "atan": greedy, "trunc": only_some}
+FAULTS |= {"asinh": wrong, "tan": wrong, "cos": lambda builder, call: builder.call_te(tvm.topi.exp, call.args[0])}
+FAULTS |= dict.fromkeys(["floor", "ceil", "round"], refusing("Operands differ")) | {"log": refusing("No terminator")}
+for name, fault in FAULTS.items():
     tvm.ir.register_op_attr(f"relax.{name}", "FLegalize", fault, level=99)

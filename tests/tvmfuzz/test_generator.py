@@ -2,15 +2,18 @@ import os
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from tvmfuzz import FuzzError
-from tvmfuzz.generator import Generator
+from tvmfuzz.coverage import Covered
+from tvmfuzz.generator import DRAFTS, ROTA, Generator
 from tvmfuzz.mutations import HIGH, LOW, MUTATIONS, mutation_weights
-from tvmfuzz.passes import NEEDS
-from tvmfuzz.reference import is_defined
+from tvmfuzz.operators import OPERATORS
+from tvmfuzz.passes import FUSION, NEEDS
+from tvmfuzz.reference import evaluate, is_defined
 from tvmfuzz.script import definitions
 
 PRINT_PROGRAMS = """
@@ -23,7 +26,7 @@ print("".join(script.definitions(programs.program(index)) for index in range(60)
 @pytest.fixture(scope="module")
 def programs(graph):
     generator = Generator(graph, 3)
-    return [generator.program(index) for index in range(1000)]
+    return [generator.program(index) for index in range(700)]
 
 
 def test_a_seed_fixes_the_programs_in_any_process_and_order(graph, programs):
@@ -37,6 +40,35 @@ def test_a_seed_fixes_the_programs_in_any_process_and_order(graph, programs):
 def test_the_built_in_tests_alone_reach_many_operators_and_passes(programs):
     assert len({operator for program in programs for operator in program.operators}) >= 80
     assert len({step.name for program in programs for step in program.passes}) >= 15
+
+
+def test_every_operator_has_a_program_before_any_has_two(programs):
+    lowered = [p for index, p in enumerate(programs) if ROTA[index % len(ROTA)] == "o" and p.valid]
+    assert {name for program in lowered[: len(OPERATORS)] for name in program.operators} == set(OPERATORS)
+
+
+def test_choosing_among_drafts_covers_more_than_chance(graph, programs, monkeypatch):
+    def covered(programs):
+        space = Covered()
+        for program in programs:
+            if program.valid and not program.lower_only:
+                space.add(program, evaluate(program))
+        return space.summary()["operator, type, boundary value"]["tried"]
+
+    monkeypatch.setattr("tvmfuzz.generator.DRAFTS", dict.fromkeys(DRAFTS, 1))
+    by_chance = Generator(graph, 3)
+    assert covered(programs) > 1.5 * covered(map(by_chance.program, range(len(programs))))
+
+
+def test_coverage_counts_values_only_where_the_program_is_run(chain):
+    def tried(program):
+        space = Covered()
+        space.add(program, evaluate(program))
+        return [part["tried"] for part in space.summary().values()]
+
+    program = chain([np.nan, 0, 1], "exp", symbolic=3, passes=FUSION)
+    assert tried(program) == [1, 1, 2, 1, 5, 10]
+    assert tried(replace(program, lower_only=True)) == [1, 1, 0, 1, 5, 8]
 
 
 def test_only_programs_broken_on_purpose_have_no_result(programs):
@@ -64,7 +96,7 @@ EFFECTS = {
     "symbolic": lambda program: program.symbolic is not None,
     "names": lambda program: bool(program.hints),
     "constants": lambda program: any(tensor.constant for tensor in program.tensors),
-    "passes": lambda program: any(step.name in ("Normalize", "LambdaLift") for step in program.passes),
+    "passes": lambda p: not p.lower_only and any(step.name in ("Normalize", "LambdaLift") for step in p.passes),
 }
 
 

@@ -52,10 +52,20 @@ def test_an_invalid_program_may_be_refused_but_may_not_crash():
 
 def test_a_signature_ignores_numbers_and_types_but_not_the_place():
     def at(file, message):
-        return signature("InternalError", message, f'  File "/x/topi/{file}", line 3, in f\n  File "op.cc", line 9')
+        return signature("InternalError", message, f'  File "/x/topi/op.py", line 3, in f\n  File "{file}", line 9')
 
     assert at("a.py", "Index 5 out of 4 for int8") == at("a.py", "Index -2 out of 17 for T.float16")
     assert at("a.py", "Divide by zero") != at("b.py", "Divide by zero")
+
+
+def test_a_signature_has_every_sentence_but_no_quoted_code():
+    def of(*lines):
+        return signature("InternalError", "\n".join(["LLVM module verification failed with these errors: ", *lines]))
+
+    sizes, types = "Both operands must have one size!", "Both operands must have one type!"
+    assert of(sizes, "  %3 = icmp eq i8 %1, i1 %2") == of(sizes, "  %9 = icmp ne i8 %x, i1 %y", sizes) != of(types)
+    assert of("R.add(lv, x0) of R.Tensor((2, n)) is odd") == of("R.nn.relu(lv1) of R.Tensor(()) is odd")
+    assert of("in:", "@I.ir_module", "class One:") == of("in:", "@I.ir_module", "class Other:")
 
 
 @pytest.mark.parametrize(("dtype", "kind"), [("float16", "passed"), ("float32", "wrong-result")])

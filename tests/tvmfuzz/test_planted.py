@@ -10,9 +10,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tvmfuzz import cli
+from tvmfuzz import cli, schedule
 from tvmfuzz.campaign import Campaign
 from tvmfuzz.generator import Generator
+from tvmfuzz.operators import OPERATORS
 from tvmfuzz.oracles import judge
 from tvmfuzz.passes import FUSION
 from tvmfuzz.script import IMPORTS, definitions
@@ -90,6 +91,42 @@ def test_each_fault_is_one_finding_reduced_to_its_operator(campaign, records):
     found = [(record["kind"], record["operators"], record["passes"], record["hits"]) for record in records]
     assert found == [(kind, [culprit], [], 2) for kind, culprit in CULPRITS.items()]
     assert all(finding.program.tensors[0].data.size == 1 for finding in campaign.findings)
+
+
+def grouped(programs, worker, graph, folder):
+    campaign = Campaign(Generator(graph, 0), folder)
+    for index, program in enumerate(programs):
+        campaign.test(program, [worker], index)
+    assert len({finding.id for finding in campaign.findings}) == len(campaign.findings)
+    return [(*finding.program.operators, finding.hits) for finding in campaign.findings]
+
+
+def test_errors_are_grouped_by_their_whole_message_and_not_by_operator(faulty, graph, chain, tmp_path):
+    programs = [chain(DATA, "abs", "floor"), chain([1], "log"), chain(DATA[0], "ceil", symbolic=3), chain([1], "round")]
+    assert grouped(programs, faulty, graph, tmp_path) == [("floor", 3), ("log", 1)]
+
+
+def test_one_message_with_two_causes_is_two_findings(faulty, graph, chain, tmp_path):
+    programs = [chain(data, "trunc") for data in (np.ones(2), np.ones(0, "float32"), np.ones((3, 1)))]
+    assert grouped(programs, faulty, graph, tmp_path) == [("trunc", 2), ("trunc", 1)]
+
+
+def test_wrong_results_are_grouped_by_the_code_that_gives_them(faulty, graph, chain, tmp_path):
+    """The last program holds the known fault too, which must not hide the new one."""
+    programs = [chain([2], "tanh"), chain([2], "asinh"), chain([2], "tan"), chain([2], "cos", "tanh")]
+    assert grouped(programs, faulty, graph, tmp_path) == [("tanh", 3), ("cos", 1)]
+
+
+def test_less_is_spent_on_a_known_finding(faulty, graph, chain, tmp_path, monkeypatch):
+    monkeypatch.setattr(schedule, "AHEAD", 2)
+    generator = Listed(graph, 0)
+    generator.programs = [chain([1], "floor", lower_only=True), chain([1], "exp", lower_only=True)] * 100
+    campaign = Campaign(generator, tmp_path)
+    campaign.run([[faulty]], programs=40)
+    summary = campaign.summary()
+    assert summary["verdicts"]["passed"] == pytest.approx(campaign.findings[0].hits + summary["skipped"], abs=1)
+    assert 4 <= campaign.findings[0].hits <= 9
+    assert summary["coverage"]["operator"] == {"tried": 2, "of": len(OPERATORS)}
 
 
 def test_a_crash_comes_with_its_own_stack(campaign, records):

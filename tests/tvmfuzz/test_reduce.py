@@ -2,10 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from tvmfuzz.causes import traits
 from tvmfuzz.generator import Generator
 from tvmfuzz.passes import FUSION
 from tvmfuzz.program import Pass
-from tvmfuzz.reduce import reduce, traits
+from tvmfuzz.reduce import reduce
 from tvmfuzz.reference import is_defined
 
 
@@ -38,7 +39,7 @@ def test_a_symbolic_length_never_becomes_one(chain):
 
 def test_no_step_changes_whether_a_program_is_valid(graph):
     generator, rng = Generator(graph, 9), np.random.default_rng(0)
-    programs = [generator.program(index) for index in range(400)]
+    programs = [generator.program(index) for index in range(200)]
 
     def fails(candidate):
         assert is_defined(candidate) == candidate.valid

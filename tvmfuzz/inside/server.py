@@ -19,18 +19,22 @@ import sys
 import tempfile
 import time
 import traceback
+from collections.abc import Callable
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
 CASES_PER_CHILD = 200  # bounds leaks, and the reach of a stray write
 LOG_BYTES = 20_000
+M_PERTURB = -6
 SIGNAL_STACK_BYTES = 4 << 20
 # Kernels' checks of their own arguments are most of what LLVM has to compile, and these passes serve only GPUs.
 SHORTCUTS = {
     "config": {"tirx.disable_assert": True},
     "disabled_pass": ["s_tir.InjectPermutedLayout", "s_tir.InjectVirtualThread"],
 }
+# The start of TVM's own pipeline, up to where each operator has become the call of a kernel.
+LOWERING = ("LegalizeOps", "RewriteDataflowReshape", "ToNonDataflow", "RemovePurityChecking", "CallTIRRewrite")
 
 
 def run_case(request: dict[str, Any], stage: Any) -> dict[str, Any]:
@@ -42,6 +46,8 @@ def run_case(request: dict[str, Any], stage: Any) -> dict[str, Any]:
     if request["mode"] == "script":
         return {}
     module = scope["build"]()
+    if request["until"] == "trace":
+        return {"log": functions_called(lambda: tvm.relax.transform.LegalizeOps()(module))}
     target = tvm.target.Target({"kind": "llvm", "opt-level": 0} if request["mode"] == "unoptimised" else "llvm")
     # Around the passes too, since FoldConstant builds kernels of its own.
     with tvm.transform.PassContext(**(SHORTCUTS if request["mode"] == "quick" else {})):
@@ -50,13 +56,35 @@ def run_case(request: dict[str, Any], stage: Any) -> dict[str, Any]:
         if request["until"] == "transform":
             return {}
         stage("compile")
+        if request["until"] == "lower":
+            with target:
+                for name in LOWERING:
+                    module = getattr(tvm.relax.transform, name)()(module)
+            return {}
         executable = tvm.compile(module, target=target)
     if request["until"] == "compile":
         return {}
     stage("run")
     machine = tvm.relax.VirtualMachine(executable, tvm.cpu())
-    outputs = [output.numpy() for output in machine["main"](*map(tvm.runtime.tensor, scope["inputs"]))]
+    # With glibc, new memory now holds junk, so that a result which was never written is not right by luck.
+    fill_new_memory = getattr(ctypes.CDLL(None), "mallopt", lambda *_: None)
+    fill_new_memory(M_PERTURB, 0xAA)
+    try:
+        outputs = [output.numpy() for output in machine["main"](*map(tvm.runtime.tensor, scope["inputs"]))]
+    finally:
+        fill_new_memory(M_PERTURB, 0)
     return {"outputs": [[output.dtype.name, output.shape, output.tobytes().hex()] for output in outputs]}
+
+
+def functions_called(work: Callable[[], Any]) -> str:
+    """The Python functions that `work` goes through, written as the lines of a traceback."""
+    called = set()
+    sys.setprofile(lambda frame, _event, _argument: called.add(frame.f_code))
+    try:
+        work()
+    finally:
+        sys.setprofile(None)
+    return "\n".join(sorted(f'File "{code.co_filename}", line 0, in {code.co_name}' for code in called))
 
 
 def report_crashes() -> mmap.mmap:
@@ -66,6 +94,7 @@ def report_crashes() -> mmap.mmap:
     takes from the heap, and the damage would turn some segfaults into aborts with no native stack.
     """
     faulthandler.enable()
+    faulthandler.register(signal.SIGPROF, chain=True)
     memory = mmap.mmap(-1, SIGNAL_STACK_BYTES, mmap.MAP_PRIVATE)
     if sys.platform == "linux":
         address, flags = ctypes.addressof(ctypes.c_char.from_buffer(memory)), 0
@@ -151,6 +180,8 @@ def main() -> None:
 
             # Whatever TVM sets up on first use is then inherited by every child.
             run_case(settings["warm_up"], lambda _stage: None)
+            with contextlib.suppress(Exception):  # the first native traceback reads the libraries' symbols
+                tvm.relax.op.reshape(tvm.relax.const(0), [-1, -1])
             exec(compile(settings["prelude"], "prelude.py", "exec"), {"__name__": "prelude"})
         except Exception:
             print(json.dumps({"failure": traceback.format_exc(limit=-1)}), file=replies)
@@ -166,7 +197,7 @@ def main() -> None:
             log.seek(0)
             log.truncate()
             reply = child.ask(request)
-            if reply["status"] == "crash":
+            if reply["status"] in ("crash", "hang"):
                 log.seek(0)
                 reply["log"] = log.read(LOG_BYTES).decode(errors="replace")
             if request["mode"] == "script":
