@@ -9,7 +9,7 @@ from annotations.access import decided_items
 from annotations.holdings.lookup import items_get_or_create
 from annotations.judgements.current_codebook import codebook_of
 from annotations.models import VERDICT, Candidate, ExclusionReason, Study, study_lock
-from annotations.studies.presets import PAPER_PRESET, preset_folder
+from annotations.studies.presets import labelled_codebook_file
 from annotations.studies.services import project_add, study_create
 from bugstudy.accounts.services import owner_get_or_create
 from bugstudy.database.bulk import IdList
@@ -66,7 +66,7 @@ def _findings_store(study: Study, findings: list[Finding]) -> list[int]:
 
 
 def _study_create(slug: str) -> Study:
-    codebook_file = (preset_folder(PAPER_PRESET) / "codebook.yaml").read_bytes()
+    codebook_file = labelled_codebook_file()
     study = study_create(slug=slug, name=slug, lead=owner_get_or_create(), codebook_file=codebook_file)
     study.inclusion_question = QUESTION
     study.save(update_fields=["inclusion_question"])

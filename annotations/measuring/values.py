@@ -31,11 +31,11 @@ class Measurer:
         return self._values[dimension]
 
     def counted_files(self, dimension: Dimension) -> dict[int, list[File]]:
-        facts, is_left_out = (
-            self._with_hunks if dimension.measure == "hunks" else self.facts,
-            left_out(dimension.without),
-        )
-        return {id: [file for file in files if not is_left_out(file.path)] for id, files in facts.files.items()}
+        is_left_out, whole = left_out(dimension.without), self._all_files(dimension)
+        return {id: [file for file in files if not is_left_out(file.path)] for id, files in whole.items()}
+
+    def _all_files(self, dimension: Dimension) -> dict[int, list[File]]:
+        return (self._with_hunks if dimension.measure == "hunks" else self.facts).files
 
     def _measured(self, dimension: Dimension) -> Values:
         if dimension.measure in NUMBERS:
@@ -45,7 +45,13 @@ class Measurer:
             place = placer(dimension)
             return {id: _codes(dimension, [(place(file.path), file) for file in each]) for id, each in files.items()}
         sizes = {id: _size(dimension.measure, each) for id, each in files.items()}
-        return {id: size for id, size in sizes.items() if size is not None}
+        # Where the evidence has only paths, the fixes that change nothing but tests would be the only ones with a size.
+        whole = self._all_files(dimension)
+        return {
+            id: size
+            for id, size in sizes.items()
+            if size is not None and (files[id] or _size(dimension.measure, whole[id]) is not None)
+        }
 
 
 def _size(measure: str, files: list[File]) -> int | None:

@@ -19,7 +19,11 @@ from annotations.predictions.differences import differences_queue
 from annotations.rounds.closing import round_close
 from annotations.rounds.opening import round_open, round_recount
 from annotations.studies.archiving import study_archived_set
-from annotations.studies.presets import PAPER_PRESET, PRACTICE_PRESET, practice_round, preset_folder
+from annotations.studies.presets import (
+    PRACTICE_PRESET,
+    labelled_codebook_file,
+    practice_round,
+)
 from annotations.studies.services import free_slug, project_add, study_create
 from bugstudy.accounts.models import User
 from bugstudy.analysis.codebook import Codebook
@@ -37,7 +41,7 @@ def practice_get_or_create(*, user: User) -> Study:
     """Each person practises in a copy of their own."""
     if member := memberships(user).filter(study__preset=PRACTICE_PRESET, study__archived_at=None, is_lead=True).first():
         return member.study
-    codebook_file = (preset_folder(PAPER_PRESET) / "codebook.yaml").read_bytes()
+    codebook_file = labelled_codebook_file()
     study = study_create(slug=free_slug("practice"), name="Practice study", lead=user, codebook_file=codebook_file)
     study.preset, study.is_synthetic = PRACTICE_PRESET, True
     study.description = "Invented pull requests of two compilers that do not exist. The second rater is a model."

@@ -136,7 +136,7 @@ def round_start(*, member: Member, round: Round) -> Round:
     study, plan = round.study, plan_to_run(round)
     _plan_check(round, plan)
     plan.raters_check()
-    if plan.source != "missed" and not study.dimensions.filter(is_retired=False).exists():
+    if plan.source != "missed" and not study.dimensions.filter(is_retired=False, measure="").exists():
         raise Refusal(
             "The codebook has no dimension, so bugs would get no labels. Add one on the Codebook page. "
             "It needs no codes yet: raters can propose them."

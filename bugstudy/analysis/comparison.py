@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bugstudy.analysis import inference
-from bugstudy.analysis.axes import distinct, overlaps, shown_children
+from bugstudy.analysis.axes import distinct, measured_notes, overlaps, shown_children
 from bugstudy.analysis.codebook import Code, Dimension, name_key
 from bugstudy.analysis.dataset import Bug, Dataset
 from bugstudy.analysis.recoding import earlier_condition, recodings
@@ -61,6 +61,20 @@ def _under_one_codebook(first: Side, second: Side) -> tuple[Side, Side, list[str
     older, newer = ("A", "B") if is_first_older else ("B", "A")
     note = f"Since {older}, {'; '.join(changes)}. Both sides are counted under the codes of {newer}."
     return (old, new, [note]) if is_first_older else (new, old, [note])
+
+
+def _measured_notes(first: Side, second: Side) -> list[str]:
+    sides = {"A": first, "B": second}
+    notes = [
+        f"In {label}, {note}" for label, each in sides.items() for note in measured_notes(each.dataset, each.dimension)
+    ]
+    definitions = {
+        (each.without, bool(each.allows_many), frozenset(code.paths for code in each.walk() if code.state == "active"))
+        for each in (first.dimension, second.dimension)
+    }
+    if first.dimension.measure and second.dimension.measure and len(definitions) > 1:
+        notes.append("The two are measured by different patterns, so a change may lie in those and not in the bugs.")
+    return notes
 
 
 def _codes_named(side: Side, names: str) -> list[Code]:
@@ -180,6 +194,7 @@ def compare(first: Side, second: Side, mapping: str = "") -> Table:
     if first.dimension.name != second.dimension.name:
         what = [f"{words}, by {side.dimension.name}" for words, side in zip(what, sides, strict=True)]
     notes = [f"{'; '.join(what)}. Shares are of the bugs that have a code, and change is in points.", *recoded]
+    notes += _measured_notes(first, second)
     if is_estimated:
         notes.append("A sample is unequal, so the shares are estimates for all candidates, and not the counts' own.")
     if alone := [name for name, pair in zip(names, pairs, strict=True) if not all(pair)]:

@@ -17,7 +17,7 @@ def test_codes_follow_chains_of_merges_and_moves(team):
     for name, into in [("Typo", "Node Type Problem"), ("Type Problem", "API Misuse"), ("Node Type Problem", "Others")]:
         code_merge(member=team.lead, code=team.code("root_cause", name), into=team.code("root_cause", into))
     code_move(member=team.lead, code=team.code("root_cause", "Others"), parent=team.code("root_cause", "Concurrency"))
-    dimensions = codebook_of(team.study).dimensions
+    dimensions = codebook_of(team.study, with_measured=True).dimensions
     expected = {code.id: dimension.path_name(code.id) for dimension in dimensions for code in dimension.codes}
     assert dict(query("SELECT code_id, path FROM bugstudy_codes")) == expected
     assert query("SELECT top_code, code FROM bugstudy_codes WHERE name = 'Typo'") == [("Concurrency", "Others")]

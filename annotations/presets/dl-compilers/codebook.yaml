@@ -1,5 +1,5 @@
 # The categories are those of Shen et al. (ESEC/FSE 2021). The definitions and examples are BugStudy's.
-format: 1
+format: 2
 inclusion_question: Does it fix a bug?
 exclusion_reasons:
   - Not a bug fix
@@ -137,3 +137,53 @@ dimensions:
       - {name: MXNet, definition: An MXNet symbol or Gluon block.}
       - {name: CoreML, definition: A Core ML model.}
       - {name: Caffe2, definition: A Caffe2 network.}
+  # The paper has none of the dimensions below. They are measured from the evidence, and no rater is asked.
+  - key: component
+    name: Component
+    measure: component
+    several: true
+    without: [tests, docs]
+    codes:
+      - name: Front ends
+        paths: [/python/tvm/relay/frontend/, /nnvm/python/nnvm/frontend/, /lib/Importer/, /lib/Exporter/, /lib/Onnxifi/,
+          /include/glow/Importer/, /include/glow/Exporter/, /torch_glow/, /src/ngraph/frontend/, /ngraph_onnx/,
+          /ngraph_bridge/]
+      - name: Graph IR
+        paths: [/src/relay/, /python/tvm/relay/, /include/tvm/relay/, /src/ir/, /python/tvm/ir/, /include/tvm/ir/,
+          /src/parser/, /src/printer/, /nnvm/, /lib/Graph/, /include/glow/Graph/, /lib/Base/, /include/glow/Base/,
+          /src/ngraph/]
+      - name: Graph passes
+        paths: [/src/relay/pass/, /src/relay/transforms/, /src/relay/analysis/, /python/tvm/relay/transform*,
+          /python/tvm/relay/analysis*, /lib/Optimizer/, /include/glow/Optimizer/, /lib/Partitioner/,
+          /include/glow/Partitioner/, /src/ngraph/pass/, /src/ngraph/pattern/]
+      - name: Quantization
+        paths: [/src/relay/qnn/, /src/relay/quantize/, /src/relay/pass/quantize/, /python/tvm/relay/qnn/,
+          /python/tvm/relay/quantize/, /lib/Quantization/, /include/glow/Quantization/]
+      - name: Operators
+        paths: [/src/relay/op/, /python/tvm/relay/op/, /include/tvm/relay/attrs/, /topi/, /src/topi/, /python/tvm/topi/,
+          /include/tvm/topi/, /tools/ClassGen/, /src/ngraph/op/, /src/ngraph/opsets/, /src/ngraph/builder/]
+      - name: Low-level IR and passes
+        paths: [/src/tir/, /src/te/, /src/arith*/, /src/pass/, /src/schedule/, /src/op/, /src/lang/, /src/driver/,
+          /python/tvm/tir/, /python/tvm/te/, /python/tvm/arith*, /python/tvm/hybrid/, /include/tvm/tir/, /include/tvm/te/,
+          /include/tvm/arith*, /lib/IR/, /include/glow/IR/, /lib/Optimizer/IROptimizer/, /src/contrib/mlir/]
+      - name: Back ends
+        paths: [/src/target/, /src/codegen/, /src/relay/backend/, /python/tvm/target*, /python/tvm/relay/backend/,
+          /include/tvm/target/, /vta/, /lib/Backend*/, /include/glow/Backend*/, /lib/LLVMIRCodeGen/, /lib/CodeGen/,
+          /include/glow/LLVMIRCodeGen/, /src/ngraph/runtime/*/, /src/ngraph/codegen/]
+      - name: Runtime
+        paths: [/src/runtime/, /include/tvm/runtime/, /python/tvm/runtime/, /python/tvm/rpc/, /python/tvm/micro/,
+          /lib/Runtime/, /lib/Execution*/, /include/glow/Runtime/, /include/glow/Execution*/, /src/ngraph/runtime/]
+      - name: Auto-tuning
+        paths: [/python/tvm/autotvm/, /src/autotvm/, /python/tvm/auto_scheduler/, /src/auto_scheduler/,
+          /include/tvm/auto_scheduler/]
+      - name: Bindings and support
+        paths: [/python/tvm/_ffi/, /python/tvm/contrib/, /python/tvm/driver/, /src/api/, /src/node/, /include/tvm/node/,
+          /src/support/, /src/common/, /rust/, /jvm/, /golang/, /web/, /lib/Support/, /include/glow/Support/,
+          /tools/loader/, /python/ngraph/, /python/pyngraph/, /src/tools/]
+      - name: Build and CI
+        paths: [ci, /CMakeLists.txt, /cmake/, /Makefile, /docker/, /conda/, /python/setup.py, /setup.py]
+  - {key: has_test, name: Has a test, measure: has_test}
+  - {key: files_changed, name: Files changed, measure: files}
+  - {key: lines_changed, name: Lines changed, measure: lines}
+  - {key: code_lines_changed, name: Lines of code changed, measure: lines, without: [tests, docs]}
+  - {key: days_to_land, name: Days from opening to landing, measure: days_to_land}

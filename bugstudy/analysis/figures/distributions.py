@@ -24,7 +24,7 @@ LONG_TAIL = 20
 def cumulative(page: Sheet, table: Table) -> None:
     """Up to four rows share a frame. More get a panel each, against the total."""
     samples = {name: values for name, values in table.samples.items() if name != TOTAL and len(values)}
-    titles = [f"{name} (n = {len(values):,})" for name, values in samples.items()]
+    titles = [f"{name} (n={len(values):,})" for name, values in samples.items()]
     everything, side = table.samples[TOTAL], f"{'Items' if 'Items' in table.columns else 'Bugs'} at or below (%)"
     is_long = everything[0] >= 0 and everything[-1] > LONG_TAIL * max(np.median(everything), 1)
     quantity = table.quantity + (" (logarithmic scale)" if is_long else "")
@@ -41,7 +41,7 @@ def cumulative(page: Sheet, table: Table) -> None:
     for axes, values in zip(page.panels(titles, ["0"], side, may_skip=True), samples.values(), strict=True):
         _frame(axes, everything, is_long, ticks=4)
         lines = [_curve(axes, values, color=COLOURS[0], zorder=3), _curve(axes, everything, color=MUTED, linestyle=":")]
-    page.legend(lines, [quantity, f"All (n = {len(everything):,})"])
+    page.legend(lines, [quantity, f"All (n={len(everything):,})"])
 
 
 def _frame(axes: "Axes", values: NDArray[np.float64], is_long: bool, ticks: int) -> None:
@@ -51,12 +51,12 @@ def _frame(axes: "Axes", values: NDArray[np.float64], is_long: bool, ticks: int)
         # Linear below 1, where zero has a place.
         axes.set_xscale("symlog", linthresh=1, linscale=0.4)
         powers = 10.0 ** np.arange(np.floor(np.log10(values[-1])) + 1)
-        axes.set_xticks(powers[:: -(-len(powers) // ticks)])
+        axes.set_xticks([0, *powers] if len(powers) < ticks else powers[:: -(-len(powers) // ticks)])
         axes.minorticks_off()
     else:
         axes.xaxis.set_major_locator(MaxNLocator(ticks - 1, integer=bool(np.all(values % 1 == 0))))
     axes.xaxis.set_major_formatter(lambda value, _: f"{value:,g}")
-    low = min(values[0], 0)
+    low = 1 if is_long and values[0] >= 1 else min(values[0], 0)
     axes.set_xlim(low, values[-1] if values[-1] > low else low + 1)
     axes.set_ylim(0, 102)
     axes.set_yticks([0, 50, 100] if ticks < 5 else [0, 25, 50, 75, 100])

@@ -8,7 +8,7 @@ from bugstudy.analysis.figures.text import width_of
 from bugstudy.analysis.figures.values import grid
 from bugstudy.analysis.table import Table, fixed
 
-MOST_PAIRS = 20
+MOST_PAIRS = 15
 
 
 def lifts(page: Sheet, table: Table) -> None:

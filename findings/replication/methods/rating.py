@@ -83,7 +83,7 @@ def _rating(records: Records, agreement: Agreement, without_training: Agreement)
             "A dimension's kappa is at the top level of its codes, over the items where both raters listed one bug "
             "and labelled it for that dimension; their other common items are left out."
         )
-        if any(dimension["allows_many"] for dimension in records["dimensions"]):
+        if any(dimension["allows_many"] and not dimension["measure"] for dimension in records["dimensions"]):
             yield "Where a bug can have several codes, only identical sets agree."
 
 
@@ -111,6 +111,12 @@ def _coefficients(records: Records, agreement: Agreement, round: str, opening: s
         by_pair[tuple(row["raters"])].append(figure(row, row["kappa"]))
     for pair, figures in by_pair.items():
         yield f"{opening}Cohen's kappa was {listed(figures)}, between {listed(pair)}."
+    for row in wanted(agreement.pairs):
+        if row.get("kappa_linear") is not None:
+            yield (
+                f"With {names[row['dimension']]} as a scale, the weighted kappa of {listed(row['raters'])} was "
+                f"{fixed(row['kappa_linear'])} with linear weights and {fixed(row['kappa_quadratic'])} with quadratic."
+            )
     by_team = defaultdict(list)
     for row in wanted(agreement.pooled):
         if row["coefficient"] == "krippendorff_alpha" and len(row["raters"]) > 2:

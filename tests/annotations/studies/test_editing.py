@@ -18,7 +18,7 @@ def test_a_study_starts_from_the_preset_a_file_or_nothing(team, how, keys):
 
     study = team.outsider.memberships.get(is_lead=True).study
     assert page.url == "/studies/compilers-2/"
-    assert list(study.dimensions.values_list("key", flat=True)) == keys
+    assert list(study.dimensions.filter(measure="").values_list("key", flat=True)) == keys
     assert team.client(team.outsider).get(page.url + "codebook/").status_code == 200
 
 
