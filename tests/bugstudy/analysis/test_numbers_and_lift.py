@@ -10,6 +10,7 @@ from bugstudy.analysis.codebook import Code, Codebook, Dimension
 from bugstudy.analysis.figures import draw_figure
 from bugstudy.analysis.lift import lift_interval
 from bugstudy.analysis.tables import all_tables, one_table
+from tests.bugstudy.analysis.test_estimates import BY_PROJECT, UNEQUAL, sample
 from tests.datasets import A1, A2, CAUSE, EFFECT, A, B, C, X, Y, bugs, dataset
 
 SIZE = Dimension(3, "size", "Size", kind="number", measure="lines")
@@ -108,3 +109,17 @@ def test_ordered_codes_keep_their_order_in_tables_and_figures():
         labels = draw_figure(one_table(data, id)).axes[0].get_yticklabels()
         assert [label.get_text() for label in labels] == ["-1.5", "2", "10"]
     assert Codebook.from_json([{"id": 1, "key": "a", "name": "A", "codes": []}]).by_id[1].has_order is False
+
+
+def test_an_unequal_sample_gets_no_interval_or_test_and_a_measured_dimension_its_estimate():
+    part = Dimension(4, "part", "Part", (Code(31, "Core"), Code(32, "Rest")), measure="component")
+    data = sample(UNEQUAL, BY_PROJECT)
+    values = {
+        SIZE: {bug.candidate_id: bug.candidate_id for bug in data.bugs},
+        part: {bug.candidate_id: (31 if A in bug.labels[CAUSE.id] else 32,) for bug in data.bugs},
+    }
+    data = replace(data, codebook=Codebook((CAUSE, SIZE, part)), read_measured=values.get)
+    sizes, lifts = one_table(data, "size-by-cause"), one_table(data, "cause-by-part-lift")
+    assert (sizes.cell("A", "p"), lifts.rows["A with Core"][2:5]) == (None, [2, None, None])
+    assert not any("Whitney" in note for note in sizes.notes)
+    assert one_table(data, "part-estimate").values("Core")[0] == 74
