@@ -25,11 +25,18 @@ def pins(filename):
     [("requirements.txt", []), ("requirements-dev.txt", ["test", "lint"]), ("requirements-notebook.txt", ["notebook"])],
 )
 def test_the_pins_satisfy_pyproject(filename, extras):
-    versions = {canonicalize_name(pin.name): str(pin.specifier).removeprefix("==") for pin in pins(filename)}
     declared = PROJECT["dependencies"] + [line for extra in extras for line in PROJECT["optional-dependencies"][extra]]
 
-    for wanted in map(Requirement, declared):
-        assert versions[canonicalize_name(wanted.name)] in wanted.specifier
+    for system, machine in [("linux", "x86_64"), ("darwin", "x86_64"), ("darwin", "arm64"), ("win32", "ARM64")]:
+        platform = {"sys_platform": system, "platform_machine": machine}
+        versions = {
+            canonicalize_name(pin.name): str(pin.specifier).removeprefix("==")
+            for pin in pins(filename)
+            if not pin.marker or pin.marker.evaluate(platform)
+        }
+        for wanted in map(Requirement, declared):
+            if not wanted.marker or wanted.marker.evaluate(platform):
+                assert versions[canonicalize_name(wanted.name)] in wanted.specifier
     assert {(pin.name, pin.specifier) for pin in pins("requirements.txt")} <= {
         (pin.name, pin.specifier) for pin in pins(filename)
     }

@@ -11,6 +11,7 @@ import orjson
 
 from annotations.spreadsheets.exports.rows import Export
 from annotations.spreadsheets.layout import INTEGER_COLUMNS
+from annotations.spreadsheets.parquet import parquet_check
 from bugstudy.analysis.line_breaks import printable
 from bugstudy.analysis.renderers import CONTENT_TYPES, csv_text, xlsx_text_write
 from bugstudy.database.batching import batches
@@ -73,6 +74,12 @@ class _Pipe(io.RawIOBase):
 
 
 def parquet_pieces(export: Export) -> Iterator[bytes]:
+    """Refuses at once: a download that has begun cannot say why it ends."""
+    parquet_check()
+    return _parquet_pieces(export)
+
+
+def _parquet_pieces(export: Export) -> Iterator[bytes]:
     import pyarrow
     import pyarrow.parquet
 

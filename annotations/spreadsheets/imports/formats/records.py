@@ -18,6 +18,7 @@ from annotations.spreadsheets.imports.formats.sheets import (
     row_count_check,
 )
 from annotations.spreadsheets.imports.formats.text import line_count, text_lines
+from annotations.spreadsheets.parquet import parquet_check
 from bugstudy.errors import Refusal
 
 # These two are read whole.
@@ -179,6 +180,7 @@ def _keyed_sheet(records: Records) -> Sheet:
 
 
 def parquet_sheet(path: Path) -> Sheet:
+    parquet_check()
     import pyarrow
     import pyarrow.parquet
 
