@@ -5,10 +5,11 @@ import sys
 
 import django
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line, get_commands
+from django.core.management import get_commands
 from django.db import DatabaseError, OperationalError
 
 from bugstudy.collector import for_the_whole_process
+from bugstudy.commands import CommandLine
 from bugstudy.database.use import mark_in_use
 from bugstudy.errors import Refusal
 from bugstudy.failures import BUSY_MESSAGE, FULL_DISK_MESSAGE, failure_at_hand, is_full_disk
@@ -32,7 +33,7 @@ def main() -> None:
         if arguments[0] in get_commands().keys() - COMMANDS_WITHOUT_MIGRATION and not wants_help:
             mark_in_use()
             prepare_database(arguments[0])
-        execute_from_command_line(["bugstudy", *arguments])
+        CommandLine(["bugstudy", *arguments]).execute()
     except (Refusal, ImproperlyConfigured) as refusal:
         sys.exit(str(refusal))
     except DatabaseError as error:

@@ -16,9 +16,9 @@ from annotations.api.verdicts import VerdictFilters, VerdictListView, VerdictSer
 from annotations.models import ModelRun, Prediction
 from annotations.predictions.plans import HELP, RANGES, RunPlan
 from annotations.predictions.reading import INCLUSION
-from annotations.predictions.services import run_jobs, run_resume, run_start, runs_counted
+from annotations.predictions.services import PrivateEvidence, run_jobs, run_resume, run_start, runs_counted
 from bugstudy.api.requests import IdFilter, Input
-from bugstudy.errors import Conflict
+from bugstudy.errors import Conflict, Refusal
 from bugstudy.jobs.models import Job
 from bugstudy.jobs.services import job_cancel
 
@@ -166,7 +166,11 @@ class RunList(RunRoute, StudyListView):
         found = {"items": len(plan.candidate_ids), "tokens": plan.tokens, "template": plan.question.template}
         found |= {"first_prompt": plan.samples[0].text if plan.samples else "", "notices": plan.remarks(), "run": None}
         if not given["dry_run"]:
-            found["run"] = self.row_or_404(run_start(plan=plan, user=self.user).arguments["run_id"], "run")
+            try:
+                job = run_start(plan=plan, user=self.user)
+            except PrivateEvidence as refusal:
+                raise Refusal(f'{refusal.cause}: give "private" as "send" or "skip".') from None
+            found["run"] = self.row_or_404(job.arguments["run_id"], "run")
         return Response(RunPlanSerializer(found).data, status=200 if given["dry_run"] else 202)
 
 

@@ -31,6 +31,17 @@ def runs_counted(study: Study) -> QuerySet[ModelRun, Any]:
     ).order_by("-id")
 
 
+class PrivateEvidence(Refusal):
+    """As text, it is in the page's words. The command and the API put their own after `cause`."""
+
+    def __init__(self, count: int) -> None:
+        self.cause = (
+            f"Items whose evidence is from a private repository or a local clone: {count:,}. "
+            "Say whether the model server may have it"
+        )
+        super().__init__(f"{self.cause}, under “Evidence from private repositories and local clones” in the form.")
+
+
 def run_start(*, plan: RunPlan, user: User) -> Job:
     """The caller has checked that the user leads the study."""
     require(user, Permission.MODEL_KEY)
@@ -38,10 +49,7 @@ def run_start(*, plan: RunPlan, user: User) -> Job:
     if not plan.candidate_ids and not plan.run():
         raise Refusal(" ".join(["There is no item to ask about.", *plan.remarks()]))
     if not plan.extent.private and plan.private_count:
-        raise Refusal(
-            f"Items whose evidence is from a private repository or a local clone: {plan.private_count:,}. Say whether "
-            'the model server may have it: "send" or "skip", as `rate --private` or in the form\'s last field.'
-        )
+        raise PrivateEvidence(plan.private_count)
     with transaction.atomic():
         study = study_lock(plan.study)
         run = plan.run() or study.model_runs.create(

@@ -27,7 +27,7 @@ def scrape_summary(run: Run, repository: Repository, window: Window, remarks: st
     if counts["incomplete"]:
         message += " {incomplete:,} lack some details, and are marked so. Scrape GitHub again to complete them."
     if repository.items.filter(lacks_patches(), window.touches(), is_from_github=True).exists():
-        message += " Patches are fetched for what a study selects, or for all with --patches."
+        message += " Patches are fetched for what a study selects."
     found = audit(repository, window.since, window.until)
     sentences = [message.format(name=repository.name, **counts), remarks]
     if found.abandoned:

@@ -15,7 +15,6 @@ from bugstudy.errors import Refusal
 
 class Command(BaseCommand):
     help = "Export a study's decisions, or its raters' own labels: one row for each bug. Open rounds are left out."
-    requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--study", required=True, metavar="SLUG")

@@ -44,7 +44,6 @@ def label(text: str) -> tuple[str, str, str]:
 
 class Command(BaseCommand):
     help = f"Import labels from a {FORMATS} file: all of it, or nothing."
-    requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         def several(flag: str, metavar: str, help: str, type: Any = str) -> None:

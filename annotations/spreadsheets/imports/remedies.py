@@ -38,6 +38,19 @@ ADVICE = {
         "If they are on GitHub, give --repo OWNER/NAME, or the column that has it.",
         "If they are on GitHub, fill in “Repository”, or give that role to the column that has it.",
     ),
+    "unrecognised": (
+        "If one does hold labels, give it with --label DIMENSION=COLUMN.",
+        "If one does hold labels, give it the role “Label”.",
+    ),
+    "unrecognised_and_new": (
+        "If one does hold labels, give it with --label DIMENSION=COLUMN, and add --new-codes if the study lacks the "
+        "dimension.",
+        f"If one does hold labels, give it the role “Label”, and {_NEW_CODES} if the study lacks the dimension.",
+    ),
+    "sheets": (
+        "Name those to read with --sheet, or with --sheet-rater SHEET=RATER if they hold different raters' labels.",
+        "Tick those to read, and name each one's rater if they hold different raters' labels.",
+    ),
     "model": ("Name the model with --model.", "Fill in “Model”."),
     "only": ("Use --only to leave rows out.", "Use “Read only the rows where” to leave rows out."),
     "drawn": (

@@ -32,7 +32,6 @@ SERVER_OPTIONS: dict[str, Any] = {
 
 class Command(BaseCommand):
     help = "Start BugStudy with its background worker, and print a one-time sign-in link for the owner."
-    requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")

@@ -12,7 +12,6 @@ from scrapers.items.repositories import repository_find, repository_name_checked
 
 class Command(BaseCommand):
     help = "Print a repository's scraped pull requests, issues and commits, one JSON object a line."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name", metavar="OWNER/NAME", help="the repository, by its present or a former name")

@@ -20,7 +20,6 @@ NO_TOKEN = (
 
 class Command(BaseCommand):
     help = "Collect a repository's pull requests and issues, or one item. Run it again to resume or to update."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name", metavar="OWNER/NAME", help="a repository, or the URL of one item")

@@ -118,7 +118,7 @@ def test_private_evidence_is_sent_only_after_a_yes(team, server, rate):
     Allowance.objects.create(study=team.study, repository=private.item.repository)
     public.item.links_out.create(target=private.item, kind="closes")
 
-    with pytest.raises(Refusal, match=re.escape("rate --private")):
+    with pytest.raises(Refusal, match=re.escape("add --private send or --private skip")):
         rate()
     assert not server.log
     rate("--private", "skip")

@@ -15,7 +15,7 @@ from annotations.spreadsheets.imports.interpreting.rows import NO_LABEL, RowRead
 from annotations.spreadsheets.imports.mapping import USUAL_SEPARATORS, LabelColumn, Mapping
 from annotations.spreadsheets.imports.names import listed, loose_key, nearest
 from annotations.spreadsheets.imports.plans import Plan
-from annotations.spreadsheets.imports.remedies import Question, Remedy, Unanswered
+from annotations.spreadsheets.imports.remedies import Curable, Question, Remedy, Unanswered
 from annotations.spreadsheets.imports.reports import places_named
 from bugstudy.errors import Refusal
 from bugstudy.wording import counted
@@ -112,10 +112,10 @@ def _mapping_check(mapping: Mapping, table: Table, draft: Draft) -> None:
     for name in mapping.columns:
         table.column(name)
     if not mapping.labels and not draft.is_export:
-        advice = "" if mapping.new_codes else ", and add --new-codes if the study lacks the dimension"
-        raise Refusal(
+        raise Curable(
             f"{_subject(table)} holds no labels that could be recognised: no column is named like a dimension or holds "
-            f"its codes. If one does hold labels, give it with --label DIMENSION=COLUMN{advice}. It has: {columns}."
+            f"its codes. It has: {columns}.",
+            Remedy("unrecognised" if mapping.new_codes else "unrecognised_and_new"),
         )
     if not (mapping.item or mapping.each_row):
         cause = f"{_subject(table)} has no column of links, numbers or keys that names its items. It has: {columns}."
@@ -159,10 +159,8 @@ def tables_choose(sheets: list[Sheet], mapping: Mapping, draft: Draft) -> list[T
         ]
     if whole := table_holding_all(fitting):
         return [whole]
-    raise Refusal(
-        f"Several sheets have these columns: {listed(table.sheet.name for table in fitting)}. Name those to read with "
-        "--sheet, or with --sheet-rater SHEET=RATER if they hold different raters' labels."
-    )
+    cause = f"Several sheets have these columns: {listed(table.sheet.name for table in fitting)}."
+    raise Curable(cause, Remedy("sheets"))
 
 
 def sheet_fits(table: Table, mapping: Mapping, draft: Draft) -> bool:
