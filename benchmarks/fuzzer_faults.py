@@ -28,7 +28,7 @@ FAULTS = {
     3: (VALUES, r"not_equal\(", r"inputs = [^=]*nan|const\(.*nan"),
     4: (VALUES, "adaptive_avg_pool"),
     5: (VALUES, "dynamic_strided_slice"),
-    6: (VALUES, r"op\.(sum|prod|matmul|linear|einsum)\(", EMPTY),
+    6: (VALUES, r"op\.(sum|prod|matmul|linear)\(", EMPTY),
     7: (VALUES, "log_add_exp"),
     8: (TYPE, "eye_like"),
     9: (TYPE, "batch_norm", "float16"),
@@ -61,10 +61,14 @@ FAULTS = {
     36: ("Divide by zero", EMPTY),
     37: ("(?i)reshape|index", r"op\.(permute_dims|broadcast_to)\(", EMPTY, r"transform\(mod\):\s+return"),
 }
+# The last version that has a fault, where a later one mends it. The same symptom after that is another fault.
+LAST_SEEN = {4: "0.26", 5: "0.26", 6: "0.25", 10: "0.25", 24: "0.26", 25: "0.26"}
 
 
-def fault_of(script, ending):
+def fault_of(script, ending, version):
     for number, (symptom, *needs) in FAULTS.items():
+        if not version.startswith(LAST_SEEN.get(number, "")):
+            continue
         if re.search(symptom, ending, re.MULTILINE) and all(re.search(need, script) for need in needs):
             return number
     return None
@@ -78,7 +82,7 @@ def check(folder, worker_for):
         # The frames name the file that raised. The lines between them quote source, which may hold any word.
         frames = re.findall(r'^ *File "[^"]*"', outcome.log, re.MULTILINE)
         ending = "\n".join([f"{outcome.error}: {outcome.message}", *frames[-1:]])
-        group = "passes" if outcome.status == "ok" else fault_of(script, ending) or "other"
+        group = "passes" if outcome.status == "ok" else fault_of(script, ending, finding["versions"][-1]) or "other"
         titles[group].append(f"{finding['id']} {finding['title']}")
     found = [number for number in FAULTS if number in titles]
     for group in [*found, "other", "passes"]:
