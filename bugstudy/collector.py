@@ -10,6 +10,8 @@ def for_the_whole_process() -> Iterator[None]:
     try:
         yield
         gc.freeze()
+        # A study is read into many small objects, which Python's default would look through again and again.
+        gc.set_threshold(50_000, 20, 20)
     finally:
         gc.enable()
 

@@ -9,8 +9,10 @@ class FindingsConfig(AppConfig):
     name = "findings"
 
     def ready(self) -> None:
+        from bugstudy.jobs.services import register
         from findings.claims.terms import before_a_name_changes
 
+        register("package", "findings.replication.job.make", is_short=True)
         OWN_VIEWS.update(VIEWS)
         # The signals come once for each app that has models.
         sender = apps.get_app_config("annotations")

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 from statistics import NormalDist
 
 import numpy as np
@@ -42,10 +43,11 @@ def with_normal_interval(n: int, observed: float, value: float, variance: float)
     return Estimate(n, observed, value, se, max(value - Z_95 * se, -1.0), min(value + Z_95 * se, 1.0))
 
 
-def cohen_kappa(pairs: Iterable[tuple[Hashable, Hashable]]) -> Estimate:
-    """From two raters' categories, a pair for each item. The error is that of Fleiss, Cohen and Everitt (1969)."""
-    from sklearn.metrics import cohen_kappa_score
+def cohen_kappa(pairs: Iterable[tuple[Hashable, Hashable]] | Mapping[tuple[Hashable, Hashable], int]) -> Estimate:
+    """From two raters' categories: a pair for each item, or each pair's count.
 
+    The error is that of Fleiss, Cohen and Everitt (1969).
+    """
     cells = Counter(pairs)
     n = cells.total()
     places = {category: place for place, category in enumerate(dict.fromkeys(c for cell in cells for c in cell))}
@@ -53,11 +55,13 @@ def cohen_kappa(pairs: Iterable[tuple[Hashable, Hashable]]) -> Estimate:
         return Estimate(n, 1.0, reason=ONE_CATEGORY) if n else Estimate(0, reason=NO_ITEMS)
     first, second = np.array([[places[a], places[b]] for a, b in cells]).T
     counts = np.array(list(cells.values()))
-    kappa = float(cohen_kappa_score(first, second, sample_weight=counts))
 
     shares, is_agreed = counts / n, first == second
     by_first, by_second = (np.bincount(rater, shares, len(places)) for rater in (first, second))
     chance = by_first @ by_second
+    # In whole numbers, so that a kappa of 0 or 0.8 on paper is just that.
+    by_chance = sum(round(a * n) * round(b * n) for a, b in zip(by_first.tolist(), by_second.tolist(), strict=True))
+    kappa = (n * int(counts[is_agreed].sum()) - by_chance) / (n * n - by_chance)
     influence = is_agreed - (1 - kappa) * (by_second[first] + by_first[second])
     variance = shares @ (influence - shares @ influence) ** 2 / (n * (1 - chance) ** 2)
     null_variance = (chance + chance**2 - by_first * by_second @ (by_first + by_second)) / (n * (1 - chance) ** 2)
@@ -71,9 +75,13 @@ class RatedItems:
     Items with the same categories are kept as one pattern with a weight, so the cost hardly grows with their number.
     """
 
-    def __init__(self, items: Iterable[Sequence[Hashable]]) -> None:
+    def __init__(self, items: Iterable[Sequence[Hashable]], times: Iterable[int] | None = None) -> None:
+        """`times` says how many items each stands for."""
         places: dict[Hashable, int] = {}
-        patterns = Counter(tuple(sorted(places.setdefault(c, len(places)) for c in item)) for item in items if item)
+        patterns: Counter[tuple[int, ...]] = Counter()
+        for item, count in zip(items, repeat(1) if times is None else times, strict=False):
+            if item:
+                patterns[tuple(sorted(places.setdefault(c, len(places)) for c in item))] += count
         self.category_count = len(places)
         counts = [np.bincount(pattern, minlength=len(places)) for pattern in patterns]
         self.counts = np.array(counts, dtype=float).reshape(len(patterns), len(places))

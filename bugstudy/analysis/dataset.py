@@ -101,6 +101,8 @@ class Dataset:
     # Before any filter, and the filter's days as conditions.
     unfiltered: "Dataset | None" = None
     cut: tuple[str, ...] = ()
+    # The keys of the dimensions that lists of tables set against each other. None for all.
+    crossed: frozenset[str] | None = None
     # A measured dimension's values by candidate id. Called only for a table that needs them, since it reads evidence.
     read_measured: Callable[[Dimension], Mapping[int, Measured]] = field(default=lambda _: {}, compare=False)
 
@@ -128,6 +130,10 @@ class Dataset:
     def coded_dimensions(self) -> list[Dimension]:
         """Labelled or measured."""
         return self.dimensions + [dimension for dimension in self.further_dimensions if dimension.kind == "codes"]
+
+    def crossed_with(self, dimension: Dimension) -> list[Dimension]:
+        others = [other for other in self.dimensions if other.id != dimension.id]
+        return [other for other in others if self.crossed is None or {dimension.key, other.key} <= self.crossed]
 
     def values(self, dimension: Dimension) -> list[Measured | None]:
         """Each bug's code ids or number, or None where it has no value."""

@@ -63,7 +63,7 @@ def intervals(dataset: Dataset, id: str, dimension: Dimension) -> Table:
 
 def associations(dataset: Dataset, id: str, dimension: Dimension) -> Table:
     axis, coded = top_axis(dataset, dimension), f"coded:{dimension.id}"
-    others = [other for other in dataset.dimensions if other.id != dimension.id]
+    others = dataset.crossed_with(dimension)
     names = distinct([("Project", coded), *((other.name, f"coded:{other.id}") for other in others)], "dimension")
     axes = [project_axis(dataset), *(top_axis(dataset, other) for other in others)]
     columns = ["Bugs", "Chi-square", "df", "p", "Cramér's V"]

@@ -86,17 +86,19 @@ def dimensions_in(dataset: Dataset, id: str) -> list[Dimension]:
 def _listed(dataset: Dataset, extended: bool) -> Iterator[str]:
     """There are more, which would crowd a paper's folder. They are made when asked for by id."""
     labelled = dataset.dimensions
+    chosen = [each for each in labelled if dataset.crossed is None or each.key in dataset.crossed]
     yield "collection"
     for dimension in labelled:
-        yield from _counting(dataset, dimension, labelled, extended)
+        yield from _counting(dataset, dimension, dataset.crossed_with(dimension), extended)
         if extended and _parts(dataset, dimension):
             yield f"{dimension.key}-tree"
     for first, second in combinations(labelled, 2) if extended else ():
-        if len(first.children()) * len(second.children()) <= lift.MOST_LISTED_PAIRS:
+        is_small = len(first.children()) * len(second.children()) <= lift.MOST_LISTED_PAIRS
+        if is_small and second in dataset.crossed_with(first):
             yield f"{first.key}-by-{second.key}-lift"
     for dimension in filter(dataset.has_values, dataset.further_dimensions):
         yield dimension.key
-        yield from (f"{dimension.key}-by-{other.key}" for other in labelled if extended)
+        yield from (f"{dimension.key}-by-{other.key}" for other in chosen if extended)
     # With everything decided, estimates only repeat the counts.
     if has_sample(dataset) and not survey.refusal_of(dataset):
         for each in (None, *labelled):

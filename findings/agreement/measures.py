@@ -1,11 +1,11 @@
 """Agreement on one dimension at one level, in one scope."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
-from typing import Literal
+from typing import Any, Literal
 
 from annotations.judgements.answers import Answer, BugLabels
 from annotations.models import Member
@@ -55,6 +55,21 @@ class Measure:
             if len(item.answers) > 1
         ]
 
+    @cached_property
+    def patterns(self) -> list[tuple[RatedItem, dict[int, Category | str], int]]:
+        """`readings`, with those that are alike given as the first of them and their number."""
+        found: dict[object, list[Any]] = {}
+        read = self._read
+        for item, count in self.ratings.kinds(self.scope, self.key):
+            if len(item.answers) > 1:
+                codebook = item.codebook
+                given = [read(answer, codebook) for answer in item.answers.values()]
+                if (pattern := (id(codebook), len(item.rounds), *item.answers, *given)) in found:
+                    found[pattern][2] += count
+                else:
+                    found[pattern] = [item, dict(zip(item.answers, given, strict=True)), count]
+        return [(item, readings, count) for item, readings, count in found.values()]
+
     def _read(self, answer: Answer, codebook: Codebook) -> Category | str:
         if self.key == INCLUSION:
             return (int(bool(answer.bugs)),)
@@ -72,23 +87,35 @@ class Measure:
     @cached_property
     def comparisons(self) -> dict[RaterPair, "Comparison"]:
         """Of those who have an item in common here. Where nobody has, of every pair, so that a figure can say so."""
-        members, teams = self.ratings.members, {tuple(readings) for _, readings in self.readings}
+        members, teams = self.ratings.members, {tuple(readings) for _, readings, _ in self.patterns}
         pairs = {pair for team in teams or [self.ratings.rater_ids(self.scope)] for pair in combinations(team, 2)}
         found = {(a, b): Comparison(self, (members[a], members[b])) for a, b in sorted(pairs)}
-        for item, readings in self.readings:
+        for _, readings, count in self.patterns:
             for (a, first), (b, second) in combinations(readings.items(), 2):
-                found[a, b].add(item, first, second)
+                found[a, b].add(first, second, count)
         return found
 
     @cached_property
-    def shared_labels(self) -> list[list[Category]]:
-        items = ([label for label in readings.values() if isinstance(label, tuple)] for _, readings in self.readings)
-        return [labels for labels in items if len(labels) > 1]
+    def items_by_pair(self) -> dict[RaterPair, list[tuple[RatedItem, Category | str, Category | str]]]:
+        found = defaultdict(list)
+        for item, readings in self.readings:
+            for (a, first), (b, second) in combinations(readings.items(), 2):
+                found[a, b].append((item, first, second))
+        return found
+
+    @cached_property
+    def shared_labels(self) -> Counter[tuple[Category, ...]]:
+        """The labels of the items that have two or more, with the number of such items."""
+        counts: Counter[tuple[Category, ...]] = Counter()
+        for _, readings, count in self.patterns:
+            if len(labels := tuple(label for label in readings.values() if isinstance(label, tuple))) > 1:
+                counts[labels] += count
+        return counts
 
     @cached_property
     def pooled(self) -> RatedItems:
         """All raters together, over the items that at least two of them labelled."""
-        return RatedItems(self.shared_labels)
+        return RatedItems(self.shared_labels, self.shared_labels.values())
 
     @cached_property
     def alpha(self) -> Estimate:
@@ -97,7 +124,7 @@ class Measure:
     @cached_property
     def raters(self) -> list[Member]:
         """Those whose labels are in its figures."""
-        ids = {id for pair, comparison in self.comparisons.items() if comparison.pairs for id in pair}
+        ids = {id for pair, comparison in self.comparisons.items() if comparison.cells for id in pair}
         return [self.ratings.members[id] for id in sorted(ids)]
 
     @property
@@ -107,7 +134,7 @@ class Measure:
     @property
     def main_comparison(self) -> "Comparison | None":
         """Of the pair with the most items."""
-        return max(self.comparisons.values(), key=lambda comparison: len(comparison.pairs), default=None)
+        return max(self.comparisons.values(), key=lambda comparison: comparison.cells.total(), default=None)
 
     @cached_property
     def headline(self) -> Estimate:
@@ -130,7 +157,11 @@ class Measure:
 
     @cached_property
     def label_counts(self) -> Counter[Category]:
-        return Counter(label for labels in self.shared_labels for label in labels)
+        counts: Counter[Category] = Counter()
+        for labels, count in self.shared_labels.items():
+            for label in labels:
+                counts[label] += count
+        return counts
 
     @property
     def is_constant(self) -> bool:
@@ -169,15 +200,17 @@ class Measure:
 
     def confusions(self) -> list[tuple[Category, Category, int]]:
         """The pairs of categories that raters gave to one item, with the number of such items, commonest first."""
-        differing = (labels for labels in map(set, self.shared_labels) if len(labels) > 1)
-        counts = Counter(pair for labels in differing for pair in combinations(sorted(labels), 2))
+        counts: Counter[tuple[Category, Category]] = Counter()
+        for labels, count in self.shared_labels.items():
+            for pair in combinations(sorted(set(labels)), 2):
+                counts[pair] += count
         return [(first, second, count) for (first, second), count in counts.most_common()]
 
     @cached_property
     def notes(self) -> list[str]:
         names = {self.category_name(category): count for category, count in self.label_counts.items()}
         notes = cautions(self.headline, names)
-        if later := sum(len(item.rounds) > 1 for item, _ in self.readings):
+        if later := sum(count for item, _, count in self.patterns if len(item.rounds) > 1):
             notes.append(
                 f"On {later:,} item(s) the second rater came in a later round than the first. They were blind while "
                 "they rated, but could have looked at the first rater's labels between the rounds."
@@ -196,10 +229,11 @@ class Measure:
 
     def _inner_label_count(self) -> int:
         return sum(
-            any(child.state == "active" for code in label for child in item.codebook.by_key[self.key].children(code))
-            for item, readings in self.readings
+            count
+            for item, readings, count in self.patterns
             for label in readings.values()
             if isinstance(label, tuple)
+            if any(child.state == "active" for code in label for child in item.codebook.by_key[self.key].children(code))
         )
 
 
@@ -213,23 +247,30 @@ class Comparison:
 
     measure: Measure
     raters: tuple[Member, Member]
-    # By candidate id.
-    pairs: dict[int, tuple[Category, Category]] = field(default_factory=dict)
+    # How many items got each pair of categories.
+    cells: Counter[tuple[Category, Category]] = field(default_factory=Counter)
     left_out: Counter[str] = field(default_factory=Counter)
-    _with_several_bugs: list[RatedItem] = field(default_factory=list)
 
-    def add(self, item: RatedItem, first: Category | str, second: Category | str) -> None:
+    def add(self, first: Category | str, second: Category | str, count: int) -> None:
         if isinstance(first, tuple) and isinstance(second, tuple):
-            self.pairs[item.candidate_id] = first, second
-            return
-        reason = next(reason for reason in LEFT_OUT_REASONS if reason in (first, second))
-        self.left_out[reason] += 1
-        if reason == SEVERAL_BUGS:
-            self._with_several_bugs.append(item)
+            self.cells[first, second] += count
+        else:
+            self.left_out[next(reason for reason in LEFT_OUT_REASONS if reason in (first, second))] += count
+
+    @property
+    def _items(self) -> list[tuple[RatedItem, Category | str, Category | str]]:
+        return self.measure.items_by_pair[self.raters[0].id, self.raters[1].id]
+
+    @cached_property
+    def pairs(self) -> dict[int, tuple[Category, Category]]:
+        """By candidate id."""
+        return {
+            item.candidate_id: (a, b) for item, a, b in self._items if isinstance(a, tuple) and isinstance(b, tuple)
+        }
 
     @cached_property
     def kappa(self) -> Estimate:
-        return cohen_kappa(self.pairs.values())
+        return cohen_kappa(self.cells)
 
     @property
     def left_out_text(self) -> str:
@@ -237,16 +278,23 @@ class Comparison:
 
     def per_code(self) -> list[tuple[Category, Estimate]]:
         """For each code in use, kappa on whether the raters gave it."""
-        pairs = [(_parts(first), _parts(second)) for first, second in self.pairs.values()]
-        codes = self.measure.in_order({code for first, second in pairs for code in first | second})
-        return [(code, cohen_kappa((code in first, code in second) for first, second in pairs)) for code in codes]
+        cells = [(_parts(first), _parts(second), count) for (first, second), count in self.cells.items()]
+
+        def kappa(code: Category) -> Estimate:
+            counts: Counter[tuple[bool, bool]] = Counter()
+            for first, second, count in cells:
+                counts[code in first, code in second] += count
+            return cohen_kappa(counts)
+
+        codes = self.measure.in_order({code for first, second, _ in cells for code in first | second})
+        return [(code, kappa(code)) for code in codes]
 
     def best_match_kappa(self) -> Estimate | None:
         """A sensitivity figure that also takes in items with several bugs. Pairing them by likeness flatters it."""
-        if not self._with_several_bugs:
+        if not self.left_out[SEVERAL_BUGS]:
             return None
-        matched = [pair for item in self._with_several_bugs for pair in self._matched_categories(item)]
-        return cohen_kappa([*self.pairs.values(), *matched])
+        several = (item for item, *given in self._items if SEVERAL_BUGS in given and EXCLUDED not in given)
+        return cohen_kappa(self.cells + Counter(pair for item in several for pair in self._matched_categories(item)))
 
     def _matched_categories(self, item: RatedItem) -> Iterator[tuple[Category, Category]]:
         first, second = (item.answers[rater.id].resolved(item.codebook).bugs for rater in self.raters)

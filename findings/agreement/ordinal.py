@@ -35,7 +35,7 @@ def weighted_kappas(comparison: Comparison) -> dict[Weights, Estimate]:
     """Empty where the codes have no order. The answer that no code applies is no step, so its items are left out."""
     if (places := _places(comparison.measure)) is None:
         return {}
-    pairs = [pair for pair in comparison.pairs.values() if all(pair)]
+    pairs = [pair for pair in comparison.cells.elements() if all(pair)]
     if not places.keys() >= {label for pair in pairs for label in pair}:
         return dict.fromkeys(WEIGHTS, Estimate(len(pairs), reason=OFF_THE_SCALE))
     return {weights: weighted_kappa(((places[a], places[b]) for a, b in pairs), weights) for weights in WEIGHTS}
@@ -44,7 +44,7 @@ def weighted_kappas(comparison: Comparison) -> dict[Weights, Estimate]:
 def pooled_ordinal_alpha(measure: Measure) -> Estimate | None:
     if (places := _places(measure)) is None:
         return None
-    items = [given for labels in measure.shared_labels if len(given := list(filter(None, labels))) > 1]
+    items = [given for labels in measure.shared_labels.elements() if len(given := list(filter(None, labels))) > 1]
     if not places.keys() >= {label for labels in items for label in labels}:
         return Estimate(len(items), reason=OFF_THE_SCALE)
     return ordinal_alpha([places[label] for label in labels] for labels in items)

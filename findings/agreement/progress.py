@@ -33,10 +33,13 @@ def agreement_figure(study: Study) -> "Figure":
 
 
 def renamed_agreement_figure(
-    study: Study, round_names: Mapping[int, str], provenance: list[str], reworded: Callable[[str], str]
+    ratings: Ratings, round_names: Mapping[int, str], provenance: list[str], reworded: Callable[[str], str]
 ) -> "Figure | None":
-    """With a package's own words for the rounds, by id, the labels' origin and the dimensions. None if empty."""
-    ratings = Ratings(study)
+    """With a package's own words for the rounds, by id, the labels' origin and the dimensions. None if empty.
+
+    It renames the rounds of `ratings`, so it comes after their other uses.
+    """
+    study = ratings.study
     names, rounds = measures_by_round(ratings)
     names = {key: reworded(name) for key, name in names.items()}
     for round in ratings.rounds:

@@ -1,17 +1,17 @@
 """Which ratings an agreement figure is made of."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from annotations.access import figures_guard
 from annotations.judgements.answers import Answer
 from annotations.judgements.current_codebook import codebook_of
-from annotations.judgements.verdicts import answers_read
 from annotations.models import Assignment, Round, Study
 from annotations.suggestions.selectors import rounds_with_suggestions
 from bugstudy.analysis.codebook import Codebook
+from findings.agreement.submissions import answers_by_round
 
 # What is measured besides the dimensions. No dimension can take these keys.
 INCLUSION = "inclusion"
@@ -63,20 +63,17 @@ class Ratings:
         # A model's labels are predictions. Only the practice study sets its one person against them.
         if not study.is_synthetic:
             submitted = submitted.filter(rater__is_model=False)
-        rows = list(
-            submitted.order_by("candidate_id", "rater_id").values_list(
-                "round_id", "candidate_id", "rater_id", "annotation__verdict_id"
-            )
-        )
-        answers = answers_read(row[-1] for row in rows)
-        self.answers: dict[int, dict[int, dict[int, Answer]]] = {round.id: {} for round in self.rounds}
-        for round_id, candidate_id, rater_id, verdict_id in rows:
-            self.answers[round_id].setdefault(candidate_id, {})[rater_id] = answers[verdict_id]
+        self.answers = answers_by_round(submitted, self.rounds)
+        # The items of a round that were rated alike share one dictionary. This has each of those once.
+        self._distinct = {
+            key: [*{id(item): item for item in items.values()}.values()] for key, items in self.answers.items()
+        }
         self.asked = {round.id: self._asked_in(round) for round in self.rounds}
-        self._items: dict[tuple[Scope, tuple[Round, ...]], list[tuple[int, list[Round], RatedItem | None]]] = {}
+        self._rounds_by_item: dict[tuple[Round, ...], dict[int, tuple[Round, ...]]] = {}
+        self._kinds: dict[tuple[Scope, tuple[Round, ...], str], list[tuple[RatedItem, int]]] = {}
 
     def _asked_in(self, round: Round) -> set[str]:
-        answers = [answer for item in self.answers[round.id].values() for answer in item.values()]
+        answers = [answer for item in self._distinct[round.id] for answer in item.values()]
         given = {key for answer in answers for bug in answer.bugs for key in bug}
         if round.only_dimensions:
             return set(round.only_dimensions)
@@ -102,26 +99,45 @@ class Ratings:
         """Everyone who rated in its rounds, whether or not a figure can use their ratings."""
         left_out = scope.without_training and not scope.round
         rounds = (round for round in self.rounds_in(scope) if not (left_out and round.is_training))
-        return sorted({rater for round in rounds for item in self.answers[round.id].values() for rater in item})
+        return sorted({rater for round in rounds for item in self._distinct[round.id] for rater in item})
 
     def items(self, scope: Scope, key: str) -> Iterator[RatedItem]:
         """The items that count towards one dimension, each once."""
-        asking = tuple(round for round in self.rounds_in(scope) if key in self.asked[round.id])
-        # Only an item of several rounds can differ from one dimension to the next.
-        if (scope, asking) not in self._items:
-            rounds_by_item = defaultdict(list)
-            for round in asking:
-                for candidate_id in self.answers[round.id]:
-                    rounds_by_item[candidate_id].append(round)
-            self._items[scope, asking] = [
-                (candidate_id, rounds, self._item(scope, candidate_id, rounds, key) if len(rounds) == 1 else None)
-                for candidate_id, rounds in rounds_by_item.items()
-            ]
-        for candidate_id, rounds, shared in self._items[scope, asking]:
-            if item := shared if len(rounds) == 1 else self._item(scope, candidate_id, rounds, key):
+        for candidate_id, rounds in self._rounds_of_items(self._asking(scope, key)).items():
+            if item := self._item(scope, candidate_id, rounds, key):
                 yield item
 
-    def _item(self, scope: Scope, candidate_id: int, rounds: list[Round], key: str) -> RatedItem | None:
+    def kinds(self, scope: Scope, key: str) -> list[tuple[RatedItem, int]]:
+        """`items`, with those that were rated alike given as the first of them and their number."""
+        by_item = self._rounds_of_items(asking := self._asking(scope, key))
+        # Only an item of several rounds can differ from one dimension to the next.
+        is_repeated = len(by_item) < sum(len(self.answers[round.id]) for round in asking)
+        if (known := (scope, asking, key if is_repeated else "")) not in self._kinds:
+            found: dict[object, list[Any]] = {}
+            for candidate_id, rounds in by_item.items():
+                kind: object = id(self.answers[rounds[0].id][candidate_id])
+                if len(rounds) > 1 or candidate_id in self.merged_away_ids:
+                    alike = ((round.id, id(self.answers[round.id][candidate_id])) for round in rounds)
+                    kind = (candidate_id in self.merged_away_ids, *alike)
+                if kind in found:
+                    found[kind][1] += 1
+                else:
+                    found[kind] = [self._item(scope, candidate_id, rounds, key), 1]
+            self._kinds[known] = [(item, count) for item, count in found.values() if item]
+        return self._kinds[known]
+
+    def _asking(self, scope: Scope, key: str) -> tuple[Round, ...]:
+        return tuple(round for round in self.rounds_in(scope) if key in self.asked[round.id])
+
+    def _rounds_of_items(self, asking: tuple[Round, ...]) -> dict[int, tuple[Round, ...]]:
+        if asking not in self._rounds_by_item:
+            self._rounds_by_item[asking] = by_item = {}
+            for round in asking:
+                earlier = {id: (*by_item[id], round) for id in by_item.keys() & self.answers[round.id].keys()}
+                by_item |= dict.fromkeys(self.answers[round.id], (round,)) | earlier
+        return self._rounds_by_item[asking]
+
+    def _item(self, scope: Scope, candidate_id: int, rounds: Sequence[Round], key: str) -> RatedItem | None:
         # A round's own figure stays as it was reported, even if two of its items have turned out to be one.
         if not scope.round and candidate_id in self.merged_away_ids:
             return None
@@ -136,7 +152,9 @@ class Ratings:
         codebook = self.codebook_today if scope.after_the_fact else self.codebooks[last_closed.id]
         return RatedItem(candidate_id, answers, tuple(first_rounds), codebook)
 
-    def _first_ratings(self, candidate_id: int, rounds: list[Round], key: str) -> tuple[dict[int, Answer], list[Round]]:
+    def _first_ratings(
+        self, candidate_id: int, rounds: Sequence[Round], key: str
+    ) -> tuple[dict[int, Answer], Sequence[Round]]:
         """Each rater's first answer, from the first round that labelled the dimension until two have answered."""
         if len(rounds) == 1:
             return self.answers[rounds[0].id][candidate_id], rounds

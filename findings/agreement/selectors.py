@@ -29,9 +29,11 @@ def round_name(round: Round | None) -> str:
     return round.name if round else ALL_ROUNDS
 
 
-def study_measures(study: Study, *, without_training: bool = False, after_the_fact: bool = False) -> Iterator[Measure]:
+def study_measures(
+    study: Study | Ratings, *, without_training: bool = False, after_the_fact: bool = False
+) -> Iterator[Measure]:
     """Every measure at each of its levels: over all rounds, then for each closed round."""
-    ratings = Ratings(study)
+    ratings = study if isinstance(study, Ratings) else Ratings(study)
     rounds = [round for round in ratings.rounds if not (without_training and round.is_training)]
     for round in (None, *rounds):
         for measure in measures_of(ratings, Scope(round, without_training, after_the_fact)):
@@ -40,7 +42,7 @@ def study_measures(study: Study, *, without_training: bool = False, after_the_fa
 
 
 def agreement_rows(
-    study: Study,
+    study: Study | Ratings,
     *,
     without_training: bool = False,
     after_the_fact: bool = False,
@@ -127,7 +129,9 @@ def _pooled(measure: Measure) -> dict[str, Any]:
     return {"raters": [rater.name for rater in measure.raters], **coefficients}
 
 
-def pooled_rows(study: Study, *, without_training: bool = False, after_the_fact: bool = False) -> list[dict[str, Any]]:
+def pooled_rows(
+    study: Study | Ratings, *, without_training: bool = False, after_the_fact: bool = False
+) -> list[dict[str, Any]]:
     """Krippendorff's alpha, Fleiss' kappa and Gwet's AC1 of all raters together, by dimension, level and round."""
     return [
         {"dimension": measure.key, "level": measure.level, "round": round_name(measure.scope.round)}

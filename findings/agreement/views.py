@@ -2,8 +2,10 @@ from collections import Counter
 from typing import Any
 from urllib.parse import urlencode
 
-from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+import orjson
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.template.loader import render_to_string
 from django.urls import reverse
 
 from annotations.access import study_view, visible_disputes
@@ -11,6 +13,7 @@ from annotations.models import Member, Round
 from annotations.web import page_of
 from bugstudy.analysis.figures import FIGURE_TYPES
 from bugstudy.web.downloads import download_name
+from findings.agreement.keeping import kept
 from findings.agreement.measures import Category, Comparison, Measure
 from findings.agreement.ordinal import weighted_kappas
 from findings.agreement.progress import agreement_figure_render, measures_by_round
@@ -99,16 +102,25 @@ def _differs_today(ratings: Ratings, round: Round) -> bool:
     )
 
 
-@study_view()
-def overview(request: HttpRequest, member: Member) -> HttpResponse:
+def _overview_figures(request: HttpRequest, member: Member) -> dict[str, Any]:
     ratings = Ratings(member.study)
     names, rounds = measures_by_round(ratings)
     context = _summary(ratings, _scope(request, None)) | {
-        "has_training": any(round.is_training for round in ratings.rounds),
         "names": names.values(),
         "rounds": [(round, [measures.get(key) for key in names]) for round, measures in rounds.items()],
     }
-    return render(request, "agreement/overview.html", context)
+    return {
+        "figures": render_to_string("agreement/overview_figures.html", context, request),
+        "has_lines": bool(context["lines"]),
+        "has_training": any(round.is_training for round in ratings.rounds),
+        "notices": context["notices"],
+    }
+
+
+@study_view()
+def overview(request: HttpRequest, member: Member) -> HttpResponse:
+    context = kept(member.study, request.get_full_path(), lambda: _overview_figures(request, member))
+    return render(request, "agreement/overview.html", context | {"study": member.study, "scope": _scope(request, None)})
 
 
 @study_view()
@@ -143,7 +155,7 @@ def _chosen_comparison(request: HttpRequest, measure: Measure) -> Comparison | N
 
 
 def _matrix(comparison: Comparison) -> list[dict[str, Any]]:
-    measure, counts = comparison.measure, Counter(comparison.pairs.values())
+    measure, counts = comparison.measure, comparison.cells
     categories = measure.in_order({category for pair in counts for category in pair})
     if len(categories) > MOST_MATRIX_CATEGORIES:
         return []
@@ -194,7 +206,7 @@ def detail(request: HttpRequest, member: Member) -> HttpResponse:
 
 
 def _uses(comparison: Comparison, code: Category, side: int) -> int:
-    return sum(code[0] in pair[side] if code else not pair[side] for pair in comparison.pairs.values())
+    return sum(count for pair, count in comparison.cells.items() if (code[0] in pair[side] if code else not pair[side]))
 
 
 @study_view()
@@ -232,7 +244,8 @@ def figure(request: HttpRequest, member: Member, format: str) -> HttpResponse:
         raise Http404("The figure comes as SVG, PNG or PDF.")
     name = download_name(member.study.slug, "agreement", extension=format)
     headers = {"Content-Disposition": f'inline; filename="{name}"'}
-    return HttpResponse(agreement_figure_render(member.study, format), FIGURE_TYPES[format], headers=headers)
+    content = kept(member.study, f"figure {format}", lambda: agreement_figure_render(member.study, format))
+    return HttpResponse(content, FIGURE_TYPES[format], headers=headers)
 
 
 @study_view()
@@ -241,9 +254,8 @@ def download(request: HttpRequest, member: Member) -> HttpResponse:
     choices = {"without_training": scope.without_training, "after_the_fact": scope.after_the_fact}
     chosen = [choice.replace("_", " ") for choice, is_chosen in choices.items() if is_chosen]
     name = download_name(member.study.slug, "kappas", scope=chosen, extension="json")
-    return JsonResponse(
-        agreement_rows(member.study, with_pooled=True, **choices),
-        safe=False,
-        json_dumps_params={"indent": 2},
+    return HttpResponse(
+        orjson.dumps(agreement_rows(member.study, with_pooled=True, **choices), option=orjson.OPT_INDENT_2),
+        content_type="application/json",
         headers={"Content-Disposition": f'inline; filename="{name}"'},
     )

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 from annotations.models import Study
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.analysis.dataset import Dataset
+from findings.agreement.ratings import Ratings
 from findings.agreement.selectors import agreement_rows, pooled_rows
 from findings.replication.names import MemberNames, NamesFound
 from findings.replication.records import provenance, pseudonyms_of, study_records
@@ -70,6 +71,10 @@ class Contents:
         )
 
     @cached_property
+    def ratings(self) -> Ratings:
+        return Ratings(self.study)
+
+    @cached_property
     def agreement(self) -> Agreement:
         return self._agreement(without_training=False)
 
@@ -79,8 +84,8 @@ class Contents:
         return self._agreement(without_training=True) if has_training else self.agreement
 
     def _agreement(self, *, without_training: bool) -> Agreement:
-        pairs = agreement_rows(self.study, without_training=without_training, with_left_out=True)
-        pooled = pooled_rows(self.study, without_training=without_training)
+        pairs = agreement_rows(self.ratings, without_training=without_training, with_left_out=True)
+        pooled = pooled_rows(self.ratings, without_training=without_training)
         own_names = dict(self.study.rounds.values_list("id", "name"))
         round_names = {own_names[round["id"]]: round["name"] for round in self.records["rounds"]}
         for row in (*pairs, *pooled):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
+from django.db import connection
 from django.db.models import Model
 
 from annotations.codebooks.additions import (
@@ -25,7 +26,7 @@ from annotations.selection.rules import Rule
 from annotations.studies.presets import PAPER_PRESET, PRACTICE_PRESET
 from bugstudy.analysis.codebook import Codebook, name_key
 from bugstudy.database.batching import batches
-from bugstudy.database.bulk import IdList, rows_update
+from bugstudy.database.bulk import IdList, rows_insert, rows_update
 from findings.replication.records import Records
 from findings.replication.samples import sample_fields_renumber
 from findings.replication.sections import FILE_FIELDS, ITEM_DATES, ITEM_FIELDS, SECTIONS, STUDY_FIELDS, Section
@@ -44,13 +45,30 @@ def _cleaned(model: type[Model], row: Mapping[str, Any], names: list[str]) -> di
     return values
 
 
+def _clean(records: Records) -> None:
+    for name, section in SECTIONS.items():
+        fields = (*section.fields, *section.late)
+        plain = [field for field in fields if not section.model._meta.get_field(field).related_model]
+        for row in records[name]:
+            row.update(_cleaned(section.model, row, plain))
+    for row in records["items"]:
+        row.update(_cleaned(Item, row, ITEM_FIELDS + ITEM_DATES))
+        files = (dict(zip(FILE_FIELDS, file, strict=True)) for file in row["files"])
+        row["files"] = [tuple(_cleaned(ChangedFile, file, FILE_FIELDS).values()) for file in files]
+
+
 class Loader:
-    def __init__(self, study: Study, records: Records) -> None:
-        self.study, self.records = study, records
+    study: Study
+
+    def __init__(self, records: Records) -> None:
+        """This checks each value, which needs no transaction."""
+        _clean(records)
+        self.records = records
         # For each model, the new ids by the package's.
         self.ids: dict[Any, dict[int, int]] = defaultdict(dict)
 
-    def load(self) -> None:
+    def load(self, study: Study) -> None:
+        self.study = study
         self._study()
         self._items()
         for name, section in SECTIONS.items():
@@ -79,25 +97,19 @@ class Loader:
 
     def _items(self) -> None:
         """What the package says of an item goes on the study's own row. Scraped evidence stays as it is."""
-        rows = [row | _cleaned(Item, row, ITEM_FIELDS + ITEM_DATES) for row in self.records["items"]]
+        rows = self.records["items"]
         item_ids = items_get_or_create(self.study, list(map(_reference, rows)), keep_urls=True)
         self.ids[Item] = dict(zip((row["id"] for row in rows), item_ids, strict=True))
         own = set(Item.objects.filter(id__in=IdList(item_ids), held_by=self.study.id).values_list("id", flat=True))
         new = {item_id: row for row in rows if (item_id := self.ids[Item][row["id"]]) in own}
-        fields = ["title", *ITEM_DATES]
-        items = [Item(id=item_id, **{name: row[name] for name in fields}) for item_id, row in new.items()]
-        Item.objects.bulk_update(items, fields, batch_size=100)
+        for name in ("title", *ITEM_DATES):
+            stored = Item._meta.get_field(name).get_db_prep_save  # type: ignore[union-attr]
+            rows_update(Item, name, ((id, stored(row[name], connection)) for id, row in new.items() if row[name]))
         # An invented item says by its address that it has no page. Any other could lure a reader elsewhere.
         invented = ((item_id, row["url"]) for item_id, row in new.items() if row["url"].startswith("synthetic:"))
         rows_update(Item, "url", invented)
-        files = (
-            ChangedFile(
-                item_id=item_id, **_cleaned(ChangedFile, dict(zip(FILE_FIELDS, file, strict=True)), FILE_FIELDS)
-            )
-            for item_id, row in new.items()
-            for file in row["files"]
-        )
-        ChangedFile.objects.bulk_create(files, batch_size=5000)
+        files = ((item_id, *file) for item_id, row in new.items() for file in row["files"])
+        rows_insert(ChangedFile, ["item_id", *FILE_FIELDS], files)
 
     def _measurements(self) -> None:
         facts = {row["id"]: row["facts"] for row in self.records["items"] if row.get("facts")}
@@ -121,8 +133,7 @@ class Loader:
 
     def _values(self, section: Section, row: dict[str, Any], names: list[str]) -> dict[str, Any]:
         targets = {name: section.model._meta.get_field(name).related_model for name in names}
-        plain = _cleaned(section.model, row, [name for name in names if not targets[name]])
-        return plain | {name: self._new_id(target, row[name]) for name, target in targets.items() if target}
+        return {name: self._new_id(target, row[name]) if target else row[name] for name, target in targets.items()}
 
     def _section(self, name: str, section: Section) -> None:
         if name == "codes":

@@ -2,7 +2,8 @@
 
 import math
 import zlib
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import IO, Any
 from zipfile import BadZipFile
 
@@ -11,15 +12,17 @@ from django.db import DataError, IntegrityError, transaction
 
 from annotations.models import Study
 from annotations.rounds.model_votes import model_votes_withdraw
+from annotations.studies.erasing import study_erase
 from annotations.studies.services import free_slug, study_create
 from bugstudy.accounts.models import User
+from bugstudy.analysis.tables import has_table, one_table
 from bugstudy.errors import Refusal
 from findings.agreement.selectors import agreement_rows
 from findings.replication.loading import Loader
 from findings.replication.sections import AGREEMENT_FILE, RECORDS_FILE, TABLES_FILE
 from findings.replication.unpacking import json_files
 from findings.replication.upgrades import upgraded
-from findings.tables.selectors import study_tables
+from findings.tables.selectors import study_dataset
 
 UNREADABLE = (BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, MemoryError)
 # Whatever a file of the wrong shape can raise while it is loaded and its figures are computed.
@@ -48,22 +51,43 @@ def package_import(*, file: IO[bytes], lead: User, slug: str = "") -> Replicatio
     try:
         records, tables, agreement = json_files(file, [RECORDS_FILE, TABLES_FILE, AGREEMENT_FILE])
         records = upgraded(records)
+        loader = Loader(records)
         with transaction.atomic():
             study = study_create(slug=slug or free_slug(records["slug"]), name="Replication", lead=lead)
             study.exclusion_reasons.all().delete()
-            Loader(study, records).load()
-            differences = _differences(study, tables, agreement)
-            # Only now, since a package of release 0.1.0 counted a model's votes in its tables.
-            if records["bugstudy_package"] == 1:
+            loader.load(study)
+            # A package of release 0.1.0 counted a model's votes in its tables, and nobody may see them counted here.
+            has_votes = records["bugstudy_package"] == 1 and study.members.filter(is_model=True).exists()
+            if has_votes:
+                differences = _differences(study, tables, agreement)
                 model_votes_withdraw(study=study)
-            return Replication(study, len(tables), len(agreement), differences)
+        if not has_votes:
+            differences = _differences_or_erase(study, tables, agreement)
+        return Replication(study, len(tables), len(agreement), differences)
     except (*UNREADABLE, *MALFORMED, *MALFORMED_ROWS) as error:
         cause = " ".join(str(error).split())[:200]
         raise Refusal(f"That is not a BugStudy replication package, or it is damaged ({cause}).") from error
 
 
+def _differences_or_erase(study: Study, tables: dict[str, Any], agreement: list[dict[str, Any]]) -> list[str]:
+    """This takes seconds, so it comes after the transaction that raters wait for."""
+    try:
+        return _differences(study, tables, agreement)
+    except BaseException:
+        with transaction.atomic():
+            study_erase(study)
+        raise
+
+
 def _differences(study: Study, tables: dict[str, Any], agreement: list[dict[str, Any]]) -> list[str]:
-    computed = {id: table.to_json() for id, table in study_tables(study, extended=True).items()}
+    dataset = study_dataset(study)
+    labelled = {dimension.key for dimension in dataset.dimensions}
+    crossed = {key for id in tables if "-by-" in id and labelled.issuperset(pair := id.split("-by-")) for key in pair}
+    dataset = replace(dataset, crossed=frozenset(crossed))
+    computed = {}
+    for id in tables:
+        with suppress(Refusal):
+            computed[id] = one_table(dataset, id).to_json() if has_table(dataset, id) else {}
     differences = [
         id
         for id, table in tables.items()

@@ -1,48 +1,76 @@
-from io import BytesIO
-from typing import Any
-
 from django import forms
 from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_GET
+from django.views.decorators.http import require_GET, require_http_methods
 
-from annotations.access import predictions_guard, study_view
+from annotations.access import figures_guard, study_view
 from annotations.models import Member, Round
 from annotations.web import refusal_shown
 from bugstudy.accounts.views import signed_in_user
+from bugstudy.jobs.services import job_cancel
+from findings.replication.choices import crossable, crossed_checked
+from findings.replication.job import package_file, package_guard, package_jobs, package_start
 
 
 class PackageForm(forms.Form):
     file = forms.FileField(label="Replication package (zip)", widget=forms.FileInput({"accept": ".zip"}))
 
 
-@require_GET
+@require_http_methods(["GET", "HEAD", "POST"])
 @study_view()
 def package(request: HttpRequest, member: Member) -> HttpResponse:
+    study = member.study
+    figures_guard(study)
+    job = package_jobs(member).first()
+    if request.method == "POST":
+        with refusal_shown(request):
+            if "cancel" not in request.POST:
+                _start(request, member)
+            elif job:
+                job_cancel(job=job)
+        return redirect("package", study.slug)
+    context = {
+        "open_rounds": study.rounds.filter(state=Round.State.OPEN),
+        "job": job,
+        "is_ready": job and package_file(job),
+        "dimensions": crossable(study),
+        "crossed": job.arguments["crossed"] if job else crossed_checked(study, None),
+    }
+    return render(request, "replication/package.html", context)
+
+
+def _start(request: HttpRequest, member: Member) -> None:
+    given = request.POST
+    package_start(
+        member=member,
+        anonymous="anonymous" in given,
+        names=str(given["names"]) if given.get("names") in ("replace", "keep") else "ask",
+        crossed=given.getlist("cross"),
+        all_figures="all_figures" in given,
+    )
+
+
+@require_GET
+@study_view()
+def methods(request: HttpRequest, member: Member) -> HttpResponse:
     from findings.replication.writing import study_methods
 
-    study = member.study
-    context = {"methods": study_methods(study), "open_rounds": study.rounds.filter(state=Round.State.OPEN)}
-    return render(request, "replication/package.html", context)
+    return render(request, "replication/methods.html", {"methods": study_methods(member.study)})
 
 
 @require_GET
 @study_view()
 def download(request: HttpRequest, member: Member) -> HttpResponseBase:
-    from findings.replication.names import NamesFound
-    from findings.replication.writing import package_bytes
-
-    predictions_guard(member.study)
-    anonymous = "anonymous" in request.GET
-    name = "replication-package.zip" if anonymous else f"{member.study.slug}-replication-package.zip"
-    names: Any = request.GET["names"] if request.GET.get("names") in ("replace", "keep") else "ask"
-    try:
-        content = package_bytes(study=member.study, anonymous=anonymous, names=names)
-    except NamesFound as found:
-        return render(request, "replication/names.html", {"places": found.places}, status=found.status)
-    return FileResponse(BytesIO(content), as_attachment=True, filename=name)
+    """The package that the member last had made. An address that asks for an anonymous one gets no other."""
+    package_guard(member)
+    job = package_jobs(member).first()
+    if not (job and (path := package_file(job))) or ("anonymous" in request.GET and not job.arguments["anonymous"]):
+        messages.info(request, "Make the package first.")
+        return redirect("package", member.study.slug)
+    name = "replication-package.zip" if job.arguments["anonymous"] else f"{member.study.slug}-replication-package.zip"
+    return FileResponse(path.open("rb"), as_attachment=True, filename=name)
 
 
 def upload(request: HttpRequest) -> HttpResponse:

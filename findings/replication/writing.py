@@ -3,8 +3,8 @@
 import hashlib
 import io
 import json
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, replace
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
@@ -16,6 +16,7 @@ from annotations.models import Study
 from bugstudy.analysis import agreement as agreement_statistics
 from bugstudy.analysis import inference
 from bugstudy.analysis.figures import figure_bytes, has_figure, render_figure
+from bugstudy.analysis.figures.small_font import many_figures
 from bugstudy.analysis.latex import latex_escape
 from bugstudy.analysis.renderers import markdown_escape, render_tables
 from bugstudy.analysis.tables import all_tables
@@ -23,12 +24,16 @@ from bugstudy.backups.archive import as_text
 from bugstudy.database.transactions import consistent_read
 from findings.agreement.progress import FIGURE_TITLE, renamed_agreement_figure
 from findings.claims.selectors import study_claims
+from findings.replication.choices import crossed_checked, main_figures
 from findings.replication.contents import Contents, Names
 from findings.replication.macros import latex_macros
 from findings.replication.parts import FURTHER_FILES, TOPICS
 from findings.replication.records import provenance
 from findings.replication.sections import AGREEMENT_FILE, CHECKSUMS_FILE, RECORDS_FILE, TABLES_FILE
 from findings.replication.sheets import Sheets, as_csv
+
+# It is told how many figures are drawn, and of how many.
+Progress = Callable[[int, int], None]
 
 AGREEMENT_COLUMNS = [
     "dimension",
@@ -45,10 +50,19 @@ AGREEMENT_COLUMNS = [
 ]
 
 
-def package_bytes(*, study: Study, anonymous: bool = False, names: Names = "ask") -> bytes:
-    checksums = []
+def package_bytes(
+    *,
+    study: Study,
+    anonymous: bool = False,
+    names: Names = "ask",
+    crossed: Sequence[str] | None = None,
+    all_figures: bool = False,
+    progress: Progress = lambda done, total: None,
+) -> bytes:
+    """`crossed` are the keys of the dimensions to set against each other."""
+    checksums, keys = [], crossed_checked(study, crossed)
     with ZipFile(file := io.BytesIO(), "w") as archive:
-        for name, content in _files(study, anonymous, names):
+        for name, content in _files(study, anonymous, names, keys, all_figures, progress):
             data = content.encode() if isinstance(content, str) else content
             # ZipInfo has a fixed date, which does not tell the authors' time zone.
             archive.writestr(ZipInfo(name), data, ZIP_DEFLATED)
@@ -76,15 +90,19 @@ def _json(value: Any, indent: int | None = 1) -> str:
     return json.dumps(value, default=as_text, ensure_ascii=False, indent=indent) + "\n"
 
 
-def _files(study: Study, anonymous: bool, names: Names) -> Iterator[tuple[str, str | bytes]]:
+def _files(
+    study: Study, anonymous: bool, names: Names, crossed: list[str], all_figures: bool, progress: Progress
+) -> Iterator[tuple[str, str | bytes]]:
     with consistent_read():
         contents = Contents(study, anonymous=anonymous, names=names)
         records, dataset, (agreement, pooled) = contents.records, contents.dataset, contents.agreement
         codebook, claims = _codebook_file(contents), study_claims(study, contents.dataset_as_named)
-        methods, further = _methods(contents), [file for files in FURTHER_FILES for file in files(contents)]
+        methods = _methods(contents)
         round_names = {round["id"]: round["name"] for round in records["rounds"]}
-        progress = renamed_agreement_figure(study, round_names, provenance(records), contents.without_names)
-    tables = list(all_tables(dataset, extended=True).values())
+        tables = list(all_tables(replace(dataset, crossed=frozenset(crossed)), extended=True).values())
+        with many_figures():
+            further = [file for files in FURTHER_FILES for file in files(contents)]
+            plot = renamed_agreement_figure(contents.ratings, round_names, provenance(records), contents.without_names)
 
     lines = {"name": markdown_escape(records["study"]["name"]), "notices": map(markdown_escape, dataset.provenance)}
     yield "README.md", render_to_string("replication/README.md", lines | {"anonymous": anonymous, "further": further})
@@ -103,8 +121,8 @@ def _files(study: Study, anonymous: bool, names: Names) -> Iterator[tuple[str, s
     yield "agreement-pooled.json", _json(pooled)
     rows = ([*row["raters"], *map(row.get, AGREEMENT_COLUMNS)] for row in agreement)
     yield "agreement.csv", as_csv(["rater_1", "rater_2", *AGREEMENT_COLUMNS], rows)
-    if progress:
-        yield "agreement.pdf", figure_bytes(progress, FIGURE_TITLE, "pdf")
+    if plot:
+        yield "agreement.pdf", figure_bytes(plot, FIGURE_TITLE, "pdf")
     seeds = {"claims_and_tests": inference.SEED, "agreement_bootstrap": agreement_statistics.BOOTSTRAP_SEED}
     samples = {round["name"]: round["seed"] for round in records["rounds"] if "drawn" in round["sampling"]}
     yield "seeds.json", _json(seeds | {"samples": samples})
@@ -116,5 +134,9 @@ def _files(study: Study, anonymous: bool, names: Names) -> Iterator[tuple[str, s
     for table in tables:
         yield f"tables/{table.id}.csv", render_tables([table], "csv")
         yield f"tables/{table.id}.tex", render_tables([table], "latex")
-        if has_figure(table):
-            yield f"figures/{table.id}.pdf", render_figure(table, "pdf")
+    drawn = list(filter(has_figure, tables if all_figures else main_figures(tables)))
+    for done, table in enumerate(drawn):
+        progress(done, len(drawn))
+        with many_figures():
+            figure = render_figure(table, "pdf")
+        yield f"figures/{table.id}.pdf", figure

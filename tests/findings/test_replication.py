@@ -9,7 +9,6 @@ from zipfile import ZipFile
 
 import pytest
 from django.core.management import call_command
-from django.urls import reverse
 
 from annotations.adjudication.services import dispute_settle
 from annotations.codebooks.additions import code_add, dimension_add
@@ -20,7 +19,7 @@ from annotations.rounds.closing import round_close
 from annotations.selection.projects import project_delete
 from annotations.spreadsheets.imports.paper import paper_import
 from annotations.spreadsheets.imports.undoing import import_undo
-from bugstudy.analysis.figures import STYLE, figure_bytes, has_figure
+from bugstudy.analysis.figures import figure_bytes, has_figure
 from bugstudy.errors import Refusal
 from findings.agreement.selectors import agreement_rows
 from findings.claims.selectors import study_claims
@@ -31,6 +30,7 @@ from findings.snapshots.services import snapshot_take
 from findings.tables.selectors import study_tables
 from scrapers.models import Item
 from tests.conftest import missing
+from tests.packages import package_downloaded
 from tests.processes import Installation
 from tests.worked_study import work_through
 
@@ -39,6 +39,7 @@ from tests.worked_study import work_through
 def undrawn(monkeypatch):
     """Figures take most of the time. One test draws them."""
     monkeypatch.setattr(writing, "has_figure", lambda table: False)
+    monkeypatch.setattr("findings.replication.methods.estimates.render_figure", lambda *_: b"")
     monkeypatch.setattr(writing, "figure_bytes", lambda *_: b"")
 
 
@@ -63,11 +64,12 @@ def kappas(rows):
     return [(row["dimension"], row["level"], row["n"], row["kappa"], row["se"]) for row in rows]
 
 
-def test_it_imports_into_an_empty_installation_with_the_same_tables_and_kappas(team, tmp_path, monkeypatch):
-    # Embedding TrueType takes half of a figure's time, and the figures' own tests check it.
-    monkeypatch.setitem(STYLE, "pdf.fonttype", 3)
+def test_it_imports_into_an_empty_installation_with_the_same_tables_and_kappas(team, tmp_path):
     work_through(team)
-    package = team.client(team.viewer).get(reverse("package-download", args=[team.study.slug])).getvalue()
+    package = package_downloaded(team.client(team.viewer), team.study.slug, cross=["root_cause", "symptom"])
+    assert {name for name in files_of(package) if "-by-" in name and name.endswith(".pdf")} == {
+        "figures/root_cause-by-symptom.pdf"
+    }
     (tmp_path / "package.zip").write_bytes(package)
     elsewhere = Installation(tmp_path / "home")
 
@@ -81,9 +83,33 @@ def test_it_imports_into_an_empty_installation_with_the_same_tables_and_kappas(t
     files = files_of(package)
     listed = dict(reversed(line.split("  ")) for line in files.pop("SHA256SUMS").decode().splitlines())
     assert listed == {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-    drawn = {f"figures/{id}.pdf" for id, table in study_tables(team.study, extended=True).items() if has_figure(table)}
-    assert "figures/root_cause.pdf" in drawn
-    assert {name for name, content in files.items() if content.startswith(b"%PDF")} == {*drawn, "agreement.pdf"}
+    drawn = {name for name, content in files.items() if content.startswith(b"%PDF")}
+    assert drawn >= {"figures/root_cause.pdf", "figures/stage.pdf", "agreement.pdf"}
+
+
+def test_a_package_has_every_figure_if_asked_and_crosses_only_what_was_chosen(team, monkeypatch):
+    monkeypatch.setattr(writing, "render_figure", lambda table, format: table.id)
+    team.decide(team.answer(), team.answer("Others", "Hang"))
+    tables = study_tables(team.study, extended=True)
+    files = files_of(
+        package_bytes(study=team.study, crossed=["root_cause", "symptom", "stage", "framework"], all_figures=True)
+    )
+    assert {name for name in files if name.startswith("figures/")} == {
+        f"figures/{id}.pdf" for id, table in tables.items() if has_figure(table)
+    }
+    package = package_bytes(study=team.study, crossed=[])
+    assert [name for name in files_of(package) if "-by-" in name] == []
+    assert package_import(file=io.BytesIO(package), lead=team.outsider).differences == []
+    with pytest.raises(Refusal, match="no dimension 'colour'"):
+        package_bytes(study=team.study, crossed=["colour"])
+
+
+def test_a_small_zip_of_countless_values_is_refused_unparsed(team):
+    with ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("study.json", b"[" + b"{}," * 200_000)
+        archive.writestr("SHA256SUMS", "0  study.json\n")
+    with pytest.raises(Refusal, match="values that no study has"):
+        package_import(file=file, lead=team.outsider)
 
 
 @pytest.mark.parametrize("anonymous", [False, True])
@@ -113,6 +139,7 @@ def test_it_names_nobody_and_imports_beside_the_original(team, undrawn, anonymou
         "import/",
         "export/",
         "export/package/",
+        "export/package/methods/",
     ):
         assert team.client(team.outsider).get(copy.study.get_absolute_url() + page).status_code == 200
 

@@ -19,6 +19,7 @@ from scrapers.items.repositories import repository_find
 from scrapers.models import ChangedFile, Comment, Item
 from scrapers.sources.git.locations import GitLocation
 from tests.github_standin import File, Remark
+from tests.packages import package_downloaded
 from tests.routes.conftest import Site
 from tests.routes.known import API, NEEDS, STUDY
 from tests.routes.test_blindness import all_addresses, everything_seen
@@ -124,7 +125,7 @@ def test_no_account_reads_or_changes_what_is_another_study_s(first, team, github
     for job in jobs:
         finish(job, expect="failed" if re.search("secret|local", job.title) else "done")
     assert len(jobs) > 3
-    package = io.BytesIO(client.get(f"{page}export/package/download/").getvalue())
+    package = io.BytesIO(package_downloaded(client, rival.study.slug))
     package_import(file=package, lead=team.outsider)
 
     seen = everything_seen(site.visitor(team.outsider), addresses_of(site))

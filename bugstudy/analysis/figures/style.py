@@ -4,6 +4,7 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 INK, MUTED, FAINT = "#1b2229", "#56606b", "#d9dde1"
@@ -36,6 +37,9 @@ STYLE: dict[Any, Any] = {
     "svg.hashsalt": "bugstudy",
 }
 
+# Families that come before `FONT`.
+leading_fonts: ContextVar[tuple[str, ...]] = ContextVar("leading_fonts", default=())
+
 # matplotlib's settings are global, and the web server has threads.
 _lock = threading.RLock()
 
@@ -56,7 +60,8 @@ def styled(fallback_fonts: Sequence[str] = ()) -> Iterator[None]:
     """With none of the user's own settings."""
     import matplotlib.style
 
-    with _lock, matplotlib.style.context(["default", {"font.family": [FONT, *fallback_fonts]}]), printing():
+    families = [*leading_fonts.get(), FONT, *fallback_fonts]
+    with _lock, matplotlib.style.context(["default", {"font.family": families}]), printing():
         yield
 
 

@@ -21,11 +21,26 @@ class Command(BaseCommand):
             choices=["replace", "keep"],
             help="with --anonymous: what to do where the codebook, a claim or a label holds a member's name",
         )
+        parser.add_argument(
+            "--cross",
+            nargs="*",
+            metavar="DIMENSION",
+            help="the keys to set against each other (default: the first three)",
+        )
+        parser.add_argument(
+            "--all-figures", action="store_true", help="also those of shares, intervals, trends and the rest"
+        )
 
     def handle(self, *, study: str, output: Path, anonymous: bool, **options: Any) -> None:
         if options["names"] and not anonymous:
             raise Refusal("Only an anonymous package is searched for names. Add --anonymous, or leave out --names.")
-        content = package_bytes(study=study_get(study), anonymous=anonymous, names=options["names"] or "ask")
+        content = package_bytes(
+            study=study_get(study),
+            anonymous=anonymous,
+            names=options["names"] or "ask",
+            crossed=options["cross"],
+            all_figures=options["all_figures"],
+        )
         try:
             output.write_bytes(content)
         except OSError as error:

@@ -4,7 +4,6 @@ from zipfile import ZipFile
 
 import pytest
 from django.core.management import call_command
-from django.urls import reverse
 
 from annotations.codebooks.additions import code_add, dimension_add
 from annotations.judgements.answers import Answer
@@ -17,11 +16,13 @@ from findings.replication.reading import package_import
 from findings.replication.records import pseudonyms_of
 from findings.snapshots.services import snapshot_take
 from tests.findings.replication.histories import History
+from tests.packages import package_downloaded, package_made
 
 
 @pytest.fixture(autouse=True)
 def undrawn(monkeypatch):
     monkeypatch.setattr(writing, "has_figure", lambda table: False)
+    monkeypatch.setattr("findings.replication.methods.estimates.render_figure", lambda *_: b"")
     monkeypatch.setattr(writing, "figure_bytes", lambda figure, *_: repr(figure.findobj(lambda _: True)).encode())
 
 
@@ -55,10 +56,11 @@ def test_it_asks_before_it_names_a_member_and_can_replace_every_name(team, tmp_p
         "“Ngozi” in the codebook: Ngozi's first",
         "“okafor” in a round's copy of the codebook: As okafor reads it.",
     } <= set(refusal.value.places)
-    client, address = team.client(team.viewer), reverse("package-download", args=["compilers"])
-    assert 'value="replace" checked' in client.get(address, {"anonymous": "on"}).text
+    client = team.client(team.viewer)
+    assert 'value="replace" checked' in package_made(client, "compilers", anonymous="on").text
+    assert client.get("/studies/compilers/export/package/download/").status_code == 302
 
-    package = client.get(address, {"anonymous": "on", "names": "replace"}).getvalue()
+    package = package_downloaded(client, "compilers", anonymous="on", names="replace")
 
     files = text_of(package)
     assert [name for name, text in files.items() if re.search("ngozi|okafor", text, re.IGNORECASE)] == []

@@ -1,0 +1,89 @@
+"""Make a package in the background. It waits in the data folder for the member who asked for it."""
+
+import secrets
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+
+from annotations.access import figures_guard, predictions_guard
+from annotations.models import Member
+from bugstudy.home import private_folder
+from bugstudy.jobs.models import Job, JobQuerySet
+from bugstudy.jobs.runner import Run
+from bugstudy.jobs.services import job_cancel, job_start
+from findings.replication.choices import crossed_checked
+
+JOB_KIND = "package"
+KEPT_SECONDS = 24 * 3600
+
+
+def package_guard(member: Member) -> None:
+    """The job asks on nobody's behalf, so this comes before it starts, and again before its file is handed over."""
+    figures_guard(member.study)
+    predictions_guard(member.study)
+
+
+def package_jobs(member: Member) -> JobQuerySet:
+    """The latest first."""
+    return Job.objects.filter(kind=JOB_KIND, scope=member.study.job_scope, arguments__member_id=member.id).order_by(
+        "-id"
+    )
+
+
+def package_start(*, member: Member, anonymous: bool, names: str, crossed: Sequence[str], all_figures: bool) -> Job:
+    """It takes the place of one with other choices that the member has under way."""
+    package_guard(member)
+    arguments: dict[str, Any] = {
+        "member_id": member.id,
+        "anonymous": anonymous,
+        "names": names,
+        "all_figures": all_figures,
+    }
+    arguments["crossed"] = crossed_checked(member.study, crossed)
+    title, scope = f"Replication package of {member.study.name}", member.study.job_scope
+    job = job_start(kind=JOB_KIND, title=title, arguments=arguments, scope=scope, user=member.user)
+    for other in package_jobs(member).unfinished().exclude(id=job.id):
+        job_cancel(job=other)
+    return job
+
+
+def package_file(job: Job) -> Path | None:
+    """None if it made none, or that has since been cleared away."""
+    name = job.result.get("file")
+    return path if name and (path := _folder() / name).exists() and not _is_old(path) else None
+
+
+def _folder() -> Path:
+    return private_folder(settings.BUGSTUDY_HOME / "packages")
+
+
+def _is_old(path: Path) -> bool:
+    return path.stat().st_mtime < time.time() - KEPT_SECONDS
+
+
+def make(run: Run) -> dict[str, Any]:
+    from findings.replication.names import NamesFound
+    from findings.replication.writing import package_bytes
+
+    choices = dict(run.arguments)
+    member = Member.objects.get(id=choices.pop("member_id"))
+    run.report(done=0, message="Reading the study.")
+
+    def progress(done: int, total: int) -> None:
+        run.report(done=done, total=total, message="Drawing the figures.")
+
+    try:
+        content = package_bytes(study=member.study, progress=progress, **choices)
+    except NamesFound as found:
+        return {"places": found.places}
+    replaced = [package_file(job) for job in package_jobs(member)]
+    for path in _folder().iterdir():
+        with suppress(FileNotFoundError):
+            if path in replaced or _is_old(path):
+                path.unlink()
+    (path := _folder() / f"{secrets.token_hex(16)}.zip").write_bytes(content)
+    return {"file": path.name}
