@@ -1,8 +1,9 @@
 """Which bugs a findings page is about. The filter is in the URL, so that every table has an address."""
 
 from dataclasses import dataclass
-from functools import wraps
+from functools import cached_property, wraps
 from typing import Any
+from urllib.parse import quote_plus
 
 from django import forms
 from django.http import HttpRequest
@@ -91,15 +92,19 @@ class Scope:
     def of(cls, request: HttpRequest, member: Member) -> "Scope":
         return cls.read(ScopeForm(member.study, request.GET))
 
-    @property
+    @cached_property
     def query(self) -> str:
         """The filter, to be appended to a path."""
         chosen = urlencode({name: value for name, value in self.form.cleaned_data.items() if value}, doseq=True)
         return chosen and f"?{chosen}"
 
     def bugs_url(self, conditions: tuple[str, ...]) -> str:
-        query = "&".join(filter(None, [self.query[1:], urlencode({"where": conditions}, doseq=True)]))
-        return reverse("findings-bugs", args=[self.form.study.slug]) + (query and f"?{query}")
+        query = "&".join(filter(None, [self.query[1:], *(f"where={quote_plus(each)}" for each in conditions)]))
+        return self._bugs_path + (query and f"?{query}")
+
+    @cached_property
+    def _bugs_path(self) -> str:
+        return reverse("findings-bugs", args=[self.form.study.slug])
 
     def shown(self, table: Table) -> dict[str, Any]:
         """A table as the templates want it: each cell's text with the link to its bugs."""

@@ -26,6 +26,8 @@ from scrapers.models import Item
 
 BUGS_PER_PAGE = 100
 MOST_CONDITIONS = 10
+# Past this, the first page shows totals, and each table's own page the projects.
+MOST_PROJECTS_SHOWN = 20
 FORMATS = {extension: format for format, extension in EXTENSIONS.items()}
 # The other tables of a dimension, by the end of their ids.
 VARIANTS = {
@@ -40,6 +42,19 @@ VARIANTS = {
 }
 
 
+def _in_brief(table: Table) -> Table:
+    """A table by project, with only its last column, which is the total."""
+    if table.kind not in ("counts", "shares"):
+        return table
+    return replace(
+        table,
+        kind="plain",
+        columns=table.columns[-1:],
+        rows={name: row[-1:] for name, row in table.rows.items()},
+        conditions={name: row[-1:] for name, row in table.conditions.items()},
+    )
+
+
 @require_safe
 @study_view()
 @refused_filter_shown
@@ -48,8 +63,10 @@ def findings(request: HttpRequest, member: Member) -> HttpResponse:
     dataset = scope.dataset
     dimensions, further = (dataset.dimensions, dataset.further_dimensions) if dataset.bugs else ([], [])
 
+    is_wide = len(dataset.projects) > MOST_PROJECTS_SHOWN
+
     def shown(*wanted: str) -> list[dict[str, object]]:
-        return [scope.shown(one_table(dataset, id)) for id in wanted]
+        return [scope.shown(_in_brief(one_table(dataset, id)) if is_wide else one_table(dataset, id)) for id in wanted]
 
     sections = [
         {
@@ -61,7 +78,9 @@ def findings(request: HttpRequest, member: Member) -> HttpResponse:
         }
         for dimension in dimensions
     ]
-    correlations = shown(*(f"{each.key}-spearman" for each in dimensions)) if len(dataset.projects) > 1 else []
+    correlations = (
+        shown(*(f"{each.key}-spearman" for each in dimensions)) if len(dataset.projects) > 1 and not is_wide else []
+    )
     context = {
         "scope": scope,
         "collection": shown("collection")[0],
@@ -72,6 +91,7 @@ def findings(request: HttpRequest, member: Member) -> HttpResponse:
         "crossable": [*dimensions, *further],
         "crosses": shown(*(f"{rows.key}-by-{columns.key}" for rows, columns in pairwise(dimensions[:2]))),
         "correlations": correlations,
+        "is_wide": is_wide,
     }
     return render(request, "findings/findings.html", context)
 

@@ -143,3 +143,13 @@ def test_a_model_is_named_on_the_page_and_is_no_caveat_to_peoples_decisions(team
     team.member("model", is_model=True)
     assert "its labels are model-labelled" in team.client(team.viewer).get("/studies/compilers/findings/").text
     assert "model-labelled" not in tables_command("--format", "csv")
+
+
+def test_with_many_projects_the_first_page_shows_totals_and_a_tables_own_page_every_project(team):
+    team.decide(team.answer(), team.answer())
+    for number in range(20):
+        team.study.projects.create(name=f"Project {number}")
+    client, heading = team.client(team.viewer), '<th scope="col" class="number">Project 19</th>'
+    page = client.get("/studies/compilers/findings/")
+    assert heading not in page.text and page.context["sections"][1]["main"][0]["table"].rows["Crash"] == [2]
+    assert heading in client.get("/studies/compilers/findings/tables/symptom/").text
