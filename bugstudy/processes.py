@@ -5,7 +5,8 @@ import subprocess
 import sys
 from typing import Any
 
-NICENESS = 10
+# More would starve them wherever another program keeps the machine busy.
+NICENESS = 5
 
 
 def start_module(module: str, *arguments: object, **options: Any) -> "subprocess.Popen[bytes]":

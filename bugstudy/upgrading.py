@@ -52,12 +52,17 @@ def prepare_database_or_exit() -> None:
         prepare_database()
     except DATABASE_OUTAGE as error:
         logger.warning("Starting without the database: %s", error)
-        connection_created.connect(_check_release_late)
+        check_release_on_connecting()
     except Refusal as refusal:
         logger.error("%s", refusal)
         sys.exit(FAILED_TO_BOOT)
     finally:
         connection.close()
+
+
+def check_release_on_connecting() -> None:
+    """Also for a server's own processes. One that starts after an upgrade of the code must not migrate under it."""
+    connection_created.connect(_check_release_late)
 
 
 def _check_release_late(**_: Any) -> None:

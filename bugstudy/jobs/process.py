@@ -8,6 +8,7 @@ import threading
 from bugstudy.collector import for_the_whole_process
 from bugstudy.launcher import set_up_django
 from bugstudy.processes import give_way
+from bugstudy.upgrading import check_release_on_connecting
 
 
 def _stop_with_the_dispatcher() -> None:
@@ -24,6 +25,7 @@ def _work(job_id: int) -> None:
         set_up_django()
     from bugstudy.jobs.runner import job_run
 
+    check_release_on_connecting()
     job_run(job_id)
 
 

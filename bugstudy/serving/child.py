@@ -17,9 +17,10 @@ from django.core.handlers.wsgi import WSGIHandler
 from django.urls import get_resolver
 
 from bugstudy.collector import for_the_whole_process
+from bugstudy.database.use import mark_in_use
 from bugstudy.launcher import set_up_django
 from bugstudy.processes import give_way
-from bugstudy.upgrading import prepare_database_or_exit
+from bugstudy.upgrading import check_release_on_connecting
 
 CHUNK = 2**18
 
@@ -68,7 +69,8 @@ def _serve() -> None:
         set_up_django()
         application = WSGIHandler()
         get_resolver().reverse_dict  # noqa: B018
-    prepare_database_or_exit()
+    mark_in_use()
+    check_release_on_connecting()
     with suppress(EOFError, BrokenPipeError), server.sink:
         settings.ALLOWED_HOSTS = server.receive()
         while True:

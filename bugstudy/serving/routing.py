@@ -38,4 +38,5 @@ def is_slow(path: str) -> bool:
         match = resolve(under_api, settings.API_URLCONF) if (under_api := api_path(path)) else resolve(path)
     except Resolver404:
         return False
-    return f"{match.func.__module__}.{match.func.__name__}".startswith(settings.SLOW_VIEWS)
+    view = getattr(match.func, "view_class", match.func)
+    return f"{view.__module__}.{view.__name__}".startswith(settings.SLOW_VIEWS)
