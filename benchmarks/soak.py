@@ -90,15 +90,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("database", choices=["sqlite", "postgresql"])
     parser.add_argument("--kills", type=int, default=50)
+    parser.add_argument("--short", action="store_true", help="4 kills, fewer items and no full disk: needs no root")
     options = parser.parse_args()
+    kills, items, labels = (4, 10_000, 150) if options.short else (options.kills, 60_000, 400)
     is_team = options.database == "postgresql"
 
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         scratch.chmod(0o755)
-        disk = stack.enter_context(small_disk(scratch / "disk"))
+        disk = scratch if options.short else stack.enter_context(small_disk(scratch / "disk"))
         github = stack.enter_context(StandIn(latency=0.3))
-        add_repository(github, "apache/tvm", 1000)
+        add_repository(github, "apache/tvm", 200 if options.short else 1000)
         add_repository(github, "pytorch/glow", 100)
         variables = {"BUGSTUDY_JOB_LEASE_SECONDS": "5", **github.environment}
         deployment: Deployment
@@ -112,15 +114,15 @@ def main() -> None:
         stack.enter_context(deployment)
 
         raters = 100 if is_team else 20
-        with Load(deployment, raters=raters, items_each=60_000 // raters, decided=2000) as load:
+        with Load(deployment, raters=raters, items_each=items // raters, decided=2000) as load:
             soak = Soak(deployment, load, github)
             with soak.phase(f"{len(load.raters)} raters, undisturbed"):
                 for _ in range(2):
                     soak.keep_scraping()
-                    load.wait_for_labels(400)
+                    load.wait_for_labels(labels)
             assert not load.failures
-            with soak.phase(f"{options.kills} rounds of kill -9"):
-                soak.kill_at_random(options.kills)
+            with soak.phase(f"{kills} rounds of kill -9"):
+                soak.kill_at_random(kills)
             if is_team:
                 with soak.phase("Redis restarted with its queue wiped"):
                     redis.stop()
@@ -132,10 +134,11 @@ def main() -> None:
                     database.stop()
                     wait_until(lambda: load.failures[OUTAGE_MESSAGE])
                     database.start()
-            with soak.phase("Disk full"):
-                soak.fill(disk)
-                if is_team:
-                    database.start_if_stopped()
+            if not options.short:
+                with soak.phase("Disk full"):
+                    soak.fill(disk)
+                    if is_team:
+                        database.start_if_stopped()
 
         load.assert_nothing_is_lost(github.repositories[: 1 + is_team])
         print(f"All {len(load.acknowledged):,} acknowledged labels are stored once. All {len(load.jobs())} jobs ended.")

@@ -5,23 +5,24 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.stalls import costs
+from benchmarks.stalls import costs, serving
 from benchmarks.stalls.bench import Bench
 
-PARTS = {"package": costs.package, "training": costs.training, "pages": costs.pages}
+COSTS = [costs.package, costs.training, costs.pages, costs.texts, costs.refusals, costs.locks]
+PARTS = {part.__name__: part for part in [*COSTS, serving.latency, serving.writes, serving.soak]}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"some of: {', '.join(PARTS)} (default: all)")
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the studies' sizes")
-    parser.add_argument("--cap", type=int, default=90, help="the most CPU seconds for one measurement")
+    parser.add_argument("--cap", type=int, default=45, help="the most CPU seconds for one measurement")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the studies and 0.1.0's costs for later runs")
     options = parser.parse_args()
     if unknown := set(options.parts) - PARTS.keys():
         parser.error(f"there is no part {min(unknown)}")
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench((options.keep or Path(scratch)).resolve(), options.scale, options.cap)
+        bench = Bench((options.keep or Path(scratch)).resolve(), Path(scratch), options.scale, options.cap)
         bench.folder.mkdir(exist_ok=True)
         for part in options.parts or PARTS:
             PARTS[part](bench)

@@ -21,7 +21,7 @@ STUDIES = {
     "wide": {"items": 2000, "projects": 200, "raters": 12, "words": 5},
     "large": {"items": 60_000, "words": 5},
     "rated": {"items": 20_000, "words": 5, "state": "rated"},
-    "open": {"items": 4000, "state": "open"},
+    "open": {"items": 6000, "state": "open"},
 }
 
 
@@ -42,6 +42,7 @@ class Bench:
     """What is in `folder` from an earlier run is used again: 0.1.0's code, its studies and its costs."""
 
     folder: Path
+    scratch: Path
     scale: float
     cap_seconds: int
     misses: list[str] = field(default_factory=list)
@@ -70,6 +71,8 @@ class Bench:
         if not (home / "seeded").exists():
             shutil.rmtree(home, ignore_errors=True)
             shapes = {name: STUDIES[name] | {"items": self.size(STUDIES[name]["items"])} for name in studies}
+            # The rater must not run out of items.
+            shapes |= {name: STUDIES[name] for name in studies if name == "open"}
             calls = (f"seed({name!r}, **{shape})" for name, shape in ({"tiny": {"items": 40}} | shapes).items())
             installation.run(*inside("seed", "; ".join(calls)))
             (home / "seeded").touch()
@@ -77,7 +80,10 @@ class Bench:
 
     def new(self, *studies: str, **variables: str) -> Installation:
         """A fresh copy of those studies, migrated."""
-        migrated, home = self.folder / f"new-{'-'.join(studies)}-{self.scale}", self.folder / "new"
+        migrated, home = (
+            self.folder / f"new-{'-'.join(studies)}-{self.scale}",
+            self.scratch / "home",
+        )
         if not migrated.exists():
             shutil.copytree(self.old(*studies).home, migrated)
         self._installation(migrated, ROOT).run("migrate")

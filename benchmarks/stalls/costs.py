@@ -1,22 +1,25 @@
 """Processor time and memory of the package, a training and the heavy pages, against release 0.1.0."""
 
-from benchmarks.stalls.bench import Bench, inside
+import json
+from typing import Any
+
+from benchmarks.stalls.bench import Bench, Cost, inside
 
 MOST_MEGABYTES = 500
-# By name: the study, the page, the visits before the measured one, and how many times cheaper it must be.
+UNNOTICED_SECONDS, LONGEST_LOCK_SECONDS = 0.02, 2
+# By name: the study and the page.
 PAGES = {
-    "Package page": ("usual", "export/package/", 0, 5),
-    "Package page, ten times the size": ("tenfold", "export/package/", 0, 5),
-    "Findings, wide": ("wide", "findings/", 0, 5),
-    "Claims, wide": ("wide", "findings/claims/", 0, 5),
-    "kappas.json, wide": ("wide", "agreement/kappas.json", 0, 5),
-    "Agreement overview, large": ("large", "agreement/", 0, 5),
-    "Agreement overview, second visit": ("large", "agreement/", 1, 20),
+    "Package page": ("usual", "export/package/"),
+    "Package page, ten times the size": ("tenfold", "export/package/"),
+    "Findings, wide": ("wide", "findings/"),
+    "Claims, wide": ("wide", "findings/claims/"),
+    "kappas.json, wide": ("wide", "agreement/kappas.json"),
+    "Agreement overview, large": ("large", "agreement/"),
 }
 
 
-def _compare(bench: Bench, name: str, study: str, command: list[str], goal: int) -> None:
-    old, new = bench.old_cost(name, study, *command), bench.cost(bench.new(study), *command)
+def _compare(bench: Bench, name: str, study: str, command: list[str], goal: int, old: Cost | None = None) -> None:
+    old, new = old or bench.old_cost(name, study, *command), bench.cost(bench.new(study), *command)
     times = old.seconds / new.seconds
     is_met = times >= goal and new.megabytes < MOST_MEGABYTES and not new.is_cut
     bench.report(f"{name}: {new}; 0.1.0: {old}; {times:.1f} times cheaper (goal {goal})", is_met)
@@ -24,8 +27,11 @@ def _compare(bench: Bench, name: str, study: str, command: list[str], goal: int)
 
 def package(bench: Bench) -> None:
     for name, study in {"Package": "usual", "Package, 25 dimensions": "detailed"}.items():
-        command = ["export_package", "--study", study, "--output", str(bench.folder / "package.zip")]
+        command = ["export_package", "--study", study, "--output", str(bench.scratch / "package.zip")]
         _compare(bench, name, study, command, 3)
+        if study == "usual":
+            old = bench.old_cost(name, study, *command)
+            _compare(bench, "Package with every figure", study, [*command, "--all-figures"], 1, old)
 
 
 def training(bench: Bench) -> None:
@@ -33,5 +39,42 @@ def training(bench: Bench) -> None:
 
 
 def pages(bench: Bench) -> None:
-    for name, (study, path, earlier_visits, goal) in PAGES.items():
-        _compare(bench, name, study, inside("visits", f"visit({study!r}, {path!r}, {earlier_visits})"), goal)
+    for name, (study, path) in PAGES.items():
+        _compare(bench, name, study, _visit(study, path), 5)
+    # Release 0.1.0 kept nothing between visits, and had the methods on the package's page.
+    for name, (like, path, earlier_visits, goal) in {
+        "Agreement overview, second visit": ("Agreement overview, large", "agreement/", 1, 20),
+        "Methods page": ("Package page", "export/package/methods/", 0, 1),
+    }.items():
+        study = PAGES[like][0]
+        old = bench.old_cost(like, study, *_visit(*PAGES[like]))
+        _compare(bench, name, study, _visit(study, path, earlier_visits), goal, old)
+
+
+def _visit(study: str, path: str, earlier_visits: int = 0) -> list[str]:
+    return inside("visits", f"visit({study!r}, {path!r}, {earlier_visits})")
+
+
+def _found(bench: Bench, call: str) -> Any:
+    cost = bench.cost(bench.new("usual"), *inside("inputs", call), most_bytes=2**30)
+    return json.loads(cost.output)
+
+
+def texts(bench: Bench) -> None:
+    worst = _found(bench, f"texts({bench.size(300)})")
+    line = (
+        f"The costliest of {worst['tried']} texts, {worst['start']!r}: {worst['times']:.1f} times plain text (goal 10)"
+    )
+    bench.report(line, worst["times"] <= 10)
+
+
+def refusals(bench: Bench) -> None:
+    for name, (seconds, usual) in _found(bench, "refusals()").items():
+        line = f"{name}: refused in {1000 * seconds:.0f} ms; an ordinary mistake in {1000 * usual:.0f} ms"
+        bench.report(line, seconds < usual + UNNOTICED_SECONDS)
+
+
+def locks(bench: Bench) -> None:
+    for name, (status, seconds, locked) in _found(bench, "locks()").items():
+        line = f"{name}: status {status} in {seconds:.2f} s, of which {locked:.2f} s under the write lock"
+        bench.report(line, status < 400 and locked < LONGEST_LOCK_SECONDS)

@@ -7,6 +7,7 @@ from django.test import Client
 from annotations.models import Study
 from annotations.suggestions.services import training_start
 from bugstudy.accounts.models import User
+from bugstudy.accounts.services import api_token_create
 from bugstudy.jobs.runner import job_run
 
 
@@ -31,3 +32,10 @@ def train(slug):
     job_run(job.id)
     job.refresh_from_db()
     assert job.state == "done", job.message
+
+
+def keys(*names):
+    """Each account's session and API token."""
+    for name in names:
+        token = api_token_create(user=User.objects.get(username=name), name="benchmark", can_write=True)
+        print(client_of(name).cookies["bugstudy_session"].value, token)
