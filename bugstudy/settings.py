@@ -100,8 +100,8 @@ WSGI_APPLICATION = "bugstudy.wsgi.application"
 # The views whose work grows with a study, by the start of their dotted path. Other processes run them.
 SLOW_VIEWS = (
     "annotations.api.exports.",
-    "annotations.api.predictions.",
-    "annotations.api.scrapes.SelectionApply",
+    "annotations.browse.",
+    "annotations.codebooks.",
     "annotations.predictions.",
     "annotations.rounds.",
     "annotations.selection.views.",

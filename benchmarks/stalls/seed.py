@@ -67,7 +67,7 @@ def seed(slug, items, *, projects=3, raters=2, dimensions=4, words=150, state="c
     study = team.study
     for number in range(study.projects.count(), projects):
         study.projects.create(name=f"Project {number}")
-    for number in range(study.dimensions.filter(measure="").count(), dimensions):
+    for number in range(study.dimensions.count(), dimensions):
         dimension = dimension_add(study=study, name=f"Aspect {number}")
         for code in range(6):
             code_add(dimension=dimension, name=f"Kind {code}")
