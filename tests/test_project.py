@@ -50,11 +50,11 @@ def test_every_command_and_variable_is_in_the_reference():
     assert [name for name in sorted(commands | variables) if f"`{name}`" not in reference] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_in_the_docs_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
-    assert page.name == "README.md" or f"docs/{page.name}" in PAGES[0].read_text()
+    assert page.name == "README.md" or f"({page.name})" in (ROOT / "docs/README.md").read_text()
 
 
 def test_the_python_names_that_the_docs_show_are_listed_and_import():
