@@ -129,12 +129,13 @@ def one_table(dataset: Dataset, id: str) -> Table:
     if id not in (builders := _every_builder(dataset, dimension)):
         nearest = get_close_matches(id[:200], {*builders, *_listed(dataset, extended=True)}, n=5, cutoff=0)
         raise Refusal(f"There is no table {id[:80]!r}. The nearest ids are: {', '.join(nearest)}.")
-    table = builders[id](dataset, id)
+    table, measured = builders[id](dataset, id), measured_notes(dataset, *named)
     if id not in _estimating(dimension):
         table = as_counted(table, dataset)
     return replace(
         table,
-        notes=tuple(dict.fromkeys([*table.notes, *measured_notes(dataset, *named)])),
+        figure_note=" ".join(filter(None, [table.figure_note, *measured])),
+        notes=tuple(dict.fromkeys([*table.notes, *measured])),
         is_ordered=bool(dimension and dimension.has_order),
         caveat=dataset.caveat,
         provenance=dataset.provenance,
