@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db.models import Count, Exists, Max, Min, OuterRef, Sum
 
-from annotations.models import Annotation, ModelRun, Prediction, PredictionSighting, Study
+from annotations.models import Annotation, Assignment, ModelRun, Prediction, PredictionSighting, Study
 from annotations.predictions.plans import Settings
 from annotations.predictions.reading import served_name, tried_ids
 from annotations.predictions.services import runs_counted
@@ -175,7 +175,7 @@ def _influence(study: Study) -> Iterator[str]:
         first_at__lt=OuterRef("created_at"),
     )
     swayed = Annotation.objects.filter(
-        Exists(earlier), assignment__round__study=study, assignment__round__state="closed", source_import=None
+        Exists(earlier), assignment__in=Assignment.objects.counted().filter(round__study=study), source_import=None
     )
     if count := swayed.values("assignment").distinct().count():
         yield f"In {counted(count, 'rating')}, the rater had been shown a model's answer for the item before."
