@@ -12,7 +12,7 @@ FIRST_PAGES = """
 import sys, bugstudy.launcher, django.template.loader, django.urls
 bugstudy.launcher.set_up_django()
 from bugstudy.management.commands import up
-up.WSGIHandler()
+up.Application(processes=1, most_waiting=0)
 django.urls.resolve(django.urls.reverse("home")).func, django.template.loader.get_template("studies/home.html")
 print(*sys.modules)
 """
