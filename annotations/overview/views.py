@@ -4,6 +4,7 @@ from django.shortcuts import render
 from annotations.access import memberships, study_view
 from annotations.models import Member
 from annotations.overview.progress import progress_of
+from annotations.overview.steps import NextSteps, standing_of
 from annotations.studies.archiving import deletion_of
 from annotations.studies.presets import practice_round
 from annotations.web import page_data
@@ -23,12 +24,14 @@ def home(request: HttpRequest) -> HttpResponse:
 
 @study_view()
 def overview(request: HttpRequest, member: Member) -> HttpResponse:
-    study = member.study
+    study, progress = member.study, progress_of(member)
     context = {
         "study": study,
         "member": member,
         "data": page_data(member),
-        "progress": progress_of(member),
+        "progress": progress,
+        "standing": standing_of(progress),
+        "steps": NextSteps(member, progress).all(),
         "practice_round": practice_round(study),
         "projects": study.projects.prefetch_related("repositories"),
     }

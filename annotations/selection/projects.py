@@ -85,6 +85,21 @@ def coverage_gaps(study: Study, rule: Rule) -> dict[Project, list[Repository]]:
     return gaps
 
 
+def projects_awaiting_rule(study: Study) -> list[Project]:
+    """Those with scraped evidence that the selection rule has not been applied to."""
+    rule, coverage = Rule.from_json(study.selection), Coverage(study)
+
+    def awaits(project: Project) -> bool:
+        repositories = project.repositories.all()
+        latest = [coverage.latest(each) for each in repositories if coverage.scrapes(each, project)]
+        if project.selected_at:
+            return any(scrape and scrape.finished_at > project.selected_at for scrape in latest)
+        is_covered = bool(repositories) and all(coverage.is_enough(each, project, rule) for each in repositories)
+        return is_covered or bool(latest and not project.candidates.filter(is_selected=True).exists())
+
+    return list(filter(awaits, study.projects.prefetch_related("repositories__scrapes")))
+
+
 def coverage_warnings(study: Study, rule: Rule) -> list[str]:
     sources = " and".join(f" from {SOURCES[source].label}" for source in sources_needed(rule))
     coverage = Coverage(study)

@@ -15,7 +15,7 @@ from annotations.holdings.visibility import PRIVATE_HINT, items_seen
 from annotations.models import Member, Project, Study
 from annotations.selection.coverage import Coverage
 from annotations.selection.forms import ProjectForm
-from annotations.selection.projects import project_delete, project_save, repository_names
+from annotations.selection.projects import project_delete, project_save, projects_awaiting_rule, repository_names
 from annotations.selection.rules import Rule
 from annotations.selection.scraping import (
     evidence_fetch_start,
@@ -75,14 +75,9 @@ def _project_rows(study: Study) -> list[dict[str, Any]]:
             for repository in project.repositories.all()
         ]
         is_covered = bool(places) and all(place["is_covered"] for place in places)
-        finishes = [place["latest"].finished_at for place in places if place["audit"]]
-        if project.selected_at:
-            needs_selection = any(finish > project.selected_at for finish in finishes)
-        else:
-            needs_selection = is_covered or bool(finishes and not selected.get(project.id))
         rows.append(
             {"project": project, "repositories": places, "selected": selected.get(project.id, 0)}
-            | {"is_covered": is_covered, "needs_selection": needs_selection}
+            | {"is_covered": is_covered}
         )
     return rows
 
@@ -100,7 +95,7 @@ def projects(request: HttpRequest, member: Member) -> HttpResponse:
         "private_hint": PRIVATE_HINT if has_unscraped and not signed_in_user(request).is_superuser else "",
         "uses_git": sources == {"git"},
         "has_token": bool(github_token_for(signed_in_user(request))),
-        "needs_selection": offers_more and any(row["needs_selection"] for row in rows),
+        "needs_selection": offers_more and bool(projects_awaiting_rule(member.study)),
         "incomplete_count": incomplete_items(member.study).count() if offers_more else 0,
     }
     return render(request, "selection/projects.html", context)

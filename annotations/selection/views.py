@@ -18,7 +18,6 @@ from annotations.selection.rules import Rule
 from annotations.selection.scraping import incomplete_items
 from annotations.selection.services import selection_apply
 from annotations.selection.warnings import audit_warnings, selection_warnings
-from annotations.studies.notices import study_notices
 from annotations.web import page_of
 from bugstudy.errors import Refusal
 
@@ -126,6 +125,5 @@ def funnel(request: HttpRequest, member: Member) -> HttpResponse:
         "plan": plan,
         "is_withheld": is_withheld,
         "warnings": selection_warnings(study, plan),
-        "notices": study_notices(study),
     }
     return render(request, "selection/funnel.html", context)

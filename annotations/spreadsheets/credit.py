@@ -40,14 +40,14 @@ def label_changes(study: Study, codebook: Codebook, opening: str = CHANGED_HERE)
     return f"{opening}: {get_text_list(list(changes), 'and')}." if changes else ""
 
 
-def _is_the_papers(study: Study) -> bool:
+def credits_the_paper(study: Study) -> bool:
     return study.preset == PAPER_PRESET and _workbook()["credit"] in study.credit
 
 
 def _credited_imports(study: Study) -> list[int]:
     """A credit speaks of all imported labels, but the paper's only of its workbook."""
     sizes = dict(study.imports.filter(undone_at=None).order_by("id").values_list("id", F("report__items")))
-    if sizes and _is_the_papers(study):
+    if sizes and credits_the_paper(study):
         # A copy that was saved anew has another checksum, and one that was edited another size.
         return [min(sizes, key=lambda id: abs((sizes[id] or 0) - _workbook()["items"]))]
     return list(sizes)
@@ -72,7 +72,7 @@ def _code_changes(study: Study, codebook: Codebook, used_ids: set[int]) -> Itera
             code, names = dimension.by_id[code_id], [dimension.key]
             if code.merged_into_id:
                 merged.add(code_id)
-            elif _is_the_papers(study):
+            elif credits_the_paper(study):
                 for above in dimension.path(code_id):
                     names.append(above.name)
                     if tuple(names) not in _paper_paths():

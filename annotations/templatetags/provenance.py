@@ -1,6 +1,25 @@
 from django import template
 
+from annotations.access import figures_are_withheld, reading_note
+from annotations.judgements.current_codebook import codebook_of
+from annotations.models import Member
+from annotations.rounds.remedies import round_closed_early
+from annotations.spreadsheets.credit import label_changes
 from annotations.studies.notices import study_notices
 
 register = template.Library()
-register.filter("notices", study_notices)
+
+
+@register.filter
+def credit(member: Member) -> str:
+    """The study's credit, and what the team has changed since. The changes are results, so blindness can hide them."""
+    study = member.study
+    if not study.credit or figures_are_withheld(member) or round_closed_early(study):
+        return study.credit
+    reading_note(member)
+    return f"{study.credit} {label_changes(study, codebook_of(study))}".strip()
+
+
+@register.filter
+def notices(member: Member) -> list[str]:
+    return [credit(member) if notice == member.study.credit else notice for notice in study_notices(member.study)]

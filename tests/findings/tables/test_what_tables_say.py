@@ -71,6 +71,8 @@ def test_the_credit_says_what_the_team_changed(team, shared, tmp_path):
     )
     assert study_tables(study)["symptom"].provenance == (study.credit, said)
     assert f"{study.credit} {said}" in " ".join(study_methods(study))
+    for path in ("", "items/", "codebook/", "export/", "collect/funnel/", "agreement/suggestions/"):
+        assert said in team.client(lead).get(study.get_absolute_url() + path).text
     assert "changed" not in " ".join(study_dataset(study, snapshot="As published").provenance)
 
     path = tmp_path / "export.csv"
