@@ -100,6 +100,7 @@ WSGI_APPLICATION = "bugstudy.wsgi.application"
 # The views whose work grows with a study, by the start of their dotted path. Other processes run them.
 SLOW_VIEWS = (
     "annotations.api.exports.",
+    "annotations.api.round_steps.",
     "annotations.browse.",
     "annotations.codebooks.",
     "annotations.predictions.",

@@ -65,6 +65,7 @@ def comparison_of(member: Member, dispute: Dispute) -> dict[str, Any]:
     shown = answers if any(bases) else aligned(answers)
     return {
         "sides": sides,
+        "answers": answers,
         "rows": reader.rows(shown),
         "has_remarks": any(each.note or each.support or each.is_flagged for each in given),
         "choices": [

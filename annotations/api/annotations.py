@@ -61,11 +61,14 @@ class ExclusionField(serializers.JSONField):
     pass
 
 
-class SubmissionSerializer(Input):
-    assignment = IdField()
+class AnswerInput(Input):
     bugs = BoundedList(child=BugField(child=LabelField(allow_null=True)), max_length=MOST_BUGS, default=list)
     exclusion = ExclusionField(allow_null=True, default=None, help_text="A reason's name or id.")
     duplicate_of = IdField(allow_null=True, default=None, help_text="The id of the item that this one duplicates.")
+
+
+class SubmissionSerializer(AnswerInput):
+    assignment = IdField()
     base_revision = serializers.IntegerField(
         min_value=0, default=0, help_text="To change your answer, the revision that you are replacing."
     )

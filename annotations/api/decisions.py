@@ -36,18 +36,21 @@ class DecisionFilters(VerdictFilters):
         fields: list[str] = []
 
 
+def with_details(decisions: QuerySet[Decision]) -> QuerySet[Decision]:
+    return (
+        decisions.select_related("member", "candidate__project", "candidate__item__repository")
+        .defer("candidate__item__body")
+        .annotate(is_current=Case(When(candidate__decision=F("id"), then=True), default=False))
+    )
+
+
 class DecisionList(VerdictListView):
     topic = "Results"
     serializer_class = DecisionSerializer
     filterset_class = DecisionFilters
 
     def visible_rows(self) -> QuerySet[Decision]:
-        decisions = (
-            visible_decisions(self.member)
-            .select_related("member", "candidate__project", "candidate__item__repository")
-            .defer("candidate__item__body")
-            .annotate(is_current=Case(When(candidate__decision=F("id"), then=True), default=False))
-        )
+        decisions = with_details(visible_decisions(self.member))
         if self.query["history"]:
             return decisions
         return decisions.filter(candidate__decision=F("id"), candidate__is_selected=True, verdict__isnull=False)

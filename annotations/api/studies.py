@@ -1,20 +1,21 @@
-"""Studies, their codebooks and their rounds."""
+"""Studies and their codebooks."""
 
 from typing import Any
 
-from django.db.models import Prefetch, QuerySet
-from django_filters import rest_framework as filters
+from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotations.access import figures_are_withheld, memberships
-from annotations.api.base import StudyListView, StudyView
-from annotations.models import Code, Dimension, ExclusionReason, Member, Project, Round, RoundRater, Study
-from annotations.rounds.plans import counts_are_hidden
+from annotations.access import figures_are_withheld, memberships, require_role
+from annotations.api.base import StudyView
+from annotations.models import Code, Dimension, ExclusionReason, Member, Project, Study
+from annotations.studies.editing import study_edit, study_start
+from bugstudy.api.requests import Input
 from bugstudy.api.views import ApiView
+from bugstudy.errors import Refusal
 
 ROLES = ["lead", "rater", "adjudicator"]
 
@@ -56,7 +57,15 @@ class StudyDetailSerializer(StudySerializer):
     class Meta(StudySerializer.Meta):
         fields = read_only_fields = [
             *StudySerializer.Meta.fields,
-            *("projects", "members", "selection", "kappa_threshold", "you", "results_are_withheld"),
+            *(
+                "projects",
+                "members",
+                "selection",
+                "inclusion_question",
+                "kappa_threshold",
+                "you",
+                "results_are_withheld",
+            ),
         ]
 
     @extend_schema_field(MemberSerializer)
@@ -65,6 +74,29 @@ class StudyDetailSerializer(StudySerializer):
 
     def get_results_are_withheld(self, study: Study) -> bool:
         return figures_are_withheld(self.context["member"])
+
+
+class StudyInput(Input):
+    name = serializers.CharField()
+    start = serializers.ChoiceField(
+        ["nothing", "preset", "file"], help_text="`preset` is the deep learning compiler study. `file` is `codebook`."
+    )
+    codebook = serializers.CharField(required=False, trim_whitespace=False, help_text="A codebook file's text (YAML).")
+
+
+class SettingsInput(Input):
+    name = serializers.CharField(required=False)
+    description = serializers.CharField(required=False, allow_blank=True)
+    credit = serializers.CharField(
+        required=False, allow_blank=True, help_text="Who labelled the data, if not this team."
+    )
+    inclusion_question = serializers.CharField(required=False)
+    kappa_threshold = serializers.FloatField(required=False)
+
+
+def _study_detail(study: Study, member: Member) -> Any:
+    study = Study.objects.prefetch_related("projects__repositories", "members").get(id=study.id)
+    return StudyDetailSerializer(study, context={"member": member}).data
 
 
 class StudyList(ListModelMixin, ApiView):
@@ -79,6 +111,20 @@ class StudyList(ListModelMixin, ApiView):
     def get(self, request: Request) -> Response:
         return self.list(request)
 
+    @extend_schema(
+        operation_id="create_study",
+        summary="Start a study, in which you hold every role",
+        request=StudyInput,
+        responses={201: StudyDetailSerializer},
+    )
+    def post(self, request: Request) -> Response:
+        given = StudyInput.read(request.data)
+        if (given["start"] == "file") != ("codebook" in given):
+            raise Refusal('Give "codebook" where "start" is "file", and only there.')
+        content = given.pop("codebook", "").encode()
+        study = study_start(lead=self.user, codebook_file=content, **given)
+        return Response(_study_detail(study, study.members.get()), 201)
+
 
 class StudyDetail(StudyView):
     topic = "Studies"
@@ -86,8 +132,21 @@ class StudyDetail(StudyView):
 
     @extend_schema(operation_id="get_study", summary="A study, with its projects, members and selection rule")
     def get(self, request: Request, slug: str) -> Response:
-        study = Study.objects.prefetch_related("projects__repositories", "members").get(id=self.study.id)
-        return Response(StudyDetailSerializer(study, context={"member": self.member}).data)
+        return Response(_study_detail(self.study, self.member))
+
+
+class StudySettings(StudyView):
+    topic = "Studies"
+    serializer_class = StudyDetailSerializer
+
+    @extend_schema(
+        operation_id="change_settings", summary="Change a study's settings. The others stay", request=SettingsInput
+    )
+    def post(self, request: Request, slug: str) -> Response:
+        require_role(self.member, "lead")
+        kept = {name: getattr(self.study, name) for name in SettingsInput().fields}
+        study_edit(member=self.member, **kept | SettingsInput.read(request.data))
+        return Response(_study_detail(self.study, self.member))
 
 
 class CodeSerializer(serializers.Serializer[Any]):
@@ -146,65 +205,3 @@ class CodebookDetail(StudyView):
             "dimensions": dimensions,
         }
         return Response(CodebookSerializer(codebook).data)
-
-
-HIDDEN_COUNT = "Null while a round with one rater an item is open: it would measure the share that is rated twice."
-
-
-class RoundRaterSerializer(serializers.ModelSerializer[RoundRater]):
-    name = serializers.CharField(source="member.name", read_only=True)
-    assigned_count = serializers.IntegerField(allow_null=True, read_only=True, help_text=HIDDEN_COUNT)
-    submitted_count = serializers.IntegerField(allow_null=True, read_only=True, help_text=HIDDEN_COUNT)
-
-    class Meta:
-        model = RoundRater
-        fields = ["name", "assigned_count", "submitted_count"]
-
-    def to_representation(self, place: RoundRater) -> dict[str, Any]:
-        hidden = ["assigned_count", "submitted_count"] * counts_are_hidden(place.round)
-        return super().to_representation(place) | dict.fromkeys(hidden)
-
-
-class RoundSerializer(serializers.ModelSerializer[Round]):
-    raters = RoundRaterSerializer(many=True, read_only=True)
-    only_dimensions = serializers.ListField(
-        child=serializers.CharField(), read_only=True, help_text="Where given, the round asks only these."
-    )
-
-    class Meta:
-        model = Round
-        fields = read_only_fields = [
-            *("id", "name", "state", "seed", "is_training", "is_imported", "shows_suggestions"),
-            *("only_dimensions", "opened_at", "closed_at", "raters"),
-        ]
-
-
-class RoundFilters(filters.FilterSet):
-    name = filters.CharFilter()
-    state = filters.ChoiceFilter(choices=Round.State.choices)
-
-    class Meta:
-        model = Round
-        fields: list[str] = []
-
-
-class RoundRoute(StudyView):
-    topic = "Rounds"
-    serializer_class = RoundSerializer
-
-    def visible_rows(self) -> QuerySet[Round]:
-        return self.study.rounds.prefetch_related(Prefetch("raters", RoundRater.objects.select_related("member")))
-
-
-class RoundList(RoundRoute, StudyListView):
-    filterset_class = RoundFilters
-
-    @extend_schema(operation_id="list_rounds", summary="Rounds, with each rater's progress")
-    def get(self, request: Request, slug: str) -> Response:
-        return self.list(request)
-
-
-class RoundDetail(RoundRoute):
-    @extend_schema(operation_id="get_round", summary="One round")
-    def get(self, request: Request, slug: str, id: int) -> Response:
-        return Response(RoundSerializer(self.row_or_404(id, "round")).data)

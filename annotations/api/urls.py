@@ -1,19 +1,49 @@
 from django.urls import include, path
 
-from annotations.api import annotations, assignments, decisions, exports, items, predictions, scrapes, studies
+from annotations.api import (
+    annotations,
+    assignments,
+    decisions,
+    disputes,
+    exports,
+    items,
+    predictions,
+    projects,
+    round_steps,
+    rounds,
+    scrapes,
+    studies,
+    teams,
+)
 
 study_routes = [
     path("", studies.StudyDetail.as_view()),
+    path("settings/", studies.StudySettings.as_view()),
+    path("invitations/", teams.Invite.as_view()),
+    path("members/<int:id>/roles/", teams.MemberRoles.as_view()),
+    path("members/<int:id>/remove/", teams.MemberRemove.as_view()),
+    path("projects/", projects.ProjectAdd.as_view()),
+    path("projects/<int:id>/", projects.ProjectChange.as_view()),
+    path("projects/<int:id>/delete/", projects.ProjectDelete.as_view()),
     path("codebook/", studies.CodebookDetail.as_view()),
     path("items/", items.ItemList.as_view()),
     path("items/<int:id>/", items.ItemDetail.as_view()),
-    path("rounds/", studies.RoundList.as_view()),
-    path("rounds/<int:id>/", studies.RoundDetail.as_view()),
+    path("items/<int:id>/reopen/", disputes.ItemReopen.as_view()),
+    path("rounds/", rounds.RoundList.as_view()),
+    path("rounds/<int:id>/", rounds.RoundDetail.as_view()),
+    path("rounds/<int:id>/open/", round_steps.RoundOpen.as_view()),
+    path("rounds/<int:id>/close/", round_steps.RoundClose.as_view()),
+    path("rounds/<int:id>/withdraw/", round_steps.RoundWithdraw.as_view()),
+    path("rounds/<int:id>/delete/", round_steps.RoundDelete.as_view()),
+    path("rounds/<int:id>/reassign/", round_steps.RoundReassign.as_view()),
     path("assignments/", assignments.AssignmentList.as_view()),
     path("assignments/next/", assignments.NextAssignment.as_view()),
     path("assignments/<int:id>/", assignments.AssignmentDetail.as_view()),
     path("annotations/", annotations.AnnotationList.as_view()),
     path("annotations/<int:id>/", annotations.AnnotationDetail.as_view()),
+    path("disputes/", disputes.DisputeList.as_view()),
+    path("disputes/<int:id>/", disputes.DisputeDetail.as_view()),
+    path("disputes/<int:id>/settle/", disputes.DisputeSettle.as_view()),
     path("decisions/", decisions.DecisionList.as_view()),
     path("predictions/", predictions.PredictionList.as_view()),
     path("model-runs/", predictions.RunList.as_view()),
@@ -27,9 +57,11 @@ study_routes = [
     path("scrapes/<int:id>/resume/", scrapes.ScrapeResume.as_view()),
     path("scrapes/<int:id>/dismiss/", scrapes.ScrapeDismiss.as_view()),
     path("selection/apply/", scrapes.SelectionApply.as_view()),
+    path("selection/add/", projects.SelectionAdd.as_view()),
 ]
 
 urlpatterns = [
+    path("join/", teams.Join.as_view()),
     path("studies/", studies.StudyList.as_view()),
     path("studies/<slug:slug>/", include(study_routes)),
 ]

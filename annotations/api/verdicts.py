@@ -25,6 +25,11 @@ NAMED_BUGS = {
 }
 
 
+@extend_schema_field(NAMED_BUGS)
+class NamedBugsField(serializers.JSONField):
+    pass
+
+
 class VerdictSerializer(serializers.Serializer[Any]):
     id = serializers.IntegerField()
     revision = serializers.IntegerField()

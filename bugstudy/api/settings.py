@@ -31,7 +31,7 @@ SPECTACULAR = {
     "TITLE": "BugStudy API",
     "VERSION": "1",
     "DESCRIPTION": (
-        "Read a study's items, labels, agreement and tables; submit labels; start scrapes. "
+        "Run a study from its creation to its replication package. "
         "Make a token under **API tokens** in BugStudy, and give it with **Authorize**. "
         "A token acts as its owner: the roles and the blindness of the pages apply."
     ),

@@ -5,7 +5,7 @@ from django.urls import URLPattern, URLResolver, include, path
 
 from bugstudy.api import errors
 from bugstudy.api.documentation import documentation
-from findings.api import agreement, estimates, predictions, tables
+from findings.api import agreement, claims, estimates, packages, predictions, snapshots, tables
 
 version_1: list[URLPattern | URLResolver] = [
     path("", documentation, {"part": "index"}),
@@ -21,6 +21,13 @@ version_1: list[URLPattern | URLResolver] = [
     path("studies/<slug:slug>/eras/", estimates.Eras.as_view()),
     path("studies/<slug:slug>/repeat/", estimates.Repeat.as_view()),
     path("studies/<slug:slug>/then-and-now/", estimates.ThenAndNow.as_view()),
+    path("studies/<slug:slug>/claims/", claims.ClaimList.as_view()),
+    path("studies/<slug:slug>/claims/<int:id>/", claims.ClaimChange.as_view()),
+    path("studies/<slug:slug>/claims/<int:id>/remove/", claims.ClaimRemove.as_view()),
+    path("studies/<slug:slug>/snapshots/", snapshots.SnapshotList.as_view()),
+    path("studies/<slug:slug>/packages/", packages.PackageStart.as_view()),
+    path("studies/<slug:slug>/packages/<int:id>/", packages.PackageDetail.as_view()),
+    path("studies/<slug:slug>/packages/<int:id>/download/", packages.PackageDownload.as_view()),
 ]
 
 urlpatterns = [

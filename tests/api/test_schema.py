@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from annotations.judgements.answers import Answer
 from annotations.judgements.current_codebook import codebook_of
-from annotations.models import Annotation
+from annotations.models import Annotation, Dispute
 from annotations.predictions.reading import Predicted
 from annotations.predictions.storing import predictions_store
 from annotations.selection.scraping import projects_scrape_start
@@ -59,6 +59,9 @@ def test_schemathesis_finds_no_server_error_and_no_violation(team, caller, githu
         "annotations": Annotation.objects.earliest("id").id,
         "scrapes": job.id,
         "model-runs": run.id,
+        "disputes": Dispute.objects.get().id,
+        "projects": team.study.projects.last().id,
+        "members": team.viewer.id,
         "tables": '"symptom"',
     }
     (tmp_path / "schemathesis.toml").write_text(

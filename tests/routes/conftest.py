@@ -7,7 +7,7 @@ from django.test import Client
 
 from annotations.codebooks.additions import dimension_add
 from annotations.judgements.current_codebook import codebook_of
-from annotations.models import Annotation, Import, Invitation
+from annotations.models import Annotation, Dispute, Import, Invitation
 from annotations.predictions.reading import Predicted
 from annotations.predictions.storing import predictions_store
 from annotations.teams.invitations import invitation_create
@@ -72,6 +72,13 @@ class Site:
             "model-runs": values["run_id"],
             "scrapes": values["job_id"],
             "tables": values["table_id"],
+            "members": values["member_id"],
+            "projects": values["project_id"],
+            "packages": values["job_id"],
+            "claims": values["claim_id"],
+            "disputes": list(
+                Dispute.objects.filter(candidate__study=study).order_by("id").values_list("id", flat=True)
+            ),
             "assignments": list(self.team.rater_b.assignments.order_by("id").values_list("id", flat=True)),
             "annotations": list(Annotation.objects.order_by("id").values_list("id", flat=True)),
         }.get(route.removeprefix(API).partition("/")[0])

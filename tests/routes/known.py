@@ -22,7 +22,8 @@ ROUTES = {
     "signed in": listed(
         "",
         """. status/ accounts/sign-out/ accounts/password/ accounts/tokens/ accounts/tokens/<token_id>/revoke/
-        your-name/ practice/ new-study/ paper/ import/ import/file/<token>/ import/package/ api/v1/studies/""",
+        your-name/ practice/ new-study/ paper/ import/ import/file/<token>/ import/package/ api/v1/studies/
+        api/v1/join/""",
     ),
     "owner": listed("permissions/", ". accounts/ evidence/"),
     "member": listed(
@@ -42,13 +43,13 @@ ROUTES = {
     )
     + listed(
         API,
-        """. codebook/ items/ items/<id>/ rounds/ rounds/<id>/ assignments/ assignments/<id>/ annotations/<id>/
-        sample/ then-and-now/
+        """. codebook/ items/ items/<id>/ assignments/ assignments/<id>/ annotations/<id>/
+        sample/ then-and-now/ packages/ packages/<id>/ packages/<id>/download/
         decisions/ export/ scrapes/<id>/ agreement/ tables/ tables/<id>/ predictions/ model-runs/<id>/
         agreement/models/""",
     ),
     "lead to change": listed(STUDY, "collect/rule/ collect/candidates/ findings/snapshots/")
-    + listed(API, "eras/ scrapes/ model-runs/"),
+    + listed(API, "eras/ scrapes/ model-runs/ rounds/ rounds/<id>/ claims/ snapshots/"),
     "rater to change": [API + "annotations/"],
     "any role": listed(STUDY, "items/<candidate_id>/evidence/fetch/ items/<candidate_id>/remarks/"),
     "rater": listed(
@@ -57,8 +58,9 @@ ROUTES = {
         codebook/dimensions/<dimension_id>/propose/""",
     )
     + listed(API, "assignments/next/"),
-    "adjudicator": listed(STUDY, "adjudicate/ adjudicate/<candidate_id>/ adjudicate/<candidate_id>/settle/"),
-    "adjudicator or lead": [STUDY + "items/<candidate_id>/reopen/"],
+    "adjudicator": listed(STUDY, "adjudicate/ adjudicate/<candidate_id>/ adjudicate/<candidate_id>/settle/")
+    + listed(API, "disputes/ disputes/<id>/ disputes/<id>/settle/"),
+    "adjudicator or lead": [STUDY + "items/<candidate_id>/reopen/", API + "items/<id>/reopen/"],
     "lead": listed(
         STUDY,
         """settings/archive/ settings/delete/ restart-practice/
@@ -84,7 +86,11 @@ ROUTES = {
         agreement/models/jobs/<job_id>/resume/""",
     )
     + listed(API, "model-runs/<id>/cancel/ model-runs/<id>/resume/")
-    + listed(API, "sample/draw/ repeat/")
+    + listed(API, "sample/draw/ repeat/ claims/<id>/ claims/<id>/remove/")
+    + listed(API, "settings/ invitations/ members/<id>/roles/ members/<id>/remove/")
+    + listed(API, "projects/ projects/<id>/ projects/<id>/delete/ selection/add/")
+    + listed(API, "rounds/<id>/open/ rounds/<id>/close/ rounds/<id>/withdraw/ rounds/<id>/delete/")
+    + listed(API, "rounds/<id>/reassign/")
     + listed(API, "scrapes/<id>/cancel/ scrapes/<id>/resume/ scrapes/<id>/dismiss/ selection/apply/"),
 }
 NEEDS = {route: need for need, routes in ROUTES.items() for route in routes}
