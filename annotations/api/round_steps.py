@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotations.access import require_role
-from annotations.api.rounds import MOST_IDS, RoundRoute, RoundSerializer
+from annotations.api.rounds import MOST_IDS, RoundRoute
 from annotations.models import Round
 from annotations.rounds import services
 from annotations.rounds.reassigning import round_reassign

@@ -1,7 +1,6 @@
 """A study from its creation to its package, with tokens alone."""
 
 import io
-import json
 from zipfile import ZipFile
 
 import pytest

@@ -20,7 +20,8 @@ def infer_shape(call):
     return [size for i, size in enumerate(shape) if i not in axes]
 '''
 AFTER = BEFORE.replace(
-    "axes = call.attrs.axes", "# A negative axis counts from the end.\n    axes = {a % len(shape) for a in call.attrs.axes}"
+    "axes = call.attrs.axes",
+    "# A negative axis counts from the end.\n    axes = {a % len(shape) for a in call.attrs.axes}",
 )
 DESCRIPTION = """\
 `OPERATOR(x, axis=-1)` kept the last axis in its inferred shape, so the next pass failed:
@@ -84,7 +85,9 @@ def _commit(message, second, files):
 def labels(item, rater):
     """`item` is as in "apache/tvm#3"."""
     true, own = random.Random(item), random.Random(item + rater)
-    pairs = {key: [chance.choices([*codes], codes.values())[0] for chance in (true, own)] for key, codes in WEIGHTS.items()}
+    pairs = {
+        key: [chance.choices([*codes], codes.values())[0] for chance in (true, own)] for key, codes in WEIGHTS.items()
+    }
     return {key: right if own.random() < CARE[rater] else any_code for key, (right, any_code) in pairs.items()}
 
 
