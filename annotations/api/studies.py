@@ -144,7 +144,7 @@ class StudySettings(StudyView):
     )
     def post(self, request: Request, slug: str) -> Response:
         require_role(self.member, "lead")
-        kept = {name: getattr(self.study, name) for name in SettingsInput().fields}
+        kept = {name: getattr(self.study, name) for name in SettingsInput().get_fields()}
         study_edit(member=self.member, **kept | SettingsInput.read(request.data))
         return Response(_study_detail(self.study, self.member))
 

@@ -90,7 +90,7 @@ def measured_preview(study: Study, draft: values.Dimension) -> Preview:
         return Preview(items, len(found))
     given = [value for value in found.values() if isinstance(value, tuple) and value]
     counts = Counter(id for value in given for id in {step.id for each in value for step in draft.path(each)})
-    place, folders, examples = placer(draft), Counter[str](), {}
+    place, folders, examples = placer(draft), Counter[str](), dict[str, str]()
     for files in measurer.counted_files(draft).values() if draft.measure != "has_test" else ():
         unmatched = {file.path.rpartition("/")[0] + "/": file.path for file in files if not place(file.path)}
         folders.update(unmatched.keys())

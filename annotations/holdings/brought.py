@@ -107,7 +107,7 @@ def _without_evidence(record: Import, item_ids: Iterable[int]) -> QuerySet[Item]
 
 
 def _texts(brought: Brought) -> Texts:
-    moment = brought.landed_at and brought.landed_at.isoformat()
+    moment = brought.landed_at.isoformat() if brought.landed_at else None
     return brought.title or None, brought.body or None, moment, "\n".join(brought.paths) or None
 
 

@@ -30,8 +30,8 @@ class AllowanceForm(forms.Form):
     study = forms.ChoiceField()
     repository = forms.CharField(max_length=500, help_text="OWNER/NAME. It need not have been scraped yet.")
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments, label_suffix="")
+    def __init__(self, data: Any = None) -> None:
+        super().__init__(data, label_suffix="")
         studies = Study.objects.filter(is_synthetic=False).order_by("name", "id")
         choices = [(study.slug, f"{study.name} ({study.slug})") for study in studies]
         self.fields["study"] = forms.ChoiceField(choices=[("", "Choose one"), *choices, (EVERY_STUDY, "Every study")])

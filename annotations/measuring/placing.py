@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import lru_cache
 
 from bugstudy.analysis.codebook import Dimension
@@ -67,7 +67,7 @@ def proposed_patterns(fixes: Collection[Iterable[str]]) -> dict[str, list[str]]:
 
 def _remainders(
     fixes: Collection[Iterable[str]], chosen: list[tuple[str, ...]], split: list[tuple[str, ...]]
-) -> Mapping[str, list[str]]:
+) -> dict[str, list[str]]:
     """What is left of each top-level folder that was split."""
     rest = {path.partition("/")[0] for paths in fixes for path in paths if not set(_folders(path)) & set(chosen)}
     return {f"{top[0]} (the rest)": [_pattern(top)] for top in sorted(split) if len(top) == 1 and top[0] in rest}

@@ -1,9 +1,10 @@
 import django.db.models.deletion
 import django.utils.timezone
+from django.apps.registry import Apps
 from django.db import migrations, models
 
 
-def presume_seen(apps, schema_editor):
+def presume_seen(apps: Apps, _: object) -> None:
     """Nothing recorded who read what before now, so everyone may have read everything."""
     Member, Sighting = apps.get_model("annotations", "Member"), apps.get_model("annotations", "Sighting")
     Sighting.objects.bulk_create(

@@ -57,7 +57,8 @@ class Settings:
     reply_tokens: int = 2000
     seed: int | None = None
 
-    __post_init__ = _ranges_check
+    def __post_init__(self) -> None:
+        _ranges_check(self)
 
     @classmethod
     def of(cls, run: ModelRun | None) -> "Settings":
@@ -78,7 +79,8 @@ class Extent:
     # "send" or "skip". Empty until someone is asked.
     private: str = ""
 
-    __post_init__ = _ranges_check
+    def __post_init__(self) -> None:
+        _ranges_check(self)
 
 
 def latest_run(study: Study, model: str = "") -> ModelRun | None:

@@ -1,6 +1,7 @@
 """Settle items again, after labels that they may rest on have stopped counting, or count again."""
 
 from collections import Counter, defaultdict
+from datetime import datetime
 
 from django.db.models import Q
 
@@ -35,7 +36,7 @@ class _Replay:
         self.rounds = study.rounds.filter(state=Round.State.CLOSED).order_by("closed_at", "id").in_bulk()
         self.voteless_ids = voteless_ids(study.id)
         reopenings = study.remedies.filter(kind=Remedy.Kind.REOPENED).order_by("id")
-        self.reopened_at = dict(reopenings.values_list("round_id", "created_at"))
+        self.reopened_at: dict[int | None, datetime] = dict(reopenings.values_list("round_id", "created_at"))
         self.history: dict[int, list[Decision]] = defaultdict(list)
         for decision in Decision.objects.filter(candidate__in=candidate_ids).order_by("revision"):
             self.history[decision.candidate_id].append(decision)
@@ -87,7 +88,7 @@ class _Replay:
 
     def _restored(self, candidate_id: int, kept: Decision | None) -> Decision | None:
         """The revision that brings `kept` back, if one is needed."""
-        latest = (self.history.get(candidate_id) or [None])[-1]
+        latest = next(reversed(self.history.get(candidate_id, [])), None)
         if latest is None or not latest.verdict_id:
             return None
         is_alone = kept and kept.origin in BY_RATERS and self.votes[kept.round_id, candidate_id] == 1

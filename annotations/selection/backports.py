@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
+from typing import Any
 
 from annotations.holdings.visibility import items_seen
 from annotations.models import Candidate, Study
@@ -28,17 +29,17 @@ class Backports:
         # Items of one fix that all stay selected whatever the rule says.
         self.doubles: list[list[int]] = []
         items = items_seen(study).filter(repository__in=repository_ids)
-        originals = dict(items.exclude(backport_of=None).values_list("id", "backport_of"))
-        wholes = dict(items.exclude(part_of=None).values_list("id", "part_of"))
+        originals: dict[int, Any] = dict(items.exclude(backport_of=None).values_list("id", "backport_of"))
+        wholes: dict[int, Any] = dict(items.exclude(part_of=None).values_list("id", "part_of"))
         held_ids = _held_item_ids(study) if originals or wholes else set()
         # Pull requests of which the study already holds a commit.
         self.represented_ids = {wholes[part_id] for part_id in wholes.keys() & held_ids}
         self.doubles += [[part, whole] for part, whole in wholes.items() if {part, whole} <= held_ids]
         counted_ids = held_ids | self.represented_ids
-        fixes = defaultdict(set)
+        fixes = defaultdict[int, set[int]](set)
         for backport_id, original_id in originals.items():
             fixes[original_id] |= {backport_id, original_id}
-        moments = {}
+        moments: dict[int, datetime | None] = {}
         for ids in batches({*originals, *fixes}):
             moments |= moments_within(ids)
 

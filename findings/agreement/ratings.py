@@ -131,7 +131,7 @@ class Ratings:
 
     def _rounds_of_items(self, asking: tuple[Round, ...]) -> dict[int, tuple[Round, ...]]:
         if asking not in self._rounds_by_item:
-            self._rounds_by_item[asking] = by_item = {}
+            by_item = self._rounds_by_item[asking] = dict[int, tuple[Round, ...]]()
             for round in asking:
                 earlier = {id: (*by_item[id], round) for id in by_item.keys() & self.answers[round.id].keys()}
                 by_item |= dict.fromkeys(self.answers[round.id], (round,)) | earlier

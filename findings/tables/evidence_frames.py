@@ -55,7 +55,7 @@ def links_frame(study: Study, candidate_ids: Collection[int]) -> pd.DataFrame:
 
 def usual_measures() -> list[Dimension]:
     """All that need no patterns of the study's own. Those named `code_…` leave out tests and docs."""
-    codes = defaultdict(tuple[Code, ...])
+    codes = defaultdict[str, tuple[Code, ...]](tuple)
     for measure, ready in READY_CODES.items():
         codes[measure] = tuple(Code(id, name, paths="\n".join(ready[name])) for id, name in enumerate(ready, 1))
     whole = [

@@ -45,12 +45,12 @@ def audit(repository: Repository, since: date | None = None, until: date | None 
     is_abandoned = Q(kind=Item.Kind.PULL_REQUEST, state="closed", landed_at=None, closed_at__range=span)
     items = repository.items.exclude(scraped_at=None).filter(part_of=None, is_only_named=False)
     rows = items.filter(Q(landed_at__range=span) | is_abandoned).values_list(
-        Coalesce("landed_at", "closed_at"), Q(landed_at=None), "kind", "backport_of"
+        Coalesce("landed_at", "closed_at"), "landed_at", "kind", "backport_of"
     )
     landed, unnamed, abandoned, backports = [], [], [], 0
-    for moment, has_not_landed, kind, original_id in rows.iterator(2000):
+    for moment, landed_at, kind, original_id in rows.iterator(2000):
         backports += bool(original_id)
-        if has_not_landed:
+        if not landed_at:
             abandoned.append(moment)
         elif kind == Item.Kind.PULL_REQUEST:
             landed.append(moment)

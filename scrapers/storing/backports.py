@@ -122,7 +122,7 @@ def _among(landed: QuerySet[Item], ids: list[int], branches: Counter[str]) -> It
         key=lambda each: (each.kind == Item.Kind.COMMIT, -branches[each.base_branch], each.landed_at, each.id),
     )
     digests, firsts = _digests(ids), dict[int, int]()
-    by_branch = defaultdict(list)
+    by_branch = defaultdict[str, list[Landed]](list)
     for each in group:
         elsewhere = [
             other

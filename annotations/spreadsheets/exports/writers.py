@@ -3,7 +3,7 @@
 import csv
 import io
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -114,7 +114,7 @@ def xlsx_pieces(export: Export) -> Iterator[bytes]:
                 sheet = workbook.add_worksheet(name)
                 sheet.freeze_panes(1, 0)
                 sheet.set_column(0, len(export.columns) - 1, 18)
-                for row, cells in enumerate(chain([export.columns], rows())):
+                for row, cells in enumerate(chain[Sequence[Any]]([export.columns], rows())):
                     if row == EXCEL_ROWS:
                         raise Refusal(f"An Excel sheet holds {EXCEL_ROWS:,} rows. Use another format.")
                     for column, cell in enumerate(cells):

@@ -191,7 +191,7 @@ def _name_columns(mapping: Mapping) -> dict[LabelColumn, str]:
     unnamed = [label for label in mapping.labels if not label.rater]
     if len(mapping.raters) < 2:
         return {label: column for label in unnamed for column in mapping.raters}
-    dealt, count = {}, len(mapping.raters)
+    dealt, count = dict[LabelColumn, str](), len(mapping.raters)
     for dimension in dict.fromkeys(loose_key(label.dimension) for label in unnamed):
         own = [label for label in unnamed if loose_key(label.dimension) == dimension]
         rated = [label for label in own if not FINAL.search(label.column)]

@@ -265,7 +265,7 @@ class Saver:
                 # The file's own last word settles what its raters have just disputed.
                 answer = answer or (old if id in self.rerated else None)
                 earlier = old.bugs if old and id not in self.rerated else ()
-                settled = {key for bug in (*earlier, *(entry.bug for entry in group)) for key in bug}
+                settled = {key for bug in earlier for key in bug} | {key for entry in group for key in entry.bug}
                 if answer:
                     answer, is_settled = with_agreed_labels(answer, settled, ratings[id])
                     unsettled += [] if is_settled else [disputes[id].again()]
