@@ -77,10 +77,8 @@ class Question:
         labels = {}
         for key, choices in self.choices.items():
             code = {"type": "string", "enum": list(choices)}
-            several: dict[str, Any] = {
-                "codes": {"type": "array", "items": code, "minItems": 1, "maxItems": len(choices)}
-            }
-            given: dict[str, Any] = several if self.codebook.by_key[key].allows_many else {"code": code}
+            codes = {"type": "array", "items": code, "minItems": 1, "maxItems": len(choices)}
+            given: dict[str, Any] = {"codes": codes} if self.codebook.by_key[key].allows_many else {"code": code}
             labels[key] = _object(given | {"confidence": CONFIDENCE})
         return _object(
             {

@@ -48,6 +48,7 @@ class Site:
             "table_id": ["root_cause"],
             "action": ["retire", "merge", "split", "move"],
             "token_id": [1],
+            "name": ["docs/README.md"],
             "token": ["unknown"],
             "secret": ["unknown"],
             "format": ["svg"],

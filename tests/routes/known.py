@@ -17,7 +17,7 @@ ROUTES = {
     "anyone": listed(
         "",
         """healthz accounts/sign-in/ accounts/sign-in/<secret>/ join/<secret>/ reset-password/<secret>/ api/v1/
-        api/v1/docs/ api/v1/schema/""",
+        api/v1/docs/ api/v1/schema/ manual/<name>""",
     ),
     "signed in": listed(
         "",
