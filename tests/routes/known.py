@@ -6,6 +6,7 @@ from django.conf import settings
 from django.urls import URLResolver, get_resolver
 
 STUDY, API = "studies/<slug>/", "api/v1/studies/<slug>/"
+NO_PAGE = re.compile(r"^api/|download|<extension>|<format>|\.json$|\.yaml$")
 
 
 def listed(prefix, routes):

@@ -16,11 +16,10 @@ from annotations.rounds.services import round_plan
 from annotations.teams.invitations import invitation_create
 from annotations.teams.passwords import password_reset_create
 from bugstudy.accounts.services import api_token_create, sign_in_link_create
-from tests.routes.known import API, STUDY, served_routes
+from tests.routes.known import API, NO_PAGE, STUDY, served_routes
 
 WRITE = re.compile(r'\s*(?:INSERT (?:OR \w+ )?INTO|UPDATE|DELETE FROM) "?(\w+)')
 TIME = re.compile(r"\d\d:\d\d:[\d.]+")
-NO_PAGE = re.compile(r"^api/|download|<extension>|<format>|\.json$|\.yaml$")
 LABELS = b"Pull request,Root cause\nhttps://github.com/apache/tvm/pull/70,Typo\n"
 
 
