@@ -12,13 +12,7 @@ from pathlib import Path
 from tests.processes import ROOT, Installation
 from tests.releases import results
 
-BUILD = """
-from annotations.practice.services import practice_get_or_create
-from tests.team import Team
-from tests.worked_study import work_through
-work_through(team := Team())
-practice_get_or_create(user=team.lead.user)
-"""
+BUILD = "from tests.releases.study import build; build()"
 
 
 def make(folder):

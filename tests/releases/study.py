@@ -1,0 +1,38 @@
+"""What a fixture stores: the worked study, and one of each thing that it lacks. Every label is synthetic."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from annotations.codebooks.additions import dimension_add
+from annotations.judgements.current_codebook import codebook_of
+from annotations.practice.services import practice_get_or_create
+from annotations.predictions.reading import Predicted
+from annotations.predictions.storing import predictions_store
+from annotations.rounds.remedies import round_void
+from annotations.spreadsheets.imports.mapping import LabelColumn, Mapping
+from annotations.spreadsheets.imports.services import labels_import
+from findings.estimates.eras import eras_parse, eras_set
+from tests.team import Team
+from tests.worked_study import work_through
+
+SHEET = "item,title,cause\nhttps://bugs.example.org/7,A title of the study's own,Typo\n"
+
+
+def build():
+    team = Team()
+    study, lead = team.study, team.lead
+    dimension_add(study=study, name="Hunks", measure="hunks")
+    work_through(team)
+
+    [slip] = team.candidates(1, landed_at=datetime(2020, 7, 1, tzinfo=UTC))
+    round_void(member=lead, round=team.closed_round({slip: [team.answer()] * 2}), reason="A slip.")
+    run = study.model_runs.create(model="stand-in", is_current=True)
+    predicted = Predicted(team.answer(), {(0, "root_cause"): 0.9}, "A reason.")
+    predictions_store(run, dict.fromkeys(study.candidates.values_list("id", flat=True), predicted), codebook_of(study))
+    eras_set(member=lead, eras=eras_parse("2020-01-01 Early\n2020-05-01 Late"))
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, "labels.csv")).write_text(SHEET)
+        mapping = Mapping(item="item", labels=(LabelColumn("root_cause", "cause"),))
+        labels_import(study=study, path=path, mapping=mapping, user=lead.user)
+    practice_get_or_create(user=lead.user)
