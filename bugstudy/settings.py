@@ -220,5 +220,10 @@ LOGGING = {
     "filters": {"readable": {"()": "bugstudy.failures.ReadableLog"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["readable"]}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django.request": {"level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
+    "loggers": {
+        "django.request": {"level": "ERROR"},
+        "waitress.queue": {"level": "ERROR"},
+        # With OPENAI_LOG set, it would log the model server's address.
+        "openai": {"propagate": False},
+    },
 }

@@ -98,7 +98,8 @@ def _listed(dataset: Dataset, extended: bool) -> Iterator[str]:
             yield f"{first.key}-by-{second.key}-lift"
     for dimension in filter(dataset.has_values, dataset.further_dimensions):
         yield dimension.key
-        yield from (f"{dimension.key}-by-{other.key}" for other in chosen if extended)
+        if extended and (dimension.kind == "number" or dataset.crossed is None or dimension.key in dataset.crossed):
+            yield from (f"{dimension.key}-by-{other.key}" for other in chosen)
     # With everything decided, estimates only repeat the counts.
     if has_sample(dataset) and not survey.refusal_of(dataset):
         for each in (None, *labelled):

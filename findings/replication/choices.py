@@ -13,9 +13,9 @@ MAIN_KINDS = {"counts", "cross", "estimates", "changes", "tree"}
 
 
 def crossable(study: Study) -> list[Dimension]:
-    """Those in use come first."""
-    labelled = (each for each in codebook_of(study).dimensions if each.kind == "codes" and not each.measure)
-    return sorted(labelled, key=lambda dimension: dimension.is_retired)
+    """Those in use come first, and of those the labelled ones."""
+    coded = (each for each in codebook_of(study, with_measured=True).dimensions if each.kind == "codes")
+    return sorted(coded, key=lambda dimension: (dimension.is_retired, bool(dimension.measure)))
 
 
 def crossed_checked(study: Study, keys: Sequence[str] | None) -> list[str]:

@@ -96,4 +96,6 @@ def test_query_counts_do_not_grow_with_the_rows(team, caller):
             found.append(len(queries))
         return found
 
+    # A member's first reading is recorded with one more query than later ones.
+    counts(1)
     assert counts(1) == counts(10)

@@ -33,7 +33,6 @@ def sql(statement):
 def test_a_study_moves_to_postgresql_and_back_unchanged(original, postgresql, tmp_path):
     team = Installation(tmp_path / "team", DATABASE_URL=postgresql.new_database())
     team.run("restore", original.backup)
-    assert results(team) == results(original)
     team.run("shell", "-c", sql("CREATE TABLE findings_of_my_own (id int); CREATE VIEW my_bugs AS TABLE bugstudy_bugs"))
     refused = team.run("restore", original.backup, "--replace", check=False).stderr
     assert "tables: the view my_bugs. " in refused and "--drop-views" in refused
@@ -45,6 +44,7 @@ def test_a_study_moves_to_postgresql_and_back_unchanged(original, postgresql, tm
     laptop.run("restore", team.run("backup").stdout.strip())
 
     assert contents(laptop.run("backup").stdout.strip()) == contents(original.backup)
+    assert results(team) == results(laptop)
     # New rows must get new ids, and a table that is in no backup must still be there.
     own_table = sql("SELECT * FROM findings_of_my_own")
     team.run("shell", "-c", f"Study.objects.create(slug='next', name='Next'); {own_table}")

@@ -52,7 +52,8 @@ def test_an_unknown_host_names_the_variable_to_set(client, caplog):
 
 
 def test_a_form_that_is_too_large_says_so(client):
-    assert "more than one form can hold" in client.post(reverse("sign-in"), {"username": "a" * 3_000_000}).text
+    answer = client.post(reverse("sign-in"), "username=" + "a" * 3_000_000, "application/x-www-form-urlencoded")
+    assert "more than one form can hold" in answer.text
 
 
 @pytest.mark.parametrize(

@@ -85,8 +85,8 @@ def test_nothing_that_a_rater_sees_changes_with_a_colleague_s_labels(site, team,
     after = everything_seen(visit, addresses)
     assert [address for address in addresses if after[address] != before[address]] == []
     newer = everything_seen(visit, [address for address in all_addresses(site) if address not in after])
-    # A route that takes only POST answers 405 whatever the id.
-    assert {status for status, _ in newer.values()} - {405} == {404}
+    # Whatever the id, a route that takes only POST answers 405, and one for adjudicators refuses others.
+    assert {status for status, content in newer.values() if b"needs the adjudicator" not in content} - {405} == {404}
     assert sum(status == 200 for status, _ in after.values()) > 60
 
     # The same requests do find the labels once they may.

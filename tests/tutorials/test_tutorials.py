@@ -83,6 +83,7 @@ def test_a_spreadsheet_gives_its_kappa_in_the_browser_and_by_command(new_page, t
         reader.go(page, "Import a spreadsheet")
         reader.field(page, "File").set_input_files(file)
         reader.press(page, "Upload")
+        reader.press(page, "Preview")
         reader.press(page, "Import")
         reader.go(page, "See kappa")
 

@@ -14,7 +14,7 @@ from tests.processes import Installation
 from tests.tutorials import made_up
 from tests.tutorials.reader import Reader, press
 
-PATIENCE = 600_000
+PATIENCE = 120_000
 TYPED = {"root_cause": "Tensor Shape Problem", "symptom": "Crash", "stage": "High-Level IR Transformation"}
 
 

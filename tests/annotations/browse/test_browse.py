@@ -97,10 +97,12 @@ def test_pages_make_as_many_queries_for_many_items_as_for_one(team):
                 assert lead.get("/studies/compilers/" + path).status_code == 200
             yield len(queries)
 
-    team.decide(team.answer())
-    few = list(counts(team.study.rounds.last()))
+    # A member's first reading is recorded with one more query than later ones.
+    for _ in range(2):
+        team.decide(team.answer())
+        few = list(counts(team.study.rounds.last()))
     team.decide(*[team.answer()] * 12)
     team.candidates(60)
 
     assert list(counts(team.study.rounds.last())) == few
-    assert len(found(team, page=2)) == 73 - 50
+    assert len(found(team, page=2)) == 74 - 50

@@ -107,7 +107,7 @@ def test_claims_follow_renames_and_merges_into_snapshots_and_packages(team):
     copy = study_create(slug="copy", name="Copy", lead=team.outsider)
     copy.members.all().delete()
     copy.exclusion_reasons.all().delete()
-    Loader(copy, study_records(team.study, anonymous=False)).load()
+    Loader(study_records(team.study, anonymous=False)).load(copy)
     for study in (team.study, copy):
         judged = study_claims(study)
         (own,), crashes, rare = judged.own.values(), judged.published[4], judged.published[6]
