@@ -51,6 +51,7 @@ def test_it_serves_styled_pages_and_reproduces_the_paper(installed, request, tmp
         assets = re.findall(r'(?:href|src)="(/static/[^"]+)"', page)
         assert "/static/css/base.css" in assets
         assert {browser.get(server.url + asset).status_code for asset in assets} == {200}
+        assert "images/labelling.png" in browser.get(f"{server.url}/manual/docs/tutorial.md").text
         practice = browser.post(f"{server.url}/practice/", {"csrfmiddlewaretoken": browser.cookies["csrftoken"]})
         assert "you have labelled 0 of 24" in practice.text
 

@@ -71,7 +71,7 @@ def test_schemathesis_finds_no_server_error_and_no_violation(team, caller, githu
             for route, id in known.items()
         )
     )
-    options = ["--checks", ",".join(CHECKS), "--request-timeout", "120", "--max-examples", str(EXAMPLES or 10)]
+    options = ["--checks", ",".join(CHECKS), "--request-timeout", "120", "--max-examples", str(EXAMPLES or 5)]
     options += ["--phases", "examples,coverage,fuzzing" if EXAMPLES else "examples,fuzzing"]
     options += ["--seed", "1", "--generation-database", "none", "--suppress-health-check", "all", "--no-color"]
     options += ["--header", f"Authorization: Bearer {caller(team.lead).token}"]

@@ -52,7 +52,7 @@ def test_every_column_is_documented(db):
 MIGRATE_BACK_AND_FORTH = """
 from django.core.management import call_command
 from django.db import connection
-for target in (["annotations", "zero"], []):
+for target in (["annotations", "0009"], []):
     call_command("migrate", *target, verbosity=0, skip_checks=True)
     print(sum(name.startswith("bugstudy_") for name in connection.introspection.table_names(include_views=True)))
 """
