@@ -83,7 +83,9 @@ class Cause:
         if _nested(self.traits, other.traits):
             return True
         # Where a pass is at fault, an argument is mostly left only because the shapes would not fit without it.
-        return bool(self.passes) and self.passes == other.passes and _nested(self._operators, other._operators)
+        # An earlier pass may only have prepared its input.
+        same_passes = bool(self.passes & other.passes) and _nested(self.passes, other.passes)
+        return same_passes and _nested(self._operators, other._operators)
 
     def is_like(self, other: "Cause", verdict: Verdict) -> bool:
         """Whether two causes of this one symptom are one fault."""
@@ -94,6 +96,8 @@ class Cause:
         )
         if verdict.names_its_cause:
             return same_way or bool(self.conditions & other.conditions)
+        if verdict.symptom == "type" and self.code and (self.code, self.passes) == (other.code, other.passes):
+            return True
         # Many faults share any other symptom, so different operators need more in common.
         if same_way and self.code:
             return True

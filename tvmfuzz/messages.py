@@ -24,6 +24,10 @@ ACCIDENTS = {"AttributeError", "IndexError", "KeyError", "NameError", "UnboundLo
 # After its first line, a message may quote the program: single lines of code, or a whole module.
 CODE = re.compile(r" = |[%@{}]|^\W*$|^\s*[\w.]+\(")
 DUMP = re.compile(r"\s*(# from tvm|@[IRT]\.|Stack trace|Traceback)")
+# How a message names a constant, with a line break in the middle of its sentence.
+CONSTANT = re.compile(r'metadata\["[\w.]+"\]\[\d+\](\s*# Metadata omitted\..*? to show it\.)?')
+# What is left of a program's names, numbers, types and sums of them, once each has its placeholder.
+OPERANDS = re.compile(r"(?<!\S)(?:TYPE|N|n|_|[-+*%]|//?)(?=[\s,.]|$)")
 NO_PLACE = "[ffi]"  # raised by the containers and conversions that all of TVM uses
 
 
@@ -54,7 +58,7 @@ def is_explained(error: str, message: str) -> bool:
 
 def signature(error: str, message: str, log: str = "") -> str:
     """What stays the same when one fault is met with other shapes, types and names: the words, and who raised them."""
-    first, *later = _without_operator_dumps(message).strip().splitlines() or [""]
+    first, *later = CONSTANT.sub("_", _without_operator_dumps(message)).strip().splitlines() or [""]
     prose = [line for line in takewhile(lambda line: not DUMP.match(line), later) if not CODE.search(line)]
     text = " ".join(dict.fromkeys(map(_general, [first, *prose])))
     return f"{error}: {' '.join(text.split())} {_raiser(log)}".strip()
@@ -69,7 +73,10 @@ def _general(line: str) -> str:
     text, count = text.removeprefix(check), 1
     while count:
         text, count = re.subn(r"\([^()]*\)|\[[^][]*\]", "", text)
-    return re.sub(r"-?\d+(\.\d+)?(e[-+]?\d+)?", "N", re.sub(r"\([^()]* vs\. [^()]*\)", "", check) + text)
+    # A bracket is left open where the line was cut. Versions move classes between modules.
+    text = re.sub(r"\(.*|\b[a-z_.]+\.(?=[A-Z])", "", text)
+    text = re.sub(r"-?\d+(\.\d+)?(e[-+]?\d+)?", "N", re.sub(r"\([^()]* vs\. [^()]*\)", "", check) + text)
+    return OPERANDS.sub("", text)
 
 
 def _frames(log: str) -> list[tuple[str, str]]:

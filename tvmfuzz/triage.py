@@ -47,6 +47,11 @@ def confirm_and_reduce(program: Program, first: Verdict, workers: Sequence[Worke
     verdict = judge(program, worker, older, "stock", fresh=True)
     if not verdict.is_fault:
         return None
+    if program.hints and verdict.kind in ERRORS:
+        # A message may quote an odd name, which the reducer would then take for part of the cause.
+        plain = judge(unnamed := replace(program, hints={}), worker, older, "stock")
+        if _is_same_kind(plain, verdict) and _is_rewording(plain, verdict):
+            program, verdict, first = unnamed, plain, plain if verdict.matches(first) else first
     start, lowered = program, replace(program, lower_only=True)
     if verdict.kind != "hang" and verdict.stage != "run" and judge(lowered, worker, older).matches(verdict):
         start = lowered

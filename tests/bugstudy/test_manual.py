@@ -46,4 +46,4 @@ def test_nothing_else_is_served(client, name):
     ],
 )
 def test_a_page_links_to_its_part(team, path, part):
-    assert f'<a href="/manual/docs/{part}">Help</a>' in team.client(team.lead.user).get(path).text
+    assert f'<a href="/manual/docs/{part}">Manual</a>' in team.client(team.lead.user).get(path).text

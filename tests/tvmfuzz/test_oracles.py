@@ -68,6 +68,15 @@ def test_a_signature_has_every_sentence_but_no_quoted_code():
     assert of("in:", "@I.ir_module", "class One:") == of("in:", "@I.ir_module", "class Other:")
 
 
+def test_a_signature_ignores_how_a_program_s_values_and_lengths_are_written():
+    def of(operand, length, kind="arith.Split(of=(n, 2))"):
+        return signature("ValueError", f"The operand {operand} is short, for {length} does not divide the {kind}")
+
+    constant = 'metadata["ir.Constant"][0]\n# Metadata omitted. Use show_meta=True in script() method to show it.'
+    assert of("lv", "n") == of(constant, "(n - T.int64(2)) * T.int64(3)") == of("x1", "n + 2", "sym.Split(of=(n")
+    assert of("lv", "n") != of("lv", "n", "arith.Sum(of=(n, 2))")
+
+
 @pytest.mark.parametrize(("dtype", "kind"), [("float16", "passed"), ("float32", "wrong-result")])
 def test_the_tolerance_fits_the_type(chain, dtype, kind):
     x = np.array([1, 2], dtype)
