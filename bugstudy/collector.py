@@ -14,13 +14,3 @@ def for_the_whole_process() -> Iterator[None]:
         gc.set_threshold(50_000, 20, 20)
     finally:
         gc.enable()
-
-
-@contextmanager
-def paused() -> Iterator[None]:
-    """For work that keeps all it makes until its end. Collections would only go over that again and again."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()

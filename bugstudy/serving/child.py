@@ -18,8 +18,10 @@ from django.urls import get_resolver
 
 from bugstudy.collector import for_the_whole_process
 from bugstudy.database.use import mark_in_use
+from bugstudy.failures import failure_at_hand
 from bugstudy.launcher import set_up_django
 from bugstudy.processes import give_way
+from bugstudy.serving.pool import BrokenOff
 from bugstudy.upgrading import check_release_on_connecting
 
 CHUNK = 2**18
@@ -52,8 +54,12 @@ def _answer(application: Any, server: Server, environ: dict[str, Any]) -> None:
     body = io.BufferedReader(server, CHUNK)
     environ |= {"wsgi.input": body, "wsgi.errors": sys.stderr}
     with closing(application(environ, lambda status, headers: server.send((status, headers)))) as response:
-        for chunk in response:
-            server.send(bytes(chunk))
+        try:
+            for chunk in response:
+                server.send(bytes(chunk))
+        except Exception:
+            server.send(BrokenOff(*failure_at_hand()))
+            raise
     body.detach()
     server.send(None)
 

@@ -20,7 +20,11 @@ from bugstudy.web.middleware import failure_response
 
 logger = logging.getLogger(__name__)
 
-BROKEN_OFF = (EOFError, OSError, pickle.UnpicklingError)
+HAS_ENDED = (EOFError, OSError, pickle.UnpicklingError)
+
+
+class BrokenOff(Exception):
+    """Sent in place of a response's next chunk, with the status and message for what went wrong."""
 
 
 class Child:
@@ -37,6 +41,8 @@ class Child:
         """The next part of the response. Until then, it is given as much of the request's body as it asks for."""
         while isinstance(message := pickle.load(self.process.stdout), int):
             self.send(body.read(message))
+        if isinstance(message, BrokenOff):
+            raise message
         return message
 
     def end(self) -> None:
@@ -74,21 +80,24 @@ class Pool:
                     child = None
                 child = child or Child()
                 child.send({name: value for name, value in environ.items() if isinstance(value, str)})
-                status, headers = child.receive(environ["wsgi.input"])
-            except BROKEN_OFF as error:
+                status, headers = child.receive(body := environ["wsgi.input"])
+                # One ahead, since a server stops asking once it has as many bytes as the headers promise.
+                chunk = child.receive(body)
+                following = None if chunk is None else child.receive(body)
+            except BrokenOff as failure:
+                yield _failure(environ, start_response, *failure.args)
+                return
+            except HAS_ENDED as error:
                 logger.error("The process that was to answer a request ended, perhaps for lack of memory: %r", error)
                 yield _failure(environ, start_response, 500, ERROR_MESSAGE)
                 return
             start_response(status, headers)
             # If the process ends here, the error breaks the connection, so that no download seems whole.
-            chunk = child.receive(environ["wsgi.input"])
-            while chunk is not None:
-                # One ahead, since a server stops asking once it has as many bytes as the headers promise.
-                following = child.receive(environ["wsgi.input"])
-                is_between_requests = following is None
+            while following is not None:
                 yield chunk
-                chunk = following
+                chunk, following = following, child.receive(body)
             is_between_requests = True
+            yield chunk or b""
         finally:
             if child and not is_between_requests:
                 # Its reader has left, so its work is of no use.

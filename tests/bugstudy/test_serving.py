@@ -2,12 +2,15 @@
 
 import os
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 import requests
 
-from bugstudy.failures import CROWDED_MESSAGE
+from bugstudy.failures import CROWDED_MESSAGE, OUTAGE_MESSAGE
+from bugstudy.serving import pool
 from bugstudy.serving.pool import Pool
 from bugstudy.serving.routing import is_slow
 from bugstudy.serving.uploads import _Body
@@ -35,6 +38,34 @@ def test_too_many_slow_requests_are_turned_away_before_they_take_every_thread(rf
     statuses = []
     [body] = Pool(0, 0).answer(rf.get("/").environ, lambda status, _: statuses.append(status))
     assert (statuses, CROWDED_MESSAGE in body.decode()) == (["503 Service Unavailable"], True)
+
+
+@pytest.mark.parametrize(("parts", "is_begun"), [(0, False), (1, False), (2, True)])
+def test_a_download_that_fails_says_why_or_is_broken_off(rf, monkeypatch, parts, is_begun):
+    """Its process is a real one, whose only view fails as in an outage after so many parts."""
+    program = f"""
+from django.db import OperationalError
+from bugstudy.serving import child
+
+def application(environ, start_response):
+    start_response("200 OK", [])
+    yield from [b"part"] * {parts}
+    raise OperationalError
+
+child.WSGIHandler = lambda: application
+child._serve()
+"""
+    monkeypatch.setattr(
+        pool, "start_module", lambda _, **pipes: subprocess.Popen([sys.executable, "-c", program], **pipes)
+    )
+    statuses = []
+    answer = Pool(1, 0).answer(rf.get("/").environ, lambda status, _: statuses.append(status))
+    if is_begun:
+        with pytest.raises(pool.BrokenOff):
+            list(answer)
+    else:
+        assert OUTAGE_MESSAGE in b"".join(answer).decode()
+    assert statuses == ["200 OK" if is_begun else "503 Service Unavailable"]
 
 
 @pytest.mark.django_db(transaction=True)

@@ -20,7 +20,6 @@ def make(folder):
     with tempfile.TemporaryDirectory() as scratch:
         installation = Installation(scratch, PYTHONPATH=str(ROOT))
         installation.run("shell", "--no-imports", "-c", BUILD)
-        installation.run("backup", folder / "backup.zip")
         installation.run("export_package", "--study", "compilers", "--output", package := Path(scratch, "package.zip"))
         with zipfile.ZipFile(package) as whole, zipfile.ZipFile(folder / "package.zip", "w") as small:
             (folder / "codebook.yaml").write_bytes(whole.read("codebook.yaml"))
@@ -28,6 +27,8 @@ def make(folder):
                 if not entry.filename.startswith("figures/"):
                     small.writestr(entry, whole.read(entry))
         (folder / "results.json").write_text(json.dumps(results(installation), ensure_ascii=False) + "\n")
+        # Last, since reading the results is recorded.
+        installation.run("backup", folder / "backup.zip")
         with closing(sqlite3.connect(Path(scratch, "bugstudy.sqlite3"))) as database:
             database.execute("VACUUM INTO ?", [str(copy := Path(scratch, "copy.sqlite3"))])
         (folder / "bugstudy.sqlite3.gz").write_bytes(gzip.compress(copy.read_bytes(), mtime=0))

@@ -25,7 +25,6 @@ from annotations.spreadsheets.imports.remedies import Side, Unanswered
 from annotations.spreadsheets.imports.reports import Report
 from annotations.spreadsheets.imports.saving.verdicts import OnConflict, Saver
 from annotations.spreadsheets.layout import SYNTHETIC_NOTICE
-from bugstudy import collector
 from bugstudy.accounts.models import User
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.errors import Conflict
@@ -57,7 +56,6 @@ def draft_of(study: Target) -> tuple[Draft, dict[str, str]]:
     return draft, {name: min(repositories) for name, repositories in meanings.items() if len(repositories) == 1}
 
 
-@collector.paused()
 def labels_import(
     *,
     study: Target,

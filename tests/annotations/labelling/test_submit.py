@@ -79,7 +79,7 @@ def test_nothing_that_a_rater_is_shown_changes_when_a_colleague_answers(team):
     def seen():
         paths = ["label/next/", "label/form/", f"items/{candidate.id}/evidence/", f"items/{candidate.id}/originals/"]
         pages = ["label/", "label/answers/", "adjudicate/", f"items/{candidate.id}/"]
-        return [lead.get(STUDY + path).text.rpartition("</form>\n    </nav>")[2] for path in paths + pages]
+        return [lead.get(STUDY + path).text.rpartition("Sign out</button>")[2] for path in paths + pages]
 
     before = seen()
     team.submit(round, team.rater_b, candidate, team.answer(), note="secret", is_flagged=True)
