@@ -85,11 +85,11 @@ def _development(study: Study, runs: list[ModelRun]) -> Iterator[str]:
 
 def _imported(run: Any, name: str) -> Iterator[str]:
     yield (
-        f"Run {run.id}: the labels of {name} for {counted(run.answered, 'item')} were imported on "
+        f"The labels of {name} for {counted(run.answered, 'item')} were imported on "
         f"{run.created_at:%Y-%m-%d}. There is no record here of how they were made."
     )
     if not run.is_current:
-        yield "A later run took its place in the figures."
+        yield f"A later run took the place of this one, run {run.id}, in the figures."
 
 
 def _prompted(run: Any, name: str, runs: list[ModelRun]) -> Iterator[str]:
