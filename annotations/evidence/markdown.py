@@ -19,7 +19,7 @@ from annotations.evidence.effort import Effort, TooCostly
 from annotations.evidence.syntax import coloured_lines, lexer_for_language, pieces_html
 
 SECONDS_A_TEXT = 0.012
-SECONDS_A_CHARACTER = 0.5e-6
+SECONDS_A_CHARACTER = 0.25e-6
 MOST_LINES = 3000
 LONGEST_COLOURED_LISTING = 5000
 FOLDED_LISTING_LINES = 60
