@@ -7,7 +7,7 @@ from django.conf import settings
 from django.contrib import messages
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
 from annotations.holdings.allowances import allowance_give, allowance_withdraw
@@ -77,11 +77,12 @@ def _standing(repository: Repository) -> dict[str, Any]:
 @require_POST
 def account_permissions(request: HttpRequest) -> HttpResponse:
     _owner_require(request)
-    text_check(username := request.POST.get("account", ""), "The account")
-    account = get_object_or_404(User, username=username)
-    ticked = request.POST.getlist("allowed")
-    permissions_set(user=account, permissions=[permission for permission in Permission if permission in ticked])
-    messages.success(request, f"The permissions of {account} are saved.")
+    for account in User.objects.all():
+        ticked = [each for each in Permission if each in request.POST.getlist(f"allowed-{account.id}")]
+        # A row that was left as it was shown undoes no change from another tab.
+        if set(ticked) != set(request.POST.get(f"shown-{account.id}", "").split()):
+            permissions_set(user=account, permissions=ticked)
+    messages.success(request, "The permissions are saved.")
     return redirect("permissions")
 
 

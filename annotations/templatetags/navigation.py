@@ -15,18 +15,18 @@ EVERYONE = {"lead", "rater", "adjudicator", "viewer"}
 # For each stage: a tab's name, its path under the study, and the roles that need it.
 STAGES = {
     "Study": [("Overview", "", EVERYONE), ("Team", "team/", EVERYONE), ("Settings", "settings/", {"lead"})],
-    "1 Candidates": [
+    "1. Candidates": [
         ("Collect", "collect/", {"lead", "viewer"}),
         ("Import", "import/", {"lead"}),
         ("Items", "items/", EVERYONE),
     ],
-    "2 Labels": [
+    "2. Labels": [
         ("Codebook", "codebook/", EVERYONE),
         ("Rounds", "rounds/", {"lead", "viewer"}),
         ("Label", "label/", {"rater"}),
     ],
-    "3 Decisions": [("Agreement", "agreement/", EVERYONE), ("Adjudicate", "adjudicate/", {"adjudicator"})],
-    "4 Results": [("Findings", "findings/", EVERYONE), ("Export", "export/", {"lead", "viewer"})],
+    "3. Decisions": [("Agreement", "agreement/", EVERYONE), ("Adjudicate", "adjudicate/", {"adjudicator"})],
+    "4. Results": [("Findings", "findings/", EVERYONE), ("Export", "export/", {"lead", "viewer"})],
 }
 
 

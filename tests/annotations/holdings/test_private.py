@@ -78,7 +78,12 @@ def test_a_scrape_takes_both_the_token_and_the_owner_s_word(team, widget, github
     scraped("failed")
     assert {request.token for request in github.log} == {""}
     owner = team.client(owner_get_or_create())
-    owner.post("/permissions/accounts/", {"account": "lead", "allowed": ["github_token", "anything"]})
+    rows = {f"allowed-{member.user_id}": ["github_token", "anything"] for member in (team.viewer, team.lead)}
+    owner.post("/permissions/accounts/", rows)
+    # From a tab that was opened before.
+    owner.post("/permissions/accounts/", {f"shown-{team.lead.user_id}": ""})
+    team.viewer.user.refresh_from_db()
+    assert may(team.viewer.user, Permission.GITHUB_TOKEN)
     team.lead.user.refresh_from_db()
     assert [may(team.lead.user, permission) for permission in Permission] == [True, False]
     assert "owner allows this study" in scraped("failed")

@@ -10,18 +10,19 @@ def tabs(team, member, path=""):
 
 def test_each_person_gets_the_tabs_that_their_roles_need_by_stage(team):
     assert tabs(team, team.lead) == (
-        "Study Overview Team Settings 1 Candidates Collect Import Items 2 Labels Codebook Rounds Label "
-        "3 Decisions Agreement Adjudicate 4 Results Findings Export"
+        "Study Overview Team Settings 1. Candidates Collect Import Items 2. Labels Codebook Rounds Label "
+        "3. Decisions Agreement Adjudicate 4. Results Findings Export"
     )
     assert tabs(team, team.rater_a) == (
-        "Study Overview Team 1 Candidates Items 2 Labels Codebook Label 3 Decisions Agreement 4 Results Findings"
+        "Study Overview Team 1. Candidates Items 2. Labels Codebook Label 3. Decisions Agreement 4. Results Findings"
     )
     assert tabs(team, team.adjudicator) == (
-        "Study Overview Team 1 Candidates Items 2 Labels Codebook 3 Decisions Agreement Adjudicate 4 Results Findings"
+        "Study Overview Team 1. Candidates Items 2. Labels Codebook 3. Decisions Agreement Adjudicate "
+        "4. Results Findings"
     )
     assert tabs(team, team.viewer) == (
-        "Study Overview Team 1 Candidates Collect Items 2 Labels Codebook Rounds 3 Decisions Agreement "
-        "4 Results Findings Export"
+        "Study Overview Team 1. Candidates Collect Items 2. Labels Codebook Rounds 3. Decisions Agreement "
+        "4. Results Findings Export"
     )
 
 
