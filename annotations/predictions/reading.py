@@ -80,20 +80,6 @@ def model_predictions(study: Study, candidate_ids: Among = None) -> dict[str, Pr
     return {name: predictions for name, predictions in found.items() if predictions}
 
 
-def current_predictions(study: Study) -> dict[str, dict[int, tuple[Answer, dict[str, float | None]]]]:
-    """The same as answers, each with its confidence in `INCLUSION` and in each dimension that it labels."""
-
-    def keys(answer: Answer) -> list[str]:
-        return [INCLUSION, *(key for bug in answer.bugs for key in bug)]
-
-    return {
-        name: {
-            id: (each.answer, {key: each.confidence(key) for key in keys(each.answer)}) for id, each in given.items()
-        }
-        for name, given in model_predictions(study).items()
-    }
-
-
 def served_name(name: str) -> str:
     """A local server's model may be named by a path, which holds a user's name."""
     path = PureWindowsPath(name)

@@ -106,10 +106,6 @@ def _listed(dataset: Dataset, extended: bool) -> Iterator[str]:
             yield from _estimating(each)
 
 
-def table_ids(dataset: Dataset, *, extended: bool = False) -> list[str]:
-    return list(_listed(dataset, extended))
-
-
 def part_ids(dataset: Dataset, dimension: Dimension) -> list[str]:
     """The tables of the top-level codes that have codes under them."""
     return list(_parts(dataset, dimension))

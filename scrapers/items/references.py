@@ -1,18 +1,11 @@
 """Items as people name them: by a link, or by a number or hash with its repository."""
 
 import re
-from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from django.db import transaction
-
-from bugstudy.database.batching import batches
-from bugstudy.database.bulk import IdList, rows_insert
 from bugstudy.errors import Refusal
-from scrapers.items.repositories import REPOSITORY_NAME, repository_find, repository_get_or_create
-from scrapers.models import Item, item_reference
+from scrapers.items.repositories import REPOSITORY_NAME
+from scrapers.models import item_reference
 
 LARGEST_NUMBER = 2**31 - 1
 # In bytes. PostgreSQL cannot index much more.
@@ -67,10 +60,6 @@ class Reference(NamedTuple):
         return item_reference(self.repository, self.number, self.commit, self.url)
 
 
-# An item's title and body.
-TextOf = Callable[[Reference], tuple[str, str]]
-
-
 def reference_find(text: str, repository: str | None = None) -> Reference | None:
     """The item that the text names, if any. The `repository` of a bare number or hash stays None unless given."""
     text = text.strip()
@@ -115,31 +104,6 @@ def repository_in(text: str) -> str | None:
     return name if REPOSITORY_NAME.fullmatch(name) else None
 
 
-def references_unify(references: Sequence[Reference]) -> list[Reference]:
-    """Spell alike the references that name one item: by its repository's name today, and one form of hash or link."""
-    names: dict[str | None, str | None] = {None: None}
-    spellings: dict[str, str] = {}
-    for name in dict.fromkeys(reference.repository for reference in references if reference.repository):
-        known = repository_find(name)
-        names[name] = known.name if known else spellings.setdefault(name.lower(), name)
-    hashes = defaultdict(set)
-    for reference in references:
-        if reference.commit:
-            hashes[names[reference.repository]].add(reference.commit)
-    forms = {name: _hash_forms(str(name), given) for name, given in hashes.items()}
-    links = _link_forms({reference.url for reference in references if reference.kind == "link"})
-    first: dict[tuple[object, ...], Reference] = {}
-    unified = []
-    for reference in references:
-        repository = names[reference.repository]
-        commit = reference.commit and forms[repository][reference.commit]
-        if repository != reference.repository or commit != reference.commit or reference.url in links:
-            url = links.get(reference.url, reference.url)
-            reference = reference._replace(repository=repository, commit=commit, url=url)
-        unified.append(first.setdefault(reference[1:], reference))
-    return unified
-
-
 def url_identity(url: str) -> str:
     """Equal for the forms of one page's link, and for the spellings of one key."""
     if not (link := WEB_LINK.fullmatch(url)):
@@ -158,82 +122,3 @@ def link_twin(url: str) -> str:
     """An http link under https, and the reverse. Other text stays as it is."""
     scheme, colon, rest = url.partition(":")
     return {"http": "https", "https": "http"}.get(scheme.lower(), scheme) + colon + rest
-
-
-def _link_forms(given: set[str]) -> dict[str, str]:
-    """The links that give way to their twin with or without TLS: to the one that is stored, or else to https."""
-    twins = {url: link_twin(url) for url in given}
-    stored = {
-        url
-        for urls in batches({*twins, *twins.values()})
-        for url in Item.objects.filter(repository=None, url__in=urls).values_list("url", flat=True)
-    }
-    return {
-        url: twin
-        for url, twin in twins.items()
-        if url not in stored and (twin in stored or (twin in given and twin.startswith("https:")))
-    }
-
-
-def _hash_forms(repository: str, given: set[str]) -> dict[str, str]:
-    """For each hash, the form in which its commit is stored, or else the longest that was given."""
-    commits = Item.objects.filter(repository__names__key=repository.lower(), kind=Item.Kind.COMMIT)
-    stored = set(commits.values_list("commit", flat=True))
-    ordered = sorted(given | stored)
-    forms = {}
-    for commit in given:
-        longest, place = commit, bisect_left(ordered, commit) + 1
-        while place < len(ordered) and ordered[place].startswith(commit):
-            if not ordered[place].startswith(longest):
-                raise Refusal(f"{commit} begins the hashes of several commits of {repository}. Give more of it.")
-            longest, place = ordered[place], place + 1
-        starts = (longest[:length] for length in range(len(longest), SHORTEST_HASH - 1, -1))
-        forms[commit] = next((start for start in starts if start in stored), longest)
-    return forms
-
-
-def items_find(references: Iterable[Reference]) -> dict[Reference, int]:
-    """The ids of those items that exist. The references have been through `references_unify`."""
-    groups: dict[tuple[str | None, str], dict[Any, Reference]] = defaultdict(dict)
-    for reference in references:
-        field = "number" if reference.number else "commit" if reference.commit else "url"
-        groups[reference.repository, field][reference.number or reference.commit or reference.url] = reference
-    ids = {}
-    for (name, field), by_key in groups.items():
-        repository = repository_find(name) if name else None
-        if name and not repository:
-            continue
-        items = Item.objects.filter(repository=repository, **({"kind": Item.Kind.COMMIT} if field == "commit" else {}))
-        for keys in batches(by_key):
-            wanted = IdList(keys) if field == "number" else keys
-            for key, item_id in items.filter(**{f"{field}__in": wanted}).values_list(field, "id"):
-                ids[by_key[key]] = item_id
-    return ids
-
-
-@transaction.atomic
-def items_get_or_create(references: Sequence[Reference], *, text_of: TextOf = lambda reference: ("", "")) -> list[int]:
-    """The items' ids, in order. Unknown ones become stubs, with the title and body that `text_of` gives."""
-    references = references_unify(references)
-    ids = items_find(references)
-    ids |= stubs_create([reference for reference in dict.fromkeys(references) if reference not in ids], text_of=text_of)
-    return [ids[reference] for reference in references]
-
-
-def repository_ids_for(references: Iterable[Reference]) -> dict[str | None, int | None]:
-    """By name. Unknown repositories are made."""
-    names = dict.fromkeys(reference.repository for reference in references)
-    return {name: repository_get_or_create(name=name).id if name else None for name in names}
-
-
-def stubs_create(missing: Sequence[Reference], *, text_of: TextOf) -> dict[Reference, int]:
-    """The same for references that `items_find` has just not found. The caller holds a transaction."""
-    repository_ids = repository_ids_for(missing)
-    rows_insert(
-        Item,
-        ["kind", "repository_id", "number", "commit", "url", "title", "body"],
-        ((str(new.kind), repository_ids[new.repository], *new[2:], *text_of(new)) for new in missing),
-        # A scrape may store one of them meanwhile.
-        skip_existing=True,
-    )
-    return items_find(missing)

@@ -6,7 +6,9 @@ from django.utils import timezone
 from bugstudy.jobs.models import Job
 from bugstudy.jobs.runner import job_run
 from scrapers.items.exports import items_exported
-from scrapers.items.repositories import repository_find
+from scrapers.items.references import reference_parse
+from scrapers.items.repositories import repository_find, repository_get_or_create
+from scrapers.models import Item
 from scrapers.services import scrape_start
 from tests.github_standin.comparison import assert_stored_equals_served
 
@@ -38,3 +40,13 @@ def assert_complete(repository, *, patches=None):
     has_token = bool(settings.GITHUB_TOKEN)
     items = items_exported(repository_find(repository.name))
     assert_stored_equals_served(items, repository, patches=not has_token if patches is None else patches)
+
+
+def stubs(*texts):
+    """The ids of new shared items that hold only their keys, as when a study names them."""
+    ids = []
+    for text in texts:
+        fields = reference_parse(text, "acme/widget")._asdict()
+        fields["repository"] = fields["repository"] and repository_get_or_create(name=fields["repository"])
+        ids.append(Item.objects.create(**fields).id)
+    return ids

@@ -5,14 +5,13 @@ import socket
 import pytest
 
 from bugstudy.jobs.services import job_resume
-from scrapers.items.references import items_get_or_create, reference_parse
 from scrapers.items.repositories import repository_find
 from scrapers.models import Item, Repository
 from scrapers.services import scrape_start
 from scrapers.sources.github.pages import GONE
 from scrapers.storing.coverage import is_scraped
 from tests.github_standin import FAULTS, Remark
-from tests.scrapers.scraping import assert_complete, exported, finish, scrape
+from tests.scrapers.scraping import assert_complete, exported, finish, scrape, stubs
 
 
 def is_details(request):
@@ -160,7 +159,7 @@ def test_an_item_edited_after_its_details_were_read(api, widget, github):
 def test_a_rename_merges_what_was_stored_under_both_names(api, widget):
     scrape()
     widget.rename("acme/gadget")
-    stub, other = items_get_or_create([reference_parse("acme/gadget#2"), reference_parse("acme/gadget#5")])
+    stub, other = stubs("acme/gadget#2", "acme/gadget#5")
     scrape("ACME/widget")
     assert Repository.objects.get().name == "acme/gadget"
     assert repository_find("acme/widget") == repository_find("acme/gadget")

@@ -3,7 +3,6 @@ from datetime import date
 import pytest
 
 from bugstudy.errors import Refusal
-from scrapers.items.references import items_get_or_create, reference_parse
 from scrapers.items.repositories import repository_find
 from scrapers.models import Item, Repository
 from scrapers.services import items_incomplete, scrape_start
@@ -11,7 +10,7 @@ from scrapers.sources.git.locations import GitLocation
 from scrapers.storing.coverage import is_scraped
 from tests.github_standin import File, Remark
 from tests.scrapers.clones import read
-from tests.scrapers.scraping import exported, finish, scrape
+from tests.scrapers.scraping import exported, finish, scrape, stubs
 
 
 def patches(item):
@@ -172,14 +171,14 @@ def test_a_shallow_clone_says_so_and_invents_no_patch(clone, tmp_path):
 def test_short_hashes_are_filled_or_merged(clone):
     squash = clone.commit("One (#1)", {"a.py": "two\n"})
     read(clone, since=date(2030, 1, 1))
-    ids = items_get_or_create([reference_parse(f"acme/widget@{hash[:7]}") for hash in (clone.root, squash)])
+    ids = stubs(*(f"acme/widget@{hash[:7]}" for hash in (clone.root, squash)))
     assert set(read(clone)) == {1, clone.root, squash}
     assert [Item.objects.get(id=id).title for id in ids] == ["Begin", "One (#1)"]
     assert [Item.objects.get(id=id).is_only_named for id in ids] == [False, True]
 
 
 def test_a_commit_is_only_named_until_a_scrape_reaches_it(clone):
-    [item_id] = items_get_or_create([reference_parse(f"acme/widget@{clone.root}")])
+    [item_id] = stubs(f"acme/widget@{clone.root}")
     for since, is_only_named in ((date(2030, 1, 1), True), (None, False)):
         read(clone, since=since)
         assert Item.objects.get(id=item_id).is_only_named == is_only_named

@@ -4,7 +4,6 @@ import pytest
 
 from bugstudy.errors import Refusal
 from bugstudy.jobs.services import job_cancel, job_resume
-from scrapers.items.references import items_get_or_create, reference_parse
 from scrapers.items.repositories import repository_find
 from scrapers.models import Comment, Item, Repository
 from scrapers.services import item_scrape_start, items_fetch_start, scrape_estimate, scrape_start
@@ -12,7 +11,7 @@ from scrapers.sources.github.pages import FILES_CUT, GONE
 from scrapers.storing.coverage import is_scraped
 from tests.github_standin import File, Remark
 from tests.github_standin.faults import Reply
-from tests.scrapers.scraping import assert_complete, exported, finish, scrape
+from tests.scrapers.scraping import assert_complete, exported, finish, scrape, stubs
 
 
 def test_stored_evidence_equals_served_evidence(api, widget):
@@ -142,7 +141,7 @@ def test_rest_needs_few_keys_and_marks_missing_routes(widget, github, settings):
 def test_stubs_are_filled_with_the_issues_that_they_close(api, widget):
     commit = widget.commit("Hot fix\n\nWhy", "2020-02-01T00:00:00Z", files=[File(f"{n}.c") for n in range(301)])
     texts = ["#2", "issue 5", "#7", "#99", commit.sha[:8], "acme/nowhere#1", "https://example.org/bug/1"]
-    ids = items_get_or_create([reference_parse(text, "acme/widget") for text in texts])
+    ids = stubs(*texts)
     finish(items_fetch_start(item_ids=ids))
     items = exported()
     assert set(items) == {1, 2, 5, 7, commit.sha}

@@ -1,9 +1,7 @@
 import pytest
 
 from bugstudy.errors import Refusal
-from scrapers.items.references import items_get_or_create, reference_parse, repository_in
-from scrapers.items.repositories import repository_get_or_create
-from scrapers.models import Item
+from scrapers.items.references import reference_parse, repository_in
 
 HASH = "0a1b2c3d4e5f60718293a4b5c6d7e8f901234567"
 
@@ -51,30 +49,3 @@ def test_a_number_needs_its_repository():
 @pytest.mark.parametrize("text", ["acme/opt", "https://github.com/acme/opt.git", "github.com/acme/opt/pull/1"])
 def test_finds_the_repository(text):
     assert repository_in(text) == "acme/opt"
-
-
-def test_one_item_under_all_its_names(db):
-    repository_get_or_create(name="acme/opt", former_names=["old/opt"])
-    texts = ["acme/opt#1", "https://github.com/OLD/opt/issues/1", f"acme/opt@{HASH[:8]}", f"old/opt@{HASH}"]
-    texts += ["new/one#1", "NEW/one#1", "https://a.org/1", "https://a.org/1/"]
-    ids = items_get_or_create([reference_parse(text) for text in texts])
-    assert ids[::2] == ids[1::2]
-    assert Item.objects.count() == 4
-    assert Item.objects.get(id=ids[2]).commit == HASH
-    assert [items_get_or_create([reference_parse(text)])[0] for text in texts] == ids
-
-
-@pytest.mark.parametrize("schemes", [("http", "https"), ("https", "http")])
-def test_a_link_is_one_item_with_and_without_tls(db, schemes):
-    def ids(page, *given):
-        return items_get_or_create([reference_parse(f"{scheme}://bugs.a.org/{page}") for scheme in given])
-
-    together, apart = ids(1, *schemes), [*ids(2, schemes[0]), *ids(2, schemes[1]), *ids(2, *schemes)]
-    urls = dict(Item.objects.values_list("id", "url"))
-    assert urls == {together[0]: "https://bugs.a.org/1", apart[0]: f"{schemes[0]}://bugs.a.org/2"}
-    assert (len(set(together)), len(set(apart))) == (1, 1)
-
-
-def test_refuses_a_hash_that_fits_two_commits(db):
-    with pytest.raises(Refusal, match="several commits"):
-        items_get_or_create([reference_parse(f"a/b@abcdef1{end}") for end in ("", "0", "1")])

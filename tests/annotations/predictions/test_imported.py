@@ -2,9 +2,9 @@ import pytest
 
 from annotations.judgements.answers import Answer
 from annotations.models import Decision
-from annotations.predictions.reading import current_predictions
 from annotations.predictions.storing import ImportedPrediction, predictions_import, predictions_import_undo
 from bugstudy.errors import Conflict
+from tests.predictions import current_predictions
 
 
 def test_later_files_add_to_a_models_labels_and_are_undone_in_order(team):

@@ -9,12 +9,12 @@ from annotations.adjudication.services import decision_reopen, dispute_settle
 from annotations.judgements.verdicts import answer_read
 from annotations.models import Decision, Dispute, Study
 from annotations.predictions.differences import differences_queue
-from annotations.predictions.reading import current_predictions
 from annotations.predictions.sightings import influence_of
 from annotations.rounds.closing import round_close
 from annotations.studies.notices import study_notices
 from annotations.teams.members import member_model_set
 from bugstudy.errors import Conflict, Forbidden
+from tests.predictions import current_predictions
 
 
 def rate(team, candidate, causes, **fields):

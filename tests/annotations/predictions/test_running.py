@@ -9,7 +9,6 @@ from django.utils import timezone
 
 from annotations.models import Decision, ModelExchange, ModelRun, Prediction
 from annotations.predictions.plans import RunPlan
-from annotations.predictions.reading import current_predictions
 from annotations.predictions.services import run_continue, run_resume, run_start
 from bugstudy.accounts.permissions import Permission, permissions_set
 from bugstudy.errors import Forbidden, Refusal
@@ -18,6 +17,7 @@ from bugstudy.jobs.runner import job_run
 from bugstudy.jobs.services import job_cancel
 from scrapers.models import Item
 from tests.model_standin import FAULTS, ModelStandIn, completion, error
+from tests.predictions import current_predictions
 
 
 def items_asked(server):

@@ -15,7 +15,6 @@ from annotations.judgements.current_codebook import codebook_of
 from annotations.judgements.decisions import decisions_append
 from annotations.judgements.verdicts import verdicts_create
 from annotations.models import Decision, ModelExchange, Prediction
-from annotations.predictions.reading import current_predictions
 from annotations.predictions.storing import ImportedPrediction, predictions_import
 from bugstudy.accounts.services import api_token_create
 from findings.frames import study_frames
@@ -24,6 +23,7 @@ from findings.replication import writing
 from findings.replication.names import NamesFound
 from findings.replication.reading import package_import
 from tests.annotations.predictions.conftest import rate, server  # noqa: F401
+from tests.predictions import current_predictions
 
 MODELS = "/studies/compilers/agreement/models/"
 DECIDED = ["Typo"] * 4 + ["Concurrency"] * 3 + ["Wrong API Name"] * 3
