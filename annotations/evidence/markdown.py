@@ -21,6 +21,8 @@ from annotations.evidence.syntax import coloured_lines, lexer_for_language, piec
 SECONDS_A_TEXT = 0.012
 SECONDS_A_CHARACTER = 0.25e-6
 MOST_LINES = 3000
+# Checking even the shortest address takes time.
+ROOM_A_LINK = 200
 LONGEST_COLOURED_LISTING = 5000
 FOLDED_LISTING_LINES = 60
 # Where an inline rule may apply. An underscore inside a word is never emphasis.
@@ -47,7 +49,7 @@ def markdown_html(text: str, *, base_url: str = "", colours: bool = True) -> Saf
         return SafeString()
     parser = _parser()
     effort = Effort(SECONDS_A_TEXT + SECONDS_A_CHARACTER * len(text))
-    environment = {"base_url": base_url, "colours": colours, "effort": effort, "address_room": 4 * len(text) + 4000}
+    environment = {"base_url": base_url, "colours": colours, "effort": effort, "address_room": 4 * len(text) + 20_000}
     state = StateCore(text, parser, environment)
     state.tokens = _Tokens(effort)
     try:
@@ -167,7 +169,7 @@ def _known_html(state: StateInline, silent: bool) -> bool:
 
 def _web_address(address: object, environment: Environment) -> str:
     # One definition can give a long address to thousands of links.
-    environment["address_room"] -= len(str(address))
+    environment["address_room"] -= len(str(address)) + ROOM_A_LINK
     if environment["address_room"] < 0:
         raise TooCostly
     try:

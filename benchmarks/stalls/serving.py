@@ -132,6 +132,7 @@ def latency(bench: Bench) -> None:
     count = bench.size(SUBMISSIONS)
     with StandIn() as github, ModelStandIn(latency=0.02) as model:
         add_repository(github, "apache/tvm", 4000)
+        github.add("synthetic/tiny")
         installation = bench.new("usual", "wide", "open", **github.environment, **model.environment)
         with _serving(installation) as server:
             server.sql("UPDATE accounts_user SET is_superuser = 1 WHERE username = 'lead'")

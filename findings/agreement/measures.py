@@ -16,6 +16,7 @@ from findings.agreement.ratings import BUG_COUNT, INCLUSION, RatedItem, RaterPai
 Level = Literal["top", "leaf"]
 # The ids of a label's codes; none where the rater chose "none applies". For an item: whether it has bugs, or how many.
 Category = tuple[int, ...]
+Pattern = tuple[RatedItem, dict[int, Category | str], int]
 
 # Why an answer has no category. Where two raters' reasons differ, the earlier one here is counted.
 EXCLUDED, SEVERAL_BUGS, UNLABELLED = LEFT_OUT_REASONS = "excluded", "with several bugs", "without this label"
@@ -56,11 +57,17 @@ class Measure:
         ]
 
     @cached_property
-    def patterns(self) -> list[tuple[RatedItem, dict[int, Category | str], int]]:
+    def patterns(self) -> list[Pattern]:
         """`readings`, with those that are alike given as the first of them and their number."""
+        kinds = self.ratings.kinds(self.scope, self.key)
+        if (known := (id(kinds), self.key, self.level)) not in self.ratings.patterns:
+            self.ratings.patterns[known] = self._patterns_of(kinds)
+        return self.ratings.patterns[known]
+
+    def _patterns_of(self, kinds: list[tuple[RatedItem, int]]) -> list[Pattern]:
         found: dict[object, list[Any]] = {}
         read = self._read
-        for item, count in self.ratings.kinds(self.scope, self.key):
+        for item, count in kinds:
             if len(item.answers) > 1:
                 codebook = item.codebook
                 given = [read(answer, codebook) for answer in item.answers.values()]

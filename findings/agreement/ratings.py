@@ -70,6 +70,8 @@ class Ratings:
         }
         self.asked = {round.id: self._asked_in(round) for round in self.rounds}
         self._rounds_by_item: dict[tuple[Round, ...], dict[int, tuple[Round, ...]]] = {}
+        # What measures have made of a list of kinds: by its identity, their key and their level.
+        self.patterns: dict[tuple[int, str, str], Any] = {}
         self._kinds: dict[tuple[Scope, tuple[Round, ...], str], list[tuple[RatedItem, int]]] = {}
 
     def _asked_in(self, round: Round) -> set[str]:
@@ -110,6 +112,9 @@ class Ratings:
     def kinds(self, scope: Scope, key: str) -> list[tuple[RatedItem, int]]:
         """`items`, with those that were rated alike given as the first of them and their number."""
         by_item = self._rounds_of_items(asking := self._asking(scope, key))
+        if len(asking) == 1 and not self.merged_away_ids and not self._is_left_out(scope, asking[0]):
+            # All rounds are then that one, as in most imported studies, and its figures are worked out once.
+            scope = Scope(asking[0], after_the_fact=scope.after_the_fact)
         # Only an item of several rounds can differ from one dimension to the next.
         is_repeated = len(by_item) < sum(len(self.answers[round.id]) for round in asking)
         if (known := (scope, asking, key if is_repeated else "")) not in self._kinds:
@@ -143,14 +148,15 @@ class Ratings:
             return None
         answers, first_rounds = self._first_ratings(candidate_id, rounds, key)
         # Chosen first and dropped second: an item's repeat never stands in for a first rating that is left out.
-        if not scope.round and any(
-            round.id in self.suggested_round_ids or (round.is_training and scope.without_training)
-            for round in first_rounds
-        ):
+        if any(self._is_left_out(scope, round) for round in first_rounds):
             return None
         last_closed = max(first_rounds, key=_closing_order)
         codebook = self.codebook_today if scope.after_the_fact else self.codebooks[last_closed.id]
         return RatedItem(candidate_id, answers, tuple(first_rounds), codebook)
+
+    def _is_left_out(self, scope: Scope, round: Round) -> bool:
+        is_unwanted = round.id in self.suggested_round_ids or (round.is_training and scope.without_training)
+        return is_unwanted and not scope.round
 
     def _first_ratings(
         self, candidate_id: int, rounds: Sequence[Round], key: str

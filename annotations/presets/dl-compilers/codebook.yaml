@@ -147,39 +147,44 @@ dimensions:
       - name: Front ends
         paths: [/python/tvm/relay/frontend/, /nnvm/python/nnvm/frontend/, /lib/Importer/, /lib/Exporter/, /lib/Onnxifi/,
           /include/glow/Importer/, /include/glow/Exporter/, /torch_glow/, /src/ngraph/frontend/, /ngraph_onnx/,
-          /ngraph_bridge/]
+          /ngraph_bridge/, /python/tvm/relax/frontend/]
       - name: Graph IR
         paths: [/src/relay/, /python/tvm/relay/, /include/tvm/relay/, /src/ir/, /python/tvm/ir/, /include/tvm/ir/,
           /src/parser/, /src/printer/, /nnvm/, /lib/Graph/, /include/glow/Graph/, /lib/Base/, /include/glow/Base/,
-          /src/ngraph/]
+          /src/ngraph/, /src/relax/, /python/tvm/relax/, /include/tvm/relax/]
       - name: Graph passes
         paths: [/src/relay/pass/, /src/relay/transforms/, /src/relay/analysis/, /python/tvm/relay/transform*,
           /python/tvm/relay/analysis*, /lib/Optimizer/, /include/glow/Optimizer/, /lib/Partitioner/,
-          /include/glow/Partitioner/, /src/ngraph/pass/, /src/ngraph/pattern/]
+          /include/glow/Partitioner/, /src/ngraph/pass/, /src/ngraph/pattern/, /src/relax/transform/, /src/relax/analysis/,
+          /python/tvm/relax/transform/, /python/tvm/relax/analysis/]
       - name: Quantization
         paths: [/src/relay/qnn/, /src/relay/quantize/, /src/relay/pass/quantize/, /python/tvm/relay/qnn/,
           /python/tvm/relay/quantize/, /lib/Quantization/, /include/glow/Quantization/]
       - name: Operators
         paths: [/src/relay/op/, /python/tvm/relay/op/, /include/tvm/relay/attrs/, /topi/, /src/topi/, /python/tvm/topi/,
-          /include/tvm/topi/, /tools/ClassGen/, /src/ngraph/op/, /src/ngraph/opsets/, /src/ngraph/builder/]
+          /include/tvm/topi/, /tools/ClassGen/, /src/ngraph/op/, /src/ngraph/opsets/, /src/ngraph/builder/,
+          /src/relax/op/, /python/tvm/relax/op/, /include/tvm/relax/attrs/]
       - name: Low-level IR and passes
         paths: [/src/tir/, /src/te/, /src/arith*/, /src/pass/, /src/schedule/, /src/op/, /src/lang/, /src/driver/,
           /python/tvm/tir/, /python/tvm/te/, /python/tvm/arith*, /python/tvm/hybrid/, /include/tvm/tir/, /include/tvm/te/,
-          /include/tvm/arith*, /lib/IR/, /include/glow/IR/, /lib/Optimizer/IROptimizer/, /src/contrib/mlir/]
+          /include/tvm/arith*, /lib/IR/, /include/glow/IR/, /lib/Optimizer/IROptimizer/, /src/contrib/mlir/,
+          /src/tirx/, /python/tvm/tirx/, /include/tvm/tirx/, /src/s_tir/, /python/tvm/s_tir/, /include/tvm/s_tir/]
       - name: Back ends
         paths: [/src/target/, /src/codegen/, /src/relay/backend/, /python/tvm/target*, /python/tvm/relay/backend/,
           /include/tvm/target/, /vta/, /lib/Backend*/, /include/glow/Backend*/, /lib/LLVMIRCodeGen/, /lib/CodeGen/,
-          /include/glow/LLVMIRCodeGen/, /src/ngraph/runtime/*/, /src/ngraph/codegen/]
+          /include/glow/LLVMIRCodeGen/, /src/ngraph/runtime/*/, /src/ngraph/codegen/, /src/relax/backend/,
+          /python/tvm/relax/backend/, /src/backend/, /python/tvm/backend/, /src/contrib/ethosu/]
       - name: Runtime
         paths: [/src/runtime/, /include/tvm/runtime/, /python/tvm/runtime/, /python/tvm/rpc/, /python/tvm/micro/,
           /lib/Runtime/, /lib/Execution*/, /include/glow/Runtime/, /include/glow/Execution*/, /src/ngraph/runtime/]
       - name: Auto-tuning
         paths: [/python/tvm/autotvm/, /src/autotvm/, /python/tvm/auto_scheduler/, /src/auto_scheduler/,
-          /include/tvm/auto_scheduler/]
+          /include/tvm/auto_scheduler/, meta_schedule/, dlight/]
       - name: Bindings and support
         paths: [/python/tvm/_ffi/, /python/tvm/contrib/, /python/tvm/driver/, /src/api/, /src/node/, /include/tvm/node/,
           /src/support/, /src/common/, /rust/, /jvm/, /golang/, /web/, /lib/Support/, /include/glow/Support/,
-          /tools/loader/, /python/ngraph/, /python/pyngraph/, /src/tools/]
+          /tools/loader/, /python/ngraph/, /python/pyngraph/, /src/tools/, /src/script/, /python/tvm/script/,
+          /include/tvm/script/, /ffi/, /python/tvm/ffi/, /python/tvm/testing/, /apps/]
       - name: Build and CI
         paths: [ci, /CMakeLists.txt, /cmake/, /Makefile, /docker/, /conda/, /python/setup.py, /setup.py]
   - {key: has_test, name: Has a test, measure: has_test}

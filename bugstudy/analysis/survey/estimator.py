@@ -125,11 +125,7 @@ class Estimator:
         variance = weights.variance(top_errors - fraction * bottom_errors) / bottom**2
         plain = self._plain_size(weights, base, bottom)
         allowance = self._unseen(weights, expected[0] is not None, _fewer(fraction, plain)) / bottom**2
-        allowed = variance + allowance
-        size = fraction * (1 - fraction) / allowed if 0 < fraction < 1 and allowed > 1e-15 else plain
-        # A share near 0 has almost no variance in the sample, which is no sign of precision.
-        size = max(size, plain) if _fewer(fraction, plain) < 1 else size
-        return Ratio(Share(fraction, size), variance, bottom, allowance)
+        return Ratio(_share(fraction, variance + allowance, plain), variance, bottom, allowance)
 
     def bugs(self, *conditions: str, uses_models: bool = True) -> Amount:
         """How many bugs meet the conditions. It is never below the number that people have found."""
@@ -144,8 +140,7 @@ class Estimator:
         fraction, plain = min(total / most, 1), weights.covered.sum() ** 2 / weights.unit_variance
         unseen = self._unseen(weights, expected is not None, _fewer(fraction, plain))
         variance = (weights.variance(errors) + unseen) / most**2
-        size = fraction * (1 - fraction) / variance if 0 < fraction < 1 and variance > 1e-15 else plain
-        low, high = (most * bound / 100 for bound in bounds(Share(fraction, size)))
+        low, high = (most * bound / 100 for bound in bounds(_share(fraction, variance, plain)))
         # Where every drawn item held one bug, others may still hold two.
         high = max(high, 2 * total - low) if _fewer(fraction, plain) < 1 and fraction > 0.5 else high
         return Amount(total, max(low, float(found.sum())), max(high, total))
@@ -181,6 +176,13 @@ class Estimator:
             return 0
         errors = UNSEEN_ERRORS * (1 if uses_models else max(0, 1 - cases / COMMON_CASES))
         return weights.unit_variance * errors / weights.even_size
+
+
+def _share(fraction: float, variance: float, plain: float) -> Share:
+    """With the number of independent bugs that would give that variance. `plain` is the sample's by its weights."""
+    size = fraction * (1 - fraction) / variance if 0 < fraction < 1 and variance > 1e-15 else plain
+    # Near 0 and 1, that number shrinks with the share, which is no sign of a small sample.
+    return Share(fraction, max(size, plain) if _fewer(fraction, plain) < 1 else size)
 
 
 def _fewer(fraction: float, size: float) -> float:

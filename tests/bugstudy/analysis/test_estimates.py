@@ -160,6 +160,14 @@ def test_with_no_real_trend_the_test_seldom_finds_one():
     assert false_trends(draws=150, size=300) <= 0.06
 
 
+def test_the_number_of_bugs_of_a_code_that_only_the_model_met_is_as_sure_as_its_share():
+    labels = labelled(P, ([A], 20), ([B], 10))
+    guesses = {id: C if id % 20 == 1 else labels.get(id, [(A, A, B)[id % 3]])[0] for id in range(1, 1001)} | {21: B}
+    table = one_table(sample(labels, [(range(1, 1001), P)], predictors=[model(guesses)]), "cause-estimate")
+    assert table.cell("C", "Share") > 0
+    assert table.cell("C", "Bugs high") == pytest.approx(10 * table.cell("C", "High"), rel=0.2)
+
+
 def test_a_stored_population_gives_the_same_estimates():
     data = sample(UNEQUAL, BY_PROJECT, predictors=[model(dict.fromkeys(P, A) | dict.fromkeys(Q, B))], tried_ids=[1])
     stored = replace(data, population=Population.from_json(data.population.to_json()))
