@@ -32,7 +32,7 @@ from scrapers.storing.summaries import scrape_summary
 
 COMMITS_AT_ONCE = 500
 # What is held in memory, and written while raters wait for SQLite's one lock.
-ITEMS_TO_A_SAVE = 250
+ITEMS_TO_A_SAVE = 80
 CHARACTERS_TO_A_SAVE = 4_000_000
 
 
