@@ -26,7 +26,7 @@ class PackageInput(Input):
         max_length=MOST_CROSSED,
         allow_null=True,
         default=None,
-        help_text="The keys of the dimensions to cross. Without it, the first four.",
+        help_text="The keys of the dimensions to cross. Without it, the first three.",
     )
     all_figures = serializers.BooleanField(default=False)
 

@@ -90,3 +90,9 @@ def test_no_message_that_a_page_can_show_names_a_flag():
                 texts += ((path, text) for text in texts_of(path))
     texts += ((name, Remedy(name, ("a", "b")).worded("page")) for name in [*ADVICE, *ANSWERS])
     assert [(place, text) for place, text in texts if FLAG.search(text)] == []
+
+
+def test_no_page_names_a_flag():
+    pages = {path.name: path.read_text() for path in ROOT.glob("templates/**/*.html")}
+    assert len(pages) > 50
+    assert [name for name, text in pages.items() if re.search(r"[ >]--[a-z]{3}", text)] == []
