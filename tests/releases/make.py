@@ -13,6 +13,7 @@ from tests.processes import ROOT, Installation
 from tests.releases import results
 
 BUILD = "from tests.releases.study import build; build()"
+CLAIMS = "from tests.releases.study import claims_file; print(claims_file(), end='')"
 
 
 def make(folder):
@@ -20,6 +21,7 @@ def make(folder):
     with tempfile.TemporaryDirectory() as scratch:
         installation = Installation(scratch, PYTHONPATH=str(ROOT))
         installation.run("shell", "--no-imports", "-c", BUILD)
+        (folder / "claims.yaml").write_text(installation.run("shell", "--no-imports", "-c", CLAIMS).stdout)
         installation.run("export_package", "--study", "compilers", "--output", package := Path(scratch, "package.zip"))
         with zipfile.ZipFile(package) as whole, zipfile.ZipFile(folder / "package.zip", "w") as small:
             (folder / "codebook.yaml").write_bytes(whole.read("codebook.yaml"))

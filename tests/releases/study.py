@@ -12,9 +12,10 @@ from annotations.predictions.storing import predictions_store
 from annotations.rounds.remedies import round_void
 from annotations.spreadsheets.imports.mapping import LabelColumn, Mapping
 from annotations.spreadsheets.imports.services import labels_import
+from findings.claims.files import claims_dump, claims_parse
 from findings.estimates.eras import eras_parse, eras_set
 from tests.team import Team
-from tests.worked_study import work_through
+from tests.worked_study import CLAIMS, work_through
 
 SHEET = "item,title,cause\nhttps://bugs.example.org/7,A title of the study's own,Typo\n"
 
@@ -36,3 +37,7 @@ def build():
         mapping = Mapping(item="item", labels=(LabelColumn("root_cause", "cause"),))
         labels_import(study=study, path=path, mapping=mapping, user=lead.user)
     practice_get_or_create(user=lead.user)
+
+
+def claims_file():
+    return claims_dump(claims_parse(CLAIMS.replace("checks:", "generalises: false, checks:")))

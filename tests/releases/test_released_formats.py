@@ -6,9 +6,11 @@ import yaml
 
 from annotations.codebooks.files import codebook_dump
 from annotations.studies.services import study_create
+from findings.claims.files import claims_parse
 from findings.replication.reading import package_import
 from tests.processes import Installation
 from tests.releases import RELEASES, contents, results
+from tests.worked_study import CLAIMS
 
 pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 
@@ -57,3 +59,11 @@ def test_its_codebook_file_loads(release, team):
     content = (release / "codebook.yaml").read_bytes()
     study = study_create(slug="from-file", name="From a file", lead=team.outsider, codebook_file=content)
     assert_kept(yaml.safe_load(content)["dimensions"], yaml.safe_load(codebook_dump(study))["dimensions"])
+
+
+def test_its_claims_file_loads(release):
+    """Release 0.1.0's fixture has none, so this is one as it wrote them."""
+    text = path.read_text() if (path := release / "claims.yaml").exists() else f"format: 1\n{CLAIMS}"
+    stored = yaml.safe_load(text)["claims"]
+    assert stored
+    assert_kept(stored, [claim.to_json() for claim in claims_parse(text)])
