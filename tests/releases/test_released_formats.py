@@ -64,6 +64,6 @@ def test_its_codebook_file_loads(release, team):
 def test_its_claims_file_loads(release):
     """Release 0.1.0's fixture has none, so this is one as it wrote them."""
     text = path.read_text() if (path := release / "claims.yaml").exists() else f"format: 1\n{CLAIMS}"
-    stored = yaml.safe_load(text)["claims"]
-    assert stored
-    assert_kept(stored, [claim.to_json() for claim in claims_parse(text)])
+    [claim] = (claim.to_json() for claim in claims_parse(text))
+    assert (claim["text"], claim.get("generalises", True)) == ("Crashes lead.", not path.exists())
+    assert claim["checks"] == [{"kind": "rank", "dimension": "symptom", "code": ["Crash"], "is": "1"}]
