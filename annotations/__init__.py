@@ -1,0 +1,1 @@
+"""Studies and the work done in them: codebooks, teams, selection, rounds, labels, predictions, import and export."""

@@ -6,8 +6,8 @@ class AnnotationsConfig(AppConfig):
     name = "annotations"
 
     def ready(self) -> None:
-        from annotations.holdings.allowances import project_follow
-        from annotations.holdings.following import privacy_follow, scrape_follow
+        from annotations.evidence.allowances import project_follow
+        from annotations.evidence.sharing import privacy_follow, scrape_follow
         from annotations.merging import candidates_follow, projects_follow
         from annotations.models import Project
         from annotations.rounds.model_votes import mark_follow, upgrade_finish
@@ -16,8 +16,8 @@ class AnnotationsConfig(AppConfig):
         from scrapers.storing.signals import items_merging, items_stored, privacy_settled, repositories_merging
 
         register("delete_study", "annotations.studies.archiving.delete")
-        register("model_run", "annotations.predictions.job.run_job")
-        register("train_suggestions", "annotations.suggestions.training.train", is_short=True)
+        register("model_run", "annotations.predictions.sources.language_model.job.run_job")
+        register("train_suggestions", "annotations.predictions.sources.classifier.training.train", is_short=True)
         repositories_merging.connect(projects_follow)
         items_merging.connect(candidates_follow)
         items_stored.connect(scrape_follow)

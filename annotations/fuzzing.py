@@ -5,12 +5,12 @@ from collections import Counter
 from django.db import transaction
 from django.utils import timezone
 
-from annotations.access import decided_items
-from annotations.holdings.lookup import items_get_or_create
-from annotations.judgements.current_codebook import codebook_of
+from annotations.access.blindness import decided_items
+from annotations.evidence.lookup import items_get_or_create
 from annotations.models import VERDICT, Candidate, ExclusionReason, Study, study_lock
 from annotations.studies.presets import labelled_codebook_file
 from annotations.studies.services import project_add, study_create
+from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.accounts.services import owner_get_or_create
 from bugstudy.database.bulk import IdList
 from bugstudy.errors import Refusal

@@ -6,16 +6,16 @@ are never rewritten. The findings count the item once, and differing decisions g
 
 from typing import Any
 
-from annotations.holdings.following import SEES_ITS_ITEM
-from annotations.judgements.answers import Answer
-from annotations.judgements.current_codebook import codebook_of
-from annotations.judgements.decisions import disputes_open
-from annotations.judgements.duplicates import decided_original
-from annotations.judgements.placeholders import put_aside
-from annotations.judgements.verdicts import answer_read
+from annotations.evidence.sharing import SEES_ITS_ITEM
 from annotations.models import Candidate, Dispute, Round
 from annotations.predictions.storing import predictions_follow
 from annotations.rounds.closing import round_settle
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.decisions import disputes_open
+from annotations.verdicts.duplicates import decided_original
+from annotations.verdicts.placeholders import put_aside
+from annotations.verdicts.storage import answer_read
 from scrapers.models import Item, Repository
 
 

@@ -56,16 +56,19 @@ def field(body: dict[str, Any], name: str, default: Value) -> Value:
 
 @contextmanager
 def refusal_shown(place: forms.BaseForm | HttpRequest) -> Iterator[None]:
-    """On a form as its error, or for a request as a message on the next page. What is forbidden stays a 403."""
+    """On a form as its error, or for a request as a message on the next page.
+
+    What is forbidden stays a 403, and a question gets the page that asks it.
+    """
     try:
         yield
-    except Forbidden:
-        raise
     except Refusal as refusal:
+        if isinstance(refusal, Forbidden) or refusal.has_choices:
+            raise
         if isinstance(place, forms.BaseForm):
-            place.add_error(None, str(refusal))
+            place.add_error(None, refusal.worded("page"))
         else:
-            messages.error(place, str(refusal))
+            messages.error(place, refusal.worded("page"))
 
 
 def choices_set(form: forms.BaseForm, **choices: Any) -> None:

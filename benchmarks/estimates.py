@@ -50,11 +50,11 @@ def coverage(study, paper, model, arguments):
 
 def classifier(study, paper, model, arguments):
     """It is trained anew on each sample. Copies of one item are never on both sides of a fold."""
-    from annotations.judgements.current_codebook import codebook_of
-    from annotations.judgements.verdicts import answers_read
-    from annotations.suggestions.classifier import held_out
-    from annotations.suggestions.material import documents_of, examples_of, lessons_of
-    from annotations.suggestions.training import GUESSES
+    from annotations.predictions.sources.classifier.classifier import held_out
+    from annotations.predictions.sources.classifier.material import documents_of, examples_of, lessons_of
+    from annotations.predictions.sources.classifier.training import GUESSES
+    from annotations.verdicts.current_codebook import codebook_of
+    from annotations.verdicts.storage import answers_read
 
     history_store(study, arguments.shared / "history")
     verdict_ids = dict(study.candidates.decided().order_by("id").values_list("id", "decision__verdict_id"))

@@ -18,7 +18,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from annotations.suggestions.classifier import cross_validated, folds
+from annotations.predictions.sources.classifier.classifier import cross_validated, folds
 from bugstudy.launcher import set_up_django
 
 # The classifier was developed on the folds of seeds 0 to 2.
@@ -47,10 +47,10 @@ def history_store(study, history):
 
 def lessons(workbook, history):
     """The documents, the classifier and each dimension's lesson."""
-    from annotations.judgements.current_codebook import codebook_of
-    from annotations.judgements.verdicts import answers_read
+    from annotations.predictions.sources.classifier.material import documents_of, examples_of, lessons_of
     from annotations.spreadsheets.imports.paper import paper_import
-    from annotations.suggestions.material import documents_of, examples_of, lessons_of
+    from annotations.verdicts.current_codebook import codebook_of
+    from annotations.verdicts.storage import answers_read
     from bugstudy.accounts.services import owner_get_or_create
     from bugstudy.upgrading import prepare_database
 

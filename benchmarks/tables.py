@@ -17,12 +17,12 @@ def study_with(bug_count):
     """A study from the preset, with one randomly labelled bug and one changed file for each item."""
     from django.db import transaction
 
-    from annotations.judgements.answers import Answer
-    from annotations.judgements.current_codebook import codebook_of
-    from annotations.judgements.decisions import decisions_append
-    from annotations.judgements.verdicts import verdicts_create
     from annotations.models import Candidate, Decision
     from annotations.studies.services import study_create_from_preset
+    from annotations.verdicts.answers import Answer
+    from annotations.verdicts.current_codebook import codebook_of
+    from annotations.verdicts.decisions import decisions_append
+    from annotations.verdicts.storage import verdicts_create
     from bugstudy.accounts.services import owner_get_or_create
     from scrapers.models import ChangedFile, Item, Repository
 

@@ -90,27 +90,13 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "bugstudy.web.middleware.RefusalMiddleware",
-    "annotations.access.request_middleware",
+    "annotations.access.blindness.request_middleware",
     "axes.middleware.AxesMiddleware",
 ]
 
 ROOT_URLCONF = "bugstudy.urls"
 WSGI_APPLICATION = "bugstudy.wsgi.application"
 
-# The views whose work grows with a study, by the start of their dotted path. Other processes run them.
-SLOW_VIEWS = (
-    "annotations.api.exports.",
-    "annotations.api.round_steps.",
-    "annotations.browse.",
-    "annotations.codebooks.",
-    "annotations.predictions.",
-    "annotations.rounds.",
-    "annotations.selection.views.",
-    "annotations.spreadsheets.",
-    "annotations.studies.",
-    "annotations.suggestions.views.overview",
-    "findings.",
-)
 
 API_URLCONF = "findings.api.urls"
 REST_FRAMEWORK = rest_framework_settings(env.str("BUGSTUDY_API_RATE", "") or "1000/second")

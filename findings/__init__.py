@@ -1,0 +1,1 @@
+"""Reports on a study: agreement, tables, claims, estimates and the replication package."""

@@ -11,7 +11,7 @@ import pandas as pd
 from django.core.exceptions import SynchronousOnlyOperation
 from django.db import connection, connections
 
-from annotations.measuring.values import Measurer, measured_dimensions
+from annotations.evidence.measuring.values import Measurer, measured_dimensions
 from annotations.models import Round, Study
 from annotations.studies.presets import PAPER_PRESET
 from annotations.studies.services import study_get

@@ -1,0 +1,1 @@
+"""Evidence, and the sources that it comes from."""

@@ -28,7 +28,7 @@ SCENARIOS = (
 
 def recorded_labels(study, path):
     """The model's (code id, confidence) pairs, by the id of each of the paper's candidates."""
-    from annotations.judgements.current_codebook import codebook_of
+    from annotations.verdicts.current_codebook import codebook_of
 
     def key(link):
         return tuple(link.lower().replace("incubator-", "").rstrip("/").split("/")[-3::2])

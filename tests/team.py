@@ -4,13 +4,13 @@ from django.db.models import Max
 from django.test import Client
 from django.utils import timezone
 
-from annotations.judgements.answers import Answer
-from annotations.judgements.current_codebook import codebook_of
 from annotations.labelling.services import annotation_submit
 from annotations.models import Candidate
 from annotations.rounds.closing import round_close
 from annotations.rounds.opening import round_open
 from annotations.studies.services import study_create_from_preset
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.accounts.models import User
 from scrapers.models import Item
 

@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from annotations.adjudication.services import dispute_settle
 from annotations.codebooks.additions import code_add, dimension_add
 from annotations.codebooks.changes import code_merge, code_move
-from annotations.judgements.answers import Answer
 from annotations.models import Dispute
 from annotations.rounds.plans import Plan
 from annotations.rounds.services import round_finish, round_plan, round_start
+from annotations.verdicts.answers import Answer
 from findings.claims.files import claims_parse
 from findings.claims.services import claims_add
 from findings.snapshots.services import snapshot_take

@@ -1,0 +1,1 @@
+"""The adjudicators' queue, and an item's page with its history."""

@@ -7,13 +7,13 @@ from typing import Any
 from django.db.models import F, Q, QuerySet
 from django.utils.crypto import salted_hmac
 
-from annotations.access import visible_annotations, visible_decisions, visible_disputes, visible_history
-from annotations.judgements.answers import Answer
-from annotations.judgements.comparison import AnswerReader, aligned, common_part
+from annotations.access.blindness import visible_annotations, visible_decisions, visible_disputes, visible_history
 from annotations.labelling.payloads import answer_json
 from annotations.models import Annotation, Candidate, Decision, Dispute, Member, Round
 from annotations.predictions.reading import model_predictions
 from annotations.predictions.sightings import sightings_record
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.comparison import AnswerReader, aligned, common_part
 
 
 def disputes_waiting(member: Member) -> QuerySet[Dispute]:

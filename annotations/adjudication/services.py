@@ -2,14 +2,15 @@
 
 from django.db import transaction
 
-from annotations.access import require_role, require_unblinded, unblinded_candidates
-from annotations.judgements.answers import Answer, answer_check
-from annotations.judgements.current_codebook import codebook_of
-from annotations.judgements.decisions import decisions_append, disputes_open
-from annotations.judgements.duplicates import decided_original, duplicate_check
-from annotations.judgements.verdicts import answer_read, answer_references_check, verdicts_create
+from annotations.access.blindness import require_unblinded, unblinded_candidates
+from annotations.access.roles import require_role
 from annotations.models import Candidate, Decision, Dispute, Label, Member, Remark, study_lock
 from annotations.text import reason_checked, text_check
+from annotations.verdicts.answers import Answer, answer_check
+from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.decisions import decisions_append, disputes_open
+from annotations.verdicts.duplicates import decided_original, duplicate_check
+from annotations.verdicts.storage import answer_read, answer_references_check, verdicts_create
 from bugstudy.errors import Conflict, Forbidden, Refusal
 
 

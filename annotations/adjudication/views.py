@@ -10,15 +10,16 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
-from annotations.access import require_unblinded, study_view, unblinded_candidates
+from annotations.access.blindness import require_unblinded, unblinded_candidates
+from annotations.access.roles import study_view
 from annotations.adjudication.selectors import DECIDED, comparison_of, disputes_waiting, history_of
 from annotations.adjudication.services import decision_reopen, dispute_settle, may_remark, remark_add
-from annotations.evidence.views import allows_remote_images, evidence_of
-from annotations.judgements.answers import Answer
-from annotations.judgements.comparison import AnswerReader
-from annotations.judgements.duplicates import duplicates_not_counted_yet
+from annotations.evidence.display.views import allows_remote_images, evidence_of
 from annotations.labelling.payloads import form_json
 from annotations.models import VERDICT, Candidate, Dispute, Member, Round
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.comparison import AnswerReader
+from annotations.verdicts.duplicates import duplicates_not_counted_yet
 from annotations.web import field, json_body, page_data, page_of
 
 MOST_LISTED_DUPLICATES = 50

@@ -1,0 +1,1 @@
+"""The REST API's routes for studies, rounds, labels and predictions."""

@@ -9,13 +9,14 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotations.access import require_role, visible_annotations
+from annotations.access.blindness import visible_annotations
+from annotations.access.roles import require_role
 from annotations.api.base import StudyView
 from annotations.api.verdicts import NAMED_BUGS, VerdictFilters, VerdictListView, VerdictSerializer
-from annotations.judgements.answers import MOST_BUGS
 from annotations.labelling.services import MOST_PINS, annotation_submit
 from annotations.models import Annotation
 from annotations.text import LONGEST_TEXT
+from annotations.verdicts.answers import MOST_BUGS
 from bugstudy.api.requests import BoundedList, FlagFilter, IdField, IdFilter, Input
 
 NAME_OR_ID = {"oneOf": [{"type": "string"}, {"type": "integer"}]}

@@ -3,9 +3,9 @@
 from functools import cached_property
 from typing import Any
 
-from annotations.judgements.answers import Answer, BugLabels
-from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Study
+from annotations.verdicts.answers import Answer, BugLabels
+from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.analysis.codebook import Code, Codebook, Dimension, name_key
 from bugstudy.errors import Refusal
 

@@ -10,7 +10,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotations.access import blinding_rounds, require_role
+from annotations.access.blindness import blinding_rounds
+from annotations.access.roles import require_role
 from annotations.api.base import StudyListView, StudyView
 from annotations.api.items import EvidenceSerializer, candidates_of
 from annotations.labelling.payloads import step_json

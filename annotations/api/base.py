@@ -10,11 +10,11 @@ from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotations.access import member_or_404
+from annotations.access.roles import member_or_404
 from annotations.api.answers import Vocabulary
-from annotations.judgements.verdicts import answers_read
 from annotations.models import Member, Study
 from annotations.studies.notices import study_notices
+from annotations.verdicts.storage import answers_read
 from bugstudy.api.views import ApiView
 
 

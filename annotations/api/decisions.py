@@ -7,7 +7,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotations.access import visible_decisions
+from annotations.access.blindness import visible_decisions
 from annotations.api.verdicts import VerdictFilters, VerdictListView, VerdictSerializer
 from annotations.models import Decision
 from bugstudy.api.requests import IdFilter

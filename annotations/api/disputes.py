@@ -10,16 +10,17 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotations.access import require_role, visible_disputes
+from annotations.access.blindness import visible_disputes
+from annotations.access.roles import require_role
 from annotations.adjudication.selectors import comparison_of, disputes_waiting
 from annotations.adjudication.services import decision_reopen, dispute_settle
 from annotations.api.annotations import AnswerInput, PinSerializer
 from annotations.api.base import StudyListView, StudyView
 from annotations.api.decisions import DecisionSerializer, with_details
 from annotations.api.verdicts import NamedBugsField
-from annotations.judgements.answers import Answer
 from annotations.models import Annotation, Decision, Dispute
 from annotations.text import LONGEST_TEXT
+from annotations.verdicts.answers import Answer
 from bugstudy.api.requests import Input
 
 

@@ -29,6 +29,7 @@ class ExportQuery(Input):
 
 
 class Export(StudyView):
+    is_slow = True
     topic = "Results"
     query_class = ExportQuery
 

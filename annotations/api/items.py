@@ -10,8 +10,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotations.api.base import StudyListView, StudyView
-from annotations.evidence.selectors import items_read
-from annotations.holdings.links import linked_items
+from annotations.evidence.display.selectors import items_read
+from annotations.evidence.links import linked_items
 from annotations.models import Candidate, Study
 from bugstudy.api.requests import FlagFilter, IdFilter
 from scrapers.models import ChangedFile, Comment, Item

@@ -9,16 +9,17 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotations.access import require_role, visible_predictions
+from annotations.access.blindness import visible_predictions
+from annotations.access.roles import require_role
 from annotations.api.base import StudyListView, StudyView
 from annotations.api.scrapes import JobSerializer
 from annotations.api.verdicts import VerdictFilters, VerdictListView, VerdictSerializer
 from annotations.models import ModelRun, Prediction
-from annotations.predictions.plans import HELP, RANGES, RunPlan
 from annotations.predictions.reading import INCLUSION
-from annotations.predictions.services import PrivateEvidence, run_jobs, run_resume, run_start, runs_counted
+from annotations.predictions.sources.language_model.plans import HELP, RANGES, RunPlan
+from annotations.predictions.sources.language_model.services import run_jobs, run_resume, run_start, runs_counted
 from bugstudy.api.requests import IdFilter, Input
-from bugstudy.errors import Conflict, Refusal
+from bugstudy.errors import Conflict
 from bugstudy.jobs.models import Job
 from bugstudy.jobs.services import job_cancel
 
@@ -166,10 +167,7 @@ class RunList(RunRoute, StudyListView):
         found = {"items": len(plan.candidate_ids), "tokens": plan.tokens, "template": plan.question.template}
         found |= {"first_prompt": plan.samples[0].text if plan.samples else "", "notices": plan.remarks(), "run": None}
         if not given["dry_run"]:
-            try:
-                job = run_start(plan=plan, user=self.user)
-            except PrivateEvidence as refusal:
-                raise Refusal(f'{refusal.cause}: give "private" as "send" or "skip".') from None
+            job = run_start(plan=plan, user=self.user)
             found["run"] = self.row_or_404(job.arguments["run_id"], "run")
         return Response(RunPlanSerializer(found).data, status=200 if given["dry_run"] else 202)
 

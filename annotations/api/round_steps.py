@@ -8,7 +8,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotations.access import require_role
+from annotations.access.roles import require_role
 from annotations.api.rounds import MOST_IDS, RoundRoute
 from annotations.models import Round
 from annotations.rounds import services
@@ -19,6 +19,8 @@ from bugstudy.errors import Refusal
 
 
 class RoundStep(RoundRoute):
+    is_slow = True
+
     def round_to_change(self, id: int) -> Round:
         require_role(self.member, "lead")
         return self.row_or_404(id, "round")

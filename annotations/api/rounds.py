@@ -9,7 +9,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotations.access import require_role
+from annotations.access.roles import require_role
 from annotations.api.base import StudyListView, StudyView
 from annotations.models import Round, RoundRater
 from annotations.rounds.missed import CAUSES

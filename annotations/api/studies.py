@@ -9,7 +9,8 @@ from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotations.access import figures_are_withheld, memberships, require_role
+from annotations.access.blindness import figures_are_withheld
+from annotations.access.roles import memberships, require_role
 from annotations.api.base import StudyView
 from annotations.models import Code, Dimension, ExclusionReason, Member, Project, Study
 from annotations.studies.editing import study_edit, study_start

@@ -7,11 +7,11 @@ from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from annotations.access import blinding_rounds
+from annotations.access.blindness import blinding_rounds
 from annotations.api.answers import code_find
 from annotations.api.base import StudyListView
-from annotations.judgements.answers import Answer
 from annotations.models import Label
+from annotations.verdicts.answers import Answer
 from bugstudy.api.requests import FlagFilter, Input
 
 NAMED_BUGS = {

@@ -1,0 +1,1 @@
+"""The list of a study's items, with its search and filters."""

@@ -7,11 +7,11 @@ from django import forms
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import QueryDict
 
-from annotations.access import unblinded_candidates
+from annotations.access.blindness import unblinded_candidates
 from annotations.codebooks.choices import ANY_STATE, IN_USE, code_choices
-from annotations.judgements.current_codebook import codes_under
-from annotations.measuring.values import Measurer
+from annotations.evidence.measuring.values import Measurer
 from annotations.models import Assignment, Bug, CandidateQuerySet, Dispute, Label, Member, Round
+from annotations.verdicts.current_codebook import codes_under
 from annotations.web import choices_set
 from bugstudy.analysis.codebook import Codebook, Dimension
 from bugstudy.database.bulk import IdList

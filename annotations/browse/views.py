@@ -4,18 +4,19 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_GET
 
-from annotations.access import blinding_rounds, study_view, visible_decisions, visible_disputes
+from annotations.access.blindness import blinding_rounds, visible_decisions, visible_disputes
+from annotations.access.roles import study_view
 from annotations.browse.filters import Filters, label_choices
-from annotations.judgements.answers import BugLabels, label_text
-from annotations.judgements.current_codebook import codebook_of
-from annotations.judgements.verdicts import answers_read
 from annotations.models import Assignment, Member, Round
+from annotations.verdicts.answers import BugLabels, label_text
+from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.storage import answers_read
 from annotations.web import page_of
 from bugstudy.analysis.codebook import Codebook
 
 
 @require_GET
-@study_view()
+@study_view(slow=True)
 def items(request: HttpRequest, member: Member) -> HttpResponse:
     codebook = codebook_of(member.study_id, with_measured=True)
     form = Filters(request.GET, member=member, codebook=codebook)

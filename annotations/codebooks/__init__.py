@@ -1,0 +1,1 @@
+"""Dimensions and codes: their files, pages and changes."""

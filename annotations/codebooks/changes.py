@@ -7,11 +7,12 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
-from annotations.access import blinding_rounds, require_role
+from annotations.access.blindness import blinding_rounds
+from annotations.access.roles import require_role
 from annotations.codebooks.additions import DEEPEST_CODE, code_add
-from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Code, Dimension, HeldProposal, Member, Study, study_lock
 from annotations.text import name_checked, text_check
+from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.errors import Conflict, Refusal
 
 MOST_WAITING_PROPOSALS = 500

@@ -6,12 +6,12 @@ from typing import Any
 
 from django.db import transaction
 
-from annotations.access import require_role
+from annotations.access.roles import require_role
 from annotations.codebooks.additions import dimension_add, options_check
 from annotations.codebooks.changes import change_log
-from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Code, Dimension, ExclusionReason, Member, study_lock
 from annotations.text import name_checked, text_check
+from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.analysis.codebook import name_key
 from bugstudy.errors import Refusal
 

@@ -6,10 +6,10 @@ from typing import Any
 import yaml
 
 from annotations.codebooks.additions import code_checked, dimension_checked, measured_codes_check, patterns_text
-from annotations.judgements.current_codebook import codebook_of
-from annotations.measuring.ready import READY_CODES
+from annotations.evidence.measuring.ready import READY_CODES
 from annotations.models import Code, Dimension, Study
 from annotations.text import name_checked
+from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.analysis import codebook as values
 from bugstudy.database.bulk import rows_insert, rows_update
 from bugstudy.errors import Refusal

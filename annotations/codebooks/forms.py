@@ -8,9 +8,9 @@ from django import forms
 
 from annotations.codebooks import changes
 from annotations.codebooks.choices import code_choices, codebook_choices
-from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Code, Dimension, Member, Study
 from annotations.text import LONGEST_NAME
+from annotations.verdicts.current_codebook import codebook_of
 from annotations.web import choices_set
 
 TOP_LEVEL = ("", "The top level")

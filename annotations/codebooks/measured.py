@@ -10,11 +10,11 @@ from django.db import transaction
 from annotations.codebooks.additions import code_add, measured_codes_check, patterns_text
 from annotations.codebooks.changes import change_log
 from annotations.codebooks.dimensions import dimension_create, dimension_edit
-from annotations.judgements.current_codebook import codebook_of
-from annotations.measuring.placing import placer, proposed_patterns
-from annotations.measuring.values import Measurer
+from annotations.evidence.measuring.placing import placer, proposed_patterns
+from annotations.evidence.measuring.values import Measurer
 from annotations.models import Code, Dimension, Member, Study
 from annotations.text import name_checked
+from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.analysis import codebook as values
 from bugstudy.analysis.measures import MEASURES
 from bugstudy.errors import Refusal

@@ -7,14 +7,14 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
-from annotations.access import study_view
+from annotations.access.roles import study_view
 from annotations.codebooks import measured
 from annotations.codebooks.additions import patterns_text
 from annotations.codebooks.forms import Prose
-from annotations.judgements.current_codebook import codebook_of
-from annotations.measuring.ready import READY_CODES
+from annotations.evidence.measuring.ready import READY_CODES
 from annotations.models import Dimension, Member, Study
 from annotations.text import LONGEST_NAME, LONGEST_TEXT
+from annotations.verdicts.current_codebook import codebook_of
 from annotations.web import refusal_shown
 from bugstudy.analysis import codebook as values
 from bugstudy.analysis.measures import MEASURES
@@ -83,7 +83,7 @@ def _stored_values(dimension: Dimension) -> dict[str, Any]:
     return plain | {"without": " ".join(stored.without.splitlines()), "codes": measured.codes_text(stored)}
 
 
-@study_view("lead")
+@study_view("lead", slow=True)
 def measured_dimension(request: HttpRequest, member: Member, dimension_id: int | None = None) -> HttpResponse:
     study = member.study
     found = None if dimension_id is None else get_object_or_404(study.dimensions.exclude(measure=""), id=dimension_id)

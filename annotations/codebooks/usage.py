@@ -8,12 +8,13 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Count, F, Max, QuerySet
 
-from annotations.access import decided_items, figures_are_withheld, require_figures, require_role, visible_annotations
+from annotations.access.blindness import decided_items, figures_are_withheld, require_figures, visible_annotations
+from annotations.access.roles import require_role
 from annotations.codebooks.changes import change_log
-from annotations.judgements.current_codebook import codebook_of, codes_under
-from annotations.judgements.decisions import decided_under, disputes_open
 from annotations.models import VERDICT, Candidate, Dispute, Label, Member, Round, study_lock
 from annotations.text import text_check
+from annotations.verdicts.current_codebook import codebook_of, codes_under
+from annotations.verdicts.decisions import decided_under, disputes_open
 from bugstudy.analysis.codebook import Codebook, Dimension
 from bugstudy.errors import Conflict, Refusal
 

@@ -10,13 +10,14 @@ from django.urls import reverse
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_GET, require_POST
 
-from annotations.access import require_figures, study_view
+from annotations.access.blindness import require_figures
+from annotations.access.roles import study_view
 from annotations.codebooks.dimensions import codes_order, dimension_create, dimension_edit, reason_save
 from annotations.codebooks.files import codebook_dump
 from annotations.codebooks.forms import CODE_FORMS, AddForm, ChangeForm, DimensionForm, ProposeForm
 from annotations.codebooks.usage import bug_counts, change_confirm, change_preview, decisions_review, usage_of
-from annotations.judgements.current_codebook import codebook_of, codes_under
 from annotations.models import Code, Dimension, Member
+from annotations.verdicts.current_codebook import codebook_of, codes_under
 from annotations.web import page_of, refusal_shown
 from bugstudy.analysis.measures import MEASURES, measure_meaning
 from bugstudy.errors import Refusal
@@ -32,7 +33,7 @@ def _labelled(member: Member, dimension_id: int) -> Dimension:
 
 
 @require_GET
-@study_view()
+@study_view(slow=True)
 def codebook(request: HttpRequest, member: Member) -> HttpResponse:
     whole = codebook_of(member.study_id, with_measured=True)
     current = whole.labelled
@@ -61,7 +62,7 @@ def codebook(request: HttpRequest, member: Member) -> HttpResponse:
 
 
 @require_GET
-@study_view()
+@study_view(slow=True)
 def download(request: HttpRequest, member: Member) -> HttpResponse:
     disposition = content_disposition_header(True, f"{member.study.slug}-codebook.yaml")
     headers = {"Content-Type": "application/yaml; charset=utf-8", "Content-Disposition": disposition}
@@ -69,14 +70,14 @@ def download(request: HttpRequest, member: Member) -> HttpResponse:
 
 
 @require_GET
-@study_view()
+@study_view(slow=True)
 def log(request: HttpRequest, member: Member) -> HttpResponse:
     changes = member.study.codebook_changes.select_related("member").order_by("-id")
     return render(request, "codebooks/log.html", {"page": page_of(request, changes)})
 
 
 @require_GET
-@study_view()
+@study_view(slow=True)
 def code(request: HttpRequest, member: Member, code_id: int) -> HttpResponse:
     found, current = _code(member, code_id), codebook_of(member.study_id)
     tree = current.by_id[found.dimension_id]
@@ -108,14 +109,14 @@ def _previewed(request: HttpRequest, member: Member, form: ChangeForm, **context
     return render(request, "codebooks/change.html", {"form": form} | context)
 
 
-@study_view("lead")
+@study_view("lead", slow=True)
 def code_new(request: HttpRequest, member: Member, dimension_id: int) -> HttpResponse:
     dimension = _labelled(member, dimension_id)
     form = AddForm(request.POST or None, member=member, target=dimension, initial={"parent": request.GET.get("parent")})
     return _previewed(request, member, form, subject=dimension)
 
 
-@study_view("lead")
+@study_view("lead", slow=True)
 def code_change(request: HttpRequest, member: Member, code_id: int, action: str) -> HttpResponse:
     found = _code(member, code_id)
     if action not in CODE_FORMS:
@@ -126,7 +127,7 @@ def code_change(request: HttpRequest, member: Member, code_id: int, action: str)
     return _previewed(request, member, form, subject=found, code=found)
 
 
-@study_view("rater")
+@study_view("rater", slow=True)
 def code_proposal(request: HttpRequest, member: Member, dimension_id: int) -> HttpResponse:
     dimension = _labelled(member, dimension_id)
     form = ProposeForm(request.POST or None, member=member, target=dimension)
@@ -136,7 +137,7 @@ def code_proposal(request: HttpRequest, member: Member, dimension_id: int) -> Ht
     return render(request, "codebooks/change.html", {"form": form, "subject": dimension, "button": "Propose it"})
 
 
-@study_view("lead")
+@study_view("lead", slow=True)
 def code_review(request: HttpRequest, member: Member, code_id: int) -> HttpResponse:
     """Offer the bugs that a split or a new code may concern for another look."""
     require_figures(member)
@@ -163,7 +164,7 @@ def code_review(request: HttpRequest, member: Member, code_id: int) -> HttpRespo
     return render(request, "codebooks/review.html", {"code": current, "rows": rows})
 
 
-@study_view("lead")
+@study_view("lead", slow=True)
 def dimension(request: HttpRequest, member: Member, dimension_id: int | None = None) -> HttpResponse:
     found = None if dimension_id is None else _labelled(member, dimension_id)
     form = DimensionForm(request.POST or None, study=member.study, dimension=found)
@@ -182,7 +183,7 @@ def dimension(request: HttpRequest, member: Member, dimension_id: int | None = N
 
 
 @require_POST
-@study_view("lead")
+@study_view("lead", slow=True)
 def reason(request: HttpRequest, member: Member, reason_id: int | None = None) -> HttpResponse:
     found = None if reason_id is None else get_object_or_404(member.study.exclusion_reasons, id=reason_id)
     with refusal_shown(request):

@@ -1,0 +1,1 @@
+"""What a study reads of an item: its text, its links and its measured values."""

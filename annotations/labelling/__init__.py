@@ -1,0 +1,1 @@
+"""The labelling page, and what a rater does on it."""

@@ -4,9 +4,9 @@ from typing import Any
 
 from django.db.models import Q
 
-from annotations.evidence.selectors import MOST_LINKS
-from annotations.holdings.links import linked_items
-from annotations.holdings.visibility import items_seen
+from annotations.access.evidence import items_seen
+from annotations.evidence.display.selectors import MOST_LINKS
+from annotations.evidence.links import linked_items
 from annotations.labelling.payloads import candidate_json
 from annotations.models import Candidate
 from scrapers.items.references import Reference, link_twin, reference_find

@@ -5,13 +5,13 @@ from hashlib import sha256
 from statistics import median
 from typing import Any
 
-from annotations.evidence import selectors
-from annotations.evidence.rendering import Evidence
-from annotations.judgements.answers import Answer, BugLabels, dimension_applies, label_text
-from annotations.judgements.current_codebook import codebook_of
-from annotations.judgements.verdicts import answer_read
+from annotations.evidence.display import selectors
+from annotations.evidence.display.rendering import Evidence
 from annotations.labelling.services import changes_waiting
 from annotations.models import Assignment, Candidate, Member, Round, RoundRater, Study
+from annotations.verdicts.answers import Answer, BugLabels, dimension_applies, label_text
+from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.storage import answer_read
 from bugstudy.analysis.codebook import Codebook, Dimension
 
 PACE_SAMPLE = 30

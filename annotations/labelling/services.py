@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from django.db import transaction
 from django.db.models import F, QuerySet
 
-from annotations.access import require_role, unblinded_candidates
-from annotations.judgements.answers import Answer, answer_check
-from annotations.judgements.current_codebook import codebook_of
-from annotations.judgements.duplicates import decided_original, duplicate_check
-from annotations.judgements.verdicts import answer_read, answer_references_check, verdicts_create
+from annotations.access.blindness import unblinded_candidates
+from annotations.access.roles import require_role
 from annotations.models import Annotation, Assignment, Handover, Member, Round, RoundRater
 from annotations.text import text_check
+from annotations.verdicts.answers import Answer, answer_check
+from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.duplicates import decided_original, duplicate_check
+from annotations.verdicts.storage import answer_read, answer_references_check, verdicts_create
 from bugstudy.errors import Conflict, Forbidden, Refusal
 
 MOST_PINS = 50

@@ -6,17 +6,17 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
-from annotations.access import study_view
+from annotations.access.roles import study_view
 from annotations.codebooks.changes import code_propose
-from annotations.evidence.views import allows_remote_images
-from annotations.judgements.answers import Answer
-from annotations.judgements.comparison import AnswerReader
+from annotations.evidence.display.views import allows_remote_images
 from annotations.labelling.leftovers import leftovers_of
 from annotations.labelling.originals import originals_find
 from annotations.labelling.payloads import form_json, next_json, pace_of, step_json
 from annotations.labelling.services import annotation_submit, assignment_skip, draft_save, passed_on_check
 from annotations.models import Assignment, Candidate, Code, Dimension, Member, Round
 from annotations.studies.presets import practice_round
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.comparison import AnswerReader
 from annotations.web import field, json_body, page_data, page_of, query_number, query_text
 from bugstudy.errors import Conflict
 

@@ -1,8 +1,10 @@
+"""The database tables of studies and their work."""
+
 from annotations.models.candidates import VERDICT, Candidate, CandidateQuerySet, item_moment, study_moment
 from annotations.models.codebook import Code, CodebookChange, Dimension, ExclusionReason
 from annotations.models.decisions import Decision, Dispute, DisputeQuerySet
 from annotations.models.discussions import Remark
-from annotations.models.holdings import Allowance, Overwritten
+from annotations.models.evidence import Allowance, Overwritten
 from annotations.models.imports import Import
 from annotations.models.measurements import CarriedFacts
 from annotations.models.predictions import (

@@ -32,7 +32,7 @@ class SnapshotEntry(AppendOnly):
     # The item's date and the size of its fix, which a later scrape or rule may change. Empty where unknown then.
     day = models.DateField(null=True, blank=True)
     changed_lines = models.PositiveBigIntegerField(null=True, blank=True)
-    # By the key of each measured dimension, the value that it had then. See `annotations.measuring.values.frozen`.
+    # By the key of each measured dimension, the value that it had then. See `frozen` in `measuring/values.py`.
     measured = models.JSONField(default=dict, blank=True)
 
     class Meta:

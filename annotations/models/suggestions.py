@@ -11,7 +11,7 @@ class SuggestionSet(models.Model):
     """What the classifier's latest training on a study left. The next training replaces it."""
 
     study = models.OneToOneField(Study, on_delete=models.CASCADE, related_name="suggestion_set")
-    # By dimension key: the counts of annotations.suggestions.classifier.Accuracy.
+    # By dimension key: the counts of annotations.predictions.sources.classifier.classifier.Accuracy.
     accuracy = models.JSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
 

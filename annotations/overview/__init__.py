@@ -1,0 +1,1 @@
+"""A study's first page: where it stands, and what to do next."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from annotations.access import decided_items, figures_are_withheld, visible_disputes
+from annotations.access.blindness import decided_items, figures_are_withheld, visible_disputes
 from annotations.models import Member, Round, RoundRater
 from annotations.rounds.draws import strata_of
 from annotations.rounds.remedies import round_closed_early

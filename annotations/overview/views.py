@@ -1,7 +1,7 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from annotations.access import memberships, study_view
+from annotations.access.roles import memberships, study_view
 from annotations.models import Member
 from annotations.overview.progress import progress_of
 from annotations.overview.steps import NextSteps, standing_of

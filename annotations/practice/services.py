@@ -9,10 +9,8 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.text import slugify
 
-from annotations.access import memberships, require_role
-from annotations.holdings.following import scrape_follow
-from annotations.judgements.answers import Answer
-from annotations.judgements.current_codebook import codebook_of
+from annotations.access.roles import memberships, require_role
+from annotations.evidence.sharing import scrape_follow
 from annotations.labelling.services import annotation_submit
 from annotations.models import Member, Round, Study
 from annotations.predictions.differences import differences_queue
@@ -25,6 +23,8 @@ from annotations.studies.presets import (
     practice_round,
 )
 from annotations.studies.services import free_slug, project_add, study_create
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.accounts.models import User
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.errors import Conflict, Refusal

@@ -3,7 +3,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
-from annotations.access import study_view
+from annotations.access.roles import study_view
 from annotations.models import Member
 from annotations.practice.services import practice_finish, practice_get_or_create, practice_restart
 from bugstudy.accounts.views import signed_in_user

@@ -1,0 +1,1 @@
+"""Machine labels: their store, their comparison with people's, and second looks."""

@@ -5,13 +5,14 @@ from collections.abc import Collection
 
 from django.db import transaction
 
-from annotations.access import require_role, unblinded_candidates
-from annotations.judgements.answers import Answer
-from annotations.judgements.current_codebook import codebook_of
-from annotations.judgements.decisions import disputes_open
-from annotations.judgements.verdicts import answers_read
+from annotations.access.blindness import unblinded_candidates
+from annotations.access.roles import require_role
 from annotations.models import VERDICT, Decision, Dispute, Member, study_lock
 from annotations.predictions.reading import Predictions, model_predictions
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.decisions import disputes_open
+from annotations.verdicts.storage import answers_read
 from bugstudy.analysis.codebook import Codebook, Dimension
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from annotations.judgements.answers import Answer
-from annotations.judgements.verdicts import answers_read
 from annotations.models import Assignment, Confidence, Prediction, Study
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.storage import answers_read
 
 # Stands where a dimension's key would, for whether the item holds a bug. No dimension can take this key.
 INCLUSION = "inclusion"

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from annotations.access import decided_items, unblinded_candidates
-from annotations.judgements.answers import Answer
-from annotations.judgements.comparison import AnswerReader
-from annotations.judgements.current_codebook import codebook_of
-from annotations.judgements.verdicts import answers_read
+from annotations.access.blindness import decided_items, unblinded_candidates
 from annotations.models import VERDICT, Candidate, Member
 from annotations.predictions.differences import top_codes
 from annotations.predictions.reading import INCLUSION, Predicted, model_predictions
 from annotations.predictions.sightings import sightings_record
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.comparison import AnswerReader
+from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.storage import answers_read
 from bugstudy.analysis.codebook import Codebook
 
 CONFIDENT = 0.8

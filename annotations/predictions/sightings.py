@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from annotations.judgements.current_codebook import codebook_of
-from annotations.judgements.verdicts import answers_read
 from annotations.models import VERDICT, Member, PredictionSighting, Study
+from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.storage import answers_read
 
 
 def sightings_record(*, member: Member, candidate_ids: Collection[int]) -> None:

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from annotations.judgements.answers import Answer
-from annotations.judgements.current_codebook import codebook_of
-from annotations.judgements.verdicts import verdicts_create
 from annotations.models import Candidate, Confidence, Import, ModelExchange, ModelRun, Prediction, study_lock
 from annotations.predictions.reading import INCLUSION, Predicted, run_predictions
 from annotations.text import name_checked
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.storage import verdicts_create
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.database.bulk import rows_insert
 from bugstudy.errors import Conflict, Refusal

@@ -9,16 +9,17 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
-from annotations.access import prediction_candidates, study_view, visible_predictions
-from annotations.holdings.visibility import is_private
+from annotations.access.blindness import prediction_candidates, visible_predictions
+from annotations.access.evidence import is_private
+from annotations.access.roles import study_view
+from annotations.llm.address import server_is_local
 from annotations.models import Member
-from annotations.predictions.address import server_is_local
 from annotations.predictions.differences import differences_queue
-from annotations.predictions.forms import ITEMS_TRIED, RunForm
-from annotations.predictions.plans import latest_run
 from annotations.predictions.reading import model_predictions, run_predictions
-from annotations.predictions.services import run_jobs, run_resume, run_start, runs_counted
 from annotations.predictions.showing import answers_shown, second_looks
+from annotations.predictions.sources.language_model.forms import ITEMS_TRIED, RunForm
+from annotations.predictions.sources.language_model.plans import latest_run
+from annotations.predictions.sources.language_model.services import run_jobs, run_resume, run_start, runs_counted
 from annotations.web import page_of, query_number, refusal_shown
 from bugstudy.accounts.permissions import Permission, require
 from bugstudy.accounts.views import signed_in_user
@@ -29,7 +30,7 @@ ANSWERS_A_PAGE = 20
 
 
 @never_cache
-@study_view("lead")
+@study_view("lead", slow=True)
 def new(request: HttpRequest, member: Member) -> HttpResponse:
     """The buttons that send anything appear once the prompt has been shown."""
     study, user = member.study, signed_in_user(request)
@@ -52,7 +53,7 @@ def new(request: HttpRequest, member: Member) -> HttpResponse:
 
 @require_GET
 @never_cache
-@study_view()
+@study_view(slow=True)
 def run(request: HttpRequest, member: Member, run_id: int) -> HttpResponse:
     found = get_object_or_404(runs_counted(member.study), id=run_id)
     job = run_jobs(member.study).filter(arguments__run_id=run_id).first()
@@ -87,7 +88,7 @@ def run(request: HttpRequest, member: Member, run_id: int) -> HttpResponse:
 
 
 @require_POST
-@study_view("lead")
+@study_view("lead", slow=True)
 def job_change(request: HttpRequest, member: Member, job_id: int, *, resumes: bool) -> HttpResponse:
     job = get_object_or_404(run_jobs(member.study), id=job_id)
     with refusal_shown(request):
@@ -99,7 +100,7 @@ def job_change(request: HttpRequest, member: Member, job_id: int, *, resumes: bo
 
 
 @require_POST
-@study_view("lead")
+@study_view("lead", slow=True)
 def differences(request: HttpRequest, member: Member) -> HttpResponse:
     count = differences_queue(member=member, model=request.POST.get("model", ""))
     messages.success(request, f"Items queued for adjudication: {count:,}.")
@@ -108,7 +109,7 @@ def differences(request: HttpRequest, member: Member) -> HttpResponse:
 
 @require_GET
 @never_cache
-@study_view()
+@study_view(slow=True)
 def second_look(request: HttpRequest, member: Member) -> HttpResponse:
     page = page_of(request, second_looks(member), ANSWERS_A_PAGE)
     context = {"study": member.study, "page": page, "answers": answers_shown(member, list(page))}
@@ -117,7 +118,7 @@ def second_look(request: HttpRequest, member: Member) -> HttpResponse:
 
 @require_GET
 @never_cache
-@study_view()
+@study_view(slow=True)
 def for_item(request: HttpRequest, member: Member, candidate_id: int) -> HttpResponse:
     """A fragment for the item's page and the adjudicator's."""
     get_object_or_404(member.study.candidates, id=candidate_id)

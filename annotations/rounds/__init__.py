@@ -1,0 +1,1 @@
+"""Plan, draw, open, close and correct rounds of labelling."""

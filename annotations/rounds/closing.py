@@ -9,12 +9,12 @@ from django.db.models import Q
 from django.utils import timezone
 
 from annotations.codebooks.changes import proposals_release
-from annotations.judgements.answers import Answer
-from annotations.judgements.current_codebook import codebook_of
-from annotations.judgements.decisions import decisions_append, disputes_open
-from annotations.judgements.verdicts import answers_read, verdicts_create
 from annotations.models import Candidate, Decision, Dispute, Member, Round
 from annotations.rounds.seen_evidence import seen_evidence_record
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.decisions import decisions_append, disputes_open
+from annotations.verdicts.storage import answers_read, verdicts_create
 from bugstudy.database.batching import batches
 from bugstudy.errors import Conflict, Refusal
 

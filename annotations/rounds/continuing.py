@@ -7,12 +7,12 @@ from django.db import transaction
 from django.db.models import Count, Q
 
 from annotations.models import Annotation, Assignment, Candidate, Decision, Member, Remedy, Round
+from annotations.predictions.sources.classifier.selectors import rounds_with_suggestions
 from annotations.rounds.closing import voteless_ids
 from annotations.rounds.opening import round_open, round_recount
 from annotations.rounds.reassigning import items_barred
 from annotations.rounds.remedies import items_of, remedy_log
 from annotations.rounds.services import LONGEST_NAME, round_lock
-from annotations.suggestions.selectors import rounds_with_suggestions
 from bugstudy.database.bulk import IdList, rows_update
 from bugstudy.errors import Refusal
 

@@ -5,11 +5,11 @@ from typing import Any
 from django import forms
 
 from annotations.codebooks.choices import ANY_STATE, codebook_choices
-from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Round, Study
 from annotations.rounds.plans import METHODS, SOURCES, STRATA, Plan
 from annotations.rounds.services import LONGEST_NAME, possible_raters
 from annotations.selection.outcomes import GUESSES
+from annotations.verdicts.current_codebook import codebook_of
 from annotations.web import choices_set
 
 

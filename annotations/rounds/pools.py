@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
-from annotations.judgements.current_codebook import codebook_of, codes_under
-from annotations.judgements.decisions import decided_under
 from annotations.models import Assignment, Bug, Candidate, CandidateQuerySet, Round, Study, study_moment
 from annotations.rounds.draws import arrival_ids
 from annotations.rounds.plans import Plan
 from annotations.selection.outcomes import GUESSES, outcomes
 from annotations.selection.rules import Rule
+from annotations.verdicts.current_codebook import codebook_of, codes_under
+from annotations.verdicts.decisions import decided_under
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList
 from scrapers.models import Item

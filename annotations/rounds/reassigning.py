@@ -9,11 +9,11 @@ from django.db import transaction
 from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 
+from annotations.access.log import items_seen, sightings_since
 from annotations.models import Assignment, Candidate, Handover, Member, PasswordReset, Remedy, Round, Sighting
 from annotations.rounds.opening import round_recount
 from annotations.rounds.sampling import hand_over
 from annotations.rounds.services import assignments_lock, possible_raters, round_lock
-from annotations.sightings import items_seen, sightings_since
 from annotations.teams.members import team_log
 from bugstudy.database.batching import batches
 from bugstudy.errors import Refusal

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from django.db.models import Q
 
-from annotations.access import figures_guard
+from annotations.access.blindness import figures_guard
 from annotations.models import Assignment, CandidateQuerySet, Round
 from annotations.rounds.missed import missed_noun
 from annotations.rounds.plans import Plan

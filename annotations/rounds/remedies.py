@@ -6,12 +6,12 @@ from django.db import transaction
 from django.db.models import F, OuterRef, Q, Subquery
 from django.utils.text import get_text_list
 
-from annotations.access import require_role
+from annotations.access.log import items_seen, sightings_since
+from annotations.access.roles import require_role
 from annotations.models import VERDICT, Candidate, CandidateQuerySet, Member, Remedy, Round, Sighting, Study, study_lock
 from annotations.rounds.closing import voteless_ids
 from annotations.rounds.replaying import items_settle_again
 from annotations.rounds.services import round_lock, round_name_checked
-from annotations.sightings import items_seen, sightings_since
 from annotations.teams.members import team_log
 from annotations.text import reason_checked
 from bugstudy.errors import Conflict, Refusal

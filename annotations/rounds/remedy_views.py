@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from annotations.access import study_view
+from annotations.access.roles import study_view
 from annotations.models import Member
 from annotations.rounds.continuing import round_continue
 from annotations.rounds.reassigning import round_reassign
@@ -18,7 +18,7 @@ from bugstudy.errors import Refusal
 
 
 @require_POST
-@study_view("lead")
+@study_view("lead", slow=True)
 def reopen(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
     round = round_or_404(member, round_id)
     with refusal_shown(request):
@@ -28,7 +28,7 @@ def reopen(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
 
 
 @require_POST
-@study_view("lead")
+@study_view("lead", slow=True)
 def void(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
     round = round_or_404(member, round_id)
     with refusal_shown(request):
@@ -38,7 +38,7 @@ def void(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
 
 
 @require_POST
-@study_view("lead")
+@study_view("lead", slow=True)
 def go_on(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
     round = round_or_404(member, round_id)
     with refusal_shown(request):
@@ -49,7 +49,7 @@ def go_on(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
 
 
 @require_POST
-@study_view("lead")
+@study_view("lead", slow=True)
 def rename(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
     round = round_or_404(member, round_id)
     with refusal_shown(request):
@@ -58,7 +58,7 @@ def rename(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
 
 
 @require_POST
-@study_view("lead")
+@study_view("lead", slow=True)
 def split_review(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
     round = round_or_404(member, round_id)
     with refusal_shown(request):
@@ -68,7 +68,7 @@ def split_review(request: HttpRequest, member: Member, round_id: int) -> HttpRes
 
 
 @require_POST
-@study_view("lead")
+@study_view("lead", slow=True)
 def reassign(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
     round = round_or_404(member, round_id)
     members = {str(each.id): each for each in member.study.members.all()}
@@ -84,7 +84,7 @@ def reassign(request: HttpRequest, member: Member, round_id: int) -> HttpRespons
     return to_round(member, round)
 
 
-@study_view("lead")
+@study_view("lead", slow=True)
 def set_aside(request: HttpRequest, member: Member, member_id: int) -> HttpResponse:
     colleague = get_object_or_404(member.study.members, id=member_id)
     if request.method == "POST":

@@ -5,9 +5,9 @@ from datetime import datetime
 
 from django.db.models import Q
 
-from annotations.judgements.decisions import decisions_append, disputes_open
 from annotations.models import Assignment, CandidateQuerySet, Decision, Dispute, Remedy, Round, Study
 from annotations.rounds.closing import round_settle, voteless_ids
+from annotations.verdicts.decisions import decisions_append, disputes_open
 from bugstudy.database.batching import batches
 
 BY_RATERS = (Decision.Origin.AGREEMENT, Decision.Origin.SINGLE_RATER)

@@ -11,7 +11,7 @@ from django.db.models import Count, Q, QuerySet
 from django.utils.crypto import salted_hmac
 from django.utils.text import get_text_list
 
-from annotations.access import require_role
+from annotations.access.roles import require_role
 from annotations.codebooks.changes import proposals_release
 from annotations.models import Candidate, Code, Member, Round, Study, study_lock
 from annotations.rounds.closing import round_close

@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from annotations.access import require_role
+from annotations.access.roles import require_role
 from annotations.models import Member, Remedy, Round
 from annotations.rounds.remedies import remedy_log
 from annotations.rounds.replaying import items_settle_again, items_touched_by

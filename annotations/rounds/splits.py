@@ -3,11 +3,11 @@
 from django.db import transaction
 
 from annotations.codebooks.changes import change_log
-from annotations.judgements.current_codebook import codebook_of
-from annotations.judgements.decisions import decided_under, disputes_open
 from annotations.models import CandidateQuerySet, Decision, Dispute, Member, Round
 from annotations.rounds.remedies import items_of
 from annotations.rounds.services import round_lock
+from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.decisions import decided_under, disputes_open
 
 REASON = "A code of its bug was split while the round was open. Choose among the codes that took its place."
 

@@ -7,7 +7,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
-from annotations.access import figures_guard, study_view, visible_disputes
+from annotations.access.blindness import figures_guard, visible_disputes
+from annotations.access.roles import study_view
 from annotations.models import Assignment, Member, Remedy, Round, RoundRater
 from annotations.rounds import services
 from annotations.rounds.forms import PlanForm
@@ -45,7 +46,7 @@ def _item_counts(rounds: list[Round]) -> dict[int, int]:
 
 
 @require_GET
-@study_view()
+@study_view(slow=True)
 def rounds(request: HttpRequest, member: Member) -> HttpResponse:
     found = member.study.rounds.defer("codebook").order_by("id")
     item_counts = _item_counts(list(found))
@@ -67,7 +68,7 @@ def rounds(request: HttpRequest, member: Member) -> HttpResponse:
     return render(request, "rounds/list.html", context)
 
 
-@study_view("lead")
+@study_view("lead", slow=True)
 def plan(request: HttpRequest, member: Member, round_id: int | None = None) -> HttpResponse:
     round = None if round_id is None else round_or_404(member, round_id)
     if round and round.state != Round.State.PLANNED:
@@ -83,7 +84,7 @@ def plan(request: HttpRequest, member: Member, round_id: int | None = None) -> H
 
 
 @require_GET
-@study_view()
+@study_view(slow=True)
 def detail(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
     round = round_or_404(member, round_id)
     context: dict[str, Any] = {"round": round, "summary": plan_summary(round), "paragraph": sampling_paragraph(round)}
@@ -165,7 +166,7 @@ def _forecast(round: Round) -> dict[str, Any]:
 
 
 @require_POST
-@study_view("lead")
+@study_view("lead", slow=True)
 def schedule(request: HttpRequest, member: Member) -> HttpResponse:
     with refusal_shown(request):
         planned = services.schedule_plan(member=member)
@@ -174,7 +175,7 @@ def schedule(request: HttpRequest, member: Member) -> HttpResponse:
 
 
 @require_POST
-@study_view("lead")
+@study_view("lead", slow=True)
 def start(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
     round = round_or_404(member, round_id)
     with refusal_shown(request):
@@ -184,7 +185,7 @@ def start(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
 
 
 @require_POST
-@study_view("lead")
+@study_view("lead", slow=True)
 def close(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
     round = round_or_404(member, round_id)
     allowed = {name: name in request.POST for name in ("allow_unfinished", "allow_unsubmitted")}
@@ -201,7 +202,7 @@ def close(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
 
 
 @require_POST
-@study_view("lead")
+@study_view("lead", slow=True)
 def withdraw(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
     round = round_or_404(member, round_id)
     with refusal_shown(request):
@@ -210,7 +211,7 @@ def withdraw(request: HttpRequest, member: Member, round_id: int) -> HttpRespons
 
 
 @require_POST
-@study_view("lead")
+@study_view("lead", slow=True)
 def delete(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
     round = round_or_404(member, round_id)
     with refusal_shown(request):

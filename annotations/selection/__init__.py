@@ -1,0 +1,1 @@
+"""Projects, the selection rule and the funnel."""

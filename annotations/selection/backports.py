@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import Any
 
-from annotations.holdings.visibility import items_seen
+from annotations.access.evidence import items_seen
 from annotations.models import Candidate, Study
 from annotations.selection.use import candidates_in_use
 from bugstudy.database.batching import batches

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
-from annotations.holdings.lookup import items_get_or_create
+from annotations.evidence.lookup import items_get_or_create
 from annotations.models import Candidate, Project, Study, study_lock
 from annotations.text import text_check
 from bugstudy.errors import Refusal

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from annotations.holdings.visibility import hidden_repository_ids
+from annotations.access.evidence import hidden_repository_ids
 from annotations.models import Project, Study
 from annotations.selection.rules import Rule
 from scrapers.items.windows import Window

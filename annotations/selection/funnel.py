@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from annotations.access import decided_items
+from annotations.access.blindness import decided_items
 from annotations.models import VERDICT, Project, Study
 from annotations.selection import plans
 from annotations.selection.outcomes import Step

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from django.db.models import F, Q, Value
 
-from annotations.holdings.visibility import hidden_repositories, items_seen, links_stated
+from annotations.access.evidence import hidden_repositories, items_seen, links_stated
 from annotations.models import Project, Study, item_moment
 from annotations.selection.backports import Backports
 from annotations.selection.rules import Rule

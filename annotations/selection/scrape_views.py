@@ -10,8 +10,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from annotations.access import study_view
-from annotations.holdings.visibility import PRIVATE_HINT, items_seen
+from annotations.access.evidence import PRIVATE_HINT, items_seen
+from annotations.access.roles import study_view
 from annotations.models import Member, Project, Study
 from annotations.selection.coverage import Coverage
 from annotations.selection.forms import ProjectForm

@@ -7,9 +7,9 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from annotations.holdings.allowances import owner_names
-from annotations.holdings.fetching import fetch_start
-from annotations.holdings.visibility import shared_id
+from annotations.access.evidence import shared_id
+from annotations.evidence.allowances import owner_names
+from annotations.evidence.fetching import fetch_start
 from annotations.models import Project, Study
 from annotations.selection.coverage import Coverage
 from bugstudy.accounts.models import User

@@ -7,7 +7,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from annotations.access import figures_are_withheld, require_role, study_view
+from annotations.access.blindness import figures_are_withheld
+from annotations.access.roles import require_role, study_view
 from annotations.models import Candidate, Member, Study
 from annotations.selection.by_hand import candidate_choose, candidates_add
 from annotations.selection.forms import AdditionForm, CandidateFilterForm, RuleForm
@@ -22,7 +23,7 @@ from annotations.web import page_of
 from bugstudy.errors import Refusal
 
 
-@study_view()
+@study_view(slow=True)
 def rule(request: HttpRequest, member: Member) -> HttpResponse:
     """A GET previews the rule in its query, or else the study's. A POST applies one."""
     study, given = member.study, request.POST or request.GET or None
@@ -68,7 +69,7 @@ def _filtered(study: Study, form: CandidateFilterForm) -> QuerySet[Candidate]:
     return found
 
 
-@study_view()
+@study_view(slow=True)
 def candidates(request: HttpRequest, member: Member) -> HttpResponse:
     """A POST adds items by hand."""
     study = member.study
@@ -99,7 +100,7 @@ def candidates(request: HttpRequest, member: Member) -> HttpResponse:
 
 
 @require_POST
-@study_view("lead")
+@study_view("lead", slow=True)
 def choose(request: HttpRequest, member: Member, candidate_id: int, is_selected: bool) -> HttpResponse:
     candidate = get_object_or_404(member.study.candidates, id=candidate_id)
     candidate_choose(candidate=candidate, is_selected=is_selected, reason=request.POST.get("reason", ""))
@@ -112,7 +113,7 @@ def choose(request: HttpRequest, member: Member, candidate_id: int, is_selected:
     return redirect(f"{reverse('collect-candidates', args=[member.study.slug])}?{request.GET.urlencode()}")
 
 
-@study_view()
+@study_view(slow=True)
 def funnel(request: HttpRequest, member: Member) -> HttpResponse:
     study, is_withheld = member.study, figures_are_withheld(member)
     plan = Plan(study, Rule.from_json(study.selection))

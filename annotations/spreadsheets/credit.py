@@ -9,11 +9,11 @@ import yaml
 from django.db.models import F
 from django.utils.text import get_text_list
 
-from annotations.judgements.answers import Answer
-from annotations.judgements.verdicts import answers_read
 from annotations.models import VERDICT, Decision, Label, Study
 from annotations.spreadsheets.layout import workbook_definition
 from annotations.studies.presets import PAPER_PRESET, preset_folder
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.storage import answers_read
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.wording import counted
 

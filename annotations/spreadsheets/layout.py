@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
-from annotations.judgements.answers import Answer
 from annotations.studies.presets import PAPER_PRESET, preset_folder
+from annotations.verdicts.answers import Answer
 from bugstudy.analysis.codebook import PATH_SEPARATOR, Codebook, Dimension, name_key
 from bugstudy.analysis.measures import Measured
 

@@ -1,0 +1,1 @@
+"""Create, edit, archive and delete studies."""

@@ -5,7 +5,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from annotations.access import require_role
+from annotations.access.roles import require_role
 from annotations.models import Member, Study, study_lock
 from annotations.studies.erasing import study_erase
 from annotations.teams.members import team_lock, team_log

@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from annotations.access import require_role
+from annotations.access.roles import require_role
 from annotations.codebooks.changes import change_log
 from annotations.models import Member, Study, study_lock
 from annotations.studies.services import free_slug, study_create, study_create_from_preset

@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from annotations.access import study_view
+from annotations.access.roles import study_view
 from annotations.codebooks.files import LARGEST_FILE
 from annotations.models import Member
 from annotations.studies.archiving import study_archived_set, study_deletion_start
@@ -12,6 +12,7 @@ from annotations.studies.editing import study_edit, study_start
 from annotations.text import LONGEST_NAME
 from annotations.web import refusal_shown
 from bugstudy.accounts.views import signed_in_user
+from bugstudy.web.slow import slow_view
 
 STARTS = {
     "preset": "The deep learning compiler study: its projects, keywords and codebook",
@@ -38,6 +39,7 @@ class SettingsForm(forms.Form):
     )
 
 
+@slow_view
 def new(request: HttpRequest) -> HttpResponse:
     form = NewStudyForm(request.POST or None, request.FILES or None, label_suffix="")
     if form.is_valid():
@@ -48,7 +50,7 @@ def new(request: HttpRequest) -> HttpResponse:
     return render(request, "studies/new.html", {"form": form})
 
 
-@study_view("lead")
+@study_view("lead", slow=True)
 def settings(request: HttpRequest, member: Member) -> HttpResponse:
     initial = {name: getattr(member.study, name) for name in SettingsForm.base_fields}
     form = SettingsForm(request.POST or None, initial=initial, label_suffix="")
@@ -61,7 +63,7 @@ def settings(request: HttpRequest, member: Member) -> HttpResponse:
 
 
 @require_POST
-@study_view("lead")
+@study_view("lead", slow=True)
 def archive(request: HttpRequest, member: Member) -> HttpResponse:
     is_archived = "restore" not in request.POST
     study_archived_set(member=member, is_archived=is_archived)
@@ -69,7 +71,7 @@ def archive(request: HttpRequest, member: Member) -> HttpResponse:
     return redirect("home" if is_archived else member.study)
 
 
-@study_view("lead")
+@study_view("lead", slow=True)
 def delete(request: HttpRequest, member: Member) -> HttpResponse:
     if request.method == "POST":
         with refusal_shown(request):

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from annotations.access import require_role
+from annotations.access.roles import require_role
 from annotations.models import Invitation, Member, study_lock
 from annotations.teams.members import roles_checked, roles_give, roles_text, team_lock, team_log
 from annotations.text import text_check

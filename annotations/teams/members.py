@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from django.db import transaction
 
-from annotations.access import require_role
+from annotations.access.roles import require_role
 from annotations.models import Member, PasswordReset, study_lock
 from annotations.teams.signals import model_mark_changed
 from bugstudy.errors import Conflict, Forbidden, Refusal

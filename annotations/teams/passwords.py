@@ -10,7 +10,8 @@ from axes.utils import reset as lockout_clear
 from django.db import transaction
 from django.utils import timezone
 
-from annotations.access import figures_are_withheld, memberships, require_role
+from annotations.access.blindness import figures_are_withheld
+from annotations.access.roles import memberships, require_role
 from annotations.models import Member, PasswordReset, Round, study_lock
 from annotations.teams.members import colleague_checked, team_lock, team_log
 from bugstudy.accounts.models import User

@@ -15,7 +15,7 @@ from django.utils.text import get_text_list
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
-from annotations.access import study_view
+from annotations.access.roles import study_view
 from annotations.models import Member, PasswordReset, Round, RoundRater
 from annotations.teams import invitations, passwords
 from annotations.teams.members import ROLES, member_model_set, member_remove, member_roles_set, roles_of, roles_text

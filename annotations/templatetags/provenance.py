@@ -1,11 +1,11 @@
 from django import template
 
-from annotations.access import figures_are_withheld, reading_note
-from annotations.judgements.current_codebook import codebook_of
+from annotations.access.blindness import figures_are_withheld, reading_note
 from annotations.models import Member
 from annotations.rounds.remedies import round_closed_early
 from annotations.spreadsheets.credit import label_changes
 from annotations.studies.notices import study_notices
+from annotations.verdicts.current_codebook import codebook_of
 
 register = template.Library()
 

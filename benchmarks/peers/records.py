@@ -2,11 +2,11 @@
 
 from django.db import transaction
 
-from annotations.judgements.current_codebook import codebook_of
-from annotations.judgements.decisions import decision_rows_append
-from annotations.judgements.verdicts import answers_read, verdicts_create
 from annotations.models import Candidate, Study
 from annotations.rounds.opening import round_open
+from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.decisions import decision_rows_append
+from annotations.verdicts.storage import answers_read, verdicts_create
 from benchmarks.peers.tool import examples
 from bugstudy.database.bulk import rows_insert
 from scrapers.models import Item, Repository

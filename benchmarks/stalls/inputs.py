@@ -13,7 +13,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test import Client
 
-from annotations.evidence.syntax import LISTING_LANGUAGES
+from annotations.evidence.display.syntax import LISTING_LANGUAGES
 from annotations.models import Study
 from benchmarks.stalls.visits import client_of
 from bugstudy.accounts.services import api_token_create

@@ -4,16 +4,16 @@ import random
 from datetime import UTC, datetime, timedelta
 from itertools import accumulate
 
-from annotations.answers import Answer
-from annotations.codebooks.current import codebook_of
-from annotations.verdicts import verdicts_create
-from bugstudy.bulk import rows_insert, rows_update
 from django.db import transaction
 
 from annotations.codebooks.additions import code_add, dimension_add
 from annotations.models import Annotation, Assignment, Candidate
 from annotations.rounds.closing import round_close
 from annotations.rounds.opening import round_open, round_recount
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.storage import verdicts_create
+from bugstudy.database.bulk import rows_insert, rows_update
 from scrapers.models import ChangedFile, Item, Repository
 from tests.team import Team
 

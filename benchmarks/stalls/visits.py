@@ -5,7 +5,7 @@ import time
 from django.test import Client
 
 from annotations.models import Study
-from annotations.suggestions.services import training_start
+from annotations.predictions.sources.classifier.services import training_start
 from bugstudy.accounts.models import User
 from bugstudy.accounts.services import api_token_create
 from bugstudy.jobs.runner import job_run

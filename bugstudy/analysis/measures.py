@@ -1,4 +1,4 @@
-"""What can be measured from the evidence, in words. `annotations.measuring` does the measuring."""
+"""What can be measured from the evidence, in words. `annotations.evidence.measuring` does the measuring."""
 
 from typing import NamedTuple
 

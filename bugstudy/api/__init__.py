@@ -1,0 +1,1 @@
+"""What all API routes share: tokens, errors, paging and the schema."""

@@ -1,4 +1,4 @@
-"""Every failure under /api/ has one shape: {"error": {"message", "code", "status", and at times "fields"}}."""
+"""Every API failure has one shape: {"error": {"message", "code", "status", and at times "fields" or "questions"}}."""
 
 from collections.abc import Iterator
 from http import HTTPStatus
@@ -36,7 +36,8 @@ def error_response(status: int, message: str, **more: Any) -> JsonResponse:
 def exception_response(exception: Exception, context: dict[str, Any]) -> JsonResponse | None:
     match exception:
         case Refusal():
-            return error_response(exception.status, str(exception))
+            asked = {"questions": exception.to_json()} if exception.has_choices else {}
+            return error_response(exception.status, exception.worded("api"), **asked)
         case Http404():
             return error_response(404, str(exception) or "There is no such record.")
         case RequestDataTooBig():

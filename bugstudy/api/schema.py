@@ -26,6 +26,7 @@ class ProblemSerializer(serializers.Serializer[Any]):
     message = serializers.CharField()
     code = serializers.ChoiceField(list(CODES.values()))
     status = serializers.IntegerField()
+    questions = serializers.ListField(child=serializers.DictField(), required=False, help_text="What needs an answer.")
 
     def get_fields(self) -> dict[str, Any]:
         # "fields" cannot be an attribute: a serializer has its own.

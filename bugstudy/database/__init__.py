@@ -1,0 +1,1 @@
+"""Helpers for transactions, locks and work on many rows."""

@@ -1,0 +1,1 @@
+"""Decide which process answers a request."""

@@ -38,5 +38,4 @@ def is_slow(path: str) -> bool:
         match = resolve(under_api, settings.API_URLCONF) if (under_api := api_path(path)) else resolve(path)
     except Resolver404:
         return False
-    view = getattr(match.func, "view_class", match.func)
-    return f"{view.__module__}.{view.__name__}".startswith(settings.SLOW_VIEWS)
+    return getattr(getattr(match.func, "view_class", match.func), "is_slow", False)

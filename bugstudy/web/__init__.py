@@ -1,0 +1,1 @@
+"""What all pages share: middleware, downloads, the manual and health checks."""

@@ -40,9 +40,15 @@ class RefusalMiddleware(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         if not isinstance(exception, Refusal):
             return None
+        message = exception.worded("page")
         if wants_json(request):
-            return JsonResponse({"error": {"message": str(exception)}}, status=exception.status)
-        return render(request, "refusal.html", {"message": str(exception)}, status=exception.status)
+            return JsonResponse({"error": {"message": message}}, status=exception.status)
+        # With an answer, the form is sent again as it was filled in.
+        asked = {choice.field for question in exception.questions for choice in question.choices}
+        kept = request.POST.keys() - asked - {"csrfmiddlewaretoken"} if asked else ()
+        sent = [(name, value) for name in sorted(kept) for value in request.POST.getlist(name)]
+        context = {"message": message, "questions": exception.to_json(), "sent": sent}
+        return render(request, "refusal.html", context, status=exception.status)
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:

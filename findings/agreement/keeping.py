@@ -11,10 +11,10 @@ from django.conf import settings
 from django.core.cache.backends.filebased import FileBasedCache
 from django.db.models import Count, Sum
 
-from annotations.access import figures_guard
-from annotations.judgements.current_codebook import codebook_of
+from annotations.access.blindness import figures_guard
 from annotations.models import Assignment, Study
-from annotations.suggestions.selectors import rounds_with_suggestions
+from annotations.predictions.sources.classifier.selectors import rounds_with_suggestions
+from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.database.transactions import consistent_read
 from bugstudy.home import private_folder
 from findings.agreement.selectors import agreement_notices

@@ -7,8 +7,8 @@ from functools import cached_property
 from itertools import combinations
 from typing import Any, Literal
 
-from annotations.judgements.answers import Answer, BugLabels
 from annotations.models import Member
+from annotations.verdicts.answers import Answer, BugLabels
 from bugstudy.analysis.agreement import Estimate, RatedItems, cautions, cohen_kappa
 from bugstudy.analysis.codebook import Codebook, Dimension
 from findings.agreement.ratings import BUG_COUNT, INCLUSION, RatedItem, RaterPair, Ratings, Scope

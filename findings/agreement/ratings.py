@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from annotations.access import figures_guard
-from annotations.judgements.answers import Answer
-from annotations.judgements.current_codebook import codebook_of
+from annotations.access.blindness import figures_guard
 from annotations.models import Assignment, Round, Study
-from annotations.suggestions.selectors import rounds_with_suggestions
+from annotations.predictions.sources.classifier.selectors import rounds_with_suggestions
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.analysis.codebook import Codebook
 from findings.agreement.submissions import answers_by_round
 

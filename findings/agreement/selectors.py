@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from annotations.models import Round, Study
+from annotations.predictions.sources.classifier.selectors import rounds_with_suggestions
 from annotations.studies.notices import study_notices
-from annotations.suggestions.selectors import rounds_with_suggestions
 from bugstudy.analysis.agreement import Estimate
 from bugstudy.errors import Refusal
 from findings.agreement.measures import Comparison, Measure

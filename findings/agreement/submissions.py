@@ -7,9 +7,9 @@ from operator import itemgetter
 from django.db import connection
 from django.db.models import F, QuerySet
 
-from annotations.judgements.answers import Answer
-from annotations.judgements.verdicts import answers_read
 from annotations.models import Assignment, Round
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.storage import answers_read
 
 # With each rating, a text that is equal only for verdicts with the same codes. Agreement reads no other value.
 RATINGS = """

@@ -8,7 +8,8 @@ from django.shortcuts import get_object_or_404, render
 from django.template.loader import render_to_string
 from django.urls import reverse
 
-from annotations.access import study_view, visible_disputes
+from annotations.access.blindness import visible_disputes
+from annotations.access.roles import study_view
 from annotations.models import Member, Round
 from annotations.web import page_of
 from bugstudy.analysis.figures import FIGURE_TYPES
@@ -117,13 +118,13 @@ def _overview_figures(request: HttpRequest, member: Member) -> dict[str, Any]:
     }
 
 
-@study_view()
+@study_view(slow=True)
 def overview(request: HttpRequest, member: Member) -> HttpResponse:
     context = kept(member.study, request.get_full_path(), lambda: _overview_figures(request, member))
     return render(request, "agreement/overview.html", context | {"study": member.study, "scope": _scope(request, None)})
 
 
-@study_view()
+@study_view(slow=True)
 def round_agreement(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
     round = get_object_or_404(member.study.rounds, id=round_id)
     if round.state != Round.State.CLOSED:
@@ -178,7 +179,7 @@ def _matrix(comparison: Comparison) -> list[dict[str, Any]]:
     ]
 
 
-@study_view()
+@study_view(slow=True)
 def detail(request: HttpRequest, member: Member) -> HttpResponse:
     measure = _chosen_measure(request, member)
     comparison = _chosen_comparison(request, measure) or measure.main_comparison
@@ -209,7 +210,7 @@ def _uses(comparison: Comparison, code: Category, side: int) -> int:
     return sum(count for pair, count in comparison.cells.items() if (code[0] in pair[side] if code else not pair[side]))
 
 
-@study_view()
+@study_view(slow=True)
 def items(request: HttpRequest, member: Member) -> HttpResponse:
     """The items of one cell of a pair's matrix or, with no pair, those that any two raters gave both categories."""
     measure = _chosen_measure(request, member)
@@ -238,7 +239,7 @@ def items(request: HttpRequest, member: Member) -> HttpResponse:
     return render(request, "agreement/items.html", context)
 
 
-@study_view()
+@study_view(slow=True)
 def figure(request: HttpRequest, member: Member, format: str) -> HttpResponse:
     if format not in FIGURE_TYPES:
         raise Http404("The figure comes as SVG, PNG or PDF.")
@@ -248,7 +249,7 @@ def figure(request: HttpRequest, member: Member, format: str) -> HttpResponse:
     return HttpResponse(content, FIGURE_TYPES[format], headers=headers)
 
 
-@study_view()
+@study_view(slow=True)
 def download(request: HttpRequest, member: Member) -> HttpResponse:
     scope = _scope(request, None)
     choices = {"without_training": scope.without_training, "after_the_fact": scope.after_the_fact}

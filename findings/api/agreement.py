@@ -56,6 +56,7 @@ class AgreementQuery(Input):
 
 
 class Agreement(StudyView):
+    is_slow = True
     topic = "Results"
     serializer_class = AgreementSerializer
     query_class = AgreementQuery

@@ -8,7 +8,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotations.access import require_role
+from annotations.access.roles import require_role
 from annotations.api.base import StudyView
 from bugstudy.analysis.claims import MOST_CHECKS, Claim, claim_from_json
 from bugstudy.api.requests import BoundedList, Input
@@ -67,6 +67,7 @@ class StatedSerializer(serializers.Serializer[Any]):
 
 
 class ClaimList(StudyView):
+    is_slow = True
     topic = "Claims"
     query_class = ClaimsQuery
 
@@ -99,6 +100,7 @@ class ClaimList(StudyView):
 
 
 class ClaimRoute(StudyView):
+    is_slow = True
     topic = "Claims"
 
     def visible_rows(self) -> QuerySet[Any]:

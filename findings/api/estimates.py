@@ -8,7 +8,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotations.access import require_role
+from annotations.access.roles import require_role
 from annotations.api.base import StudyView
 from bugstudy.analysis.population import Era
 from bugstudy.analysis.survey.tables import refusal_of
@@ -54,6 +54,7 @@ class DrawnSerializer(serializers.Serializer[object]):
 
 
 class Sample(StudyView):
+    is_slow = True
     topic = "Results"
     query_class = MarginQuery
 
@@ -67,6 +68,7 @@ class Sample(StudyView):
 
 
 class SampleDraw(StudyView):
+    is_slow = True
     topic = "Results"
 
     @extend_schema(
@@ -91,6 +93,7 @@ class ErasInput(Input):
 
 
 class Eras(StudyView):
+    is_slow = True
     topic = "Results"
 
     @extend_schema(operation_id="get_eras", summary="The named periods of trends", responses=ErasInput)
@@ -119,6 +122,7 @@ class RepeatedSerializer(serializers.Serializer[object]):
 
 
 class Repeat(StudyView):
+    is_slow = True
     topic = "Results"
 
     @extend_schema(
@@ -135,6 +139,8 @@ class Repeat(StudyView):
 
 
 class ThenAndNow(TableRoute):
+    is_slow = True
+
     @extend_schema(
         operation_id="get_then_and_now",
         summary="An earlier study's shares beside today's",

@@ -47,10 +47,16 @@ class PackageSerializer(serializers.Serializer[Any]):
         return bool(package_file(job))
 
     def get_names_found(self, job: Job) -> list[str]:
-        return job.result.get("places", [])
+        return [
+            line
+            for each in job.result.get("questions", [])
+            if each["choices"][0]["field"] == "names"
+            for line in each["details"]
+        ]
 
 
 class PackageRoute(StudyView):
+    is_slow = True
     topic = "Results"
     serializer_class = PackageSerializer
 

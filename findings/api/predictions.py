@@ -34,6 +34,7 @@ class ModelAgreementSerializer(serializers.Serializer[Any]):
 
 
 class ModelAgreement(StudyView):
+    is_slow = True
     topic = "Models"
     serializer_class = ModelAgreementSerializer
 

@@ -8,7 +8,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotations.access import require_role
+from annotations.access.roles import require_role
 from annotations.api.base import StudyListView
 from annotations.models import Snapshot
 from bugstudy.api.requests import Input
@@ -27,6 +27,7 @@ class SnapshotSerializer(serializers.Serializer[Any]):
 
 
 class SnapshotList(StudyListView):
+    is_slow = True
     topic = "Results"
     serializer_class = SnapshotSerializer
 

@@ -53,6 +53,7 @@ class TablesQuery(TableQuery):
 
 
 class TableRoute(StudyView):
+    is_slow = True
     topic = "Results"
     query_class: type[Input] = TableQuery
 

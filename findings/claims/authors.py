@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from annotations.judgements.verdicts import answers_read
 from annotations.models import Decision, Study
+from annotations.verdicts.storage import answers_read
 from bugstudy.analysis.claim_results import CheckResult, ClaimResult
 from bugstudy.analysis.claim_terms import Terms
 from bugstudy.analysis.dataset import Bug, Dataset

@@ -1,8 +1,8 @@
 from dataclasses import dataclass, field
 
-from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Study
 from annotations.studies.presets import preset_folder
+from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.analysis.claim_checks import claim_evaluate
 from bugstudy.analysis.claim_results import ClaimResult
 from bugstudy.analysis.claims import Claim

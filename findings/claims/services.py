@@ -2,7 +2,7 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
-from annotations.access import require_role
+from annotations.access.roles import require_role
 from annotations.models import Member, Study, study_lock
 from bugstudy.analysis.claim_checks import check_names_known
 from bugstudy.analysis.claims import MOST_CLAIMS, Claim, correlations_check

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Code, Dimension, Project, Study
+from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.analysis.claim_terms import Terms
 from bugstudy.analysis.codebook import Codebook
 from findings.models import ClaimTerms

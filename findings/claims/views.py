@@ -6,7 +6,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from annotations.access import study_view
+from annotations.access.roles import study_view
 from annotations.models import Member
 from annotations.web import refusal_shown
 from bugstudy.analysis.claim_results import FAILS, HOLDS, UNTOLD, CheckResult, ClaimResult
@@ -25,7 +25,7 @@ TONES = {HOLDS: "success", FAILS: "warning", "has moved": "accent", "differs": "
 
 
 @require_safe
-@study_view()
+@study_view(slow=True)
 @refused_filter_shown
 def claims(request: HttpRequest, member: Member) -> HttpResponse:
     scope = Scope.of(request, member)
@@ -94,7 +94,7 @@ def _claim_page(
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-@study_view("lead")
+@study_view("lead", slow=True)
 def claim_new(request: HttpRequest, member: Member) -> HttpResponse:
     def save(claims: list[Claim]) -> str:
         added = claims_add(member=member, claims=claims)
@@ -104,7 +104,7 @@ def claim_new(request: HttpRequest, member: Member) -> HttpResponse:
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-@study_view("lead")
+@study_view("lead", slow=True)
 def edit(request: HttpRequest, member: Member, claim_id: int) -> HttpResponse:
     def save(claims: list[Claim]) -> str:
         if len(claims) > 1:
@@ -118,7 +118,7 @@ def edit(request: HttpRequest, member: Member, claim_id: int) -> HttpResponse:
 
 
 @require_POST
-@study_view("lead")
+@study_view("lead", slow=True)
 def remove(request: HttpRequest, member: Member, claim_id: int) -> HttpResponse:
     claim_remove(member=member, claim_id=claim_id)
     messages.success(request, "The claim is removed.")
@@ -126,7 +126,7 @@ def remove(request: HttpRequest, member: Member, claim_id: int) -> HttpResponse:
 
 
 @require_safe
-@study_view()
+@study_view(slow=True)
 def download(request: HttpRequest, member: Member) -> HttpResponse:
     (preset, own), slug = current_claims(member.study), member.study.slug
     stated, name = (preset, "published-claims") if "published" in request.GET else (list(own.values()), "claims")

@@ -1,0 +1,1 @@
+"""The pages of estimates, planning a sample, and repeating a study."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 
-from annotations.access import require_role
+from annotations.access.roles import require_role
 from annotations.models import Member, Study
 from annotations.text import name_checked
 from bugstudy.analysis.codebook import name_key

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from django.db import transaction
 from django.db.models import Count, F, Sum
 
-from annotations.holdings.visibility import hidden_repositories
+from annotations.access.evidence import hidden_repositories
 from annotations.models import Annotation, Member, Round, Study, study_lock
 from annotations.rounds.draws import arrival_ids
 from annotations.rounds.plans import Plan

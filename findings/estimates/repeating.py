@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 from django.db import transaction
 
-from annotations.access import require_role
+from annotations.access.roles import require_role
 from annotations.codebooks.files import codebook_dump
 from annotations.models import Member, Project, Study
 from annotations.selection.projects import project_save

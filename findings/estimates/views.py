@@ -6,10 +6,10 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from annotations.access import study_view
+from annotations.access.roles import study_view
 from annotations.models import Member, Round, Study, SuggestionSet
-from annotations.predictions.plans import latest_run
-from annotations.predictions.services import run_continue
+from annotations.predictions.sources.language_model.plans import latest_run
+from annotations.predictions.sources.language_model.services import run_continue
 from annotations.selection.projects import repository_names
 from annotations.web import refusal_shown
 from bugstudy.accounts.views import signed_in_user
@@ -32,7 +32,7 @@ from findings.tables.views import FORMATS, attachment
 
 
 @require_safe
-@study_view()
+@study_view(slow=True)
 @refused_filter_shown
 def estimates(request: HttpRequest, member: Member) -> HttpResponse:
     scope, study = Scope.of(request, member), member.study
@@ -71,7 +71,7 @@ def _next_steps(request: HttpRequest, study: Study, scope: Scope) -> dict[str, A
 
 
 @require_POST
-@study_view("lead")
+@study_view("lead", slow=True)
 def draw(request: HttpRequest, member: Member) -> HttpResponse:
     with refusal_shown(request):
         if not (form := DrawForm(request.POST)).is_valid():
@@ -83,7 +83,7 @@ def draw(request: HttpRequest, member: Member) -> HttpResponse:
 
 
 @require_POST
-@study_view("lead")
+@study_view("lead", slow=True)
 def rate(request: HttpRequest, member: Member) -> HttpResponse:
     with refusal_shown(request):
         job = run_continue(study=member.study, user=signed_in_user(request))
@@ -92,7 +92,7 @@ def rate(request: HttpRequest, member: Member) -> HttpResponse:
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-@study_view("lead")
+@study_view("lead", slow=True)
 def eras(request: HttpRequest, member: Member) -> HttpResponse:
     form = ErasForm(request.POST or None, initial={"eras": eras_text(member.study)}, label_suffix="")
     if form.is_valid():
@@ -104,7 +104,7 @@ def eras(request: HttpRequest, member: Member) -> HttpResponse:
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-@study_view("lead")
+@study_view("lead", slow=True)
 def repeat(request: HttpRequest, member: Member) -> HttpResponse:
     form = RepeatForm(member.study, request.POST or None)
     if form.is_valid():
@@ -117,7 +117,7 @@ def repeat(request: HttpRequest, member: Member) -> HttpResponse:
 
 
 @require_safe
-@study_view()
+@study_view(slow=True)
 @refused_filter_shown
 def then_and_now(request: HttpRequest, member: Member) -> HttpResponse:
     scope, study = Scope.of(request, member), member.study
@@ -134,7 +134,7 @@ def then_and_now(request: HttpRequest, member: Member) -> HttpResponse:
 @require_safe
 # As for the figures of tables.
 @csp_update({"style-src": ["'unsafe-inline'"]})
-@study_view()
+@study_view(slow=True)
 def then_and_now_download(request: HttpRequest, member: Member, extension: str) -> HttpResponse:
     if extension not in FORMATS.keys() | FIGURE_TYPES.keys():
         raise Http404("There is no such format.")

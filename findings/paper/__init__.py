@@ -1,0 +1,1 @@
+"""Reproduce the built-in study's published figures."""

@@ -3,12 +3,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
-from annotations.access import figures_are_withheld, memberships
+from annotations.access.blindness import figures_are_withheld
+from annotations.access.roles import memberships
 from annotations.spreadsheets.imports.reports import Report
 from annotations.studies.presets import PAPER_PRESET
 from annotations.studies.services import free_slug
 from bugstudy.accounts.views import signed_in_user
 from bugstudy.errors import Refusal
+from bugstudy.web.slow import slow_view
 from findings.paper import workbook
 from findings.paper.published import match_summary
 from findings.paper.services import paper_imports, paper_load
@@ -18,6 +20,7 @@ MOST_MESSAGES = 5
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
+@slow_view
 def load(request: HttpRequest) -> HttpResponse:
     context: dict[str, object] = {"page": workbook.PAGE}
     if request.method != "POST":

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 
-from annotations.judgements.answers import Answer
 from annotations.predictions.differences import top_codes
 from annotations.predictions.reading import INCLUSION, Predictions
+from annotations.verdicts.answers import Answer
 from bugstudy.analysis.agreement import Estimate, cohen_kappa
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.analysis.inference import share_interval

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import Q
 
-from annotations.holdings.visibility import is_private
+from annotations.access.evidence import is_private
 from annotations.models import ModelExchange, Prediction, Study
 from annotations.models.predictions import ids_in_open_rounds
 from annotations.predictions.reading import served_name

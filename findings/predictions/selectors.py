@@ -7,9 +7,7 @@ from functools import cached_property
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from annotations.access import decided_items
-from annotations.judgements.current_codebook import codebook_of
-from annotations.judgements.verdicts import answers_read
+from annotations.access.blindness import decided_items
 from annotations.models import VERDICT, Prediction, Study, SuggestionSet
 from annotations.models.predictions import ids_in_open_rounds
 from annotations.predictions.reading import (
@@ -19,6 +17,8 @@ from annotations.predictions.reading import (
     run_predictions,
     tried_ids,
 )
+from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.storage import answers_read
 from findings.agreement.measures import Measure
 from findings.agreement.ratings import Ratings, Scope
 from findings.agreement.selectors import measures_of

@@ -6,12 +6,12 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
 
-from annotations.access import study_view
+from annotations.access.roles import study_view
 from annotations.models import Member
 from annotations.predictions.differences import lone_differences
-from annotations.predictions.services import run_jobs, runs_counted
 from annotations.predictions.showing import answers_shown
 from annotations.predictions.sightings import influence_of
+from annotations.predictions.sources.language_model.services import run_jobs, runs_counted
 from annotations.predictions.views import ANSWERS_A_PAGE
 from annotations.web import page_of, query_text
 
@@ -42,7 +42,7 @@ def _in_address(category: "Category") -> str:
 
 @require_GET
 @never_cache
-@study_view()
+@study_view(slow=True)
 def overview(request: HttpRequest, member: Member) -> HttpResponse:
     evaluation = _evaluation(member)
     models = [
@@ -71,7 +71,7 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
 
 @require_GET
 @never_cache
-@study_view()
+@study_view(slow=True)
 def detail(request: HttpRequest, member: Member) -> HttpResponse:
     model, pairs = _chosen(request, member)
     context = {"study": member.study, "model": model, "pairs": pairs, "matrix": _matrix(pairs)}
@@ -98,7 +98,7 @@ def _matrix(pairs: "Pairs") -> list[dict[str, Any]]:
 
 @require_GET
 @never_cache
-@study_view()
+@study_view(slow=True)
 def items(request: HttpRequest, member: Member) -> HttpResponse:
     model, pairs = _chosen(request, member)
     wanted = query_text(request, "decided"), query_text(request, "predicted")

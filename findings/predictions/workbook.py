@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from annotations.judgements.answers import Answer
 from annotations.models import Study
 from annotations.spreadsheets.layout import workbook_definition
 from annotations.studies.presets import PAPER_PRESET
+from annotations.verdicts.answers import Answer
 from bugstudy.analysis.codebook import Codebook
 
 

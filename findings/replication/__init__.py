@@ -1,0 +1,1 @@
+"""Write and import the replication package."""

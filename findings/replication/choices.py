@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Study
+from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.analysis.codebook import Dimension
 from bugstudy.analysis.table import Table
 from bugstudy.errors import Refusal

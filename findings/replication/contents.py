@@ -7,9 +7,10 @@ from typing import Any, Literal, NamedTuple
 from annotations.models import Study
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.analysis.dataset import Dataset
+from bugstudy.errors import Refusal
 from findings.agreement.ratings import Ratings
 from findings.agreement.selectors import agreement_rows, pooled_rows
-from findings.replication.names import MemberNames, NamesFound
+from findings.replication.names import MemberNames, names_question
 from findings.replication.records import provenance, pseudonyms_of, study_records
 from findings.tables.collection import project_from_json, project_to_json
 from findings.tables.selectors import study_dataset
@@ -46,7 +47,7 @@ class Contents:
         if anonymous and names != "keep":
             member_names = MemberNames(study, self.pseudonyms)
             if (places := member_names.places_in(self.records)) and names == "ask":
-                raise NamesFound(places)
+                raise Refusal.asking(names_question(places))
             self._names = member_names if places else None
             self.records = self.without_names(self.records)
 

@@ -9,8 +9,9 @@ from typing import Any
 
 from django.conf import settings
 
-from annotations.access import figures_guard, predictions_guard
+from annotations.access.blindness import figures_guard, predictions_guard
 from annotations.models import Member
+from bugstudy.errors import Refusal
 from bugstudy.home import private_folder
 from bugstudy.jobs.models import Job, JobQuerySet
 from bugstudy.jobs.runner import Run
@@ -66,7 +67,6 @@ def _is_old(path: Path) -> bool:
 
 
 def make(run: Run) -> dict[str, Any]:
-    from findings.replication.names import NamesFound
     from findings.replication.writing import package_bytes
 
     choices = dict(run.arguments)
@@ -78,8 +78,10 @@ def make(run: Run) -> dict[str, Any]:
 
     try:
         content = package_bytes(study=member.study, progress=progress, **choices)
-    except NamesFound as found:
-        return {"places": found.places}
+    except Refusal as refusal:
+        if not refusal.has_choices:
+            raise
+        return {"questions": refusal.to_json()}
     replaced = [package_file(job) for job in package_jobs(member)]
     for path in _folder().iterdir():
         with suppress(FileNotFoundError):

@@ -14,16 +14,16 @@ from annotations.codebooks.additions import (
     options_check,
     patterns_text,
 )
-from annotations.holdings.lookup import items_get_or_create
-from annotations.judgements.answers import Answer
-from annotations.judgements.current_codebook import codebook_of
-from annotations.judgements.verdicts import verdicts_create
-from annotations.measuring.facts import carried_check
-from annotations.measuring.values import thawed
+from annotations.evidence.lookup import items_get_or_create
+from annotations.evidence.measuring.facts import carried_check
+from annotations.evidence.measuring.values import thawed
 from annotations.models import CarriedFacts, Code, Dimension, Study, Verdict
 from annotations.rounds.opening import round_recount
 from annotations.selection.rules import Rule
 from annotations.studies.presets import PAPER_PRESET, PRACTICE_PRESET
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.storage import verdicts_create
 from bugstudy.analysis.codebook import Codebook, name_key
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList, rows_insert, rows_update

@@ -9,7 +9,7 @@ import yaml
 
 from annotations.models import Member, Study
 from annotations.studies.presets import PAPER_PRESET, preset_folder
-from bugstudy.errors import Refusal
+from bugstudy.errors import Choice, Question
 from findings.replication.records import Records
 
 # Accounts and imported raters are often named for their part, which gives nobody away.
@@ -40,14 +40,15 @@ MOST_SHOWN = 10
 CONTEXT = 40
 
 
-class NamesFound(Refusal):
-    def __init__(self, places: list[str]) -> None:
-        more = len(places) - MOST_SHOWN
-        self.places = places[:MOST_SHOWN] + ([f"and {more:,} more"] if more > 0 else [])
-        super().__init__(
-            "\n".join(["The anonymous package would name members of the study:", *self.places])
-            + "\nAdd `--names replace` to put pseudonyms there, or `--names keep` if these are not names."
-        )
+def names_question(places: list[str]) -> Question:
+    """Ask what an anonymous package is to do with the members' names in these places."""
+    more = len(places) - MOST_SHOWN
+    choices = (
+        Choice("names", ("replace",), "put pseudonyms there, such as Rater 1, in the package only"),
+        Choice("names", ("keep",), "keep these words, which name nobody"),
+    )
+    details = (*places[:MOST_SHOWN], *([f"and {more:,} more"] if more > 0 else []))
+    return Question("The anonymous package would name members of the study:", choices, details)
 
 
 class MemberNames:

@@ -6,12 +6,12 @@ from typing import Any
 
 from django.db.models import F, Q
 
-from annotations.access import figures_guard
-from annotations.judgements.verdicts import answers_read
-from annotations.measuring.facts import Facts
+from annotations.access.blindness import figures_guard
+from annotations.evidence.measuring.facts import Facts
 from annotations.models import Assignment, Round, Study
+from annotations.predictions.sources.classifier.selectors import rounds_with_suggestions
 from annotations.studies.notices import provenance_sentences
-from annotations.suggestions.selectors import rounds_with_suggestions
+from annotations.verdicts.storage import answers_read
 from findings.predictions.records import OUTSIDE_OPEN_ROUNDS, model_records_withhold
 from findings.replication.samples import OF_CLOSED_DRAWS, sample_records_withhold
 from findings.replication.sections import FILE_FIELDS, FORMAT, ITEM_DATES, ITEM_FIELDS, SECTIONS, STUDY_FIELDS

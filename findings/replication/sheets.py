@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from annotations.judgements.answers import Answer
 from annotations.spreadsheets.layout import Row, VerdictCells, verdict_columns
+from annotations.verdicts.answers import Answer
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.analysis.renderers import csv_text
 from findings.replication.records import Records

@@ -5,11 +5,13 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_http_methods
 
-from annotations.access import figures_guard, study_view
+from annotations.access.blindness import figures_guard
+from annotations.access.roles import study_view
 from annotations.models import Member, Round
 from annotations.web import refusal_shown
 from bugstudy.accounts.views import signed_in_user
 from bugstudy.jobs.services import job_cancel
+from bugstudy.web.slow import slow_view
 from findings.replication.choices import crossable, crossed_checked
 from findings.replication.job import package_file, package_guard, package_jobs, package_start
 
@@ -19,7 +21,7 @@ class PackageForm(forms.Form):
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-@study_view()
+@study_view(slow=True)
 def package(request: HttpRequest, member: Member) -> HttpResponse:
     study = member.study
     figures_guard(study)
@@ -53,7 +55,7 @@ def _start(request: HttpRequest, member: Member) -> None:
 
 
 @require_GET
-@study_view()
+@study_view(slow=True)
 def methods(request: HttpRequest, member: Member) -> HttpResponse:
     from findings.replication.writing import study_methods
 
@@ -61,7 +63,7 @@ def methods(request: HttpRequest, member: Member) -> HttpResponse:
 
 
 @require_GET
-@study_view()
+@study_view(slow=True)
 def download(request: HttpRequest, member: Member) -> HttpResponseBase:
     """The package that the member last had made. An address that asks for an anonymous one gets no other."""
     package_guard(member)
@@ -73,6 +75,7 @@ def download(request: HttpRequest, member: Member) -> HttpResponseBase:
     return FileResponse(path.open("rb"), as_attachment=True, filename=name)
 
 
+@slow_view
 def upload(request: HttpRequest) -> HttpResponse:
     from findings.replication.reading import package_import
 

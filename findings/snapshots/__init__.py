@@ -1,0 +1,1 @@
+"""Keep the decisions under a name, and compare two sets of bugs."""

@@ -1,10 +1,10 @@
 from django.db import transaction
 
-from annotations.access import require_role
-from annotations.judgements.current_codebook import codebook_of
-from annotations.measuring.values import Measurer, frozen
+from annotations.access.roles import require_role
+from annotations.evidence.measuring.values import Measurer, frozen
 from annotations.models import VERDICT, Member, Snapshot, SnapshotEntry, Study, study_lock
 from annotations.text import name_checked
+from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.errors import Refusal
 from findings.tables.collection import project_to_json, projects_of
 from findings.tables.context import context_of

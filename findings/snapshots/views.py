@@ -6,9 +6,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
-from annotations.access import member_or_404, memberships, study_view
-from annotations.judgements.answers import label_text
+from annotations.access.roles import member_or_404, memberships, study_view
 from annotations.models import Member
+from annotations.verdicts.answers import label_text
 from annotations.web import page_of, refusal_shown
 from bugstudy.accounts.views import signed_in_user
 from bugstudy.analysis.comparison import Side, changed_items, compare
@@ -26,7 +26,7 @@ LONGEST_MAPPING = 2000
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-@study_view()
+@study_view(slow=True)
 def snapshots(request: HttpRequest, member: Member) -> HttpResponse:
     name = request.POST.get("name", "")
     if request.method == "POST":
@@ -86,7 +86,7 @@ def _side(scope: Scope, key: str) -> Side | None:
 
 
 @require_safe
-@study_view()
+@study_view(slow=True)
 def comparison(request: HttpRequest, member: Member) -> HttpResponse:
     """Side A is always this study. Side B may be any of the user's."""
     user, query = signed_in_user(request), request.GET

@@ -1,0 +1,1 @@
+"""The SQL views for R and plain SQL."""

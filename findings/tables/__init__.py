@@ -1,0 +1,1 @@
+"""Make a study's dataset, and serve its tables and figures."""

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import pandas as pd
 
-from annotations.holdings.visibility import links_seen, shared_id
-from annotations.measuring.facts import Facts
-from annotations.measuring.placing import left_out
-from annotations.measuring.ready import READY_CODES
-from annotations.measuring.values import Values
+from annotations.access.evidence import links_seen, shared_id
+from annotations.evidence.measuring.facts import Facts
+from annotations.evidence.measuring.placing import left_out
+from annotations.evidence.measuring.ready import READY_CODES
+from annotations.evidence.measuring.values import Values
 from annotations.models import Study
 from bugstudy.analysis.codebook import Code, Dimension
 from bugstudy.analysis.measures import MEASURES, Measured

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from annotations.access import asking_user, blinding_rounds
+from annotations.access.blindness import asking_user, blinding_rounds
 from annotations.models import Study, Suggestion, study_moment
 from annotations.predictions.reading import INCLUSION, Predicted, model_predictions, served_name, tried_ids
 from annotations.rounds.draws import strata_of

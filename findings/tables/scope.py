@@ -12,7 +12,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils.http import urlencode
 
-from annotations.access import View
+from annotations.access.roles import View
 from annotations.models import Member, Study
 from bugstudy.analysis.dataset import Dataset
 from bugstudy.analysis.figures import has_figure

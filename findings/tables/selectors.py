@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from django.db.models import F, QuerySet, Sum
 
-from annotations.access import decided_items
-from annotations.judgements.current_codebook import codebook_of
-from annotations.measuring.values import Measurer, Values, thawed
+from annotations.access.blindness import decided_items
+from annotations.evidence.measuring.values import Measurer, Values, thawed
 from annotations.models import VERDICT, CandidateQuerySet, Snapshot, Study, study_moment
 from annotations.studies.notices import provenance_sentences, study_caveat, study_notices
+from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.analysis.codebook import Codebook, Dimension
 from bugstudy.analysis.dataset import Bug, Dataset
 from bugstudy.analysis.population import Population

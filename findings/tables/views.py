@@ -8,9 +8,9 @@ from django.urls import reverse
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
-from annotations.access import study_view
-from annotations.judgements.answers import label_text
+from annotations.access.roles import study_view
 from annotations.models import Member
+from annotations.verdicts.answers import label_text
 from annotations.web import page_of
 from bugstudy.analysis.codebook import Dimension
 from bugstudy.analysis.dataset import Dataset
@@ -56,7 +56,7 @@ def _in_brief(table: Table) -> Table:
 
 
 @require_safe
-@study_view()
+@study_view(slow=True)
 @refused_filter_shown
 def findings(request: HttpRequest, member: Member) -> HttpResponse:
     scope = Scope.of(request, member)
@@ -97,7 +97,7 @@ def findings(request: HttpRequest, member: Member) -> HttpResponse:
 
 
 @require_safe
-@study_view()
+@study_view(slow=True)
 def cross(request: HttpRequest, member: Member) -> HttpResponse:
     """Where the form for one dimension against another leads. A dimension against itself is its own table."""
     scope = Scope.of(request, member)
@@ -116,7 +116,7 @@ def _table_or_404(scope: Scope, table_id: str) -> Table:
 
 
 @require_safe
-@study_view()
+@study_view(slow=True)
 @refused_filter_shown
 def table(request: HttpRequest, member: Member, table_id: str) -> HttpResponse:
     scope = Scope.of(request, member)
@@ -136,7 +136,7 @@ def attachment(content: bytes, content_type: str, filename: str) -> HttpResponse
 
 
 @require_safe
-@study_view()
+@study_view(slow=True)
 def download(request: HttpRequest, member: Member, extension: str, table_id: str = "") -> HttpResponse:
     if extension not in FORMATS:
         raise Http404("There is no such format.")
@@ -149,7 +149,7 @@ def download(request: HttpRequest, member: Member, extension: str, table_id: str
 @require_safe
 # matplotlib's SVG colours its shapes by style attributes. It has no scripts, and its text is drawn as outlines.
 @csp_update({"style-src": ["'unsafe-inline'"]})
-@study_view()
+@study_view(slow=True)
 def figure(request: HttpRequest, member: Member, table_id: str, extension: str) -> HttpResponse:
     if extension not in FIGURE_TYPES:
         raise Http404("There is no such format.")
@@ -168,7 +168,7 @@ def _value_text(dimension: Dimension, value: Measured | None) -> str:
 
 
 @require_safe
-@study_view()
+@study_view(slow=True)
 def bugs(request: HttpRequest, member: Member) -> HttpResponse:
     """The bugs behind a cell."""
     scope, conditions = Scope.of(request, member), request.GET.getlist("where")

@@ -1,0 +1,1 @@
+"""What an item is: its record, references and dates."""

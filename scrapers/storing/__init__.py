@@ -1,0 +1,1 @@
+"""Store scraped items, with their links and coverage."""

@@ -7,9 +7,9 @@ from django.db import connection
 from django.test import Client
 
 from annotations.adjudication import services
-from annotations.judgements.answers import Answer
 from annotations.teams import views
 from annotations.teams.invitations import invitation_create
+from annotations.verdicts.answers import Answer
 from bugstudy.errors import Refusal
 from tests.routes.test_twice import Forms
 

@@ -3,12 +3,12 @@
 import pytest
 
 from annotations.adjudication.services import decision_reopen, dispute_settle
-from annotations.judgements.answers import Answer
-from annotations.judgements.verdicts import answer_read
 from annotations.models import Annotation, Candidate, Decision, Dispute, Label
 from annotations.rounds.closing import round_close
 from annotations.selection.by_hand import candidate_choose
 from annotations.selection.services import selection_apply
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.storage import answer_read
 from bugstudy.errors import Refusal
 from findings.agreement.selectors import agreement_rows
 from scrapers.items.repositories import repository_find, repository_get_or_create

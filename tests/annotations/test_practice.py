@@ -1,11 +1,11 @@
 import pytest
 from django.urls import reverse
 
-from annotations.access import visible_annotations
-from annotations.judgements.answers import Answer
-from annotations.judgements.verdicts import answer_read
+from annotations.access.blindness import visible_annotations
 from annotations.models import Decision, Dispute
 from annotations.practice.services import practice_finish, practice_get_or_create
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.storage import answer_read
 from bugstudy.errors import Refusal
 from scrapers.models import Item
 

@@ -6,12 +6,10 @@ from contextlib import suppress
 
 import pytest
 
-from annotations.access import visible_decisions, visible_history
+from annotations.access.blindness import visible_decisions, visible_history
 from annotations.adjudication.services import dispute_settle
 from annotations.codebooks import changes
 from annotations.codebooks.dimensions import dimension_create
-from annotations.judgements.answers import Answer
-from annotations.judgements.verdicts import answers_read
 from annotations.labelling.services import annotation_submit
 from annotations.models import Annotation, Code, Dispute, Label
 from annotations.rounds.plans import Plan
@@ -19,6 +17,8 @@ from annotations.rounds.reassigning import round_reassign
 from annotations.rounds.remedies import round_reopen, round_void
 from annotations.rounds.services import round_finish, round_plan, round_start
 from annotations.rounds.setting_aside import member_aside_set
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.storage import answers_read
 from bugstudy.errors import Conflict, Refusal
 from findings.agreement.selectors import agreement_rows
 from findings.tables.selectors import study_tables

@@ -1,9 +1,9 @@
 import pytest
 
-from annotations.judgements.answers import Answer
-from annotations.judgements.verdicts import answer_read
 from annotations.models import Annotation
 from annotations.rounds.closing import round_close
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.storage import answer_read
 from scrapers.models import ItemLink
 
 BUG = {"root_cause": "Typo", "symptom": "Crash", "stage": "Model Loading"}

@@ -10,12 +10,12 @@ from drf_spectacular.drainage import GENERATOR_STATS
 from drf_spectacular.validation import validate_schema
 from playwright.sync_api import expect
 
-from annotations.judgements.answers import Answer
-from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Annotation, Dispute
 from annotations.predictions.reading import Predicted
 from annotations.predictions.storing import predictions_store
 from annotations.selection.scraping import projects_scrape_start
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.api.documentation import openapi_schema
 
 # API_FUZZ_EXAMPLES=100 makes a long run, which also tries every boundary of the schema.

@@ -6,7 +6,7 @@ import re
 import pytest
 from django.core.management import BaseCommand, get_commands
 
-from annotations.spreadsheets.imports.remedies import ADVICE, ANSWERS, Remedy
+from annotations.spreadsheets.imports.remedies import ADVICE, ANSWERS, remedy
 from bugstudy.commands import OWN_COMMANDS, CommandLine
 from tests.processes import ROOT
 
@@ -88,7 +88,7 @@ def test_no_message_that_a_page_can_show_names_a_flag():
         for path in ROOT.glob(f"{app}/**/*.py"):
             if not any(part in path.as_posix() for part in NOT_FOR_PAGES) and b"--" in path.read_bytes():
                 texts += ((path, text) for text in texts_of(path))
-    texts += ((name, Remedy(name, ("a", "b")).worded("page")) for name in [*ADVICE, *ANSWERS])
+    texts += ((name, remedy(name, ("a", "b")).worded("page")) for name in [*ADVICE, *ANSWERS])
     assert [(place, text) for place, text in texts if FLAG.search(text)] == []
 
 

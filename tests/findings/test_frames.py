@@ -6,7 +6,7 @@ from django.db import connection
 
 import bugstudy
 from annotations.codebooks.changes import code_merge
-from annotations.judgements.answers import Answer
+from annotations.verdicts.answers import Answer
 from bugstudy.errors import Refusal
 from findings.tables.selectors import study_tables
 

@@ -15,10 +15,10 @@ from django.test.utils import CaptureQueriesContext
 import bugstudy
 from annotations.codebooks.additions import dimension_add
 from annotations.codebooks.changes import code_merge
-from annotations.judgements.answers import Answer
 from annotations.labelling.payloads import form_json
 from annotations.models import Study
 from annotations.spreadsheets.exports.services import export_pieces
+from annotations.verdicts.answers import Answer
 from bugstudy.analysis.claims import claim_from_json
 from bugstudy.analysis.tables import one_table
 from bugstudy.errors import Refusal

@@ -12,13 +12,13 @@ from django.core.management import call_command
 
 from annotations.adjudication.services import dispute_settle
 from annotations.codebooks.additions import code_add, dimension_add
-from annotations.judgements.answers import Answer
 from annotations.models import Dispute, Study
 from annotations.practice.services import practice_get_or_create
 from annotations.rounds.closing import round_close
 from annotations.selection.projects import project_delete
 from annotations.spreadsheets.imports.paper import paper_import
 from annotations.spreadsheets.imports.undoing import import_undo
+from annotations.verdicts.answers import Answer
 from bugstudy.analysis.figures import figure_bytes, has_figure
 from bugstudy.errors import Refusal
 from findings.agreement.selectors import agreement_rows

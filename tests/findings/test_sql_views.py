@@ -1,8 +1,8 @@
 from django.db import connection
 
 from annotations.codebooks.changes import code_merge, code_move
-from annotations.judgements.answers import Answer
-from annotations.judgements.current_codebook import codebook_of
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.current_codebook import codebook_of
 from findings.sql.schema import VIEWS
 from tests.processes import ROOT, Installation
 

@@ -2,9 +2,9 @@
 
 from django.db import transaction
 
-from annotations.judgements.verdicts import answers_read
 from annotations.models import Annotation, RoundRater
 from annotations.rounds.opening import round_open
+from annotations.verdicts.storage import answers_read
 from bugstudy.accounts.services import api_token_create
 from tests.team import Team
 

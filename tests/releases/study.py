@@ -5,13 +5,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from annotations.codebooks.additions import dimension_add
-from annotations.judgements.current_codebook import codebook_of
 from annotations.practice.services import practice_get_or_create
 from annotations.predictions.reading import Predicted
 from annotations.predictions.storing import predictions_store
 from annotations.rounds.remedies import round_void
 from annotations.spreadsheets.imports.mapping import LabelColumn, Mapping
 from annotations.spreadsheets.imports.services import labels_import
+from annotations.verdicts.current_codebook import codebook_of
 from findings.claims.files import claims_dump, claims_parse
 from findings.estimates.eras import eras_parse, eras_set
 from tests.team import Team

@@ -6,11 +6,11 @@ from django.db import transaction
 from django.test import Client
 
 from annotations.codebooks.additions import dimension_add
-from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Annotation, Dispute, Import, Invitation
 from annotations.predictions.reading import Predicted
 from annotations.predictions.storing import predictions_store
 from annotations.teams.invitations import invitation_create
+from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.accounts.services import api_token_create
 from bugstudy.jobs.models import Job
 from findings.replication import writing

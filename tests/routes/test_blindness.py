@@ -8,8 +8,8 @@ import pytest
 
 from annotations.adjudication.services import decision_reopen, dispute_settle
 from annotations.browse.filters import STATES
-from annotations.judgements.answers import Answer
 from annotations.rounds.closing import round_close
+from annotations.verdicts.answers import Answer
 from tests.routes.known import API, NEEDS, STUDY
 
 SECRET = "a colleague's private note"

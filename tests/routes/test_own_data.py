@@ -6,7 +6,7 @@ from datetime import date
 
 import pytest
 
-from annotations.holdings.allowances import allowance_give
+from annotations.evidence.allowances import allowance_give
 from annotations.models import Candidate, Study
 from annotations.selection.projects import project_save
 from annotations.selection.rules import Rule

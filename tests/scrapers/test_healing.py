@@ -8,7 +8,7 @@ from django.apps import apps
 from django.db import connection
 from django.utils import timezone
 
-from annotations.holdings.allowances import allowance_give
+from annotations.evidence.allowances import allowance_give
 from annotations.models import Candidate
 from bugstudy.jobs.models import Job
 from scrapers.items.repositories import repository_find, repository_get_or_create

@@ -1,0 +1,1 @@
+"""The commands that select, import, export and rate."""

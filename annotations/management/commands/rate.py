@@ -3,11 +3,10 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
-from annotations.predictions.plans import HELP, RunPlan
-from annotations.predictions.services import PrivateEvidence, run_start
+from annotations.predictions.sources.language_model.plans import HELP, RunPlan
+from annotations.predictions.sources.language_model.services import run_start
 from annotations.studies.services import study_get
 from bugstudy.accounts.services import owner_get_or_create
-from bugstudy.errors import Refusal
 from bugstudy.jobs.terminal import job_follow
 
 
@@ -40,9 +39,6 @@ class Command(BaseCommand):
             )
             return
         lines = [plan.summary, *plan.remarks()]
-        try:
-            job = run_start(plan=plan, user=owner_get_or_create())
-        except PrivateEvidence as refusal:
-            raise Refusal(f"{refusal.cause}: add --private send or --private skip.") from None
+        job = run_start(plan=plan, user=owner_get_or_create())
         self.stderr.write("\n".join(lines), str)
         self.stdout.write(job_follow(job).message)

@@ -1,0 +1,1 @@
+"""Write labels and predictions to files."""

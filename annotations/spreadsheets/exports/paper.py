@@ -7,12 +7,12 @@ from functools import partial
 
 from django.db.models import Count
 
-from annotations.judgements.answers import BugLabels, label_text
-from annotations.judgements.verdicts import answers_read
 from annotations.models import Project, Study
 from annotations.spreadsheets import layout
 from annotations.spreadsheets.exports.rows import BATCH, Export, credit_of, decisions_credit, dimensions_of
 from annotations.spreadsheets.layout import Row
+from annotations.verdicts.answers import BugLabels, label_text
+from annotations.verdicts.storage import answers_read
 from bugstudy.analysis.codebook import Dimension
 from bugstudy.database.batching import batches
 from scrapers.models import ChangedFile, Comment

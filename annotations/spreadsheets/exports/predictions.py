@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from annotations.access import predictions_guard
-from annotations.judgements.current_codebook import codebook_of
+from annotations.access.blindness import predictions_guard
 from annotations.models import Study
 from annotations.predictions.reading import INCLUSION, run_predictions
 from annotations.spreadsheets import layout
 from annotations.spreadsheets.exports.rows import Export, RowWriter, constants_of, dimensions_of, flag
 from annotations.spreadsheets.layout import Row
+from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.database.bulk import IdList
 
 OWN_COLUMNS = ["model", "tried_on", "candidate_id"]

@@ -9,15 +9,15 @@ from typing import Any
 from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
-from annotations.judgements.current_codebook import codebook_of
-from annotations.judgements.verdicts import answers_read
-from annotations.measuring.values import Measurer, measured_dimensions
+from annotations.evidence.measuring.values import Measurer, measured_dimensions
 from annotations.models import Assignment, Candidate, Round, Study
 from annotations.models.candidates import VERDICT
 from annotations.spreadsheets import layout
 from annotations.spreadsheets.changes import earlier_changes
 from annotations.spreadsheets.credit import CHANGED_BEFORE_EXPORT, label_changes
 from annotations.spreadsheets.layout import Row, dimension_name
+from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.storage import answers_read
 from bugstudy.analysis.codebook import Codebook, Dimension
 from bugstudy.database.batching import batches
 from scrapers.models import Repository, item_link

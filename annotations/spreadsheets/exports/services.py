@@ -6,7 +6,7 @@ from itertools import chain
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
-from annotations.access import figures_guard
+from annotations.access.blindness import figures_guard
 from annotations.models import Study
 from annotations.spreadsheets.exports.paper import paper_export
 from annotations.spreadsheets.exports.predictions import predictions_export

@@ -2,7 +2,8 @@ from django import forms
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 
-from annotations.access import decided_items, study_view
+from annotations.access.blindness import decided_items
+from annotations.access.roles import study_view
 from annotations.models import Member, Round
 from annotations.spreadsheets.exports.services import export_response
 from bugstudy.errors import Refusal
@@ -28,7 +29,7 @@ class ExportForm(forms.Form):
     with_text = forms.BooleanField(required=False, label="With each item's description")
 
 
-@study_view()
+@study_view(slow=True)
 def choose(request: HttpRequest, member: Member) -> HttpResponse:
     study = member.study
     context = {
@@ -40,7 +41,7 @@ def choose(request: HttpRequest, member: Member) -> HttpResponse:
     return render(request, "exports/choose.html", context)
 
 
-@study_view()
+@study_view(slow=True)
 def download(request: HttpRequest, member: Member) -> StreamingHttpResponse:
     form = ExportForm(request.GET)
     if not form.is_valid():

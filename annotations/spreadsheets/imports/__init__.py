@@ -1,0 +1,1 @@
+"""Import a file of labels, and undo an import."""

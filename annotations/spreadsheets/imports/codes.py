@@ -10,7 +10,7 @@ from annotations.codebooks.additions import DEEPEST_CODE, dimension_key
 from annotations.spreadsheets.imports.cells import PLACEHOLDER, Path, listed_paths, pieces_of, stripped
 from annotations.spreadsheets.imports.mapping import USUAL_SEPARATORS, Mapping
 from annotations.spreadsheets.imports.names import listed, loose_key, nearest, tidy
-from annotations.spreadsheets.imports.remedies import Curable, Remedy
+from annotations.spreadsheets.imports.remedies import remedy
 from annotations.spreadsheets.layout import dimension_name
 from annotations.text import name_checked
 from bugstudy.analysis.codebook import PATH_SEPARATOR, Codebook, Dimension, name_key
@@ -89,9 +89,9 @@ class DraftDimension:
         nodes = tuple(dict.fromkeys(self._node(path) for path in paths if not self.draft.is_missing(path[0])))
         if len(nodes) > 1 and not self.allows_many:
             if not (self.is_new or ((split or ticked) and self.draft.new_codes)):
-                raise Curable(
+                raise Refusal(
                     f"{self.dimension.name} takes one code for each bug, and {filled[0][:80]!r} gives {len(nodes)}.",
-                    Remedy("allow_several", (self.dimension.key,)),
+                    remedy("allow_several", (self.dimension.key,)),
                 )
             self.allows_many = True
         return nodes or None
@@ -181,24 +181,24 @@ class DraftDimension:
 
     def _added(self, parent: Node, name: str) -> Node:
         title = self.dimension.name
-        as_field = Remedy("field")
+        as_field = remedy("field")
         if re.match(r"\s*https?://", name) and not self.draft.is_export:
-            raise Curable(f"The column for {title} holds links, such as {name[:80]!r}, and no labels.", as_field)
+            raise Refusal(f"The column for {title} holds links, such as {name[:80]!r}, and no labels.", as_field)
         # What may stand for no label is asked about, once the whole file has been read.
         if not (self.draft.new_codes or self.draft.may_be_missing(name)):
             codes = {node.name: node.path_name for node in self.root.below()}
             match = nearest(name, codes, 0)
             hint = f" The nearest is {codes[match]!r}." if match else ""
             under = f" under {parent.name!r}" if parent.parent else ""
-            several = [Remedy("maybe_split")] if re.search("[,;|]", name) else []
-            raise Curable(f"{name[:80]!r} is not a code of {title}{under}.{hint}", Remedy("new_code"), *several)
+            several = [remedy("maybe_split")] if re.search("[,;|]", name) else []
+            raise Refusal(f"{name[:80]!r} is not a code of {title}{under}.{hint}", remedy("new_code"), *several)
         self.new_count += 1
         if self.new_count > MOST_NEW_CODES:
-            raise Curable(f"{title} would get more than the limit of {MOST_NEW_CODES:,} new codes.", as_field)
+            raise Refusal(f"{title} would get more than the limit of {MOST_NEW_CODES:,} new codes.", as_field)
         try:
             node = Node(name_checked(name, "A code's name"), parent, is_new=True)
         except Refusal as refusal:
-            raise Curable(str(refusal), as_field) from refusal
+            raise Refusal(str(refusal), as_field) from refusal
         parent.children[self.key(name)] = node
         return node
 
@@ -267,7 +267,7 @@ class Draft:
         if dimension is None and not self.new_codes:
             keys = [known.key for known in self.known]
             hint = f" The nearest is {match!r}, of {listed(keys)}." if (match := nearest(given, keys, 0)) else ""
-            raise Curable(f"The study has no dimension {given[:80]!r}.{hint}", Remedy("new_dimension"))
+            raise Refusal(f"The study has no dimension {given[:80]!r}.{hint}", remedy("new_dimension"))
         new = replace(Dimension(0, key, dimension_name(given)), **shape)
         self.dimensions[key] = DraftDimension(dimension or new, self, is_new=dimension is None)
         return self.dimensions[key]

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import reduce
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 
@@ -20,9 +20,9 @@ from annotations.spreadsheets.imports.interpreting.raters import UNNAMED, rater_
 from annotations.spreadsheets.imports.interpreting.tables import sheet_fits, table_holding_all
 from annotations.spreadsheets.imports.mapping import USUAL_SEPARATORS, LabelColumn, Mapping
 from annotations.spreadsheets.imports.names import listed
-from annotations.spreadsheets.imports.remedies import ANSWERS, Question, Remedy, worded
+from annotations.spreadsheets.imports.remedies import ANSWERS, remedy
 from annotations.studies.presets import PAPER_PRESET
-from bugstudy.errors import Refusal
+from bugstudy.errors import Choice, Question, Refusal
 
 # Each takes several of the 1,000 fields that Django accepts in a form.
 MOST_SHEETS, MOST_COLUMNS = 60, 200
@@ -174,30 +174,28 @@ class MappingForm(forms.Form):
         """The form then holds the likeliest answer to each, as the page shows it."""
         self.questions = questions
         given = {name: text for name, text in self.data.items() if not name.startswith("answer-")}
-        answers = [*self.answers, *(question.remedies[0] for question in questions)]
-        self.data = given | {f"answer-{place}": json.dumps(answer) for place, answer in enumerate(answers)}
+        answers = [*self.answers, *(question.choices[0] for question in questions)]
+        self.data = given | {f"answer-{place}": _answer_text(answer) for place, answer in enumerate(answers)}
 
     def answer_rows(self) -> list[tuple[str, str, str]]:
         """The field's name, its value and its label, for each answer so far."""
         return [
             (
                 f"answer-{place}",
-                json.dumps(answer),
-                f"{listed(answer.values, 5)}: " * bool(answer.values) + answer.worded("page"),
+                _answer_text(answer),
+                (f"{listed(answer.values, 5)}: " if answer.field in ANSWERS and answer.values else "")
+                + answer.worded("page"),
             )
             for place, answer in enumerate(self.answers)
         ]
 
-    def question_rows(self) -> list[tuple[str, str, list[tuple[str, str]]]]:
-        """The field's name, the question, and each answer's value and label."""
-        return [
-            (
-                f"answer-{place}",
-                worded(cause, tuple(remedy for remedy in remedies if not remedy.is_answer), "page"),
-                [(json.dumps(remedy), remedy.worded("page")) for remedy in remedies if remedy.is_answer],
-            )
-            for place, (cause, remedies) in enumerate(self.questions, len(self.answers))
-        ]
+    def question_rows(self) -> list[dict[str, Any]]:
+        """For `questions.html`. Each answer has a field of its own, since several may be about one option."""
+        rows = [question.to_json() for question in self.questions]
+        for place, (row, question) in enumerate(zip(rows, self.questions, strict=True), len(self.answers)):
+            for shown, choice in zip(row["choices"], question.choices, strict=True):
+                shown.update(field=f"answer-{place}", values=[_answer_text(choice)])
+        return rows
 
     def sheet_rows(self) -> list[tuple[Any, ...]]:
         return [(t, self[f"sheet-{place}"], self[f"sheet-rater-{place}"]) for place, t in enumerate(self.tables)]
@@ -255,9 +253,14 @@ class MappingForm(forms.Form):
         return reduce(Mapping.answered, self.answers, mapping)
 
 
-def _answer_read(text: str) -> Remedy | None:
+def _answer_text(answer: Choice) -> str:
+    is_fixed = answer.field not in ANSWERS
+    return json.dumps([f"{answer.field} {answer.values[0]}", []] if is_fixed else [answer.field, answer.values])
+
+
+def _answer_read(text: str) -> Choice | None:
     with suppress(ValueError, TypeError, RecursionError):
         name, values = json.loads(text)
         if name in ANSWERS and isinstance(values, list) and all(isinstance(value, str) for value in values):
-            return Remedy(name, tuple(values))
+            return cast(Choice, remedy(name, () if " " in name else tuple(values)))
     return None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from annotations.spreadsheets.imports.remedies import Remedy
+from bugstudy.errors import Choice
 from scrapers.items.references import repository_in
 
 # With their Chinese and Japanese forms.
@@ -86,11 +86,10 @@ class Mapping:
         names += [column for _, column in self.confidences]
         return [name for name in dict.fromkeys(names) if name]
 
-    def answered(self, answer: Remedy) -> "Mapping":
-        name, _, choice = answer.name.partition(" ")
-        given = getattr(self, name)
-        changes: dict[str, Any] = {name: (*given, *answer.values) if isinstance(given, tuple) else choice or True}
-        return replace(self, **changes)
+    def answered(self, answer: Choice) -> "Mapping":
+        given = getattr(self, answer.field)
+        value: Any = (*given, *answer.values) if isinstance(given, tuple) else next(iter(answer.values), True)
+        return replace(self, **{answer.field: value})
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Mapping":

@@ -8,7 +8,6 @@ from annotations.models import Import, Study
 from annotations.spreadsheets.imports.interpreting.looks import COLOURED
 from annotations.spreadsheets.imports.mapping import Mapping
 from annotations.spreadsheets.imports.plans import Plan
-from annotations.spreadsheets.imports.remedies import Curable, Unanswered
 from annotations.spreadsheets.imports.services import labels_import
 from annotations.spreadsheets.layout import workbook_definition
 from annotations.studies.presets import PAPER_PRESET
@@ -57,9 +56,9 @@ def paper_import(*, content: bytes, lead: User, slug: str = PAPER_PRESET, filena
             )
         except Refusal as refusal:
             # The remedies are left out: neither the page nor `reproduce` has an option that they could name.
-            problems = refusal.questions if isinstance(refusal, Unanswered) else [Curable.of(refusal)]
+            causes = " ".join(question.cause for question in refusal.questions)
             raise Refusal(
-                f"The file cannot be read as the paper's workbook. {' '.join(each.cause for each in problems)} For "
+                f"The file cannot be read as the paper's workbook. {causes} For "
                 "labels of your own, and for any option, use the Import page or `bugstudy import_labels`."
             ) from refusal
     if record := record or standing.first():

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import IO
 
-from annotations.holdings.brought import Brought
+from annotations.evidence.imported_text import ImportedText
 from annotations.spreadsheets.imports.cells import stripped
 from annotations.spreadsheets.imports.codes import Draft, Label
 from annotations.spreadsheets.imports.names import loose_key
@@ -100,10 +100,10 @@ class Plan:
             self.warnings.add(message, facts.place, place)
         facts.project = facts.project or project
 
-    def brought(self, reference: Reference) -> Brought:
+    def imported_text(self, reference: Reference) -> ImportedText:
         facts = self.items[reference]
         if not (self.spool and facts.text):
-            return Brought(landed_at=facts.landed_at)
+            return ImportedText(landed_at=facts.landed_at)
         self.spool.seek(facts.text[0])
         title, body, paths = [self.spool.read(length).decode() for length in facts.text[1:]]
-        return Brought(title, body, facts.landed_at, stripped(paths.splitlines()) if paths else ())
+        return ImportedText(title, body, facts.landed_at, stripped(paths.splitlines()) if paths else ())

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from itertools import combinations, groupby, product
 from operator import itemgetter
 
-from annotations.judgements.current_codebook import codebook_of
-from annotations.judgements.verdicts import answers_read
 from annotations.models import Assignment, Study
 from annotations.spreadsheets.imports.codes import Label
 from annotations.spreadsheets.imports.names import listed
 from annotations.spreadsheets.imports.plans import Plan
 from annotations.spreadsheets.imports.reports import places_named
+from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.storage import answers_read
 from bugstudy.analysis.table import fixed
 from bugstudy.wording import counted
 

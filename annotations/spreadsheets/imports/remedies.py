@@ -1,11 +1,6 @@
 """What puts a problem right. The command names an option for it, and the page a control or a choice."""
 
-import shlex
-from typing import Literal, NamedTuple
-
-from bugstudy.errors import Conflict, Refusal
-
-Side = Literal["command", "page"]
+from bugstudy.errors import Advice, Choice, Solution
 
 _NEW_CODES = "tick “Add unknown dimensions and codes”"
 _SEVERAL = "the role “Label: several codes”"
@@ -89,61 +84,9 @@ ANSWERS = {
 }
 
 
-class Remedy(NamedTuple):
-    """`name` is a key of ADVICE or of ANSWERS."""
-
-    name: str
-    values: tuple[str, ...] = ()
-
-    @property
-    def is_answer(self) -> bool:
-        return self.name in ANSWERS
-
-    def worded(self, side: Side) -> str:
-        if not self.is_answer:
-            return ADVICE[self.name][side == "page"].format(*self.values)
-        option, meaning = ANSWERS[self.name]
-        if side == "page":
-            return f"{meaning[0].upper()}{meaning[1:]}."
-        values = self.values or self.name.split()[1:]
-        # The command would take a value that starts with a dash for an option.
-        flags = [f"{option}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}" for value in values]
-        return f"To {meaning}, add {' '.join(flags) or option}"
-
-
-def worded(cause: str, remedies: tuple[Remedy, ...], side: Side) -> str:
-    """An option ends its line, so that it can be copied."""
-    gap = "\n  " if any(remedy.is_answer for remedy in remedies) else " "
-    return gap.join([cause, *(remedy.worded(side) for remedy in remedies)])
-
-
-class Curable(Refusal):
-    """A refusal that keeps its cause apart from what to do about it. As text, it is in the command's words."""
-
-    def __init__(self, cause: str, *remedies: Remedy) -> None:
-        super().__init__(worded(cause, remedies, "command"))
-        self.cause, self.remedies = cause, remedies
-
-    @classmethod
-    def of(cls, refusal: Refusal) -> "Curable":
-        return refusal if isinstance(refusal, Curable) else cls(str(refusal))
-
-    def on_page(self) -> str:
-        return worded(self.cause, self.remedies, "page")
-
-
-class CurableConflict(Curable, Conflict):
-    pass
-
-
-class Question(NamedTuple):
-    """The file can be read in two ways that give different figures. The likeliest answer comes first."""
-
-    cause: str
-    remedies: tuple[Remedy, ...]
-
-
-class Unanswered(Refusal):
-    def __init__(self, *questions: Question) -> None:
-        super().__init__("\n".join(worded(*question, "command") for question in questions))
-        self.questions = questions
+def remedy(name: str, values: tuple[str, ...] = ()) -> Solution:
+    """The advice or the choice with this key in ADVICE or ANSWERS."""
+    if name in ADVICE:
+        return Advice(*(sentence.format(*values) for sentence in ADVICE[name]))
+    (option, meaning), (field, *fixed) = ANSWERS[name], name.split()
+    return Choice(field, values or tuple(fixed), meaning, option)

@@ -6,7 +6,8 @@ from itertools import groupby
 from typing import Any
 
 from annotations.spreadsheets.imports.names import listed
-from annotations.spreadsheets.imports.remedies import Question, Remedy, Side, worded
+from bugstudy.analysis.comparison import Side
+from bugstudy.errors import Question, Solution
 from bugstudy.wording import counted
 
 # A sheet's name and a row's number.
@@ -40,9 +41,9 @@ class Remarks:
 
     def __init__(self) -> None:
         self.places: dict[str, list[Place]] = {}
-        self.remedies: dict[str, tuple[Remedy, ...]] = {}
+        self.remedies: dict[str, tuple[Solution, ...]] = {}
 
-    def add(self, message: str, *places: Place, remedies: tuple[Remedy, ...] = ()) -> None:
+    def add(self, message: str, *places: Place, remedies: tuple[Solution, ...] = ()) -> None:
         self.places.setdefault(message, []).extend(places)
         self.remedies[message] = remedies
 
@@ -51,7 +52,7 @@ class Remarks:
         return line[0].upper() + line[1:]
 
     def lines(self, side: Side) -> list[str]:
-        return [worded(self._placed(message), self.remedies[message], side) for message in self.places]
+        return [Question(self._placed(message), self.remedies[message]).worded(side) for message in self.places]
 
     def as_questions(self) -> list[Question]:
         return [Question(self._placed(message, 10), self.remedies[message]) for message in self.places]

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from django.db import transaction
 
-from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Code, Import, Study
 from annotations.models.studies import study_lock
 from annotations.spreadsheets.changes import earlier_changes
@@ -21,13 +20,14 @@ from annotations.spreadsheets.imports.mapping import Mapping
 from annotations.spreadsheets.imports.names import loose_key
 from annotations.spreadsheets.imports.plans import Plan
 from annotations.spreadsheets.imports.previews import RatedPairs
-from annotations.spreadsheets.imports.remedies import Side, Unanswered
 from annotations.spreadsheets.imports.reports import Report
 from annotations.spreadsheets.imports.saving.verdicts import OnConflict, Saver
 from annotations.spreadsheets.layout import SYNTHETIC_NOTICE
+from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.accounts.models import User
 from bugstudy.analysis.codebook import Codebook
-from bugstudy.errors import Conflict
+from bugstudy.analysis.comparison import Side
+from bugstudy.errors import Conflict, Refusal
 
 # A study, or what makes it. A new one is made only together with its labels.
 Target = Study | Callable[[], Study]
@@ -91,7 +91,7 @@ def labels_import(
             # Only now: a new study may bring the former names of its repositories.
             rows_gather(plan, mapping, locked)
             if questions := plan.questions.as_questions():
-                raise Unanswered(*questions)
+                raise Refusal.asking(*questions)
             review(plan)
             member = locked.members.filter(user=user).first()
             record = locked.imports.create(member=member, filename=filename, checksum=checksum)

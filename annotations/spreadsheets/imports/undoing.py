@@ -4,8 +4,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
-from annotations.holdings.brought import items_take_back
-from annotations.judgements.decisions import decisions_append, disputes_open
+from annotations.evidence.imported_text import items_take_back
 from annotations.models import (
     Annotation,
     Assignment,
@@ -23,6 +22,7 @@ from annotations.spreadsheets.imports.saving.additions import projects_prune
 from annotations.spreadsheets.imports.saving.erasing import Eraser
 from annotations.spreadsheets.imports.saving.samples import sample_take_back
 from annotations.spreadsheets.layout import SYNTHETIC_NOTICE
+from annotations.verdicts.decisions import decisions_append, disputes_open
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList, rows_insert, rows_update
 from bugstudy.errors import Conflict

@@ -9,13 +9,13 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from annotations.access import require_figures, study_view
+from annotations.access.blindness import require_figures
+from annotations.access.roles import study_view
 from annotations.models import Import, Member, Study
 from annotations.selection.scraping import evidence_fetch_start, incomplete_items
 from annotations.spreadsheets.imports.formats.opening import sheets_open
 from annotations.spreadsheets.imports.forms import MappingForm, NewStudyUploadForm, UploadForm
 from annotations.spreadsheets.imports.previews import Preview
-from annotations.spreadsheets.imports.remedies import Curable, Unanswered
 from annotations.spreadsheets.imports.reports import Report
 from annotations.spreadsheets.imports.services import Target, draft_of, labels_import
 from annotations.spreadsheets.imports.undoing import import_undo
@@ -23,6 +23,7 @@ from annotations.spreadsheets.imports.uploads import Upload, upload_discard, upl
 from annotations.studies.services import free_slug, study_create, study_create_from_preset
 from bugstudy.accounts.views import signed_in_user
 from bugstudy.errors import Refusal
+from bugstudy.web.slow import slow_view
 from bugstudy.wording import counted
 
 SHOWN_REMARKS = 200
@@ -39,6 +40,7 @@ def _report_context(report: Report, most: int | None = None) -> dict[str, Any]:
     return {"report": report, "remarks": shown}
 
 
+@slow_view
 def upload(request: HttpRequest, member: Member | None = None) -> HttpResponse:
     is_posted, problem = request.method == "POST", ""
     form = (UploadForm if member else NewStudyUploadForm)(*((request.POST, request.FILES) if is_posted else ()))
@@ -51,7 +53,7 @@ def upload(request: HttpRequest, member: Member | None = None) -> HttpResponse:
             return redirect(f"{request.path}file/{stored.token}/")
         except Refusal as refusal:
             upload_discard(session=request.session, upload=stored)
-            problem = Curable.of(refusal).on_page()
+            problem = refusal.worded("page")
     if not member:
         return _page(request, member, "upload", form=form, problem=problem)
     imports = member.study.imports.select_related("member").defer("report").order_by("-id")
@@ -77,6 +79,7 @@ def _mapping_form(
         return MappingForm(posted, sheets, draft), [dimension.key for dimension in draft.known]
 
 
+@slow_view
 def mapping(request: HttpRequest, member: Member | None = None, *, token: str) -> HttpResponse:
     if member:
         # The preview tells where the file agrees with the study's decisions.
@@ -105,11 +108,11 @@ def mapping(request: HttpRequest, member: Member | None = None, *, token: str) -
             side="page",
             review=preview.fill,
         )
-    except Unanswered as unanswered:
-        form.ask(unanswered.questions)
-        return _page(request, member, "mapping", **context)
     except Refusal as refusal:
-        return _page(request, member, "mapping", **context, problem=Curable.of(refusal).on_page())
+        if refusal.has_choices:
+            form.ask(refusal.questions)
+            return _page(request, member, "mapping", **context)
+        return _page(request, member, "mapping", **context, problem=refusal.worded("page"))
     if record:
         upload_discard(session=request.session, upload=stored)
         return redirect("import-report", record.study.slug, record.id)
@@ -117,8 +120,8 @@ def mapping(request: HttpRequest, member: Member | None = None, *, token: str) -
     return _page(request, member, "mapping", **context)
 
 
-upload_to_study = study_view("lead")(upload)
-mapping_in_study = study_view("lead")(mapping)
+upload_to_study = study_view("lead", slow=True)(upload)
+mapping_in_study = study_view("lead", slow=True)(mapping)
 
 
 def _import_or_404(member: Member, import_id: int) -> Import:
@@ -127,7 +130,7 @@ def _import_or_404(member: Member, import_id: int) -> Import:
     raise Http404("There is no such import.")
 
 
-@study_view("lead")
+@study_view("lead", slow=True)
 def report(request: HttpRequest, member: Member, import_id: int) -> HttpResponse:
     require_figures(member)
     record = _import_or_404(member, import_id)
@@ -136,7 +139,7 @@ def report(request: HttpRequest, member: Member, import_id: int) -> HttpResponse
 
 
 @require_POST
-@study_view("lead")
+@study_view("lead", slow=True)
 def undo(request: HttpRequest, member: Member, import_id: int) -> HttpResponse:
     require_figures(member)
     record = _import_or_404(member, import_id)
@@ -147,7 +150,7 @@ def undo(request: HttpRequest, member: Member, import_id: int) -> HttpResponse:
 
 
 @require_POST
-@study_view("lead")
+@study_view("lead", slow=True)
 def fetch(request: HttpRequest, member: Member) -> HttpResponse:
     evidence_fetch_start(study=member.study, user=signed_in_user(request))
     messages.success(request, "Fetching the evidence from GitHub. You can work meanwhile.")

@@ -1,0 +1,1 @@
+"""Estimates for all candidates from a random sample."""

@@ -1,0 +1,1 @@
+"""The commands that serve, back up and give access."""

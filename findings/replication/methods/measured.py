@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from annotations.measuring.values import measured_dimensions
+from annotations.evidence.measuring.values import measured_dimensions
 from annotations.spreadsheets.layout import measured_cell, measured_column
 from bugstudy.analysis.axes import value_notes
 from findings.replication.contents import Contents, PackageFile

@@ -8,10 +8,10 @@ from typing import Any
 from django.db.models import Count, Exists, Max, Min, OuterRef, Sum
 
 from annotations.models import Annotation, Assignment, ModelRun, Prediction, PredictionSighting, Study
-from annotations.predictions.plans import Settings
 from annotations.predictions.reading import served_name, tried_ids
-from annotations.predictions.services import runs_counted
 from annotations.predictions.sightings import influence_of
+from annotations.predictions.sources.language_model.plans import Settings
+from annotations.predictions.sources.language_model.services import runs_counted
 from bugstudy.wording import counted
 from findings.predictions.records import exchange_files, private_ids, public_names
 from findings.predictions.selectors import Evaluation

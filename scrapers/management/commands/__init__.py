@@ -1,0 +1,1 @@
+"""The commands that scrape, and print what was scraped."""

@@ -1,0 +1,1 @@
+"""Read the fuzzer's findings as items."""

@@ -1,0 +1,1 @@
+"""Read changes from a git history."""

@@ -38,7 +38,7 @@ class Knowledge:
 
 class Place(IntEnum):
     MAIN_LINE = 0
-    # Brought in by a merge that names no pull request.
+    # ImportedText in by a merge that names no pull request.
     SIDE = 1
     INSIDE = 2
 

@@ -1,0 +1,1 @@
+"""Read issues and pull requests from GitHub's APIs."""

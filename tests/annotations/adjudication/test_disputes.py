@@ -4,11 +4,11 @@ from playwright.sync_api import expect
 
 from annotations.adjudication.selectors import comparison_of
 from annotations.adjudication.services import dispute_settle, remark_add
-from annotations.judgements.answers import Answer
-from annotations.judgements.verdicts import answer_read
 from annotations.models import Decision, Dispute
 from annotations.rounds.closing import round_close
 from annotations.rounds.opening import round_open
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.storage import answer_read
 from bugstudy.errors import Forbidden, Refusal
 
 STUDY = "/studies/compilers/"

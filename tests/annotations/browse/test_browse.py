@@ -3,8 +3,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from annotations.codebooks.changes import code_merge
-from annotations.judgements.answers import Answer
 from annotations.rounds.closing import round_close
+from annotations.verdicts.answers import Answer
 
 ITEMS = "/studies/compilers/items/"
 

@@ -3,12 +3,12 @@ import pytest
 from annotations.codebooks.changes import code_create, code_merge, code_move, code_propose, code_retire, code_split
 from annotations.codebooks.dimensions import dimension_create, dimension_edit, reason_save
 from annotations.codebooks.usage import bug_counts
-from annotations.judgements.answers import Answer
-from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Dispute
 from annotations.rounds.closing import round_close
 from annotations.rounds.plans import Plan
 from annotations.rounds.services import round_plan, round_start
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.errors import Forbidden, Refusal
 from findings.agreement.selectors import agreement_rows
 

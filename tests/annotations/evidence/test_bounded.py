@@ -6,8 +6,8 @@ from html import escape
 
 import pytest
 
-from annotations.evidence import effort
-from annotations.evidence.markdown import markdown_html
+from annotations.evidence.display import effort
+from annotations.evidence.display.markdown import markdown_html
 from tests import hostile_texts
 
 SECONDS_A_CALL = 1e-6

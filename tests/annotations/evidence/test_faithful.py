@@ -4,8 +4,8 @@ from html import unescape
 import pytest
 from django.utils.html import strip_tags
 
-from annotations.evidence.diffs import diff_html, patch_lines
-from annotations.evidence.markdown import markdown_html
+from annotations.evidence.display.diffs import diff_html, patch_lines
+from annotations.evidence.display.markdown import markdown_html
 from scrapers.items.repositories import repository_get_or_create
 from scrapers.models import ChangedFile, Comment, Item, ItemLink
 

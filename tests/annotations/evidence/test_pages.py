@@ -7,7 +7,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from annotations.judgements.answers import Answer
+from annotations.verdicts.answers import Answer
 from scrapers.models import ChangedFile, Comment
 
 pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True)]

@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from annotations.codebooks.changes import code_retire
-from annotations.judgements.verdicts import answer_read
 from annotations.models import Annotation
+from annotations.verdicts.storage import answer_read
 
 pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True)]
 LABEL = "/studies/compilers/label/"

@@ -4,10 +4,10 @@ import pytest
 from playwright.sync_api import expect
 
 from annotations.codebooks.additions import code_add, dimension_add
-from annotations.judgements.answers import Answer
-from annotations.judgements.current_codebook import codebook_of
-from annotations.judgements.verdicts import answer_read
 from annotations.models import Annotation
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.storage import answer_read
 from scrapers.models import ChangedFile, Item
 
 pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True)]

@@ -3,10 +3,10 @@ from django.contrib.sessions.models import Session
 from django.db import OperationalError
 from playwright.sync_api import expect
 
-from annotations.judgements.verdicts import answer_read
 from annotations.labelling import views
 from annotations.models import Annotation, Assignment
 from annotations.rounds.closing import round_close
+from annotations.verdicts.storage import answer_read
 from tests.processes import Installation
 
 pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True)]

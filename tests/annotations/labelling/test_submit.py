@@ -7,11 +7,11 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from annotations.judgements.answers import Answer
-from annotations.judgements.verdicts import answer_read
 from annotations.labelling.services import assignments_waiting
 from annotations.models import Annotation, Dispute
 from annotations.rounds.closing import round_close
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.storage import answer_read
 from tests.team import Team
 
 STUDY = "/studies/compilers/"

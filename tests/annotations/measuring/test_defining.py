@@ -2,9 +2,9 @@ import pytest
 import yaml
 
 from annotations.codebooks.files import codebook_dump
-from annotations.judgements.current_codebook import codebook_of
-from annotations.measuring.placing import proposed_patterns
+from annotations.evidence.measuring.placing import proposed_patterns
 from annotations.studies.services import study_create
+from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.errors import Refusal
 
 CODEBOOK = "/studies/compilers/codebook/"

@@ -2,12 +2,12 @@
 
 import pytest
 
-from annotations.holdings.brought import Brought, items_bring
-from annotations.holdings.lookup import references_unify
-from annotations.judgements.current_codebook import codebook_of
-from annotations.measuring.values import Measurer
+from annotations.evidence.imported_text import ImportedText, items_import
+from annotations.evidence.lookup import references_unify
+from annotations.evidence.measuring.values import Measurer
 from annotations.models import Candidate
 from annotations.studies.services import project_add, study_create
+from annotations.verdicts.current_codebook import codebook_of
 from scrapers.items.references import reference_parse
 from scrapers.models import Item, Repository
 from tests.github_standin import File, Remark
@@ -47,7 +47,7 @@ def measured(study, *numbers, paths=()):
     """By number, the values that the item has."""
     project = study.projects.first() or project_add(study=study, name="P")
     references = references_unify(study, [reference_parse(f"acme/widget#{number}") for number in numbers])
-    item_ids = items_bring(study.imports.create(), references, lambda _: Brought(paths=paths))
+    item_ids = items_import(study.imports.create(), references, lambda _: ImportedText(paths=paths))
     ids = [
         Candidate.objects.get_or_create(study=study, item_id=item_ids[each], project=project)[0].id
         for each in references

@@ -3,7 +3,7 @@ import io
 import pytest
 from django.core.management import call_command
 
-from annotations.predictions import job
+from annotations.predictions.sources.language_model import job
 from tests.model_standin import ModelStandIn
 
 

@@ -1,8 +1,8 @@
 import pytest
 
-from annotations.judgements.answers import Answer
 from annotations.models import Decision
 from annotations.predictions.storing import ImportedPrediction, predictions_import, predictions_import_undo
+from annotations.verdicts.answers import Answer
 from bugstudy.errors import Conflict
 from tests.predictions import current_predictions
 

@@ -3,16 +3,16 @@
 import pytest
 from django.core.management import call_command
 
-from annotations.access import decided_items
+from annotations.access.blindness import decided_items
 from annotations.adjudication.selectors import comparison_of
 from annotations.adjudication.services import decision_reopen, dispute_settle
-from annotations.judgements.verdicts import answer_read
 from annotations.models import Decision, Dispute, Study
 from annotations.predictions.differences import differences_queue
 from annotations.predictions.sightings import influence_of
 from annotations.rounds.closing import round_close
 from annotations.studies.notices import study_notices
 from annotations.teams.members import member_model_set
+from annotations.verdicts.storage import answer_read
 from bugstudy.errors import Conflict, Forbidden
 from tests.predictions import current_predictions
 

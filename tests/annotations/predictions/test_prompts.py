@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from annotations.holdings.allowances import allowance_withdraw
-from annotations.judgements.answers import Answer, answer_check
+from annotations.evidence.allowances import allowance_withdraw
 from annotations.models import Allowance, ModelExchange
-from annotations.predictions import job
-from annotations.predictions.prompts import _fitted, _Piece, prompts_of
-from annotations.predictions.questions import InvalidAnswer, Question
+from annotations.predictions.sources.language_model import job
+from annotations.predictions.sources.language_model.prompts import _fitted, _Piece, prompts_of
+from annotations.predictions.sources.language_model.questions import InvalidAnswer, LabellingTask
+from annotations.verdicts.answers import Answer, answer_check
 from bugstudy.errors import Refusal
 from scrapers.models import Repository
 from tests.model_standin import fitting
@@ -66,7 +66,7 @@ def test_a_prompt_does_not_change_with_peoples_labels(team):
     [candidate] = team.candidates(1, body="It crashes.")
 
     def sent():
-        return Question(team.study).template, prompt_of(candidate, 999)
+        return LabellingTask(team.study).template, prompt_of(candidate, 999)
 
     before = sent()
     team.closed_round({candidate: [team.answer()] * 2})
@@ -81,7 +81,7 @@ def test_whatever_fits_the_schema_is_an_answer_that_a_person_could_give(team):
     team.study.dimensions.create(key="words", name="Words", kind="text", is_optional=True)
     segfault, front = signal.codes.create(name="Segfault"), layers.codes.create(name="Front")
     layers.codes.create(name="Proposed in a round", state="proposed")
-    question = Question(team.study)
+    question = LabellingTask(team.study)
 
     def read(verdict="Included", **labels):
         reply = fitting(question.schema) | {"verdict": verdict}
@@ -118,7 +118,7 @@ def test_private_evidence_is_sent_only_after_a_yes(team, server, rate):
     Allowance.objects.create(study=team.study, repository=private.item.repository)
     public.item.links_out.create(target=private.item, kind="closes")
 
-    with pytest.raises(Refusal, match=re.escape("add --private send or --private skip")):
+    with pytest.raises(Refusal, match=r"(?s)add --private skip.*add --private send"):
         rate()
     assert not server.log
     rate("--private", "skip")

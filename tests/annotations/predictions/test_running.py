@@ -8,8 +8,8 @@ import pytest
 from django.utils import timezone
 
 from annotations.models import Decision, ModelExchange, ModelRun, Prediction
-from annotations.predictions.plans import RunPlan
-from annotations.predictions.services import run_continue, run_resume, run_start
+from annotations.predictions.sources.language_model.plans import RunPlan
+from annotations.predictions.sources.language_model.services import run_continue, run_resume, run_start
 from bugstudy.accounts.permissions import Permission, permissions_set
 from bugstudy.errors import Forbidden, Refusal
 from bugstudy.jobs.models import Job
@@ -115,7 +115,7 @@ def test_retry_after_holds_back_every_request_and_a_long_one_frees_the_worker(te
 
 def test_a_hang_of_the_very_first_request_ends_once_others_are_answered(team, server, rate, monkeypatch):
     for name in ("SECONDS_ALONE", "SHORTEST_TIMEOUT"):
-        monkeypatch.setattr(f"annotations.predictions.job.{name}", 0.2)
+        monkeypatch.setattr(f"annotations.predictions.sources.language_model.job.{name}", 0.2)
     team.candidates(3)
     server.hook = lambda request: "hang" if request is server.log[0] else None
 

@@ -2,10 +2,10 @@ import pytest
 
 from annotations.adjudication.services import decision_reopen, dispute_settle
 from annotations.codebooks.additions import code_add, dimension_add
-from annotations.judgements.answers import Answer
-from annotations.judgements.verdicts import answer_read
 from annotations.models import Dispute
 from annotations.rounds.closing import round_close
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.storage import answer_read
 from bugstudy.errors import Conflict, Refusal
 
 

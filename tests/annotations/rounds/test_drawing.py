@@ -6,13 +6,13 @@ import pytest
 from annotations.adjudication.services import remark_add
 from annotations.codebooks.changes import code_create
 from annotations.codebooks.dimensions import dimension_create
-from annotations.judgements.answers import Answer
 from annotations.rounds.plans import Plan
 from annotations.rounds.reassigning import round_reassign
 from annotations.rounds.recall import recall_estimate
 from annotations.rounds.services import round_delete, round_finish, round_plan, round_start, schedule_plan
 from annotations.teams.members import member_remove, member_roles_set
 from annotations.teams.passwords import password_reset_create, password_reset_redeem
+from annotations.verdicts.answers import Answer
 from bugstudy.errors import Conflict, Refusal
 from tests.conftest import ROOT
 

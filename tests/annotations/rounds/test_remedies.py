@@ -4,11 +4,11 @@ import pytest
 
 from annotations.adjudication.services import dispute_settle
 from annotations.codebooks.changes import code_split
-from annotations.judgements.verdicts import answer_read
 from annotations.labelling.services import draft_save
 from annotations.models import Annotation, Dispute
 from annotations.rounds.plans import Plan
 from annotations.rounds.services import round_plan, round_start
+from annotations.verdicts.storage import answer_read
 from bugstudy.errors import Refusal
 from findings.agreement.selectors import agreement_rows
 

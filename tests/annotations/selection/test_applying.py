@@ -5,7 +5,6 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 
-from annotations.judgements.answers import Answer
 from annotations.models import Annotation, Assignment, Decision
 from annotations.predictions.storing import ImportedPrediction, predictions_import
 from annotations.selection.by_hand import candidate_choose, candidates_add
@@ -14,6 +13,7 @@ from annotations.selection.plans import Plan
 from annotations.selection.projects import coverage_warnings, project_delete, project_save
 from annotations.selection.rules import Rule
 from annotations.selection.services import selection_apply
+from annotations.verdicts.answers import Answer
 from bugstudy.errors import Refusal
 from scrapers.items.repositories import repository_find
 from scrapers.models import Repository

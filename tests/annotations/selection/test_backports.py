@@ -2,12 +2,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from annotations.judgements.answers import Answer
 from annotations.selection.by_hand import candidate_choose, candidates_add
 from annotations.selection.outcomes import STANDS_IN, Step
 from annotations.selection.services import selection_apply
 from annotations.selection.warnings import selection_warnings
 from annotations.selection.wording import left_out_sentences
+from annotations.verdicts.answers import Answer
 from scrapers.models import Item
 
 EARLY = dict.fromkeys(["closed_at", "landed_at"], datetime(2018, 1, 1, tzinfo=UTC))

@@ -4,7 +4,7 @@ import pytest
 from django.apps import apps
 from django.db import connection
 
-from annotations.holdings.lookup import items_get_or_create
+from annotations.evidence.lookup import items_get_or_create
 from annotations.models import Study
 from annotations.practice.services import practice_get_or_create
 from annotations.rounds.plans import Plan

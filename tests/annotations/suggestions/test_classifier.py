@@ -1,8 +1,8 @@
 import numpy as np
 from sklearn.linear_model import Ridge
 
-from annotations.suggestions.classifier import PENALTY, Classifier, Example, Lesson, cross_validated
-from annotations.suggestions.features import Document, text_words
+from annotations.predictions.sources.classifier.classifier import PENALTY, Classifier, Example, Lesson, cross_validated
+from annotations.predictions.sources.classifier.features import Document, text_words
 
 
 def random_words(count):

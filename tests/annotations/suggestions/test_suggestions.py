@@ -3,10 +3,10 @@ from django.urls import reverse
 
 from annotations.adjudication.services import decision_reopen, dispute_settle
 from annotations.codebooks.changes import code_merge, code_move
-from annotations.judgements.answers import Answer
 from annotations.models import Code, Suggestion
+from annotations.predictions.sources.classifier.services import training_jobs
 from annotations.rounds.closing import round_close
-from annotations.suggestions.services import training_jobs
+from annotations.verdicts.answers import Answer
 from bugstudy.jobs.runner import job_run
 from findings.agreement.selectors import agreement_rows
 from scrapers.models import ChangedFile, Item

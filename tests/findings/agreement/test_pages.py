@@ -8,8 +8,8 @@ from axe_playwright_python.sync_playwright import Axe
 from django.core.management import call_command
 from django.urls import reverse
 
-from annotations.judgements.answers import Answer
 from annotations.models import Code
+from annotations.verdicts.answers import Answer
 from findings.agreement.selectors import agreement_rows
 
 

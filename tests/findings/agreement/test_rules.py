@@ -4,9 +4,9 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from annotations.adjudication.services import dispute_settle
-from annotations.judgements.answers import Answer
 from annotations.models import Annotation, Code
 from annotations.rounds.closing import round_close
+from annotations.verdicts.answers import Answer
 from findings.agreement.measures import Measure
 from findings.agreement.ratings import Ratings, Scope
 from findings.agreement.selectors import agreement_rows, pooled_rows

@@ -5,9 +5,9 @@ from django.core.management import call_command
 
 from annotations.adjudication.services import decision_reopen, dispute_settle
 from annotations.codebooks.changes import code_merge
-from annotations.judgements.answers import Answer
-from annotations.judgements.verdicts import answer_read
 from annotations.models import Code, Study
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.storage import answer_read
 from bugstudy.analysis.claim_baselines import claim_with_baseline
 from bugstudy.analysis.claims import is_published
 from bugstudy.analysis.shares import Share

@@ -9,12 +9,12 @@ import pytest
 from django.core.management import call_command
 
 import bugstudy
-from annotations.judgements.current_codebook import codebook_of
 from annotations.models import Study, SuggestionSet
 from annotations.predictions.reading import Predicted
 from annotations.predictions.storing import predictions_store
 from annotations.rounds.plans import Plan
 from annotations.rounds.services import round_finish, round_plan, round_start
+from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.accounts.services import api_token_create
 from findings.replication.reading import package_import
 from findings.replication.writing import package_bytes, study_methods

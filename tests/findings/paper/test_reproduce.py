@@ -12,9 +12,9 @@ from django.core.management import call_command
 from django.urls import reverse
 
 from annotations.adjudication.services import decision_reopen, dispute_settle
-from annotations.judgements.answers import Answer
-from annotations.judgements.verdicts import answer_read
 from annotations.models import Study
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.storage import answer_read
 from bugstudy.errors import Refusal
 from findings.paper.workbook import LARGEST_WORKBOOK
 from findings.tables.selectors import study_tables

@@ -10,17 +10,17 @@ from django.core.management import call_command
 from sklearn.metrics import cohen_kappa_score, precision_recall_fscore_support
 
 from annotations.adjudication.services import decision_reopen, dispute_settle
-from annotations.judgements.answers import Answer
-from annotations.judgements.current_codebook import codebook_of
-from annotations.judgements.decisions import decisions_append
-from annotations.judgements.verdicts import verdicts_create
 from annotations.models import Decision, ModelExchange, Prediction
 from annotations.predictions.storing import ImportedPrediction, predictions_import
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.decisions import decisions_append
+from annotations.verdicts.storage import verdicts_create
 from bugstudy.accounts.services import api_token_create
+from bugstudy.errors import Refusal
 from findings.frames import study_frames
 from findings.predictions.selectors import Evaluation
 from findings.replication import writing
-from findings.replication.names import NamesFound
 from findings.replication.reading import package_import
 from tests.annotations.predictions.conftest import rate, server  # noqa: F401
 from tests.predictions import current_predictions
@@ -206,7 +206,7 @@ def test_an_anonymous_package_names_nobody_in_a_models_path_or_instructions(team
     for model in ("/home/ann/small.gguf", "C:\\Users\\ann\\small.gguf"):
         rate("--instructions", "Be brief.\nZofia says so.", model=model)
 
-    with pytest.raises(NamesFound, match="Zofia says so"):
+    with pytest.raises(Refusal, match="Zofia says so"):
         writing.package_bytes(study=team.study, anonymous=True)
     package = io.BytesIO(writing.package_bytes(study=team.study, anonymous=True, names="replace"))
 

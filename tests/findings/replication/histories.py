@@ -7,7 +7,6 @@ from types import SimpleNamespace
 from unittest.mock import patch
 
 from annotations.adjudication.services import dispute_settle
-from annotations.judgements.answers import Answer
 from annotations.models import Dispute
 from annotations.rounds.plans import Plan
 from annotations.rounds.services import round_finish, round_plan, round_start
@@ -17,6 +16,7 @@ from annotations.selection.rules import Rule
 from annotations.selection.services import selection_apply
 from annotations.spreadsheets.imports.mapping import LabelColumn, Mapping
 from annotations.spreadsheets.imports.services import labels_import
+from annotations.verdicts.answers import Answer
 from scrapers.items.repositories import repository_find
 from scrapers.models import Item
 

@@ -6,12 +6,13 @@ import pytest
 from django.core.management import call_command
 
 from annotations.codebooks.additions import code_add, dimension_add
-from annotations.judgements.answers import Answer
 from annotations.models import Code
+from annotations.verdicts.answers import Answer
+from bugstudy.errors import Refusal
 from findings.claims.files import claims_parse
 from findings.claims.services import claims_add
 from findings.replication import writing
-from findings.replication.names import MemberNames, NamesFound
+from findings.replication.names import MemberNames
 from findings.replication.reading import package_import
 from findings.replication.records import pseudonyms_of
 from findings.snapshots.services import snapshot_take
@@ -46,7 +47,7 @@ def test_it_asks_before_it_names_a_member_and_can_replace_every_name(team, tmp_p
     claims_add(member=team.lead, claims=claims_parse(claim))
     command = ["export_package", "--study", "compilers", "--anonymous", "--output", str(path := tmp_path / "p.zip")]
 
-    with pytest.raises(NamesFound, match="--names replace") as refusal:
+    with pytest.raises(Refusal, match="--names replace") as refusal:
         call_command(*command)
 
     assert not path.exists()
@@ -55,7 +56,7 @@ def test_it_asks_before_it_names_a_member_and_can_replace_every_name(team, tmp_p
         "“Ngozi Okafor” in a claim: Ngozi Okafor is right.",
         "“Ngozi” in the codebook: Ngozi's first",
         "“okafor” in a round's copy of the codebook: As okafor reads it.",
-    } <= set(refusal.value.places)
+    } <= set(refusal.value.questions[0].details)
     client = team.client(team.viewer)
     assert 'value="replace" checked' in package_made(client, "compilers", anonymous="on").text
     assert client.get("/studies/compilers/export/package/download/").status_code == 302

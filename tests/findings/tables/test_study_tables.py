@@ -12,8 +12,8 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
-from annotations.judgements.answers import Answer
 from annotations.models import Candidate
+from annotations.verdicts.answers import Answer
 from bugstudy.errors import Refusal
 from findings.tables.selectors import study_tables
 from scrapers.models import ChangedFile

@@ -10,11 +10,11 @@ from django.core.management import call_command
 
 from annotations.adjudication.services import decision_reopen, dispute_settle
 from annotations.codebooks.changes import code_merge, code_move
-from annotations.judgements.answers import Answer
-from annotations.judgements.verdicts import answers_read
 from annotations.models import Study
 from annotations.spreadsheets.exports.services import export_pieces
 from annotations.spreadsheets.imports.paper import paper_import
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.storage import answers_read
 from findings.replication.macros import latex_macros
 from findings.replication.writing import study_methods
 from findings.snapshots.services import snapshot_take

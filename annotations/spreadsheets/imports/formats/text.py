@@ -9,8 +9,8 @@ from pathlib import Path
 
 from annotations.spreadsheets.imports.formats import sheets
 from annotations.spreadsheets.imports.formats.sheets import MEGABYTE, long_cell_refusal
-from annotations.spreadsheets.imports.remedies import Curable, Remedy
-from bugstudy.errors import Refusal
+from annotations.spreadsheets.imports.remedies import remedy
+from bugstudy.errors import Refusal, Solution
 
 LONGEST_LINE = 8 * sheets.LONGEST_CELL
 BLOCK = 2**15
@@ -26,7 +26,7 @@ def text_lines(path: Path, encoding: str, longest: int = LONGEST_LINE) -> Iterat
             while block:
                 block += (rest := file.readline(longest))
                 if "\0" in block:
-                    raise Curable("The file holds NUL bytes, so it is UTF-16 or is not text.", Remedy("utf_16"))
+                    raise Refusal("The file holds NUL bytes, so it is UTF-16 or is not text.", remedy("utf_16"))
                 if len(rest) >= longest - 1:
                     raise long_cell_refusal("The file")
                 yield from io.StringIO(block, newline="")
@@ -35,15 +35,15 @@ def text_lines(path: Path, encoding: str, longest: int = LONGEST_LINE) -> Iterat
         raise Refusal(f"There is no encoding {encoding!r}. Try utf-8, cp1252 or utf-16.") from error
     except UnicodeError as error:
         name = encoding.removesuffix("-sig").upper()
-        raise Curable(f"The file's encoding is not {name}.", *_encoding_hints(path)) from error
+        raise Refusal(f"The file's encoding is not {name}.", *_encoding_hints(path)) from error
 
 
-def _encoding_hints(path: Path) -> list[Remedy]:
+def _encoding_hints(path: Path) -> list[Solution]:
     """How the file would read in the likely encodings. Only the user can tell which is right."""
     with path.open("rb") as file:
         start = file.read(20 * MEGABYTE)
     if start.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return [Remedy("utf_16")]
+        return [remedy("utf_16")]
     words = [found[0] for found in islice(FOREIGN_WORD.finditer(start), 50)]
     # Western words have an accent here and there. Other scripts fill whole words.
     is_western = 2 * sum(byte < 128 for word in words for byte in word) >= sum(map(len, words)) or all(
@@ -53,8 +53,8 @@ def _encoding_hints(path: Path) -> list[Remedy]:
     for encoding in ["cp1252"] if is_western else ["gbk", "cp932", "cp949", "cp1251"]:
         with suppress(UnicodeError, IndexError):
             read = [word.decode(encoding) for word in words]
-            hints.append(Remedy("encoding", (encoding, read[0][:30])))
-    return [*hints[:1], Remedy("other_encoding")]
+            hints.append(remedy("encoding", (encoding, read[0][:30])))
+    return [*hints[:1], remedy("other_encoding")]
 
 
 def line_count(path: Path) -> int:

@@ -1,0 +1,1 @@
+"""Work out what a file's cells mean, and make a plan from them."""

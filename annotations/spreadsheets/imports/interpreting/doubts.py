@@ -9,7 +9,7 @@ from annotations.spreadsheets.imports.codes import DraftDimension, Node
 from annotations.spreadsheets.imports.mapping import USUAL_SEPARATORS, Mapping
 from annotations.spreadsheets.imports.names import listed, loose_key, nearest
 from annotations.spreadsheets.imports.plans import Plan
-from annotations.spreadsheets.imports.remedies import Remedy
+from annotations.spreadsheets.imports.remedies import remedy
 from bugstudy.wording import counted
 
 # Few names hold these.
@@ -29,7 +29,7 @@ def code_doubts(dimension: DraftDimension, mapping: Mapping, plan: Plan) -> None
     for node in (node for node in codes if node.is_new and draft.may_be_missing(node.name)):
         text = (node.best_name,)
         cause = f"{node.best_name!r} may be a code, or stand where there is no label."
-        plan.questions.add(cause, remedies=(Remedy("missing", text), Remedy("literal", text)))
+        plan.questions.add(cause, remedies=(remedy("missing", text), remedy("literal", text)))
     several = _several([node for node in codes if not draft.is_literal(node.name)])
     if not any(draft.existing_key(given) == dimension.dimension.key for given in mapping.unsplit):
         _several_ask(dimension, {node: signs for node, signs in several.items() if node.is_new}, plan)
@@ -48,14 +48,14 @@ def code_doubts(dimension: DraftDimension, mapping: Mapping, plan: Plan) -> None
 
 def _several_ask(dimension: DraftDimension, several: dict[Node, str], plan: Plan) -> None:
     name, key = dimension.dimension.name, dimension.dimension.key
-    unsplit = Remedy("unsplit", (key,))
+    unsplit = remedy("unsplit", (key,))
     if several:
         signs = set("".join(several.values()))
         if dimension.dimension.allows_many and not dimension.split:
             signs |= set(",;|")
         option = key if signs <= set(USUAL_SEPARATORS) else f"{key}={''.join(sorted(signs - {chr(10)}))}"
-        literal = Remedy("literal", tuple(node.best_name for node in several))
-        split = Remedy("splits", (option, key) if option != key and "\n" in signs else (option,))
+        literal = remedy("literal", tuple(node.best_name for node in several))
+        split = remedy("splits", (option, key) if option != key and "\n" in signs else (option,))
         plan.questions.add(
             f"{name} seems to hold several codes in a cell, in {_rows(several)}, such as {_names(several)}.",
             remedies=(split, literal if len(several) <= MOST_LITERALS else unsplit),
@@ -65,7 +65,7 @@ def _several_ask(dimension: DraftDimension, several: dict[Node, str], plan: Plan
         plan.questions.add(
             f"A second column of {name} would be the child of the first, which gives codes such as "
             f"{listed((node.path_name for node in repeats), 2)}.",
-            remedies=(Remedy("splits", (key,)), unsplit, Remedy("raters")),
+            remedies=(remedy("splits", (key,)), unsplit, remedy("raters")),
         )
 
 
@@ -78,7 +78,7 @@ def _whole_names_ask(dimension: DraftDimension, several: dict[Node, str], signs:
     if names := [name for name in names if not dimension.draft.is_literal(name)]:
         plan.questions.add(
             f"A split of {dimension.dimension.name} would also part {listed(names, 3)}.",
-            remedies=(Remedy("literal", tuple(names)), Remedy("splits", (f"{dimension.dimension.key}={signs}",))),
+            remedies=(remedy("literal", tuple(names)), remedy("splits", (f"{dimension.dimension.key}={signs}",))),
         )
 
 

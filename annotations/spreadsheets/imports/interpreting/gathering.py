@@ -1,15 +1,15 @@
 """Gather the rows of each item, under whichever of its names they gave it."""
 
-from annotations.holdings.lookup import references_unify
-from annotations.judgements.answers import MOST_BUGS
+from annotations.evidence.lookup import references_unify
 from annotations.models import Study
 from annotations.spreadsheets.imports.mapping import Mapping
 from annotations.spreadsheets.imports.plans import DECIDED, Entry, Plan
-from annotations.spreadsheets.imports.remedies import Question, Remedy, Unanswered
+from annotations.spreadsheets.imports.remedies import remedy
 from annotations.spreadsheets.imports.reports import places_named
-from bugstudy.errors import Refusal
+from annotations.verdicts.answers import MOST_BUGS
+from bugstudy.errors import Question, Refusal
 
-LAST, FIRST, BUGS, EACH_ROW = map(Remedy, ("repeats last", "repeats first", "repeats bugs", "each_row"))
+LAST, FIRST, BUGS, EACH_ROW = map(remedy, ("repeats last", "repeats first", "repeats bugs", "each_row"))
 
 
 def rows_gather(plan: Plan, mapping: Mapping, study: Study) -> None:
@@ -95,11 +95,11 @@ def _repeats_settle(groups: list[list[Entry]], plan: Plan, mapping: Mapping) -> 
 def _bugs_check(group: list[Entry]) -> None:
     first, places = group[0], [entry.place for entry in group]
     if len(group) > MOST_BUGS:
-        raise Unanswered(
+        raise Refusal.asking(
             Question(
                 f"{len(group):,} rows name {first.reference}, from {places_named(places[:1])} on. An item can hold "
                 f"{MOST_BUGS} bugs.",
-                (EACH_ROW, Remedy("item")),
+                (EACH_ROW, remedy("item")),
             )
         )
     if any(entry.exclusion or entry.duplicate_of for entry in group):

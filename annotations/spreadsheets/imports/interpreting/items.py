@@ -12,7 +12,6 @@ from annotations.spreadsheets.imports.interpreting.proposals import column_named
 from annotations.spreadsheets.imports.mapping import Mapping
 from annotations.spreadsheets.imports.names import loose_key, tidy
 from annotations.spreadsheets.imports.plans import Plan
-from annotations.spreadsheets.imports.remedies import Curable
 from annotations.spreadsheets.imports.reports import Place
 from bugstudy.errors import Refusal
 from scrapers.items.references import LONGEST_LINK, Reference, reference_find, repository_in
@@ -35,7 +34,7 @@ IN_REPOSITORY = re.compile(r"([\w.-]+) ?(#[0-9]+|@[0-9a-fA-F]{7,})")
 BROKEN_LINK = re.compile(r"https?://\S+(?<![0-9])(\r?\n *(?!https?:)\S+)+|https?://\S+/ [0-9]+\S*")
 
 
-class NoItem(Curable):
+class NoItem(Refusal):
     """The row is left out. The message says why."""
 
 

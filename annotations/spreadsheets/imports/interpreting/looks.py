@@ -8,8 +8,9 @@ from annotations.spreadsheets.imports.interpreting.items import NoItem
 from annotations.spreadsheets.imports.mapping import Mapping
 from annotations.spreadsheets.imports.names import loose_key
 from annotations.spreadsheets.imports.plans import Plan
-from annotations.spreadsheets.imports.remedies import Question, Remedy, Unanswered
+from annotations.spreadsheets.imports.remedies import remedy
 from annotations.spreadsheets.imports.reports import Place, places_named
+from bugstudy.errors import Question, Refusal
 
 COLOURED = "coloured, and read like any other row."
 MENDING = "Put quotes around a cell that holds the separator, or give every column a heading."
@@ -43,7 +44,7 @@ class Looks:
             raise NoItem("it has a cell too many.")
         where = places_named([place])
         cause = f"{where[0].upper()}{where[1:]}: it has {width} cells, and the header has {header_width}. {MENDING}"
-        raise Unanswered(Question(cause, (Remedy("uneven skip"), Remedy("uneven read"))))
+        raise Refusal.asking(Question(cause, (remedy("uneven skip"), remedy("uneven read"))))
 
     def row_check(self, cells: list[str], width: int, used_width: int, place: Place) -> None:
         """Empties the labels that are struck through, where those are to be left out."""
@@ -57,7 +58,7 @@ class Looks:
         if not (filled and struck & (filled | self.names)):
             return
         if not self.mapping.struck:
-            answers = Remedy("struck skip"), Remedy("struck read")
+            answers = remedy("struck skip"), remedy("struck read")
             self.plan.questions.add("struck through, which may mean that it does not count.", place, remedies=answers)
         if struck & self.names or filled <= struck:
             raise NoItem("struck through.")
@@ -75,4 +76,4 @@ class Looks:
             and rare
             and (coloured := [place for place in places if rare & colours.get(place[1], set())])
         ):
-            self.plan.warnings.add(COLOURED, *coloured, remedies=(Remedy("only"),))
+            self.plan.warnings.add(COLOURED, *coloured, remedies=(remedy("only"),))

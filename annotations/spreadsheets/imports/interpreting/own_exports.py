@@ -10,7 +10,7 @@ from annotations.spreadsheets import layout
 from annotations.spreadsheets.imports.interpreting.headers import Table
 from annotations.spreadsheets.imports.interpreting.proposals import column_named
 from annotations.spreadsheets.imports.mapping import LabelColumn, Mapping
-from annotations.spreadsheets.imports.remedies import Curable, Remedy
+from annotations.spreadsheets.imports.remedies import remedy
 from bugstudy.errors import Refusal
 
 CONFIDENCE_PREFIX = "confidence:"
@@ -37,7 +37,7 @@ def export_mapping(mapping: Mapping, table: Table) -> tuple[Mapping, Shapes]:
     )
     if holds_predictions:
         if not mapping.model:
-            raise Curable("The file holds a model's predictions, which are no decisions.", Remedy("model"))
+            raise Refusal("The file holds a model's predictions, which are no decisions.", remedy("model"))
         own["only"] = (*mapping.only, ("model", mapping.model))
         columns = (column.name for column in table.columns if column.name.startswith(CONFIDENCE_PREFIX))
         own["confidences"] = mapping.confidences or tuple((c.removeprefix(CONFIDENCE_PREFIX), c) for c in columns)

@@ -17,11 +17,11 @@ from annotations.spreadsheets.imports.interpreting.surroundings import Surroundi
 from annotations.spreadsheets.imports.mapping import Mapping
 from annotations.spreadsheets.imports.names import listed, loose_key, tidy
 from annotations.spreadsheets.imports.plans import Entry, Plan
-from annotations.spreadsheets.imports.remedies import Curable, Question, Remedy, Unanswered
+from annotations.spreadsheets.imports.remedies import remedy
 from annotations.spreadsheets.imports.reports import Place, places_named
 from annotations.text import text_check
 from bugstudy.analysis.renderers import formula_unguarded
-from bugstudy.errors import Refusal
+from bugstudy.errors import Question, Refusal
 from scrapers.items.references import Reference
 
 POSITION = re.compile("[0-9]{1,9}")
@@ -89,13 +89,13 @@ class RowReader:
             try:
                 self._read(place, cells, other_table)
             except NoItem as lack:
-                plan.left_out.add(lack.cause, place, remedies=lack.remedies)
+                plan.left_out.add(str(lack), place)
                 other_table = place if number > last + 1 else other_table
-            except Unanswered:
-                raise
             except Refusal as refusal:
-                where, curable = places_named([place]), Curable.of(refusal)
-                raise Curable(f"{where[0].upper()}{where[1:]}: {curable.cause}", *curable.remedies) from refusal
+                if refusal.has_choices:
+                    raise
+                where, (cause, remedies, _) = places_named([place]), refusal.questions[0]
+                raise Refusal(f"{where[0].upper()}{where[1:]}: {cause}", *remedies) from refusal
             last = number
         self.looks.colours_mention({entry.place for entry in plan.entries[start:]})
         for source in self.sources:
@@ -157,7 +157,7 @@ class RowReader:
         if is_bare and other_table:
             plan.warnings.add(f"read as items, but row {other_table[1]} may have begun another table.", place)
         if place[1] in self.table.sheet.hidden_rows:
-            plan.warnings.add("hidden in the sheet, and read all the same.", place, remedies=(Remedy("only"),))
+            plan.warnings.add("hidden in the sheet, and read all the same.", place, remedies=(remedy("only"),))
         plan.entries += entries
         plan.report.rows_used += 1
         plan.report.credit = plan.report.credit or cells[at["credit"]]
@@ -189,7 +189,7 @@ class RowReader:
         """A dash or NA in a column of reasons for exclusion would exclude every bug."""
         if (reason := self._name(cell)) and self.plan.draft.may_be_missing(reason):
             cause = f"{reason!r} may be a reason for exclusion, or stand where there is none."
-            raise Unanswered(Question(cause, (Remedy("missing", (reason,)), Remedy("literal", (reason,)))))
+            raise Refusal.asking(Question(cause, (remedy("missing", (reason,)), remedy("literal", (reason,)))))
         return reason
 
     def _moment(self, cell: str, place: Place) -> datetime | None:
@@ -199,7 +199,7 @@ class RowReader:
                 return moment.astimezone(UTC)
         except values.UnclearDate:
             cause = f"{self.mapping.landed_at} has dates such as {cell[:40]!r}, with the day or the month first."
-            raise Unanswered(Question(cause, DATE_ORDERS)) from None
+            raise Refusal.asking(Question(cause, DATE_ORDERS)) from None
         except (ValueError, OverflowError):
             pass
         self.plan.warnings.add("the date was not understood. Write it as 2020-11-08.", place)

@@ -5,7 +5,6 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from annotations.judgements.answers import dimension_applies, plain_value_check
 from annotations.spreadsheets.imports.cells import ERROR_VALUE, PLACEHOLDER, TICKED, UNTICKED
 from annotations.spreadsheets.imports.codes import DraftDimension, Label
 from annotations.spreadsheets.imports.formats.sheets import Uncomputed
@@ -15,11 +14,12 @@ from annotations.spreadsheets.imports.interpreting.raters import FINAL
 from annotations.spreadsheets.imports.mapping import LabelColumn, Mapping
 from annotations.spreadsheets.imports.names import listed, loose_key, tidy
 from annotations.spreadsheets.imports.plans import Plan
-from annotations.spreadsheets.imports.remedies import Curable, Question, Remedy, Unanswered
+from annotations.spreadsheets.imports.remedies import remedy
 from annotations.spreadsheets.imports.reports import Place
-from bugstudy.errors import Refusal
+from annotations.verdicts.answers import dimension_applies, plain_value_check
+from bugstudy.errors import Question, Refusal
 
-DATE_ORDERS = Remedy("dates day-first"), Remedy("dates month-first")
+DATE_ORDERS = remedy("dates day-first"), remedy("dates month-first")
 
 
 def computed(cell: str) -> str:
@@ -84,7 +84,7 @@ class Source:
                 value = moment.date().isoformat() if (moment := values.moment_in(value, self.dates)) else value
             except values.UnclearDate:
                 cause = f"{dimension.name} has dates such as {value[:40]!r}, with the day or the month first."
-                raise Unanswered(Question(cause, DATE_ORDERS)) from None
+                raise Refusal.asking(Question(cause, DATE_ORDERS)) from None
         plain_value_check(dimension, value)
         return value
 
@@ -105,8 +105,8 @@ class Source:
         if marks & TICKED and (len(unclear) > 1 or (is_lone_column and not any(label.rater for label in unclear))):
             names = listed(label.column for label in unclear)
             cause = f"The cells of {names} look like tick marks ({listed(sorted(marks), 4)}), and not like codes."
-            literal = Remedy("literal", tuple(sorted(marks & TICKED)))
-            raise Unanswered(Question(cause, (Remedy("ticks", tuple(map(str, unclear))), literal)))
+            literal = remedy("literal", tuple(sorted(marks & TICKED)))
+            raise Refusal.asking(Question(cause, (remedy("ticks", tuple(map(str, unclear))), literal)))
 
     def _is_code(self, mark: str) -> bool:
         return self.dimension.draft.is_literal(mark) or self.dimension.knows(mark)
@@ -175,7 +175,7 @@ def raters_columns(table: Table, mapping: Mapping, plan: Plan, shapes: dict[str,
         shape = {"kind": label.kind, "is_optional": True} if label.kind else {"allows_many": bool(label.split)}
         dimension = plan.draft.dimension(label.dimension, **shapes.get(label.column, shape))
         if label.kind and dimension.dimension.kind == "codes":
-            raise Curable(f"{dimension.dimension.name} has codes, so it is no plain field.", Remedy("label"))
+            raise Refusal(f"{dimension.dimension.name} has codes, so it is no plain field.", remedy("label"))
         is_shared = label.kind and not label.rater and (label not in name_columns or len(mapping.raters) == 1)
         for rater in list(raters.values()) if is_shared else [rater_of(label)]:
             source = rater.sources.setdefault(dimension.dimension.key, Source(dimension, table, mapping.dates))

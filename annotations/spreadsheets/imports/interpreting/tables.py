@@ -15,9 +15,9 @@ from annotations.spreadsheets.imports.interpreting.rows import NO_LABEL, RowRead
 from annotations.spreadsheets.imports.mapping import USUAL_SEPARATORS, LabelColumn, Mapping
 from annotations.spreadsheets.imports.names import listed, loose_key, nearest
 from annotations.spreadsheets.imports.plans import Plan
-from annotations.spreadsheets.imports.remedies import Curable, Question, Remedy, Unanswered
+from annotations.spreadsheets.imports.remedies import remedy
 from annotations.spreadsheets.imports.reports import places_named
-from bugstudy.errors import Refusal
+from bugstudy.errors import Question, Refusal
 from bugstudy.wording import counted
 
 # Why rows are left out of any file. Neither is the cause of an import with no labels.
@@ -52,7 +52,7 @@ def plan_read(sheets: list[Sheet], mapping: Mapping, plan: Plan) -> None:
         _rest_ask(plan)
     if plan.lacks_repository and not mapping.each_row:
         message = "The numbers or hashes have no repository, so they are keys of this study's own, with no link."
-        plan.warnings.add(message, remedies=(Remedy("repository"),))
+        plan.warnings.add(message, remedies=(remedy("repository"),))
     for dimension in plan.draft.dimensions.values():
         code_doubts(dimension, mapping, plan)
 
@@ -62,7 +62,7 @@ def _rest_ask(plan: Plan) -> None:
     filtered = (places for by_value in plan.filtered.values() for places in by_value.values())
     if rest := list(chain(*filtered, plan.left_out.places.get(NO_LABEL, ()))):
         cause = "left out, but perhaps part of the random sample."
-        plan.questions.add(cause, *rest, remedies=(Remedy("rest_not_drawn"), Remedy("drawn")))
+        plan.questions.add(cause, *rest, remedies=(remedy("rest_not_drawn"), remedy("drawn")))
 
 
 def _emptiness(plan: Plan) -> Refusal:
@@ -112,14 +112,14 @@ def _mapping_check(mapping: Mapping, table: Table, draft: Draft) -> None:
     for name in mapping.columns:
         table.column(name)
     if not mapping.labels and not draft.is_export:
-        raise Curable(
+        raise Refusal(
             f"{_subject(table)} holds no labels that could be recognised: no column is named like a dimension or holds "
             f"its codes. It has: {columns}.",
-            Remedy("unrecognised" if mapping.new_codes else "unrecognised_and_new"),
+            remedy("unrecognised" if mapping.new_codes else "unrecognised_and_new"),
         )
     if not (mapping.item or mapping.each_row):
         cause = f"{_subject(table)} has no column of links, numbers or keys that names its items. It has: {columns}."
-        raise Unanswered(Question(cause, (Remedy("each_row"), Remedy("item"))))
+        raise Refusal.asking(Question(cause, (remedy("each_row"), remedy("item"))))
     if mapping.model and (mapping.raters or mapping.sheet_raters or any(label.rater for label in mapping.labels)):
         raise Refusal("The labels are either a model's or raters'. Import each by itself.")
     if mapping.model and mapping.random_sample:
@@ -160,7 +160,7 @@ def tables_choose(sheets: list[Sheet], mapping: Mapping, draft: Draft) -> list[T
     if whole := table_holding_all(fitting):
         return [whole]
     cause = f"Several sheets have these columns: {listed(table.sheet.name for table in fitting)}."
-    raise Curable(cause, Remedy("sheets"))
+    raise Refusal(cause, remedy("sheets"))
 
 
 def sheet_fits(table: Table, mapping: Mapping, draft: Draft) -> bool:

@@ -1,0 +1,1 @@
+"""Store what an import's plan says."""

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from django.db.models import ProtectedError
 
 from annotations.codebooks.additions import code_add, dimension_add
-from annotations.holdings.brought import items_bring
+from annotations.evidence.imported_text import items_import
 from annotations.models import Candidate, Code, CodebookChange, Dimension, Import, Member, Project, Study
 from annotations.spreadsheets.changes import earlier_changes
 from annotations.spreadsheets.imports.codes import DraftDimension
@@ -62,7 +62,7 @@ def _dimension_saved(study: Study, draft: DraftDimension) -> Dimension:
 
 
 def items_save(record: Import, plan: Plan) -> dict[Reference, int]:
-    ids = items_bring(record, plan.items, plan.brought)
+    ids = items_import(record, plan.items, plan.imported_text)
     lacking = Item.objects.filter(id__in=IdList(ids.values()), scraped_at=None, repository__isnull=False)
     plan.report.without_evidence = lacking.count()
     return ids

@@ -11,7 +11,6 @@ from typing import Any
 
 from django.db.models import PROTECT, Count, Exists, Model, OuterRef, Q, QuerySet
 
-from annotations.judgements.current_codebook import codebook_of
 from annotations.models import (
     Annotation,
     Assignment,
@@ -33,6 +32,7 @@ from annotations.models import (
 from annotations.models.candidates import VERDICT
 from annotations.rounds.opening import round_recount
 from annotations.spreadsheets.changes import earlier_changes
+from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList, rows_update
 from scrapers.models import Item

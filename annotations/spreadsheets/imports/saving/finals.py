@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from annotations.judgements.answers import Answer
-from annotations.judgements.verdicts import answers_read
 from annotations.models import Round
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.storage import answers_read
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.database.bulk import IdList
 

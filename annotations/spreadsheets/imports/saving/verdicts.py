@@ -9,11 +9,7 @@ from typing import Literal
 from django.db.models import Count, Max, OuterRef, Q, Subquery
 from django.utils import timezone
 
-from annotations.holdings.brought import items_corrected
-from annotations.judgements.answers import Answer
-from annotations.judgements.current_codebook import codebook_of
-from annotations.judgements.decisions import decision_rows_append, disputes_open
-from annotations.judgements.verdicts import answers_read, verdicts_create
+from annotations.evidence.imported_text import items_corrected
 from annotations.models import Annotation, Assignment, Candidate, Decision, Dispute, Import, Round, Study
 from annotations.models.candidates import VERDICT
 from annotations.predictions.storing import ImportedPrediction, predictions_import
@@ -23,14 +19,19 @@ from annotations.spreadsheets.changes import earlier_changes
 from annotations.spreadsheets.imports.mapping import Mapping
 from annotations.spreadsheets.imports.names import listed, loose_key, nearest
 from annotations.spreadsheets.imports.plans import DECIDED, Entry, Plan
-from annotations.spreadsheets.imports.remedies import Curable, CurableConflict, Remedy
+from annotations.spreadsheets.imports.remedies import remedy
 from annotations.spreadsheets.imports.reports import Place, places_named
 from annotations.spreadsheets.imports.saving.additions import candidates_save, codes_save, items_save, raters_save
 from annotations.spreadsheets.imports.saving.finals import ratings_of, with_agreed_labels
 from annotations.spreadsheets.imports.saving.samples import sample_save
 from annotations.text import name_checked
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.decisions import decision_rows_append, disputes_open
+from annotations.verdicts.storage import answers_read, verdicts_create
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList, rows_insert
+from bugstudy.errors import Conflict, Refusal
 from bugstudy.wording import counted
 from scrapers.items.references import Reference
 
@@ -88,9 +89,9 @@ class Saver:
                 cause = (
                     "The file names no items, so its rows would replace other labels that the study has for those rows"
                 )
-            raise CurableConflict(
+            raise Conflict(
                 f"{cause}, on {counted(len(self.conflicts), 'item')} ({places_named(self.conflicts, 10)}).",
-                Remedy("conflict"),
+                remedy("conflict"),
             )
         if self.round:
             self.report.disputes = self.round.disputes.open().count()
@@ -136,10 +137,10 @@ class Saver:
         if (key := loose_key(entry.exclusion)) not in self.reasons:
             if not self.plan.draft.new_codes:
                 match = nearest(entry.exclusion, (reason.name for reason in self.reasons.values()), 0)
-                raise Curable(
+                raise Refusal(
                     f"In {places_named([entry.place])}, {entry.exclusion[:80]!r} is not one of the study's reasons for "
                     f"exclusion. The nearest is {match!r}.",
-                    Remedy("new_code"),
+                    remedy("new_code"),
                 )
             name = name_checked(entry.exclusion, "A reason for exclusion")
             self.reasons[key] = self.study.exclusion_reasons.create(name=name)

@@ -17,14 +17,14 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from annotations.codebooks.additions import code_add, dimension_add
-from annotations.holdings.lookup import items_get_or_create
-from annotations.judgements.answers import Answer
-from annotations.judgements.current_codebook import codebook_of
-from annotations.judgements.verdicts import answer_read, verdicts_create
+from annotations.evidence.lookup import items_get_or_create
 from annotations.models import Assignment, Study
 from annotations.spreadsheets.exports.services import export_pieces, export_response
 from annotations.spreadsheets.exports.writers import CUT_MARK, EXCEL_CELL, FORMATS
 from annotations.studies.services import project_add, study_create
+from annotations.verdicts.answers import Answer
+from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.storage import answer_read, verdicts_create
 from bugstudy.analysis.codebook import name_key
 from bugstudy.errors import Refusal
 from scrapers.items.references import Reference

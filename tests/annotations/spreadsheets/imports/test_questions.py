@@ -6,7 +6,6 @@ import shlex
 import pytest
 
 from annotations.models import Study
-from annotations.spreadsheets.imports.remedies import Unanswered
 from bugstudy.errors import Refusal
 from tests.annotations.spreadsheets.imports.helpers import PULL, agreement, codes, exported, tally, workbook
 
@@ -18,7 +17,7 @@ AB = "--item url --label s@a=a --label s@b=b --new-codes"
 def answered(load):
     def answered(content, flags, answer, other_answer=""):
         """The refusal must name the answer as it is to be typed."""
-        with pytest.raises(Unanswered, match=f"(?m)add {re.escape(answer)}$"):
+        with pytest.raises(Refusal, match=f"(?m)add {re.escape(answer)}$"):
             load(content, flags)
         assert not Study.objects.exists()
         return load(content, f"{flags} {answer} {other_answer}")

@@ -1,0 +1,79 @@
+"""Which evidence a study sees.
+
+A candidate's item is the shared one only once that is scraped and the study may see its repository. Until then it is
+a row of the study's own, with whatever the study brought. So `candidate.item` is always safe to read, and only code
+that looks beyond the study's candidates needs these functions.
+"""
+
+from typing import Any
+
+from django.db.models import BigIntegerField, Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
+
+from annotations.models import Allowance, Candidate, Study
+from scrapers.models import SHARED, Item, ItemLink, Repository
+
+PRIVATE_HINT = (
+    "Evidence from a private repository or a local clone shows only once the installation's owner allows this study "
+    "to see it."
+)
+
+# A study or its id. None stands for one that is not made yet.
+AnyStudy = Study | int | None
+
+
+def study_id_of(study: AnyStudy) -> int:
+    """For no study, an id that matches none."""
+    return study.id if isinstance(study, Study) else study or -1
+
+
+def may_see(study: Any, path: str) -> Q:
+    """That the study, an id or an `OuterRef`, may see the repository at `path`, such as "item__repository__"."""
+    allowances = Allowance.objects.filter(Q(study=study) | Q(study=None), repository=OuterRef(f"{path}id"))
+    return Q((f"{path}privacy", Repository.Privacy.PUBLIC)) | Q(Exists(allowances))
+
+
+def hidden_repositories(study: AnyStudy) -> QuerySet[Repository]:
+    return Repository.objects.exclude(may_see(study_id_of(study), ""))
+
+
+def hidden_repository_ids(study: AnyStudy) -> set[int]:
+    return set(hidden_repositories(study).values_list("id", flat=True))
+
+
+def _is_trusted_commit(study: AnyStudy, path: str = "") -> Q:
+    """Anyone can have a commit of their own fork fetched under a repository's name. It counts only for who named it."""
+    held = Candidate.objects.filter(study=study_id_of(study), item=OuterRef(f"{path}id"))
+    return Q((f"{path}is_only_named", False)) | Q(Exists(held))
+
+
+def items_seen(study: AnyStudy) -> QuerySet[Item]:
+    """The scraped items that the study may read. Of a repository that has turned private, it keeps its copies."""
+    hidden = Q(repository__in=hidden_repositories(study))
+    shared = Q(held_by=SHARED, repository__isnull=False) & ~hidden & _is_trusted_commit(study)
+    own = Q(held_by=study_id_of(study)) & (hidden | Q(repository=None))
+    return Item.objects.filter(shared | own, scraped_at__isnull=False)
+
+
+def shared_id(path: str = "") -> Coalesce:
+    """The id by which links and jobs know the item at `path`."""
+    return Coalesce(f"{path}original_id", f"{path}id", output_field=BigIntegerField())
+
+
+def links_stated(study: AnyStudy) -> QuerySet[ItemLink]:
+    """Those from items that the study may read. A target may be hidden from it, so these are only for counting."""
+    study_id = study_id_of(study)
+    return ItemLink.objects.filter(may_see(study_id, "source__repository__"), _is_trusted_commit(study_id, "source__"))
+
+
+def links_seen(study: AnyStudy) -> QuerySet[ItemLink]:
+    """Their ends are shared items: see `shared_id`."""
+    return links_stated(study).filter(
+        may_see(study_id_of(study), "target__repository__"), _is_trusted_commit(study, "target__")
+    )
+
+
+def is_private(path: str = "") -> Q:
+    """That the item at `path`, such as "item__", was read from a private repository or a local clone."""
+    private = [Repository.Privacy.PRIVATE, Repository.Privacy.LOCAL]
+    return Q((f"{path}held_by", SHARED), (f"{path}repository__privacy__in", private))

@@ -1,0 +1,1 @@
+"""Show an item's text, discussion and patch as HTML."""

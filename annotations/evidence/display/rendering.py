@@ -1,0 +1,151 @@
+"""An item's evidence as HTML. Whatever is large is left out, behind a control that loads it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from django.db.models import Count, Sum
+from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils.safestring import SafeString
+
+from annotations.evidence.display import selectors
+from annotations.evidence.display.diffs import PAGE_LINES, Place, diff_html, page_of, patch_lines
+from annotations.evidence.display.markdown import markdown_html
+from annotations.evidence.display.selectors import COMMENTS_A_PAGE, FILES_A_PAGE, RENDERED_CHARACTERS
+from annotations.models import Study
+from scrapers.models import ChangedFile, Comment
+
+INLINE_PATCH_CHARACTERS = 30_000
+# A larger patch waits for a click. A smaller one loads when it is scrolled to.
+LARGEST_UNASKED_PATCH = 40_000
+PAGE_CHARACTERS = 60_000
+INLINE_LINKS = 3
+QUOTED_HUNK_LINES = 5
+
+
+def rendered_length(head: str) -> int:
+    """How much of a text is rendered: all of it, or up to a line's end."""
+    if len(head) <= RENDERED_CHARACTERS:
+        return len(head)
+    return head.rfind("\n", RENDERED_CHARACTERS // 2, RENDERED_CHARACTERS) + 1 or RENDERED_CHARACTERS
+
+
+@dataclass
+class Evidence:
+    """`item` is from `items_read`: the candidate's own, or one that is shown inside it."""
+
+    study: Study
+    candidate_id: int
+    item: Any
+    # Colouring takes longer than all the rest. Without it, the page colours each diff as it comes into view.
+    colours: bool = True
+
+    @cached_property
+    def root(self) -> str:
+        return reverse("evidence", args=[self.study.slug, self.candidate_id])
+
+    @cached_property
+    def url(self) -> str:
+        return f"{self.root}?item={self.item.id}"
+
+    def html(self, *, is_nested: bool = False) -> SafeString:
+        links = selectors.links_of(self.study.id, self.item) if self.item.has_links and not is_nested else []
+        context = {
+            "item": self.item,
+            "url": self.url,
+            "root": self.root,
+            "is_nested": is_nested,
+            "body": self._text(self.item.head, self.url),
+            "links": [self._link(relation, other, index) for index, (relation, other) in enumerate(links)],
+            "discussion": self.discussion(0) if self.item.has_comments else {"total": 0},
+            "changes": self.changes(0) if self.item.has_files else {"total": 0},
+        }
+        return render_to_string("evidence/item.html", context)
+
+    def discussion(self, start: int) -> dict[str, Any]:
+        found = list(selectors.comments_of(self.item.id)[start : start + COMMENTS_A_PAGE + 1])
+        shown, size = [], 0
+        for comment in found[:COMMENTS_A_PAGE]:
+            if size > PAGE_CHARACTERS:
+                break
+            size += len(comment.head)
+            shown.append(self._comment(comment, quotes_hunk=True))
+        end = start + len(shown)
+        total = Comment.objects.filter(item=self.item.id).count() if len(found) > len(shown) else end
+        return {"comments": shown, "total": total, "end": end, "left": total - end}
+
+    def changes(self, start: int, *, search: str = "") -> dict[str, Any]:
+        files = selectors.files_of(self.item.id)
+        if search:
+            files = files.filter(filename__icontains=search)
+        page = list(files[start : start + FILES_A_PAGE])
+        totals = {
+            "total": len(page),
+            "added": sum(file.additions or 0 for file in page),
+            "removed": sum(file.deletions or 0 for file in page),
+        }
+        if start or len(page) == FILES_A_PAGE:
+            totals = files.aggregate(total=Count("id"), added=Sum("additions"), removed=Sum("deletions"))
+        inline, size = [], 0
+        for file in page:
+            file.is_large = (file.size or 0) > LARGEST_UNASKED_PATCH
+            if file.small_patch and (size := size + file.size) <= INLINE_PATCH_CHARACTERS:
+                inline.append(file)
+        comments = self._comments_at_lines(inline) if self.item.has_comments and inline else {}
+        for file in inline:
+            lines = patch_lines(file.small_patch)
+            file.diff = diff_html(lines, file.filename, colours=self.colours, comments=comments.get(file.filename))
+        end = start + len(page)
+        return totals | {
+            "files": page,
+            "search": search,
+            "colours": self.colours,
+            "start": start,
+            "end": end,
+            "previous": max(start - FILES_A_PAGE, 0),
+            "is_paged": bool(start or search) or totals["total"] > end,
+            "lacks_patches": any(file.size is None and not file.patch_note for file in page),
+        }
+
+    def diff(self, file: ChangedFile, start: int) -> dict[str, Any]:
+        patch = (file.patch or "").removesuffix("\n")
+        page = page_of(patch_lines(patch, start + PAGE_LINES), start)
+        comments = self._comments_at_lines([file]).get(file.filename)
+        end = start + len(page)
+        html = diff_html(page, file.filename, colours=self.colours, comments=comments)
+        return {"file": file, "diff": html, "end": end, "left": max(patch.count("\n") + 1 - end, 0)}
+
+    def _comments_at_lines(self, files: Iterable[ChangedFile]) -> dict[str, dict[Place, str]]:
+        """Only as many as a page holds. The discussion has them all."""
+        placed: dict[str, dict[Place, str]] = defaultdict(lambda: defaultdict(str))
+        comments = selectors.comments_of(self.item.id).filter(path__in=[file.filename for file in files])
+        size = 0
+        for comment in comments.exclude(line=None)[: 5 * COMMENTS_A_PAGE]:
+            if (size := size + len(comment.head)) > 2 * PAGE_CHARACTERS:
+                break
+            html = render_to_string("evidence/comment.html", {"comment": self._comment(comment, quotes_hunk=False)})
+            placed[comment.path][comment.is_on_old_side, comment.line] += html
+        return placed
+
+    def _text(self, head: str, url: str) -> dict[str, Any]:
+        length = rendered_length(head)
+        html = markdown_html(head[:length], base_url=self.item.link, colours=self.colours)
+        return {"html": html, "url": url, "rest_from": length if length < len(head) else None}
+
+    def _comment(self, comment: Any, *, quotes_hunk: bool) -> Any:
+        comment.text = self._text(comment.head, f"{self.url}&comment={comment.id}")
+        comment.shows_place = quotes_hunk and comment.path
+        comment.verdict = comment.review_state.replace("_", " ").lower()
+        if quotes_hunk and comment.diff_hunk:
+            lines = patch_lines(comment.diff_hunk)[-QUOTED_HUNK_LINES:]
+            comment.hunk = diff_html(lines, comment.path, colours=self.colours)
+        return comment
+
+    def _link(self, relation: str, other: Any, index: int) -> dict[str, Any]:
+        evidence = Evidence(self.study, self.candidate_id, other, self.colours)
+        is_open = relation.startswith("Close") and index < INLINE_LINKS
+        body = evidence._text(other.head, evidence.url) if is_open else None
+        return {"relation": relation, "item": other, "url": evidence.url, "is_open": is_open, "body": body}

@@ -1,0 +1,37 @@
+"""An item's links, as one study sees them."""
+
+from django.db import connection
+
+from annotations.access.evidence import links_seen
+from bugstudy.database.bulk import IdList
+from scrapers.models import Item, Repository
+
+# Written out, because a rater waits for it. Where the study has its own row for the other end, that is what it reads.
+LINKS = f"""
+    SELECT COALESCE((
+            SELECT own.id FROM scrapers_item own JOIN annotations_candidate candidate ON candidate.item_id = own.id
+            WHERE own.original_id = other.id AND own.held_by = %(study)s LIMIT 1
+        ), other.id), link.kind, link.target_id = %(item)s, link.id,
+        other.is_only_named OR ours.privacy <> theirs.privacy OR ours.privacy <> '{Repository.Privacy.PUBLIC}'
+    FROM scrapers_itemlink link
+    JOIN scrapers_item other ON other.id = link.source_id + link.target_id - %(item)s
+    JOIN scrapers_repository theirs ON theirs.id = other.repository_id
+    JOIN scrapers_repository ours ON ours.id = %(repository)s
+    WHERE (link.source_id = %(item)s OR link.target_id = %(item)s) AND link.source_id <> link.target_id
+    ORDER BY link.kind, link.id
+"""
+
+
+def linked_items(study_id: int, item: Item, *, limit: int | None = None) -> list[tuple[int, str, bool]]:
+    """The id of each, the link's kind, and whether it leads to this item. Closing links come first."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            LINKS, {"study": study_id, "item": item.original_id or item.id, "repository": item.repository_id}
+        )
+        rows = cursor.fetchall()
+    # Only a link that is not plainly public needs the privacy rule, which is slow to build.
+    if hidden := {link_id for *_, link_id, is_doubtful in rows if is_doubtful}:
+        hidden -= set(links_seen(study_id).filter(id__in=IdList(hidden)).values_list("id", flat=True))
+    return [(id, kind, bool(is_incoming)) for id, kind, is_incoming, link_id, _ in rows if link_id not in hidden][
+        :limit
+    ]

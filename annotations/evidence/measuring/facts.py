@@ -1,0 +1,191 @@
+"""What the evidence says of some candidates. Each part is read when it is first needed, in a fixed number of queries.
+
+A candidate that the evidence says nothing about is absent from that part. Nothing stands in for it.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from datetime import datetime
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from django.db.models import Case, Count, IntegerField, Q, Value, When
+from django.db.models.functions import Length, Replace
+
+from annotations.access.evidence import links_seen, shared_id
+from annotations.models import Candidate, CandidateQuerySet, CarriedFacts
+from bugstudy.database.bulk import IdList
+from scrapers.items.records import BINARY
+from scrapers.models import ChangedFile, Comment, Item, ItemLink
+from scrapers.sources.github.pages import FILES_CUT
+
+NUMBERS = ("days_to_fix", "days_to_land", "comments", "people")
+SECONDS_A_DAY = 86_400
+# A line of a hunk's body begins with a space, a sign or a backslash, so only headings begin with "@@".
+HUNKS = Case(
+    When(patch__gt="", then=Length("patch") - Length(Replace("patch", Value("\n@@"), Value("\n@"))) + 1),
+    output_field=IntegerField(),
+)
+
+
+class File(NamedTuple):
+    path: str
+    status: str
+    # It has no lines to count. For any other file, None below is unknown.
+    is_binary: bool
+    additions: int | None
+    deletions: int | None
+    hunks: int | None
+
+    @property
+    def lines(self) -> int | None:
+        return None if self.additions is None or self.deletions is None else self.additions + self.deletions
+
+
+class Source(NamedTuple):
+    id: int
+    kind: str
+    created_at: datetime | None
+    landed_at: datetime | None
+    is_from_git: bool
+    is_from_github: bool
+    details_are_due: bool
+    withheld: list[str]
+    author: str
+
+    @property
+    def has_whole_discussion(self) -> bool:
+        is_read = self.is_from_github and not self.details_are_due and self.kind != Item.Kind.COMMIT
+        return is_read and set(self.withheld) <= {FILES_CUT}
+
+
+def _days(start: datetime | None, end: datetime | None) -> float | None:
+    """An issue that was opened after its fix landed is no report of the bug."""
+    return round((end - start).total_seconds() / SECONDS_A_DAY, 3) if start and end and start <= end else None
+
+
+def _known(values: Iterable[tuple[int, float | None]]) -> dict[int, float]:
+    return {id: value for id, value in values if value is not None}
+
+
+class Facts:
+    """Every part is by candidate id. Counting hunks reads the patches, so it is done only `with_hunks`."""
+
+    def __init__(self, study_id: int, candidate_ids: Collection[int], *, with_hunks: bool = False) -> None:
+        self.study_id, self.with_hunks = study_id, with_hunks
+        self._candidate_ids = candidate_ids
+
+    @cached_property
+    def _candidates(self) -> CandidateQuerySet:
+        return Candidate.objects.filter(study=self.study_id, id__in=IdList(self._candidate_ids))
+
+    @cached_property
+    def _rows(self) -> list[tuple[int, int, Source]]:
+        """Each candidate's id, the id by which links know its item, and the item."""
+        rows = self._candidates.values_list("id", shared_id("item__"), *(f"item__{name}" for name in Source._fields))
+        return [(id, linked_id, Source(*item)) for id, linked_id, *item in rows]
+
+    @cached_property
+    def _carried(self) -> dict[int, dict[str, Any]]:
+        """A package's word stands until the item is scraped."""
+        rows = CarriedFacts.objects.filter(candidate__in=self._candidates.filter(item__scraped_at=None))
+        return dict(rows.values_list("candidate_id", "facts"))
+
+    @cached_property
+    def _fixes(self) -> dict[int, list[Source]]:
+        """An issue's fix is what closed it and landed. Any other item is its own fix."""
+        issue_ids = IdList(linked_id for _, linked_id, item in self._rows if item.kind == Item.Kind.ISSUE)
+        closing = links_seen(self.study_id).filter(kind=ItemLink.Kind.CLOSES, target__in=issue_ids)
+        landed = closing.filter(source__landed_at__isnull=False, source__backport_of=None, source__part_of=None)
+        closers = defaultdict(list)
+        for target_id, *item in landed.values_list("target_id", *(f"source__{name}" for name in Source._fields)):
+            closers[target_id].append(Source(*item))
+        return {id: closers.get(linked_id) or [item] for id, linked_id, item in self._rows}
+
+    @cached_property
+    def files(self) -> dict[int, list[File]]:
+        """A file that two fixes of one issue change is listed twice."""
+        stored = defaultdict(list)
+        rows = ChangedFile.objects.filter(item__in=IdList(fix.id for fixes in self._fixes.values() for fix in fixes))
+        for item_id, path, status, note, added, deleted, hunks in rows.order_by("id").values_list(
+            *("item_id", "filename", "status", "patch_note", "additions", "deletions"),
+            HUNKS if self.with_hunks else Value(None, IntegerField()),
+        ):
+            stored[item_id].append(
+                File(path, status, note == BINARY, added, deleted, 0 if added == deleted == 0 else hunks)
+            )
+        return {
+            id: [file for fix in fixes for file in stored[fix.id]]
+            for id, fixes in self._fixes.items()
+            if all(fix.is_from_git or (stored[fix.id] and FILES_CUT not in fix.withheld) for fix in fixes)
+        } | {id: [File(*file) for file in facts["files"]] for id, facts in self._carried.items() if "files" in facts}
+
+    def number(self, name: str) -> dict[int, float]:
+        """`name` is one of `NUMBERS`."""
+        carried = {id: facts[name] for id, facts in self._carried.items() if name in facts}
+        return dict(getattr(self, f"_{name}")) | carried
+
+    @cached_property
+    def _days_to_land(self) -> dict[int, float]:
+        return _known(
+            (id, _days(fixes[0].created_at, fixes[0].landed_at))
+            for id, fixes in self._fixes.items()
+            if [fix.kind for fix in fixes] == [Item.Kind.PULL_REQUEST]
+        )
+
+    @cached_property
+    def _days_to_fix(self) -> dict[int, float]:
+        links = links_seen(self.study_id).filter(source__in=IdList(row[1] for row in self._rows))
+        closed = links.filter(kind=ItemLink.Kind.CLOSES, target__kind=Item.Kind.ISSUE)
+        reports = defaultdict(list)
+        for source_id, created_at in closed.values_list("source_id", "target__created_at"):
+            reports[source_id].append(created_at)
+        days = []
+        for id, linked_id, item in self._rows:
+            opened: list[Any] = [item.created_at] if item.kind == Item.Kind.ISSUE else reports[linked_id]
+            landed: list[Any] = [fix.landed_at for fix in self._fixes[id] if fix.kind != Item.Kind.ISSUE]
+            # An issue that is not scraped yet may be the earliest.
+            if opened and landed and None not in opened + landed:
+                days.append((id, _days(min(opened), max(landed))))
+        return _known(days)
+
+    @cached_property
+    def _voices(self) -> dict[int, dict[str, int]]:
+        """Each account's number of comments. A review with no text is no comment. Deleted accounts are all ""."""
+        items = {item.id: (id, item.author) for id, _, item in self._rows if item.has_whole_discussion}
+        voices = {id: {author: 0} for id, author in items.values()}
+        comments = Comment.objects.filter(item__in=IdList(items)).values_list("item_id", "author")
+        for item_id, author, count in comments.annotate(written=Count("id", filter=~Q(body=""))):
+            voices[items[item_id][0]][author] = count
+        return {id: {name: n for name, n in each.items() if not name.endswith("[bot]")} for id, each in voices.items()}
+
+    @property
+    def _comments(self) -> dict[int, float]:
+        return {id: sum(voices.values()) for id, voices in self._voices.items()}
+
+    @property
+    def _people(self) -> dict[int, float]:
+        return {id: len(voices) for id, voices in self._voices.items()}
+
+    def to_json(self) -> dict[int, dict[str, Any]]:
+        """As `CarriedFacts` keeps them. They hold no text and name no person."""
+        facts: dict[int, dict[str, Any]] = defaultdict(dict)
+        for id, files in self.files.items():
+            facts[id]["files"] = list(map(list, files))
+        for name in NUMBERS:
+            for id, value in self.number(name).items():
+                facts[id][name] = value
+        return dict(facts)
+
+
+def carried_check(facts: Any) -> None:
+    """A package is a stranger's file. Raises ValueError or TypeError."""
+
+    def is_amount(value: Any) -> bool:
+        return type(value) in (int, float) and 0 <= value < 2**53
+
+    files = [File(*file) for file in dict(facts).get("files", [])]
+    amounts = [value for file in files for value in (file.additions, file.deletions, file.hunks) if value is not None]
+    amounts += [facts[name] for name in NUMBERS if name in facts]
+    if not all(map(is_amount, amounts)) or not all(isinstance(file.path, str) for file in files):
+        raise ValueError("an item's measurements are not paths and numbers")

@@ -1,0 +1,96 @@
+"""The values of measured dimensions."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from annotations.evidence.measuring.facts import NUMBERS, Facts, File
+from annotations.evidence.measuring.placing import left_out, placer
+from bugstudy.analysis.codebook import Codebook, Dimension
+from bugstudy.analysis.measures import Measured
+
+# By candidate id. One that is absent has no value.
+Values = Mapping[int, Measured]
+
+
+def measured_dimensions(codebook: Codebook) -> list[Dimension]:
+    return [dimension for dimension in codebook.dimensions if dimension.measure and not dimension.is_retired]
+
+
+class Measurer:
+    """Of some of a study's candidates. It reads nothing until it is called, and then only what the dimension needs."""
+
+    def __init__(self, study_id: int, candidate_ids: Iterable[int]) -> None:
+        ids = list(candidate_ids)
+        self.facts, self._with_hunks = Facts(study_id, ids), Facts(study_id, ids, with_hunks=True)
+        self._values: dict[Dimension, Values] = {}
+
+    def __call__(self, dimension: Dimension) -> Values:
+        if dimension not in self._values:
+            self._values[dimension] = self._measured(dimension)
+        return self._values[dimension]
+
+    def counted_files(self, dimension: Dimension) -> dict[int, list[File]]:
+        is_left_out, whole = left_out(dimension.without), self._all_files(dimension)
+        return {id: [file for file in files if not is_left_out(file.path)] for id, files in whole.items()}
+
+    def _all_files(self, dimension: Dimension) -> dict[int, list[File]]:
+        return (self._with_hunks if dimension.measure == "hunks" else self.facts).files
+
+    def _measured(self, dimension: Dimension) -> Values:
+        if dimension.measure in NUMBERS:
+            return self.facts.number(dimension.measure)
+        files = self.counted_files(dimension)
+        if dimension.kind == "codes":
+            place = placer(dimension)
+            return {id: _codes(dimension, [(place(file.path), file) for file in each]) for id, each in files.items()}
+        sizes = {id: _size(dimension.measure, each) for id, each in files.items()}
+        # Where the evidence has only paths, the fixes that change nothing but tests would be the only ones with a size.
+        whole = self._all_files(dimension)
+        return {
+            id: size
+            for id, size in sizes.items()
+            if size is not None and (files[id] or _size(dimension.measure, whole[id]) is not None)
+        }
+
+
+def _size(measure: str, files: list[File]) -> int | None:
+    if measure == "files":
+        return len({file.path for file in files})
+    counts = [getattr(file, measure) for file in files if not file.is_binary]
+    return None if None in counts or (files and not counts) else sum(counts)
+
+
+def _codes(dimension: Dimension, placed: list[tuple[int | None, File]]) -> tuple[int, ...]:
+    is_test = dimension.measure == "has_test"
+    files = Counter(code_id for code_id, file in placed if code_id and not (is_test and file.status == "removed"))
+    if is_test and not files:
+        return tuple(
+            code.id
+            for code in dimension.children()
+            if code.state == "active" and not (code.paths or dimension.children(code.id))
+        )
+    if len(files) < 2:
+        return tuple(files)
+    in_order = [code.id for code in dimension.walk() if code.id in files]
+    if dimension.allows_many:
+        return tuple(in_order)
+    lines = {code_id: sum(file.lines or 0 for each, file in placed if each == code_id) for code_id in files}
+    return (max(in_order, key=lambda code_id: (files[code_id], lines[code_id])),)
+
+
+def frozen(measurer: Measurer, codebook: Codebook) -> dict[int, dict[str, Any]]:
+    """By candidate id and key, as a snapshot keeps them.
+
+    Codes go by their place in the snapshot's codebook, which the new ids of a package leave alone.
+    """
+    kept: dict[int, dict[str, Any]] = defaultdict(dict)
+    for dimension in measured_dimensions(codebook):
+        places = {code.id: place for place, code in enumerate(dimension.codes)}
+        for id, value in measurer(dimension).items():
+            kept[id][dimension.key] = [places[code_id] for code_id in value] if isinstance(value, tuple) else value
+    return kept
+
+
+def thawed(dimension: Dimension, value: Any) -> Measured:
+    return tuple(dimension.codes[place].id for place in value) if dimension.kind == "codes" else value + 0

@@ -1,0 +1,105 @@
+"""The owner's page: who may use the server's keys, and which studies see private evidence."""
+
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_GET, require_POST
+
+from annotations.evidence.allowances import allowance_give, allowance_withdraw
+from annotations.models import Allowance, Candidate, Member, Study
+from annotations.text import text_check
+from annotations.web import refusal_shown
+from bugstudy.accounts.models import User
+from bugstudy.accounts.permissions import Permission, permissions_set
+from bugstudy.accounts.views import signed_in_user
+from bugstudy.errors import Forbidden, Refusal
+from scrapers.items.hosts import as_on_github
+from scrapers.items.references import repository_in
+from scrapers.items.repositories import repository_get_or_create
+from scrapers.models import Repository
+
+EVERY_STUDY = "*"
+
+
+class AllowanceForm(forms.Form):
+    study = forms.ChoiceField()
+    repository = forms.CharField(max_length=500, help_text="OWNER/NAME. It need not have been scraped yet.")
+
+    def __init__(self, data: Any = None) -> None:
+        super().__init__(data, label_suffix="")
+        studies = Study.objects.filter(is_synthetic=False).order_by("name", "id")
+        choices = [(study.slug, f"{study.name} ({study.slug})") for study in studies]
+        self.fields["study"] = forms.ChoiceField(choices=[("", "Choose one"), *choices, (EVERY_STUDY, "Every study")])
+
+
+def _owner_require(request: HttpRequest) -> None:
+    if not signed_in_user(request).is_superuser:
+        raise Forbidden("Only the installation's owner gives permissions.")
+
+
+@require_GET
+def permissions(request: HttpRequest) -> HttpResponse:
+    _owner_require(request)
+    # Naming a public repository in the owner's own study allows it too, which is not worth a line.
+    given_ahead = Allowance.objects.exclude(study__in=Member.objects.filter(user__is_superuser=True).values("study"))
+    listed = ~Q(privacy=Repository.Privacy.PUBLIC) | Q(id__in=given_ahead.values("repository"))
+    context = {
+        "accounts": User.objects.filter(is_superuser=False, is_active=True).order_by("username"),
+        "permissions": list(Permission),
+        "has_token": bool(settings.GITHUB_TOKEN),
+        "repositories": [_standing(each) for each in Repository.objects.filter(listed).order_by("name")],
+        "form": AllowanceForm(),
+        "every_study": EVERY_STUDY,
+    }
+    return render(request, "evidence/permissions.html", context)
+
+
+def _standing(repository: Repository) -> dict[str, Any]:
+    allowed = set(repository.allowances.values_list("study", flat=True))
+    holders = Candidate.objects.filter(item__repository=repository).values("study")
+    concerned = Q(id__in=allowed - {None}) | Q(id__in=repository.projects.values("study")) | Q(id__in=holders)
+    studies = [
+        {
+            "study": study,
+            "leads": study.members.filter(is_lead=True, has_left=False).values_list("user__username", flat=True),
+            "is_allowed": study.id in allowed,
+        }
+        for study in Study.objects.filter(concerned).order_by("name", "id")
+    ]
+    return {"repository": repository, "is_for_all": None in allowed, "studies": studies}
+
+
+@require_POST
+def account_permissions(request: HttpRequest) -> HttpResponse:
+    _owner_require(request)
+    for account in User.objects.all():
+        ticked = [each for each in Permission if each in request.POST.getlist(f"allowed-{account.id}")]
+        # A row that was left as it was shown undoes no change from another tab.
+        if set(ticked) != set(request.POST.get(f"shown-{account.id}", "").split()):
+            permissions_set(user=account, permissions=ticked)
+    messages.success(request, "The permissions are saved.")
+    return redirect("permissions")
+
+
+@require_POST
+def evidence_permission(request: HttpRequest) -> HttpResponse:
+    _owner_require(request)
+    with refusal_shown(request):
+        if not (form := AllowanceForm(request.POST)).is_valid():
+            raise Refusal("Choose a study, and name a repository.")
+        slug, name = form.cleaned_data["study"], form.cleaned_data["repository"]
+        text_check(name, "The repository")
+        repository = repository_get_or_create(name=repository_in(as_on_github(name)) or name)
+        study = None if slug == EVERY_STUDY else Study.objects.get(slug=slug)
+        if "withdraw" in request.POST:
+            allowance_withdraw(repository=repository, study=study)
+            messages.success(request, f"{repository} is no longer allowed to {study or 'every study'}.")
+        else:
+            allowance_give(repository_id=repository.id, study=study)
+            messages.success(request, f"{study or 'Every study'} may see {repository}.")
+    return redirect("permissions")

@@ -1,0 +1,73 @@
+"""Move candidates between a study's own rows and the shared items, as scrapes and the owner change what it sees."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import OuterRef, QuerySet
+
+from annotations.access.evidence import PRIVATE_HINT, hidden_repositories, may_see
+from annotations.models import Candidate, Study
+from bugstudy.database.batching import batches
+from bugstudy.database.bulk import IdList, rows_update
+from bugstudy.errors import Forbidden
+from scrapers.models import SHARED, ChangedFile, Comment, Item, Repository
+
+SEES_ITS_ITEM = may_see(OuterRef("study"), "item__repository__")
+NOT_EVIDENCE = {"id", "number", "held_by"}
+
+
+def candidates_share(candidates: QuerySet[Candidate]) -> None:
+    """Give them the shared evidence, where there is some that they may see. Their own rows stay, unread."""
+    ready = candidates.filter(SEES_ITS_ITEM, item__original__scraped_at__isnull=False)
+    rows_update(Candidate, "item_id", list(ready.values_list("id", "item__original")))
+
+
+def candidates_withdraw(repository: Repository, *, keep_evidence: bool) -> None:
+    """Give rows of their own to the studies that may no longer see the repository."""
+    barred = Candidate.objects.filter(item__repository=repository, item__held_by=SHARED).exclude(SEES_ITS_ITEM)
+    for batch in batches(list(barred.values_list("id", "study_id", "item_id")), 100):
+        shared = Item.objects.in_bulk({item_id for _, _, item_id in batch})
+        own = {(row.held_by, row.original_id): row for row in Item.objects.filter(original__in=shared)}
+        pairs = [(study_id, shared[item_id]) for _, study_id, item_id in batch]
+        rows = [own.get((study_id, item.id)) or _bare_copy(study_id, item) for study_id, item in pairs]
+        Item.objects.bulk_create([row for row in rows if not row.id])
+        if keep_evidence:
+            _evidence_copy([(row, item) for row, (_, item) in zip(rows, pairs, strict=True) if item.scraped_at])
+        rows_update(Candidate, "item_id", ((place[0], row.id) for place, row in zip(batch, rows, strict=True)))
+
+
+def _bare_copy(study_id: int, item: Item) -> Item:
+    key = {"kind": item.kind, "number": item.number, "commit": "" if item.number else item.commit}
+    return Item(held_by=study_id, original=item, repository_id=item.repository_id, **key)
+
+
+def _evidence_copy(pairs: list[tuple[Item, Item]]) -> None:
+    names = [
+        field.name for field in Item._meta.concrete_fields if not field.is_relation and field.name not in NOT_EVIDENCE
+    ]
+    for own, shared in pairs:
+        Item.objects.filter(id=own.id).update(**{name: getattr(shared, name) for name in names})
+        model: Any
+        for model in (ChangedFile, Comment):
+            model.objects.filter(item=own).delete()
+            parts = list(model.objects.filter(item=shared).order_by("id"))
+            for part in parts:
+                part.id, part.item_id = None, own.id
+            model.objects.bulk_create(parts)
+
+
+def scrape_follow(*, items: Sequence[Item], **_: Any) -> None:
+    own_ids = list(Item.objects.filter(original__in=IdList(item.id for item in items)).values_list("id", flat=True))
+    if own_ids:
+        candidates_share(Candidate.objects.filter(item__in=IdList(own_ids)))
+
+
+def privacy_follow(*, repository: Repository, privacy_before: str, scope: str, **_: Any) -> None:
+    study = next((study for study in Study.objects.only("id") if study.job_scope == scope), None) if scope else None
+    if study and hidden_repositories(study).filter(id=repository.id).exists():
+        raise Forbidden(f"This study may not read {repository}. {PRIVATE_HINT}")
+    if privacy_before != Repository.Privacy.PUBLIC:
+        candidates_share(Candidate.objects.filter(item__repository=repository))
+    elif repository.privacy != Repository.Privacy.PUBLIC:
+        # Nothing private is stored yet. What raters have read until now was public, and stays with them.
+        candidates_withdraw(repository, keep_evidence=True)

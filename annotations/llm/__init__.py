@@ -1,0 +1,1 @@
+"""Talk to a language model's server, whatever the task."""

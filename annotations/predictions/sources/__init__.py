@@ -1,0 +1,1 @@
+"""What makes predictions, in a folder or file each."""

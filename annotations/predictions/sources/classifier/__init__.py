@@ -1,0 +1,1 @@
+"""The classifier, which learns from a study's decisions and suggests codes."""

@@ -1,0 +1,85 @@
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from annotations.access.blindness import require_figures
+from annotations.access.roles import study_view
+from annotations.models import Candidate, Member, SuggestionSet
+from annotations.predictions.sources.classifier import selectors
+from annotations.predictions.sources.classifier.services import (
+    FEWEST_ITEMS,
+    sightings_record,
+    training_jobs,
+    training_refresh,
+    training_start,
+)
+from annotations.verdicts.current_codebook import codebook_of
+from annotations.web import page_of
+
+
+@never_cache
+@study_view()
+def for_item(request: HttpRequest, member: Member, candidate_id: int) -> HttpResponse:
+    """A fragment for the labelling and item pages."""
+    candidate = get_object_or_404(member.study.candidates, id=candidate_id)
+    return render(request, "suggestions/item.html", {"study": member.study} | _item_context(member, candidate))
+
+
+def _item_context(member: Member, candidate: Candidate) -> dict[str, Any]:
+    codebook = codebook_of(member.study_id)
+    if rounds := selectors.rounds_blinding(member, candidate):
+        if not all(round.shows_suggestions for round in rounds):
+            return {"notice": "Suggestions are hidden in this round, so that the ratings stay independent."}
+        keys = {key for round in rounds for key in round.only_dimensions or codebook.by_key}
+    elif not (keys := selectors.labelled_keys(candidate)):
+        # Seen now, they would sway a later round that goes on record as having had none.
+        return {"notice": "Suggestions appear once an item has labels, or in a round for which a lead turned them on."}
+
+    is_unsafe = selectors.knows_hidden_decisions(member)
+    if rounds or is_unsafe:
+        training_refresh(study=member.study)
+    suggestion = selectors.suggestions_of(member.study).filter(candidate=candidate).select_related("set").first()
+    if suggestion is None or is_unsafe:
+        if training_jobs(member.study).unfinished().exists():
+            return {"notice": "The classifier is learning from this study's decisions.", "is_waiting": True}
+        return {"notice": "There are no suggestions for this item.", "has_link": True}
+
+    sightings_record(member=member, rounds=rounds)
+    dimensions = [
+        (dimension, guesses, selectors.accuracy_of(suggestion.set.accuracy[dimension.key]))
+        for dimension in codebook.dimensions
+        if dimension.key in keys and (guesses := selectors.guesses_of(suggestion, dimension))
+    ]
+    return {"dimensions": dimensions, "similar": selectors.similar_bugs(member, suggestion, codebook)}
+
+
+@study_view(slow=True)
+def overview(request: HttpRequest, member: Member) -> HttpResponse:
+    require_figures(member)
+    suggestion_set = SuggestionSet.objects.filter(study=member.study).first()
+    codebook = codebook_of(member.study_id)
+    page = page_of(request, selectors.second_look(member, codebook))
+    accuracy = suggestion_set.accuracy if suggestion_set else {}
+    context = {
+        "study": member.study,
+        "set": suggestion_set,
+        "job": training_jobs(member.study).first(),
+        "fewest_items": FEWEST_ITEMS,
+        "accuracy": [(d, selectors.accuracy_of(accuracy[d.key])) for d in codebook.dimensions if d.key in accuracy],
+        "unscraped": member.study.candidates.decided().filter(item__scraped_at=None).count(),
+        "page": page,
+        "doubts": page.object_list,
+        "sighted_rounds": selectors.rounds_with_sightings(member.study),
+        "models": member.study.members.filter(is_model=True),
+    }
+    return render(request, "suggestions/overview.html", context)
+
+
+@require_POST
+@study_view("lead")
+def train(request: HttpRequest, member: Member) -> HttpResponse:
+    training_start(member=member)
+    return redirect("suggestion-overview", member.study.slug)

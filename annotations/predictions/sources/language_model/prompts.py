@@ -1,0 +1,177 @@
+"""One item's evidence as a model reads it, cut to a budget. Nothing here reads a label."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
+from django.db.models.functions import Left, Length
+
+from annotations.access.evidence import is_private, links_seen
+from annotations.models import CandidateQuerySet, Study
+from bugstudy.database.bulk import IdList
+from scrapers.items.paths import path_matcher
+from scrapers.models import ChangedFile, Comment, Item, ItemLink
+
+is_beside_the_source = path_matcher(["tests", "docs", "ci"])
+# In the order in which they get what the others leave, each with the share of the budget that it is sure of.
+SHARES = {
+    "Description": 0.2,
+    "Source patches": 0.5,
+    "Issues that it closes": 0.1,
+    "Changed files": 0.1,
+    "Discussion": 0.1,
+    "Other patches": 0.0,
+}
+LONGEST_TITLE = 500
+SHORTEST_PIECE = 400
+MOST_PIECES = 100
+CUT = "\n[cut]"
+
+
+@dataclass(frozen=True)
+class Prompt:
+    text: str
+    cuts: list[str]
+    is_private: bool
+
+
+@dataclass(frozen=True)
+class _Piece:
+    # It may be only the start of the whole.
+    text: str
+    length: int
+
+
+# By heading.
+Parts = dict[str, list[_Piece]]
+
+
+def with_evidence(candidates: CandidateQuerySet) -> CandidateQuerySet:
+    """Those with anything to read, which a spreadsheet's stubs lack until a scrape."""
+    has_files = Exists(ChangedFile.objects.filter(item=OuterRef("item")))
+    return candidates.filter(~Q(item__title="") | ~Q(item__body="") | has_files)
+
+
+def prompts_of(study: Study, candidate_ids: Collection[int], *, budget: int, sends_private: bool) -> dict[int, Prompt]:
+    """By candidate id. `budget` is in characters, and does not count the title and headings.
+
+    Building the queries takes longer than running them, so ask for several items at once.
+    """
+    item_ids = dict(study.candidates.filter(id__in=candidate_ids).values_list("id", "item_id"))
+    rows = Item.objects.select_related("repository").defer("body")
+    rows = rows.annotate(head=Left("body", budget), size=Length("body"))
+    rows = rows.annotate(is_private=Case(When(is_private(""), then=True), default=False))
+    items = rows.in_bulk(item_ids.values())
+    shared_ids = {id: item.original_id or id for id, item in items.items()}
+    links = links_seen(study).filter(source__in=shared_ids.values(), kind=ItemLink.Kind.CLOSES)
+    closed = _grouped(links.order_by("target").values_list("source", "target"))
+    issues = rows.in_bulk({id for targets in closed.values() for (id,) in targets[:MOST_PIECES]})
+    discussions, changes = _discussions(items, budget), _changes(items, budget)
+
+    def prompt(item: Any) -> Prompt:
+        linked = [issues[id] for (id,) in closed[shared_ids[item.id]][:MOST_PIECES]]
+        linked = [issue for issue in linked if sends_private or not issue.is_private]
+        parts = {
+            "Description": [_piece("", item.head, item.size)] if item.size else [],
+            "Issues that it closes": [_piece(f"{each.title}\n", each.head, each.size) for each in linked],
+            "Discussion": discussions[item.id],
+            **changes[item.id],
+        }
+        return Prompt(*_written(item, parts, budget), any(each.is_private for each in (item, *linked)))
+
+    return {id: prompt(items[item_id]) for id, item_id in item_ids.items()}
+
+
+def _written(item: Item, parts: Parts, budget: int) -> tuple[str, list[str]]:
+    """The text, and what was cut from it."""
+    lengths = {name: sum(piece.length for piece in pieces) for name, pieces in parts.items()}
+    allowed = _allowances(lengths, budget)
+    lines, cuts = [f"{item.get_kind_display()} {item}", f"Title: {item.title[:LONGEST_TITLE]}"], []
+    lines += [f"Tracker's labels: {', '.join(map(str, item.labels))[:LONGEST_TITLE]}"] if item.labels else []
+    for name, pieces in parts.items():
+        texts, kept = _fitted(pieces, allowed[name])
+        lines += [f"\n## {name}", *texts] if texts else []
+        if kept < lengths[name]:
+            cuts.append(f"{name}: {kept:,} of {lengths[name]:,} characters were sent.")
+    lines += ["\n## Left out for length", *cuts] if cuts else []
+    # The evidence must not be able to close its own frame.
+    text = re.sub(r"(?i)<(?=\s*/?\s*evidence)", "&lt;", "\n".join(lines))
+    return f"<evidence>\n{text}\n</evidence>", cuts
+
+
+def _piece(heading: str, head: str | None, size: int | None) -> _Piece:
+    return _Piece(heading + (head or ""), len(heading) + (size or 0))
+
+
+def _grouped(rows: Iterable[Any]) -> defaultdict[int, list[Any]]:
+    """By each row's first value."""
+    groups = defaultdict(list)
+    for key, *rest in rows:
+        groups[key].append(rest)
+    return groups
+
+
+def _heads(rows: QuerySet[Any], field: str, groups: Iterable[list[Any]], budget: int) -> dict[int, str]:
+    """The start of each text that could be sent, by the id with which its row begins."""
+    ids = [row[0] for group in groups for row in group[:MOST_PIECES]]
+    return dict(rows.filter(id__in=IdList(ids)).values_list("id", Left(field, budget))) if ids else {}
+
+
+def _discussions(items: Mapping[int, Item], budget: int) -> dict[int, list[_Piece]]:
+    """Without anyone's name."""
+    comments = Comment.objects.filter(item__in=list(items)).exclude(body="")
+    in_order = comments.order_by(F("created_at").asc(nulls_last=True), "id")
+    listed = _grouped(in_order.values_list("item", "id", "author", Length("body")))
+    heads = _heads(comments, "body", listed.values(), budget)
+    return {
+        item.id: [
+            _piece("Author: " if by == item.author else "Other: ", heads[id], size) if id in heads else _Piece("", size)
+            for id, by, size in listed[item.id]
+        ]
+        for item in items.values()
+    }
+
+
+def _changes(item_ids: Collection[int], budget: int) -> dict[int, Parts]:
+    files = ChangedFile.objects.filter(item__in=list(item_ids)).order_by("id")
+    rows = files.values_list("item", "id", "filename", "status", Length("patch"))
+    listed = _grouped(sorted(rows, key=lambda row: is_beside_the_source(row[2])))
+    patched = {item_id: [row for row in listed[item_id] if row[3]] for item_id in item_ids}
+    heads = _heads(files, "patch", patched.values(), budget)
+
+    def parts(item_id: int) -> Parts:
+        paths = "\n".join(f"{filename} ({status})" for _, filename, status, _ in listed[item_id])
+        found = {"Changed files": [_piece(paths, "", 0)] if paths else [], "Source patches": [], "Other patches": []}
+        for id, filename, _, size in patched[item_id]:
+            piece = _piece(f"--- {filename}\n", heads[id], size) if id in heads else _Piece("", size)
+            found["Other patches" if is_beside_the_source(filename) else "Source patches"].append(piece)
+        return found
+
+    return {item_id: parts(item_id) for item_id in item_ids}
+
+
+def _allowances(lengths: dict[str, int], budget: int) -> dict[str, int]:
+    allowed = {name: min(lengths[name], int(share * budget)) for name, share in SHARES.items()}
+    for name in SHARES:
+        allowed[name] = min(lengths[name], allowed[name] + budget - sum(allowed.values()))
+    return allowed
+
+
+def _fitted(pieces: Sequence[_Piece], allowed: int) -> tuple[list[str], int]:
+    """Short pieces stay whole and long ones share the rest, so that one generated file does not crowd out the fix."""
+    kept: list[_Piece] = []
+    least = 0
+    for piece in pieces:
+        least += min(piece.length, SHORTEST_PIECE)
+        if not allowed or not piece.text or (kept and least > allowed):
+            break
+        kept.append(piece)
+    room, left = {}, allowed
+    for done, place in enumerate(sorted(range(len(kept)), key=lambda place: kept[place].length)):
+        room[place] = min(len(kept[place].text), left // (len(kept) - done))
+        left -= room[place]
+    texts = [each.text[: room[place]] + (CUT if room[place] < each.length else "") for place, each in enumerate(kept)]
+    return texts, allowed - left

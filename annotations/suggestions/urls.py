@@ -1,9 +1,0 @@
-from django.urls import path
-
-from annotations.suggestions import views
-
-urlpatterns = [
-    path("studies/<slug:slug>/agreement/suggestions/", views.overview, name="suggestion-overview"),
-    path("studies/<slug:slug>/agreement/suggestions/train/", views.train, name="suggestion-train"),
-    path("studies/<slug:slug>/items/<int:candidate_id>/suggestions/", views.for_item, name="suggestions"),
-]
