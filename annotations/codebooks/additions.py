@@ -1,6 +1,5 @@
 """Add dimensions and codes. Files, imports and pages all add them here, so that one set of limits holds."""
 
-import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -9,6 +8,7 @@ from typing import Any
 from annotations.models import Code, Dimension, Study
 from annotations.text import name_checked, text_check
 from bugstudy.analysis import codebook as values
+from bugstudy.analysis.codebook import name_key
 from bugstudy.analysis.measures import MEASURES
 from bugstudy.errors import Refusal
 from scrapers.items.paths import pattern_check
@@ -16,21 +16,30 @@ from scrapers.items.paths import pattern_check
 DEEPEST_CODE = 8
 # Of one measured dimension. Each changed file is tried against them.
 MOST_PATTERNS = 500
-# No hyphen or dot: table ids join keys with those.
-DIMENSION_KEY = re.compile(r"\w{1,80}")
 # A table's id, and two measures of agreement.
 RESERVED_KEYS = {"collection", "inclusion", "bug_count"}
 
 
 def dimension_key(name: str) -> str:
-    return re.sub(r"\W+", "_", unicodedata.normalize("NFC", name).casefold()).strip("_")[:80]
+    """Make a key of a name's letters, digits and combining marks. In many scripts, the vowels are such marks."""
+    signs = (sign if _fits_a_key(sign) else " " for sign in name_key(name))
+    return "_".join("".join(signs).split()).strip("_")[:80]
+
+
+def is_dimension_key(key: str) -> bool:
+    """A key has no hyphen or dot, because table ids join keys with those."""
+    return 0 < len(key) <= 80 and all(map(_fits_a_key, key))
+
+
+def _fits_a_key(sign: str) -> bool:
+    return sign.isalnum() or sign == "_" or unicodedata.category(sign).startswith("M")
 
 
 def dimension_checked(*, name: str, key: str, is_taken: Callable[[str], bool], **options: Any) -> Dimension:
     """Not saved yet. `options` are further fields of the dimension."""
     name = name_checked(name, "A dimension's name")
     key = key or dimension_key(name)
-    if not DIMENSION_KEY.fullmatch(key) or key in RESERVED_KEYS:
+    if not is_dimension_key(key) or key in RESERVED_KEYS:
         raise Refusal(f"{key[:80]!r} cannot be a dimension's key. Use another, of letters, digits and underscores.")
     if is_taken(key):
         raise Refusal(f"The codebook already has a dimension {key!r}.")

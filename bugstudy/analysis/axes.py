@@ -109,7 +109,7 @@ def value_notes(dataset: Dataset, dimension: Dimension) -> list[str]:
     """What a measured dimension or a number is, and for how many bugs it is missing."""
     values, meaning = dataset.values(dimension), dimension.measure and measure_meaning(dimension)
     notes = [f"{dimension.name}: {meaning[0].lower()}{meaning[1:]}"] if dimension.measure else []
-    if missing := values.count(None):
+    if missing := values.count(None) - int(dataset.waiting(dimension).sum()):
         reason = "left blank or not asked"
         if dimension.measure:
             reason = f"where the evidence lacks {MEASURES[dimension.measure].needs}"
@@ -117,6 +117,15 @@ def value_notes(dataset: Dataset, dimension: Dimension) -> list[str]:
     if unmatched := values.count(()):
         notes.append(f"Left out as no file of the fix matches a code of {dimension.name}: {counted(unmatched, 'bug')}.")
     return notes
+
+
+def waiting_notes(dataset: Dataset, *dimensions: Dimension) -> list[str]:
+    """Say how many bugs have no label yet in these dimensions, because their raters differ."""
+    return [
+        f"{dimension.name} waits for adjudication in {counted(count, 'bug')}, which this table leaves out."
+        for dimension in dimensions
+        if (count := int(dataset.waiting(dimension).sum()))
+    ]
 
 
 def measured_notes(dataset: Dataset, *dimensions: Dimension) -> list[str]:
@@ -131,8 +140,9 @@ def left_out_notes(dataset: Dataset, dimension: Dimension) -> list[str]:
     if not uncoded.any():
         return []
     none = np.array([bug.labels.get(dimension.id) == () for bug in dataset.bugs]) & uncoded
-    blank = uncoded & ~none
-    reasons = {f'labelled "{dimension.none_name or "None"}"': none}
+    waiting = dataset.waiting(dimension)
+    blank = uncoded & ~none & ~waiting
+    reasons = {f'labelled "{dimension.none_name or "None"}"': none, "waiting for adjudication": waiting}
     if under := dimension.only_under_id:
         asked = dataset.mask(f"code:{under}")
         reasons[f"outside {dataset.codebook.dimension_of(under).resolve(under).name}"] = blank & ~asked

@@ -47,8 +47,8 @@ def claim_evaluate(
         except Refusal as refusal:
             subject = " or ".join(check.get("code", [check["dimension"]]))
             result = CheckResult(subject, stated_text(check), "–", UNTOLD, str(refusal))
-        if restated.has_retired_code:
-            result = replace(result, outcome=UNTOLD)
+        if restated.is_outdated and not (restated.is_only_harder and result.outcome == HOLDS):
+            result = replace(result, outcome=UNTOLD, share=None)
         remark = " ".join((*restated.regroupings, result.remark)).strip()
         results.append(replace(result, remark=remark, is_aside=is_aside))
     return ClaimResult(claim.text, tuple(results), generalises)
@@ -242,8 +242,6 @@ class _Judge:
         parts = [f"{counted(counts[code], 'bug')} with {code.name}" for code in found]
         parts += [f"none with {', '.join(absent)}"] if absent else []
         computed = "; ".join(parts) or stated_text(self.check)
-        if found and self.is_regrouped:
-            return self.result(subject, computed, UNTOLD, "These bugs may be of codes that the claim did not mean.")
         if found:
             return replace(self.result(subject, computed, FAILS), conditions=(*cell, any_of(*found)))
         if self.is_sample and (absent or excepted):

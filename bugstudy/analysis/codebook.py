@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from dataclasses import asdict, dataclass
 from difflib import get_close_matches
 from functools import cached_property
@@ -14,8 +15,8 @@ NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?")
 
 
 def name_key(name: str) -> str:
-    """Names that differ only in case or spacing are the same name."""
-    return " ".join(name.split()).casefold()
+    """Names that differ only in case, spacing or how their accents are stored are the same name."""
+    return " ".join(unicodedata.normalize("NFC", name.casefold()).split())
 
 
 def _path_key(path: str) -> str:

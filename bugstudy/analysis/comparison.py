@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bugstudy.analysis import inference
-from bugstudy.analysis.axes import distinct, measured_notes, overlaps, shown_children
+from bugstudy.analysis.axes import distinct, measured_notes, overlaps, shown_children, waiting_notes
 from bugstudy.analysis.codebook import Code, Dimension, name_key
 from bugstudy.analysis.dataset import Bug, Dataset
 from bugstudy.analysis.recoding import earlier_condition, recodings
@@ -66,7 +66,9 @@ def _under_one_codebook(first: Side, second: Side) -> tuple[Side, Side, list[str
 def _measured_notes(first: Side, second: Side) -> list[str]:
     sides = {"A": first, "B": second}
     notes = [
-        f"In {label}, {note}" for label, each in sides.items() for note in measured_notes(each.dataset, each.dimension)
+        f"In {label}, {note}"
+        for label, each in sides.items()
+        for note in measured_notes(each.dataset, each.dimension) + waiting_notes(each.dataset, each.dimension)
     ]
     definitions = {
         (each.without, bool(each.allows_many), frozenset(code.paths for code in each.walk() if code.state == "active"))
@@ -232,15 +234,16 @@ def compare(first: Side, second: Side, mapping: str = "") -> Table:
 
 
 def changed_items(first: Dataset, second: Dataset) -> dict[int, tuple[list[Bug], list[Bug]]]:
-    """For two states of one study: by candidate id, the bugs before and after, where codes or project differ."""
+    """For two states of one study: by candidate id, the bugs before and after, where anything in a table differs."""
     both: dict[int, tuple[list[Bug], list[Bug]]] = defaultdict(lambda: ([], []))
+    contents: dict[int, tuple[Counter[object], ...]] = defaultdict(lambda: (Counter(), Counter()))
+    # A measured dimension that only one side has is a change of the codebook, not of the bugs.
+    measured = {each.id for each in first.further_dimensions if each.measure}
+    measured &= {each.id for each in second.further_dimensions}
     for index, dataset in enumerate((first, second)):
-        for bug in dataset.bugs:
+        dimensions = [each for each in dataset.further_dimensions if each.id in measured]
+        for bug, *values in zip(dataset.bugs, *map(dataset.values, dimensions), strict=True):
             both[bug.candidate_id][index].append(bug)
-
-    def content(bugs: list[Bug]) -> Counter[object]:
-        return Counter(
-            (bug.project_id, frozenset((id, frozenset(codes)) for id, codes in bug.labels.items())) for bug in bugs
-        )
-
-    return {id: both[id] for id in sorted(both) if content(both[id][0]) != content(both[id][1])}
+            labels = {**bug.labels, **bug.texts, **bug.numbers}
+            contents[bug.candidate_id][index][bug.project_id, bug.day, frozenset(labels.items()), *values] += 1
+    return {id: both[id] for id in sorted(both) if contents[id][0] != contents[id][1]}

@@ -46,6 +46,10 @@ class Bug(NamedTuple):
     changed_lines: int | None = None
     # What was labelled in dimensions of numbers, by their ids.
     numbers: Mapping[int, float] = MappingProxyType({})
+    # Every plain value as it was typed, numbers too, by the dimension's id.
+    texts: Mapping[int, str] = MappingProxyType({})
+    # The ids of the dimensions whose label waits for an adjudicator. They have no label meanwhile.
+    waiting: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -141,6 +145,10 @@ class Dataset:
             measured = self.read_measured(dimension)
             return [measured.get(bug.candidate_id) for bug in self.bugs]
         return [(bug.labels if dimension.kind == "codes" else bug.numbers).get(dimension.id) for bug in self.bugs]
+
+    def waiting(self, dimension: Dimension) -> Mask:
+        """For each bug, whether its label in this dimension waits for an adjudicator."""
+        return np.array([dimension.id in bug.waiting for bug in self.bugs], dtype=bool)
 
     def has_values(self, dimension: Dimension) -> bool:
         return any(value is not None for value in self.values(dimension))

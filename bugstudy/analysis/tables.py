@@ -8,7 +8,7 @@ from functools import partial
 from itertools import combinations
 
 from bugstudy.analysis import count_tables, lift, number_tables, statistic_tables, taxonomy
-from bugstudy.analysis.axes import measured_notes, shown_children, top_slugs
+from bugstudy.analysis.axes import measured_notes, shown_children, top_slugs, waiting_notes
 from bugstudy.analysis.codebook import Dimension
 from bugstudy.analysis.dataset import Dataset
 from bugstudy.analysis.survey import tables as survey
@@ -78,7 +78,7 @@ def _every_builder(dataset: Dataset, dimension: Dimension | None) -> Builders:
 
 def dimensions_in(dataset: Dataset, id: str) -> list[Dimension]:
     """Those that a table's id names: none, one, or two that are crossed."""
-    keys = re.match(r"(\w*)(?:-by-(\w+))?", id).groups()  # type: ignore[union-attr]
+    keys = re.match(r"([^-.]*)(?:-by-([^-.]+))?", id).groups()  # type: ignore[union-attr]
     by_key = {each.key: each for each in (*dataset.dimensions, *dataset.further_dimensions)}
     return [by_key[key] for key in keys if key in by_key] if keys[0] in by_key else []
 
@@ -126,13 +126,13 @@ def one_table(dataset: Dataset, id: str) -> Table:
     if id not in (builders := _every_builder(dataset, dimension)):
         nearest = get_close_matches(id[:200], {*builders, *_listed(dataset, extended=True)}, n=5, cutoff=0)
         raise Refusal(f"There is no table {id[:80]!r}. The nearest ids are: {', '.join(nearest)}.")
-    table, measured = builders[id](dataset, id), measured_notes(dataset, *named)
+    table, gaps = builders[id](dataset, id), measured_notes(dataset, *named) + waiting_notes(dataset, *named)
     if id not in _estimating(dimension):
         table = as_counted(table, dataset)
     return replace(
         table,
-        figure_note=" ".join(filter(None, [table.figure_note, *measured])),
-        notes=tuple(dict.fromkeys([*table.notes, *measured])),
+        figure_note=" ".join(filter(None, [table.figure_note, *gaps])),
+        notes=tuple(dict.fromkeys([*table.notes, *gaps])),
         is_ordered=bool(dimension and dimension.has_order),
         caveat=dataset.caveat,
         provenance=dataset.provenance,

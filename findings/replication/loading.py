@@ -9,7 +9,7 @@ from django.db.models import Model
 
 from annotations.codebooks.additions import (
     DEEPEST_CODE,
-    DIMENSION_KEY,
+    is_dimension_key,
     measured_codes_check,
     options_check,
     patterns_text,
@@ -169,7 +169,7 @@ class Loader:
 
     def _with_new_ids(self, name: str, fields: dict[str, Any]) -> dict[str, Any]:
         """Some JSON fields hold ids too."""
-        if name == "dimensions" and not DIMENSION_KEY.fullmatch(fields["key"]):
+        if name == "dimensions" and not is_dimension_key(fields["key"]):
             raise ValueError("a dimension's key is not a word")
         sample_fields_renumber(name, fields, self.ids)
         if "codebook" in fields:

@@ -1,10 +1,10 @@
 """An export of BugStudy describes itself, and needs no mapping."""
 
 import json
-import re
 from dataclasses import replace
 from typing import Any
 
+from annotations.codebooks.additions import is_dimension_key
 from annotations.models import Dimension
 from annotations.spreadsheets import layout
 from annotations.spreadsheets.imports.interpreting.headers import Table
@@ -33,7 +33,7 @@ def export_mapping(mapping: Mapping, table: Table) -> tuple[Mapping, Shapes]:
         LabelColumn(column.name.removeprefix(layout.LABEL_PREFIX), column.name)
         for column in table.columns
         if column.heading and column.name.casefold() not in taken
-        if re.fullmatch(r"\w+", column.name.removeprefix(layout.LABEL_PREFIX))
+        if is_dimension_key(column.name.removeprefix(layout.LABEL_PREFIX))
     )
     if holds_predictions:
         if not mapping.model:
