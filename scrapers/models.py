@@ -92,6 +92,10 @@ class Item(models.Model):
     is_only_named = models.BooleanField(default=False)
     # The original of a backport or cherry-pick. It has landed, and is no backport itself.
     backport_of = models.ForeignKey("self", null=True, blank=True, on_delete=models.SET_NULL, related_name="backports")
+    # The change that this one undoes.
+    reverts = models.ForeignKey("self", null=True, blank=True, on_delete=models.SET_NULL, related_name="reverted_by")
+    # The numbers of the rollups and forward merges that brought a pull request in. Their diffs repeat its own.
+    landed_inside = models.JSONField(default=list, blank=True)
     # The pull request that a commit belongs to. Such a commit is an item only because someone asked for it.
     part_of = models.ForeignKey("self", null=True, blank=True, on_delete=models.SET_NULL, related_name="parts")
 
@@ -179,6 +183,9 @@ class ChangedFile(models.Model):
     # Hunks from the first "@@" on. Null with a note where the source gave none; null without one until it is fetched.
     patch = models.TextField(null=True, blank=True)  # noqa: DJ001
     patch_note = models.CharField(max_length=200, blank=True)
+    # git's lines above the hunks, with paths and modes. With them, the patch leads byte for byte from the item's
+    # `base_commit` to its `commit`. Empty where it does not, and null where git did not give the patch.
+    header = models.TextField(null=True, blank=True)  # noqa: DJ001
 
     class Meta:
         constraints = [models.UniqueConstraint(name="changed_file_is_unique", fields=["item", "filename"])]
@@ -189,9 +196,17 @@ class ItemLink(models.Model):
         CLOSES = "closes"
         MENTIONS = "mentions"
 
+    class Origin(models.TextChoices):
+        TRACKER = "tracker", "The tracker's own record"
+        WORDS = "words", "Closing words"
+
     source = models.ForeignKey(Item, on_delete=models.CASCADE, related_name="links_out")
     target = models.ForeignKey(Item, on_delete=models.CASCADE, related_name="links_in")
     kind = models.CharField(max_length=8, choices=Kind)
+    # How a closing link is known. Empty for a mention.
+    origin = models.CharField(max_length=7, choices=Origin, blank=True)
+    # The words before each mention in a change's own text, a line each. They show a project's habit of naming issues.
+    phrases = models.TextField(blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(name="item_link_is_unique", fields=["source", "target"])]

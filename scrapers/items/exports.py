@@ -45,7 +45,7 @@ def items_exported(repository: Repository) -> Iterator[dict[str, Any]]:
 
 
 def _file(file: ChangedFile) -> dict[str, Any]:
-    row = {field.name: getattr(file, field.name) for field in fields(FileRecord)}
+    row = {field.name: getattr(file, field.name) for field in fields(FileRecord) if field.name != "header"}
     return row | {"patch_note": NOT_FETCHED} if file.patch is None and not file.patch_note else row
 
 

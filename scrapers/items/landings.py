@@ -20,6 +20,7 @@ LINK_TRAILER = re.compile(
 SCRIPT_TRAILER = re.compile(rf"^(?:(?:This c|C)loses #(?=[0-9]+ from \S+[/:])|PR Close #){NUMBER}", re.M)
 CLOSES = re.compile(rf"\bclose[sd]?:? +(?:([\w.-]+/[\w.-]+)?{REFERENCE}|{PULL_URL})", re.I)
 TIDYING = re.compile(r"\bclos\w+ .{0,20}\b(?:stale|abandoned|obsolete|inactive|superseded)\b", re.I)
+UNDOING = re.compile(r"revert\b|reapply\b|back(?:ed)? ?out\b", re.I)
 # A commit that closes more is tidying the tracker.
 MOST_CLOSED = 3
 CROSS_LINK = re.compile(rf"X-link: {PULL_URL}")

@@ -16,8 +16,8 @@ PATH_SETS = {
         LICENSE LICENSE.txt COPYING mkdocs.yml .readthedocs.yml .readthedocs.yaml Doxyfile
     """,
     "tests": """
-        [Tt]est/ [Tt]ests/ __tests__/ testdata/ testsuite/ unittests/ /spec/ test_*.py conftest.py *_test.* *_tests.*
-        *_unittest.* *.test.* *.spec.js *.spec.ts *_spec.rb *Test.java *Tests.java *Test.cpp *Tests.cs
+        [Tt]est/ [Tt]ests/ __tests__/ testdata/ testsuite/ unittests/ /spec/ /testing/ test_*.py conftest.py *_test.*
+        *_tests.* *_unittest.* *.test.* *.spec.js *.spec.ts *_spec.rb *Test.java *Tests.java *Test.cpp *Tests.cs
         pytest.ini tox.ini
     """,
     "ci": """

@@ -44,6 +44,7 @@ class FileRecord:
     deletions: int | None = None
     patch: str | None = None
     patch_note: str = ""
+    header: str | None = None
 
 
 @dataclass(slots=True)
@@ -67,12 +68,15 @@ class ItemRecord:
     base_branch: str = ""
     base_commit: str = ""
     commits: list[str] = field(default_factory=list)
+    landed_inside: list[int] = field(default_factory=list)
     commit_count: int | None = None
     is_only_named: bool = False
     comments: list[CommentRecord] | None = None
     files: list[FileRecord] | None = None
     # Repository and number of the issues that GitHub says a pull request closes.
     closes: list[tuple[str, int]] = field(default_factory=list)
+    # The messages of a merged pull request's own commits that close an issue.
+    inner_messages: list[str] = field(default_factory=list)
     withheld: list[str] = field(default_factory=list)
     # Something was withheld that a later try, or the other source, may get.
     is_partial: bool = False

@@ -8,13 +8,12 @@ from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
-from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from bugstudy.database.batching import batches
-from bugstudy.database.bulk import rows_update
+from bugstudy.database.bulk import IdList
 from scrapers.items.landings import MERGE_SUBJECT, REFERENCE, message_read
-from scrapers.models import ChangedFile, Item, Repository
+from scrapers.models import ChangedFile, Item
 from scrapers.storing.items import names_of
 
 PORT = r"(?:back[- ]?port|cherry[- ]?pick)(?:s|ed)?"
@@ -54,19 +53,15 @@ def bare_title(title: str) -> str:
     return title.casefold()
 
 
-def backports_link(repository: Repository) -> None:
-    """Work out every link anew, so that the order of scrapes does not matter."""
-    landed = repository.items.exclude(landed_at=None).exclude(scraped_at=None).filter(part_of=None, is_only_named=False)
+def backport_originals(landed: QuerySet[Item], names: set[str], reverted: dict[int, int]) -> dict[int, int]:
+    """By the id of each backport, that of its original. `reverted` has what each revert undoes."""
+    undone = landed.filter(id__in=IdList(reverted)).values_list("id", "landed_at")
+    undone_at = {reverted[revert_id]: moment for revert_id, moment in undone if moment}
     originals: dict[int, int] = {}
-    for copy_id, original_id in (*_declared(landed, names_of(repository)), *_alike(landed)):
+    for copy_id, original_id in (*_declared(landed, names), *_alike(landed, undone_at)):
         if copy_id not in originals and _root(originals, original_id) != copy_id:
             originals[copy_id] = original_id
-    links = {copy_id: _root(originals, copy_id) for copy_id in originals}
-    with transaction.atomic():
-        stored = dict(repository.items.exclude(backport_of=None).values_list("id", "backport_of"))
-        for ids in batches(stored.keys() - links.keys()):
-            Item.objects.filter(id__in=ids).update(backport_of=None)
-        rows_update(Item, "backport_of_id", links.items() - stored.items())
+    return {copy_id: _root(originals, copy_id) for copy_id in originals}
 
 
 def _root(originals: dict[int, int], item_id: int) -> int:
@@ -103,7 +98,7 @@ def _declared(landed: QuerySet[Item], names: set[str]) -> Iterator[tuple[int, in
                 yield item.id, original.id
 
 
-def _alike(landed: QuerySet[Item]) -> Iterator[tuple[int, int]]:
+def _alike(landed: QuerySet[Item], undone_at: dict[int, datetime]) -> Iterator[tuple[int, int]]:
     """Those under their original's title: with its number, with the same changed lines, or on another branch."""
     keyed = sorted(
         (hash(bare_title(title)) << 64) + id for id, title in landed.values_list("id", "title").iterator(2000)
@@ -111,17 +106,19 @@ def _alike(landed: QuerySet[Item]) -> Iterator[tuple[int, int]]:
     branches = Counter(landed.values_list("base_branch", flat=True).iterator(2000))
     for _, keys in groupby(keyed, lambda key: key >> 64):
         if len(ids := [key % 2**64 for key in keys]) > 1:
-            yield from _among(landed, ids, branches)
+            yield from _among(landed, ids, branches, undone_at)
 
 
-def _among(landed: QuerySet[Item], ids: list[int], branches: Counter[str]) -> Iterator[tuple[int, int]]:
+def _among(
+    landed: QuerySet[Item], ids: list[int], branches: Counter[str], undone_at: dict[int, datetime]
+) -> Iterator[tuple[int, int]]:
     rows = (Item.objects.filter(id__in=batch).values_list(*Landed._fields) for batch in batches(ids, 500))
     # The original is on the busiest branch, a pull request if there is one, and else the earliest.
     group = sorted(
         (Landed._make(row) for batch in rows for row in batch),
         key=lambda each: (each.kind == Item.Kind.COMMIT, -branches[each.base_branch], each.landed_at, each.id),
     )
-    digests, firsts = _digests(ids), dict[int, int]()
+    digests, firsts = _digests(ids), dict[int, Landed]()
     by_branch = defaultdict[str, list[Landed]](list)
     for each in group:
         elsewhere = [
@@ -131,7 +128,12 @@ def _among(landed: QuerySet[Item], ids: list[int], branches: Counter[str]) -> It
             if abs(other.landed_at - each.landed_at) <= LATEST_BACKPORT
         ]
         nearest = sorted(elsewhere, key=lambda other: abs(other.landed_at - each.landed_at))[:3]
-        same = firsts.setdefault(digests[each.id], each.id) if each.id in digests else each.id
+        first = firsts.setdefault(digests[each.id], each) if each.id in digests else each
+        # A change that is made again on its own branch, after it was undone, is a new one.
+        was_undone = first is not each and first.id in undone_at and undone_at[first.id] <= each.landed_at
+        if was_undone and first.base_branch == each.base_branch:
+            first = firsts[digests[first.id]] = each
+        same = first.id
         if same == each.id:
             same = next((other.id for other in nearest if _share_a_file(each.id, other.id)), each.id)
         if same == each.id and each.kind == Item.Kind.COMMIT and group[0].kind != Item.Kind.COMMIT:

@@ -85,7 +85,9 @@ def git_store(repository: Repository, records: Sequence[ItemRecord]) -> None:
             item.base_branch = record.base_branch
         if not (item.is_from_github and item.landed_at):
             item.landed_at, item.state = record.landed_at, record.state
-        item.commit, item.base_commit = record.commit, record.base_commit
+        if item.base_commit and (item.commit, item.base_commit) != (record.commit, record.base_commit):
+            item.files.exclude(header=None).update(header="")
+        item.commit, item.base_commit, item.landed_inside = record.commit, record.base_commit, record.landed_inside
         # What GitHub showed of a single commit is kept, as its message does not say it.
         item.commits = record.commits or (item.commits if item.commits == [record.commit] else [])
         if record.files is not None and _takes_gits_files(item, record):

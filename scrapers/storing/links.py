@@ -1,45 +1,37 @@
 """Links between items: GitHub's closing references, and mentions such as "fixes #12"."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import rows_insert
-from scrapers.items.hosts import web_url
-from scrapers.items.landings import NUMBER
+from scrapers.items.mentions import Mention, mentions
 from scrapers.items.records import ItemRecord
 from scrapers.items.repositories import REPOSITORY_NAME, repository_find, repository_get_or_create
 from scrapers.models import Item, ItemLink, Repository
 
-# Stack traces number their frames "#1", and templates hide examples in comments.
-NOT_PROSE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`|<!--.*?(?:-->|\Z)|^ *#[0-9]+ +0x", re.DOTALL | re.MULTILINE)
-NAME = r"[\w.-]{1,100}/[\w.-]{1,100}"
-MENTION = re.compile(
-    rf"(?:https?://([^/\s]+)/({NAME})/(issues|pull)/|(?<![\w&/.-])({NAME})?#|(?<![\w/.-])gh-){NUMBER}(?!\w)",
-    re.IGNORECASE,
-)
-CLOSING_WORD = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+\Z", re.IGNORECASE)
+MOST_PHRASES = 5
 
 
-def mentions(text: str) -> Iterator[tuple[str, int, str, bool]]:
-    """The repository ("" for the text's own), number and likely kind of each, and whether the text closes it."""
-    if not any(sign in text for sign in ("#", "://", "GH-", "gh-")):
-        return
-    prose = NOT_PROSE.sub(" ", text)
-    for match in MENTION.finditer(prose):
-        host, linked_name, page, name, number = match.groups()
-        if not host or host.lower() in ("github.com", web_url().partition("://")[2].lower()):
-            closes = page != "pull" and CLOSING_WORD.search(prose, max(match.start() - 20, 0), match.start())
-            yield linked_name or name or "", int(number), "pull_request" if page == "pull" else "issue", bool(closes)
+@dataclass(slots=True)
+class _Said:
+    """What one item says of another. Only a closing link has an origin."""
+
+    origin: str = ""
+    phrases: list[str] = field(default_factory=list)
 
 
-def _named_by(record: ItemRecord) -> Iterator[tuple[str, int, str, bool]]:
-    for name, number, kind, closes in mentions(f"{record.title}\n\n{record.body}"):
-        yield name, number, kind, closes and record.kind != Item.Kind.ISSUE
+def _named_by(record: ItemRecord) -> Iterator[tuple[Mention, str]]:
+    """Each with the origin of a closing link, or "". The tracker's own word comes last."""
+    is_change = record.kind != Item.Kind.ISSUE
+    for each in mentions(f"{record.title}\n\n{record.body}"):
+        yield (each, ItemLink.Origin.WORDS if each.is_closing else "") if is_change else (each._replace(phrase=""), "")
+    for message in record.inner_messages:
+        yield from ((each, ItemLink.Origin.WORDS) for each in mentions(message) if each.is_closing)
     for comment in record.comments or ():
-        yield from ((name, number, kind, False) for name, number, kind, _ in mentions(comment.body))
-    yield from ((name, number, "issue", True) for name, number in record.closes)
+        yield from ((each._replace(phrase=""), "") for each in mentions(comment.body))
+    yield from ((Mention(name, number, "issue"), ItemLink.Origin.TRACKER) for name, number in record.closes)
 
 
 def links_store(repository: Repository, stored: Sequence[tuple[Item, ItemRecord]]) -> None:
@@ -48,17 +40,19 @@ def links_store(repository: Repository, stored: Sequence[tuple[Item, ItemRecord]
         ["", *repository.names.values_list("key", flat=True)], repository
     )
     kinds: dict[int, dict[int, str]] = defaultdict(dict)
-    closing: dict[tuple[int, int, int], bool] = defaultdict(bool)
+    found: dict[tuple[int, int, int], _Said] = defaultdict(_Said)
     for item, record in stored:
-        for name, number, kind, closes in _named_by(record):
+        for (name, number, kind, _, phrase), origin in _named_by(record):
             if name not in homes:
                 homes[name] = repository_find(name)
             # A passing mention is no reason to take in another repository.
-            if not homes[name] and closes and REPOSITORY_NAME.fullmatch(name):
+            if not homes[name] and origin and REPOSITORY_NAME.fullmatch(name):
                 homes[name] = repository_get_or_create(name=name)
             if (home := homes[name]) and (home.id, number) != (repository.id, item.number):
                 kinds[home.id].setdefault(number, kind)
-                closing[item.id, home.id, number] |= closes
+                said = found[item.id, home.id, number]
+                said.origin = str(origin or said.origin)
+                said.phrases += [phrase] if phrase and phrase not in said.phrases else []
 
     target_ids: dict[tuple[int, int | None], int] = {}
     for home_id, kind_by_number in kinds.items():
@@ -70,11 +64,27 @@ def links_store(repository: Repository, stored: Sequence[tuple[Item, ItemRecord]
                 ids = dict(targets.values_list("number", "id"))
             target_ids |= {(home_id, number): item_id for number, item_id in ids.items()}
 
-    links: dict[bool, list[ItemLink]] = {True: [], False: []}
-    for (source_id, home_id, number), closes in closing.items():
-        kind = ItemLink.Kind.CLOSES if closes else ItemLink.Kind.MENTIONS
-        links[closes].append(ItemLink(source_id=source_id, target_id=target_ids[home_id, number], kind=kind))
-    ItemLink.objects.bulk_create(links[False], ignore_conflicts=True)
+    ends = {(source_id, target_ids[home_id, number]): said for (source_id, home_id, number), said in found.items()}
+    _links_save(ends)
+
+
+def _links_save(found: dict[tuple[int, int], _Said]) -> None:
+    """A link keeps what the other source has said of it."""
+    stored = ItemLink.objects.filter(source__in={source_id for source_id, _ in found})
+    for source_id, target_id, origin, phrases in stored.values_list("source", "target", "origin", "phrases"):
+        if said := found.get((source_id, target_id)):
+            said.origin = origin if origin == ItemLink.Origin.TRACKER else said.origin or origin
+            said.phrases = list(dict.fromkeys([*said.phrases, *phrases.splitlines()]))
+    links = [
+        ItemLink(
+            source_id=source_id,
+            target_id=target_id,
+            kind=ItemLink.Kind.CLOSES if said.origin else ItemLink.Kind.MENTIONS,
+            origin=said.origin,
+            phrases="" if said.origin else "\n".join(said.phrases[:MOST_PHRASES]),
+        )
+        for (source_id, target_id), said in found.items()
+    ]
     ItemLink.objects.bulk_create(
-        links[True], update_conflicts=True, unique_fields=["source", "target"], update_fields=["kind"]
+        links, update_conflicts=True, unique_fields=["source", "target"], update_fields=["kind", "origin", "phrases"]
     )

@@ -8,7 +8,7 @@ from scrapers.models import Item, ItemLink, Repository, RepositoryName
 from scrapers.storing.privacy import privacies_join
 from scrapers.storing.signals import items_merging, repositories_merging
 
-KEY_FIELDS = {"id", "repository", "number", "held_by", "original", "backport_of", "part_of"}
+KEY_FIELDS = {"id", "repository", "number", "held_by", "original", "backport_of", "part_of", "reverts"}
 
 
 @transaction.atomic
@@ -84,13 +84,18 @@ def items_merge(*, kept: Item, absorbed: Item) -> None:
     read = [item.is_only_named for item in (kept, absorbed) if item.scraped_at]
     fields["is_only_named"] = bool(read) and all(read)
     fields["is_from_git"] = kept.is_from_git or absorbed.is_from_git
+    if (read_by_git := absorbed if takes_files else kept).is_from_git:
+        # Its patches lead from the one commit to the other.
+        fields |= {name: getattr(read_by_git, name) for name in ("base_commit", "commit", "commits", "landed_inside")}
 
     for end, other_end in (("source", "target"), ("target", "source")):
         for link in ItemLink.objects.filter(**{end: absorbed}).exclude(**{other_end: kept}):
             ends = {end: kept, other_end: getattr(link, other_end)}
             if link.kind == ItemLink.Kind.CLOSES or not ItemLink.objects.filter(**ends).exists():
-                ItemLink.objects.update_or_create(**ends, defaults={"kind": link.kind})
+                said = {"kind": link.kind, "origin": link.origin, "phrases": link.phrases}
+                ItemLink.objects.update_or_create(**ends, defaults=said)
     absorbed.backports.exclude(id=kept.id).update(backport_of=kept)
+    absorbed.reverted_by.exclude(id=kept.id).update(reverts=kept)
     absorbed.parts.exclude(id=kept.id).update(part_of=kept)
     absorbed.delete()
     Item.objects.filter(id=kept.id).update(**fields)

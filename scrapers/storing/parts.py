@@ -107,10 +107,12 @@ def commits_retire(repository: Repository, numbers: Mapping[str, int | None]) ->
             try:
                 unasked.delete()
             except ProtectedError as error:
-                # By a candidate, or by a study's own copy.
+                # By a study's rows, such as a candidate.
                 held = {
-                    getattr(each, "item_id", None) or getattr(each, "original_id", 0)
+                    getattr(each, field.attname) or 0
                     for each in error.protected_objects
+                    for field in each._meta.concrete_fields
+                    if field.related_model is Item
                 }
                 unasked.exclude(id__in=held).delete()
             for item_id, hash in list(commits.values_list("id", "commit")):

@@ -23,6 +23,7 @@ class Request:
     token: str
     # The API's address as the client spelled it, with /api/v3 for GitHub Enterprise.
     base: str
+    api_version: str = ""
 
 
 class StandIn:
@@ -136,6 +137,7 @@ class Handler(BaseHTTPRequestHandler):
             body=json.loads(self.rfile.read(length)) if length else None,
             token=self.headers.get("authorization", "").partition(" ")[2],
             base=self.github.url + "/api/v3" * is_enterprise,
+            api_version=self.headers.get("x-github-api-version", ""),
         )
         time.sleep(self.github.latency)
         reply = self.github.answer(request)

@@ -1,19 +1,19 @@
 """Sort a branch's commits into changes: pull requests, and commits that belong to none."""
 
-import re
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Collection, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator
 from itertools import groupby
 from operator import attrgetter
 from statistics import median
 from typing import NamedTuple
 
 from bugstudy.database.batching import batches
-from scrapers.items.landings import Habit, message_read
+from scrapers.items.landings import UNDOING, Habit, message_read
+from scrapers.items.mentions import mentions
 from scrapers.items.windows import Window
 from scrapers.sources.git.commands import Git
-from scrapers.sources.git.history import commits_named
+from scrapers.sources.git.history import commits_named, commits_present
 from scrapers.sources.git.walk import FOREIGN_RATIO, Knowledge, Place, walk
 
 DAY = 86_400
@@ -25,7 +25,8 @@ NEIGHBOURS, NEIGHBOURHOOD = 9, 90 * DAY
 SMALLEST_TELLING_NUMBER = 100
 # With tips for this share of the numbers, refs/pull/ is taken to list every pull request.
 WHOLE_LIST = 0.9
-UNDOING = re.compile(r"revert\b|back(?:ed)? ?out\b", re.I)
+# A commit that is so much older than a pull request did not land it.
+EARLIEST_LANDING = 30 * DAY
 
 
 class Change(NamedTuple):
@@ -39,6 +40,8 @@ class Change(NamedTuple):
     place: Place = Place.MAIN_LINE
     # Of a pull request with several commits, those before this one.
     earlier: tuple["Change", ...] = ()
+    # The pull requests that brought this one in.
+    inside: tuple[int, ...] = ()
 
     @property
     def parts(self) -> tuple["Change", ...]:
@@ -59,8 +62,11 @@ class Changes:
         self.reached = self.newest_root = 0
         # Commits that the default branch lacks, where another is read.
         self.branch_only: set[str] = set()
+        # By pull request, those of its merged commits that close an issue.
+        self.closing: dict[int, list[str]] = defaultdict(list)
 
-    def read(self, head: str, default_head: str) -> None:
+    def read(self, head: str, default_head: str, heads_fetch: Callable[[Collection[int]], None]) -> None:
+        """`heads_fetch` gets the tips of some pull requests into the clone, where it can."""
         named = list(self._named(head))
         if head != default_head:
             # A cherry-pick bears its original's number, which stays the original's.
@@ -70,7 +76,7 @@ class Changes:
             named += (change for change in other if change.number in numbers and change.hash not in seen)
         named.reverse()
         self.wanted.reverse()
-        named = self._without_foreign(named)
+        named = self._without_foreign(self._without_premature(named, heads_fetch))
         named.sort(key=attrgetter("number"))
         shared = []
         for _, group in groupby(named, attrgetter("number")):
@@ -96,14 +102,36 @@ class Changes:
             self.tally["all"] += self._holds(time)
             self.newest_root = self.newest_root if parent else max(self.newest_root, time)
             if numbers:
-                yield from (Change(hash, parent, time, number, habit, place) for number in numbers)
+                holders = inside.numbers if inside else ()
+                yield from (Change(hash, parent, time, number, habit, place, (), holders) for number in numbers)
             elif inside or len(commit.parents) > 1:
                 self.tally["merges"] += not inside and self._holds(time)
                 if hash in self.stored_commits:
-                    self.absorbed[hash] = inside
+                    self.absorbed[hash] = inside.number if inside else None
+                # A forward merge holds many fixes, and is none of them.
+                is_own_work = inside and not inside.is_from_a_lasting_branch and len(commit.parents) == 1
+                if inside and is_own_work and any(each.is_closing for each in mentions(commit.message)):
+                    self.closing[inside.number].append(hash)
             # git knows when a commit was written, but not when a pull request was opened.
             elif self._holds(time) or (self.window.any_date and self._holds(commit.authored)):
                 self.wanted.append(Change(hash, parent, time))
+
+    def _without_premature(self, named: list[Change], heads_fetch: Callable[[Collection[int]], None]) -> list[Change]:
+        """Set apart the commits that close a number long before its pull request existed. They mean something else."""
+        known = self.known
+        numbers = {change.number for change in named if change.habit is Habit.CLOSES}
+        heads = {number: known.heads[number] for number in numbers & known.heads.keys() if number not in known.opened}
+        present = commits_present(self.git, heads.values())
+        heads_fetch([number for number, head in heads.items() if head not in present])
+        tips = commits_named(self.git, commits_present(self.git, heads.values()))
+        begun = {number: tips[head].authored for number, head in heads.items() if head in tips} | known.opened
+        own = []
+        for change in named:
+            if change.habit is Habit.CLOSES and change.time < begun.get(change.number, 0) - EARLIEST_LANDING:
+                self._keep_as_commit(change)
+            else:
+                own.append(change)
+        return own
 
     def _without_foreign(self, named: list[Change]) -> list[Change]:
         """Set apart the commits whose number is an issue's, a fork's, or that of a history that was merged in."""

@@ -6,13 +6,20 @@ import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from pathlib import Path
 from typing import IO
 
 from bugstudy.errors import Refusal
 
 UNWANTED_VARIABLES = {"GITHUB_TOKEN", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"}
-UNWANTED_VARIABLES |= {"GIT_COMMON_DIR", "GIT_DIFF_OPTS", "GIT_EXTERNAL_DIFF", "GIT_LITERAL_PATHSPECS"}
+UNWANTED_VARIABLES |= {
+    "GIT_COMMON_DIR",
+    "GIT_DIFF_OPTS",
+    "GIT_EXTERNAL_DIFF",
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_ATTR_SOURCE",
+}
 # Each read waits for the interpreter's lock, so few large ones are best.
 PIPE_BYTES = 1 << 20
 
@@ -43,6 +50,16 @@ class Git:
             "LC_ALL": "C",
             **variables,
         }
+
+    @contextmanager
+    def without_attributes(self) -> Iterator["Git"]:
+        """The same repository, with no checkout or settings whose attributes could call a text file binary."""
+        own_folder = self.run("rev-parse", "--absolute-git-dir")
+        with tempfile.TemporaryDirectory() as empty:
+            git = copy(self)
+            git.place = ["-C", empty, f"--git-dir={own_folder}", "--work-tree=.", "-c", "core.attributesFile="]
+            git.environment = self.environment | {"GIT_INDEX_FILE": str(Path(empty, "index")), "GIT_ATTR_NOSYSTEM": "1"}
+            yield git
 
     @contextmanager
     def stream(self, *arguments: str | bytes, lines: Iterable[str] = ()) -> Iterator[IO[bytes]]:

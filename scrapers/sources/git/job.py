@@ -1,10 +1,11 @@
 """The job that reads a repository's git history."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 
 from bugstudy.accounts.permissions import github_token_for
 from bugstudy.database.batching import batches
@@ -15,19 +16,19 @@ from scrapers.items.hosts import web_url
 from scrapers.items.records import NOT_IN_CLONE, ItemRecord
 from scrapers.items.repositories import repository_get_or_create
 from scrapers.items.windows import Window
-from scrapers.models import Item, Repository
+from scrapers.models import ChangedFile, Item, Repository
 from scrapers.sources.git.changes import Change, Changes
-from scrapers.sources.git.commands import Git, GitFailed
-from scrapers.sources.git.history import as_time, commits_named
+from scrapers.sources.git.commands import Git
+from scrapers.sources.git.history import as_time, commits_in_full, commits_named
 from scrapers.sources.git.locations import GitLocation, branch_checked, branch_tip, head_of, pull_heads
 from scrapers.sources.git.records import Reader
 from scrapers.sources.git.walk import Knowledge
-from scrapers.storing.backports import backports_link
 from scrapers.storing.coverage import scrape_record
 from scrapers.storing.items import git_store, names_of
 from scrapers.storing.merging import commit_identify
 from scrapers.storing.parts import commits_retire, parts_gather
 from scrapers.storing.privacy import source_admit
+from scrapers.storing.repeats import repeats_link
 from scrapers.storing.summaries import scrape_summary
 
 COMMITS_AT_ONCE = 500
@@ -53,7 +54,7 @@ def scrape(run: Run) -> dict[str, Any]:
     if parts_gather(reading.repository):
         # GitHub has shown which commits make one pull request, so git can now give its whole diff.
         tally = reading.store(again=False)
-    backports_link(reading.repository)
+    repeats_link(reading.repository)
     return reading.finish(tally)
 
 
@@ -68,7 +69,7 @@ class Tally(NamedTuple):
 class Reading:
     def __init__(self, run: Run) -> None:
         self.run, self.window, self.branch = run, Window.from_json(run.arguments), run.arguments.get("branch", "")
-        location = GitLocation(
+        self.location = location = GitLocation(
             run.arguments["git"], github_token_for(run.job.created_by), is_for_a_page=bool(run.job.scope)
         )
         self.git = location.opened(fetch="head" not in run.checkpoint, branch=self.branch)
@@ -88,31 +89,38 @@ class Reading:
         return repository_get_or_create(name=self.run.arguments["name"])
 
     def store(self, *, again: bool) -> Tally:
-        run, repository = self.run, self.repository
+        repository = self.repository
         known = _knowledge(self.git, repository)
         commits = repository.items.filter(kind=Item.Kind.COMMIT).exclude(scraped_at=None)
         changes = Changes(self.git, known, self.window, set(commits.values_list("commit", flat=True)))
-        changes.read(self.head, self.default_head if self.branch else self.head)
+        changes.read(
+            self.head, self.default_head if self.branch else self.head, partial(self.location.heads_fetch, self.git)
+        )
         stubs = _stubs(self.git, repository)
         only_named = {stub.hash for stub in stubs}.difference(each.hash for each in changes.wanted if not each.number)
         wanted = changes.wanted + [stub for stub in stubs if stub.hash in only_named]
         home = "" if web_url() == "https://github.com" else f"{web_url()}/{repository.name}"
-        reader = Reader(self.git, known.names, home, self.is_shallow, self.branch, changes.branch_only, only_named)
+        facts = (known.names, home, self.is_shallow, self.branch, changes.branch_only, only_named, changes.closing)
+        with self.git.without_attributes() as git:
+            self._changes_store(Reader(git, *facts), wanted, again=again)
+        commits_retire(self.repository, changes.absorbed)
+        return self._audit(changes)
+
+    def _changes_store(self, reader: Reader, wanted: list[Change], *, again: bool) -> None:
+        run = self.run
         done = run.checkpoint.get("changes_done", 0) if again else 0
         for batch in batches(wanted[done:], COMMITS_AT_ONCE):
             for records in _in_portions(reader.records(batch if again else _unread(self.repository, batch))):
                 with transaction.atomic():
                     git_store(self.repository, records)
                     run.report(total=len(wanted))
-            reached = [change.hash for change in batch if not change.number and change.hash not in only_named]
-            repository.items.filter(kind=Item.Kind.COMMIT, commit__in=reached).update(is_only_named=False)
+            reached = [change.hash for change in batch if not change.number and change.hash not in reader.only_named]
+            self.repository.items.filter(kind=Item.Kind.COMMIT, commit__in=reached).update(is_only_named=False)
             run.checkpoint["changes_done"] = done = done + len(batch)
             run.report(done=done, total=len(wanted))
-        commits_retire(self.repository, changes.absorbed)
-        return self._audit(changes)
 
     def finish(self, tally: Tally) -> dict[str, Any]:
-        repository, window, warnings = self.repository, self.window, []
+        repository, window, warnings = self.repository, self.window, list(self.location.remarks)
         totals, shortfalls, newest_root = tally
         begins = as_time(newest_root) if self.is_shallow else None
         with transaction.atomic():
@@ -157,6 +165,7 @@ def _knowledge(git: Git, repository: Repository) -> Knowledge:
     from_github = repository.items.filter(is_from_github=True)
     pull_requests = from_github.filter(kind=Item.Kind.PULL_REQUEST)
     gathered = pull_requests.exclude(commits=[]).values_list("number", "commits")
+    opened = pull_requests.values_list("number", "created_at")
     return Knowledge(
         names=names_of(repository),
         issues={
@@ -164,6 +173,7 @@ def _knowledge(git: Git, repository: Repository) -> Knowledge:
         },
         landings={number: commit for number, commit in pull_requests.values_list("number", "commit") if number},
         heads=pull_heads(git),
+        opened={number: moment.timestamp() for number, moment in opened if number and moment},
         members={commit: number for number, commits in gathered for commit in commits if number},
     )
 
@@ -172,7 +182,7 @@ def _stubs(git: Git, repository: Repository) -> list[Change]:
     """Commits that were imported by their hash, short or full, wherever in the clone they are."""
     found = set()
     stubs = list(repository.items.filter(kind=Item.Kind.COMMIT, scraped_at=None))
-    for stub, hash in zip(stubs, _commits_in_full(git, [stub.commit for stub in stubs]), strict=True):
+    for stub, hash in zip(stubs, commits_in_full(git, [stub.commit for stub in stubs]), strict=True):
         if hash.startswith(stub.commit):
             commit_identify(item=stub, commit=hash)
             found.add(hash)
@@ -180,17 +190,10 @@ def _stubs(git: Git, repository: Repository) -> list[Change]:
     return [Change(commit.hash, next(iter(commit.parents), ""), commit.committed) for commit in commits]
 
 
-def _commits_in_full(git: Git, hashes: list[str]) -> list[str]:
-    """With "" for each that is no commit of the clone."""
-    with suppress(GitFailed):
-        answers = git.run("cat-file", "--batch-check", lines=hashes).splitlines() if hashes else []
-        return [hash if kind == "commit" else "" for hash, kind, *_ in map(str.split, answers)]
-    # A blobless clone may stop at a hash that it lacks.
-    return [full for hash in hashes for full in _commits_in_full(git, [hash])] if len(hashes) > 1 else [""]
-
-
 def _unread(repository: Repository, batch: list[Change]) -> list[Change]:
     read = repository.items.filter(is_from_git=True, commit__in=[change.hash for change in batch])
+    # Earlier releases kept no headers of patches.
+    read = read.exclude(Exists(ChangedFile.objects.filter(item=OuterRef("id"), header=None)))
     known = set(read.values_list("number", "base_commit", "commit"))
     return [change for change in batch if (change.number or None, change.parts[0].parent, change.hash) not in known]
 

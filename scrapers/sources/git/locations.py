@@ -5,12 +5,14 @@ import hashlib
 import os
 import re
 import shutil
+from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from django.conf import settings
 
+from bugstudy.database.batching import batches
 from bugstudy.errors import Refusal
 from bugstudy.home import locked, private_folder
 from scrapers.items.hosts import web_url
@@ -23,6 +25,9 @@ SILENT_SECONDS = 60
 PULL_HEADS = "refs/pull/*/head"
 PULL_HEAD = re.compile(r"^([0-9a-f]+)\s+refs/pull/([0-9]{1,9})/head$", re.MULTILINE)
 PULL_LIST = "bugstudy-pull-heads"
+REFS_AT_ONCE = 500
+NOT_LET_IN = re.compile(r"could not read (?:Username|Password)|Authentication failed|returned error: 40[13]")
+TOO_MANY = re.compile(r"returned error: 429")
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,8 @@ class GitLocation:
     token: str = field(default="", repr=False)
     # For a page's job, which must not borrow the server's credential helper or .netrc.
     is_for_a_page: bool = False
+    # What went wrong on the way without stopping the reading.
+    remarks: set[str] = field(default_factory=set, compare=False)
 
     @classmethod
     def on_github(cls, name: str) -> "GitLocation":
@@ -58,25 +65,49 @@ class GitLocation:
         clones = private_folder(settings.BUGSTUDY_HOME / "clones")
         folder = clones / hashlib.sha256(self.address.encode()).hexdigest()[:20]
         with locked(folder.with_suffix(".lock")):
-            try:
-                if is_new := not folder.exists():
-                    # Under another name until it is whole, so that a killed clone is never taken for one.
-                    shutil.rmtree(unfinished := folder.with_suffix(".part"), ignore_errors=True)
-                    options = ("--bare", "--quiet", "--single-branch", "--no-tags")
-                    self._online(clones).run("clone", *options, "--", self.address, str(unfinished))
-                    unfinished.rename(folder)
-                if fetch or is_new:
-                    git = self._online(folder)
-                    wanted = [] if is_new else [f"+HEAD:{git.run('symbolic-ref', 'HEAD')}"]
-                    wanted += [f"+refs/heads/{branch}:refs/remotes/origin/{branch}"] if branch else []
-                    if wanted:
-                        git.run("fetch", "--quiet", "--no-tags", "--", self.address, *wanted)
-                    # The list alone: the commits of abandoned pull requests are not needed.
-                    (folder / PULL_LIST).write_text(git.run("ls-remote", "--", self.address, PULL_HEADS))
-            except GitFailed as failure:
-                advice = "the address, the branch" if branch else "the address"
-                raise Refusal(f"{self.address} cannot be cloned. Check {advice} and the network. {failure}") from None
+            if is_new := not folder.exists():
+                # Under another name until it is whole, so that a killed clone is never taken for one.
+                shutil.rmtree(unfinished := folder.with_suffix(".part"), ignore_errors=True)
+                options = ("--bare", "--quiet", "--single-branch", "--no-tags")
+                self._ask(clones, "clone", *options, "--", self.address, str(unfinished))
+                unfinished.rename(folder)
+            if fetch or is_new:
+                # Each place on the host, with the clone's place for it.
+                places = {f"refs/heads/{branch}": f"refs/remotes/origin/{branch}"} if branch else {}
+                places |= {f"refs/tags/{branch}": f"refs/tags/{branch}"} if branch else {}
+                # The list alone: the commits of abandoned pull requests are not needed.
+                listed = self._ask(folder, "ls-remote", "--", self.address, PULL_HEADS, *places)
+                wanted = [f"+{theirs}:{ours}" for theirs, ours in places.items() if theirs in listed.split()]
+                if branch and not wanted:
+                    raise Refusal(f"{self.address} has no branch or tag {branch}. Check its name.")
+                wanted += [] if is_new else [f"+HEAD:{Git(folder).run('symbolic-ref', 'HEAD')}"]
+                self._fetch(folder, wanted)
+                (folder / PULL_LIST).write_text(listed)
         return Git(folder)
+
+    def heads_fetch(self, git: Git, numbers: Collection[int]) -> None:
+        """Get the tips of these pull requests. A folder of the user's own is left as it is."""
+        if URL.fullmatch(self.address):
+            with locked(git.folder.with_suffix(".lock")):
+                self._fetch(git.folder, [f"+refs/pull/{number}/head:refs/pull/{number}/head" for number in numbers])
+
+    def _fetch(self, folder: Path, refspecs: list[str]) -> None:
+        for some in batches(refspecs, REFS_AT_ONCE):
+            self._ask(folder, "fetch", "--quiet", "--no-tags", "--", self.address, *some)
+
+    def _ask(self, folder: Path, *arguments: str) -> str:
+        """Run git against the host. Where that turns the token down, a public repository is read without it."""
+        has_token = bool(self.token) and self.address.startswith(f"{web_url()}/")
+        try:
+            return self._online(folder).run(*arguments)
+        except GitFailed as failure:
+            cause = _cause(failure, has_token=has_token)
+            if has_token and (NOT_LET_IN.search(str(failure)) or TOO_MANY.search(str(failure))):
+                with suppress(GitFailed):
+                    answer = replace(self, token="")._online(folder).run(*arguments)
+                    self.remarks.add(f"{cause} The repository needs no token, and was read without it.")
+                    return answer
+            raise Refusal(f"{self.address} cannot be cloned. {cause} {failure}") from None
 
     def privacy(self, git: Git, name: str) -> str:
         """Public only if the GitHub host gives this very repository to a stranger."""
@@ -111,6 +142,16 @@ class GitLocation:
         for index, (key, value) in enumerate(options):
             variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
         return Git(folder, **variables | ({"GIT_CONFIG_COUNT": str(len(options))} if options else {}))
+
+
+def _cause(failure: GitFailed, *, has_token: bool) -> str:
+    if TOO_MANY.search(str(failure)):
+        return "The host's rate limit is reached (429). Wait before you scrape again."
+    if not NOT_LET_IN.search(str(failure)):
+        return "Check the address and the network."
+    if has_token:
+        return "The host refused the GITHUB_TOKEN, which may have expired."
+    return "The host asks for a sign-in, so the repository is private or does not exist."
 
 
 def head_of(git: Git) -> str:

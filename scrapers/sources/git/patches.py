@@ -20,6 +20,7 @@ DIFF = ("-c", "core.quotePath=true", "diff-tree", "--stdin", "-r", "--root", "--
 PATCH = ("--patch", "--find-renames", "--no-ext-diff", "--no-textconv")
 STATUSES = {"A": "added", "D": "removed", "M": "modified", "R": "renamed", "C": "copied", "T": "changed"}
 SUBMODULE_MODE = b"160000"
+SUBMODULE_HEADER = re.compile(rb"^(?:index \S+|\w+ file mode) 160000$", re.MULTILINE)
 BYTES_AT_ONCE = 1 << 18
 READS_AHEAD = 24
 HUNK_SIGNS = b"-+ @\\"
@@ -51,7 +52,7 @@ class Touched(NamedTuple):
 
     def file(self, note: str = "") -> FileRecord:
         *previous, filename = (path.decode(errors="backslashreplace") for path in self.paths)
-        return FileRecord(filename, self.status, "".join(previous), patch_note=note)
+        return FileRecord(filename, self.status, "".join(previous), patch_note=note, header="")
 
 
 def files_of(git: Git, spans: Sequence[Span]) -> Iterator[tuple[Span, list[FileRecord] | None]]:
@@ -161,6 +162,7 @@ def _blocks(output: IO[bytes]) -> Iterator[tuple[bytes, bytes]]:
 class Section:
     """A file's patch. The lines of one that is too long to keep are still counted."""
 
+    header: bytes = b""
     pieces: list[bytes] = field(default_factory=list)
     size: int = 0
     additions: int = 0
@@ -195,8 +197,11 @@ def _parsed(output: IO[bytes]) -> Iterator[tuple[str, list[FileRecord]]]:
             if hash:
                 yield hash, _files(changes, sections)
             hash, header, is_in_hunks, changes, sections = line.decode(), b"", False, [], []
-        if rest and not is_in_hunks and (first := HUNK_START.search(rest)):
-            is_in_hunks, rest = True, rest[first.start() :]
+        if header and not is_in_hunks:
+            first = HUNK_START.search(rest)
+            start, is_in_hunks = first.start() if first else len(rest), bool(first)
+            sections[-1].header += (line and line + b"\n") + rest[:start]
+            rest = rest[start:]
         if rest and is_in_hunks:
             sections[-1].add(rest)
     if hash:
@@ -215,5 +220,10 @@ def _file(change: Touched, section: Section) -> FileRecord:
     file = change.file(PATCH_TOO_LONG if section.size > LONGEST_PATCH else "")
     file.additions, file.deletions = section.additions, section.deletions
     if not file.patch_note:
-        file.patch = b"".join(section.pieces).removesuffix(b"\n").decode(errors="replace").replace("\0", "\ufffd")
+        hunks = b"".join(section.pieces).removesuffix(b"\n")
+        file.patch = hunks.decode(errors="replace").replace("\0", "\ufffd")
+        is_faithful = "\ufffd" not in file.patch or file.patch.encode() == hunks
+        # A file that became a link has two headers, and no patch can move a submodule.
+        if is_faithful and change.status != "changed" and not SUBMODULE_HEADER.search(section.header):
+            file.header = section.header.decode()
     return file

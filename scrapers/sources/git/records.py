@@ -30,10 +30,14 @@ class Reader:
     branch_only: set[str]
     # Commits that were imported by their hash, and that the walk did not take.
     only_named: set[str]
+    # By pull request, those of its merged commits that close an issue.
+    closing: dict[int, list[str]]
 
     def records(self, changes: Sequence[Change]) -> Iterator[ItemRecord]:
         commits = commits_named(self.git, {part.hash for change in changes for part in change.parts})
         commits |= commits_named(self.git, {parent for commit in commits.values() for parent in commit.parents[1:]})
+        inner = {hash for change in changes for hash in self.closing.get(change.number, ())}
+        commits |= commits_named(self.git, inner - commits.keys())
         # Nearly every change is one span, with a tip of its own. Those share a process.
         usual: dict[str, tuple[Span, ItemRecord]] = {}
         for change in changes:
@@ -44,9 +48,9 @@ class Reader:
                 usual[spans[0].tip] = spans[0], record
             else:
                 by_span = dict(files_of(self.git, spans))
-                yield _with_files(record, [by_span[span] for span in spans])
+                yield _with_files(record, spans, [by_span[span] for span in spans])
         for span, files in files_of(self.git, [span for span, _ in usual.values()]) if usual else ():
-            yield _with_files(usual.pop(span.tip)[1], [files])
+            yield _with_files(usual.pop(span.tip)[1], [span], [files])
 
     def _record(self, change: Change, commits: dict[str, Commit]) -> tuple[ItemRecord, list[Span]]:
         commit, number, spans = commits[change.hash], change.number or None, _spans(change)
@@ -78,6 +82,8 @@ class Reader:
             is_only_named=not number and commit.hash in self.only_named,
             base_commit=change.parts[0].parent,
             commits=[part.hash for part in change.parts] if change.earlier else [],
+            landed_inside=list(change.inside),
+            inner_messages=[commits[hash].message for hash in self.closing.get(change.number, ())],
         )
         return record, spans
 
@@ -98,13 +104,16 @@ def _joined(messages: list[Message]) -> Message:
     return Message(title, "\n\n".join(f"### {message.title}\n\n{message.body}".strip() for message in messages))
 
 
-def _with_files(record: ItemRecord, by_span: list[list[FileRecord] | None]) -> ItemRecord:
+def _with_files(record: ItemRecord, spans: list[Span], by_span: list[list[FileRecord] | None]) -> ItemRecord:
     if None in by_span:
         return replace(record, withheld=[NO_TREE])
     by_name = defaultdict(list)
     for file in (file for files in by_span for file in files or ()):
         by_name[file.filename].append(file)
     record.files = [files[0] if len(files) == 1 else _in_sequence(files) for files in by_name.values()]
+    if spans != [Span(record.commit, record.base_commit)]:
+        # Other changes lie between its base and its last commit.
+        record.files = [replace(file, header="") for file in record.files]
     record.withheld = [SCATTERED] if any(len(files) > 1 for files in by_name.values()) else []
     record.is_partial = bool(record.withheld) or any(file.patch_note == NOT_IN_CLONE for file in record.files)
     return record

@@ -31,6 +31,8 @@ class Knowledge:
     heads: dict[int, str] = field(default_factory=dict)
     # By commit, the pull request that it was found to belong to.
     members: dict[str, int] = field(default_factory=dict)
+    # By pull request, when GitHub says that it was opened.
+    opened: dict[int, float] = field(default_factory=dict)
 
     def is_pull_request(self, number: int) -> bool:
         return number in self.landings or number in self.heads
@@ -38,7 +40,7 @@ class Knowledge:
 
 class Place(IntEnum):
     MAIN_LINE = 0
-    # ImportedText in by a merge that names no pull request.
+    # Brought in by a merge that names no pull request.
     SIDE = 1
     INSIDE = 2
 
@@ -46,12 +48,14 @@ class Place(IntEnum):
 class Enclosing(NamedTuple):
     number: int
     is_from_a_lasting_branch: bool
+    # This one's number, after those of the pull requests that hold it in turn.
+    numbers: tuple[int, ...]
 
 
 class Step(NamedTuple):
     commit: Commit
     place: Place
-    inside: int | None
+    inside: Enclosing | None
     # The pull requests that it names: one, or those of a batch.
     numbers: list[int]
     habit: Habit | None
@@ -82,11 +86,12 @@ def walk(git: Git, head: str, known: Knowledge) -> Iterator[Step]:
             if index and numbers:
                 owner, _, branch = message.head.lower().replace(":", "/").partition("/")
                 is_lasting = owner in owners and bool(LASTING_BRANCH.fullmatch(branch))
-                within = Enclosing(numbers[min(index, len(numbers)) - 1], is_lasting)
+                own = numbers[min(index, len(numbers)) - 1]
+                within = Enclosing(own, is_lasting, (*(enclosing.numbers if enclosing else ()), own))
             if parent not in waiting or waiting[parent][0] < onward:
                 waiting[parent] = onward, within, parent
         place = Place.INSIDE if enclosing else Place.SIDE if len(route) > 1 else Place.MAIN_LINE
-        yield Step(commit, place, enclosing.number if enclosing else None, numbers, habit)
+        yield Step(commit, place, enclosing, numbers, habit)
 
 
 def _named(
@@ -96,7 +101,8 @@ def _named(
     if not enclosing and commit.hash in known.members and known.members[commit.hash] != number:
         return known.members[commit.hash], Habit.TRAILER
     if not number:
-        number, habit = next(filter(known.is_pull_request, message.closes), None), Habit.CLOSES
+        closed = (each for each in message.closes if known.is_pull_request(each) and _may_merge(commit, each, known))
+        number, habit = next(closed, None), Habit.CLOSES
     if (
         not number
         or number in known.issues
@@ -104,6 +110,13 @@ def _named(
     ):
         return None, None
     return number, habit
+
+
+def _may_merge(commit: Commit, number: int, known: Knowledge) -> bool:
+    """Whether a commit that closes the number can have landed it. A merge of another tip closes an issue."""
+    if len(commit.parents) < 2 or number not in known.heads or known.landings.get(number) == commit.hash:
+        return True
+    return known.heads[number] in commit.parents[1:]
 
 
 def _landed_inside(commit: Commit, number: int, habit: Habit | None, enclosing: Enclosing, known: Knowledge) -> bool:

@@ -18,6 +18,8 @@ from scrapers.items.hosts import api_url
 from scrapers.items.records import storable
 
 SECONDS_BEFORE_RETRIES = (0.1, 0.5, 2.0)
+# Later versions no longer say which commit merged a pull request.
+API_VERSION = "2022-11-28"
 TIMEOUT_SECONDS = 30
 HASTY_TIMEOUT_SECONDS = 2
 LONGEST_WAIT = timedelta(hours=1, minutes=1)
@@ -99,6 +101,7 @@ class Client:
             base_url=api_url(),
             user_agent="BugStudy",
             timeout=HASTY_TIMEOUT_SECONDS if is_hasty else TIMEOUT_SECONDS,
+            api_version=API_VERSION,
             retry=None,
             seconds_between_requests=None,
             seconds_between_writes=None,

@@ -19,10 +19,10 @@ from scrapers.items.windows import Window
 from scrapers.models import Item, Repository
 from scrapers.sources.github.estimates import Estimate, estimate_read
 from scrapers.sources.github.session import Session
-from scrapers.storing.backports import backports_link
 from scrapers.storing.coverage import scrape_record, scrape_to_update
 from scrapers.storing.items import LANDING_SLACK, lacks_patches, landings_store, listing_store, names_of
 from scrapers.storing.parts import parts_gather
+from scrapers.storing.repeats import repeats_link
 from scrapers.storing.summaries import scrape_summary
 
 # GitHub's documents differ on whether `since` includes its own second, and its replicas lag.
@@ -39,7 +39,7 @@ def scrape(run: Run) -> dict[str, Any]:
         while (step := crawl.state["step"]) != "end":
             getattr(crawl, f"read_{step}")()
     parts_gather(crawl.repository)
-    backports_link(crawl.repository)
+    repeats_link(crawl.repository)
     remarks = crawl.state["totals"]
     if run.arguments["patches"] and (
         count := crawl.repository.items.filter(lacks_patches(), crawl.window.touches()).count()
