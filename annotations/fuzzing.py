@@ -6,11 +6,13 @@ from django.db import transaction
 from django.utils import timezone
 
 from annotations.access.blindness import decided_items
+from annotations.access.viewer import Viewer
 from annotations.evidence.lookup import items_get_or_create
 from annotations.models import VERDICT, Candidate, ExclusionReason, Study, study_lock
 from annotations.studies.presets import labelled_codebook_file
 from annotations.studies.services import project_add, study_create
 from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.storage import answers_read
 from bugstudy.accounts.services import owner_get_or_create
 from bugstudy.database.bulk import IdList
 from bugstudy.errors import Refusal
@@ -25,15 +27,14 @@ QUESTION = "Is it a bug in TVM?"
 REASONS = ("The program is at fault", "Not supported, and refused clearly", "Too little evidence to tell")
 
 
-def study_shares(study: Study) -> dict[str, float]:
+def study_shares(viewer: Viewer) -> dict[str, float]:
     """Each top-level root cause's and stage's share of the decided bugs that have one."""
-    codebook = codebook_of(study)
-    shares: dict[str, float] = {}
-    labels = f"{VERDICT}__bugs__labels__"
+    verdict_ids, study = list(decided_items(viewer).values_list(VERDICT, flat=True)), viewer.study
+    answers, codebook, shares = answers_read(verdict_ids), codebook_of(study), dict[str, float]()
     for key in WEIGHTED_DIMENSIONS:
-        if dimension := codebook.by_key.get(key):
-            rows = decided_items(study).filter(**{f"{labels}code__dimension": dimension.id})
-            counts = Counter(dimension.path(code)[0].name for code in rows.values_list(f"{labels}code", flat=True))
+        if (dimension := codebook.by_key.get(key)) and dimension.kind == "codes":
+            codes = (int(code) for id in verdict_ids for bug in answers[id].bugs for code in bug.get(key, ()))
+            counts = Counter(dimension.path(code)[0].name for code in codes)
             shares |= {name: count / counts.total() for name, count in counts.items()}
     if not shares:
         raise Refusal(f"The study {study.slug!r} has no decided bug with a root_cause or a stage to weight by.")

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
+from annotations.access.viewer import Owner
 from benchmarks.suggestions import history_store
 from bugstudy.analysis.population import Predictor
 from bugstudy.analysis.survey.estimator import Estimator, bounds
@@ -180,7 +181,11 @@ def main():
         prepare_database()
         workbook = (arguments.shared / "paper/dataset.xlsx").read_bytes()
         study = paper_import(content=workbook, lead=owner_get_or_create()).study
-        given = study, study_dataset(study), recorded_labels(study, arguments.shared / "model-labels/dl-compilers.csv")
+        given = (
+            study,
+            study_dataset(Owner(study)),
+            recorded_labels(study, arguments.shared / "model-labels/dl-compilers.csv"),
+        )
         results = [is_met for part in arguments.parts for is_met in globals()[part](*given, arguments)]
     sys.exit(not all(results))
 

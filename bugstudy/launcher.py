@@ -1,5 +1,6 @@
 """The `bugstudy` command."""
 
+import gc
 import os
 import sys
 
@@ -8,7 +9,6 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import get_commands
 from django.db import DatabaseError, OperationalError
 
-from bugstudy.collector import for_the_whole_process
 from bugstudy.commands import CommandLine
 from bugstudy.database.use import mark_in_use
 from bugstudy.errors import Refusal
@@ -21,14 +21,15 @@ COMMANDS_WITHOUT_MIGRATION = {"check", "makemigrations", "restore", "showmigrati
 
 def set_up_django() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "bugstudy.settings")
+    # A study is read into many small objects, which Python's default would look through again and again.
+    gc.set_threshold(50_000, 20, 20)
     django.setup()
 
 
 def main() -> None:
     arguments = sys.argv[1:] or ["up"]
     try:
-        with for_the_whole_process():
-            set_up_django()
+        set_up_django()
         wants_help = {"-h", "--help"} & set(arguments)
         if arguments[0] in get_commands().keys() - COMMANDS_WITHOUT_MIGRATION and not wants_help:
             mark_in_use()

@@ -90,7 +90,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "bugstudy.web.middleware.RefusalMiddleware",
-    "annotations.access.blindness.request_middleware",
+    "annotations.access.log.log_middleware",
     "axes.middleware.AxesMiddleware",
 ]
 

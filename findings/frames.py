@@ -11,6 +11,7 @@ import pandas as pd
 from django.core.exceptions import SynchronousOnlyOperation
 from django.db import connection, connections
 
+from annotations.access.viewer import Owner
 from annotations.evidence.measuring.values import Measurer, measured_dimensions
 from annotations.models import Round, Study
 from annotations.studies.presets import PAPER_PRESET
@@ -207,7 +208,7 @@ class StudyFrames:
     def agreement(self, *, without_training: bool = False, after_the_fact: bool = False) -> pd.DataFrame:
         """Cohen's kappa for each dimension, level, round and pair of raters."""
         rows = agreement_rows(
-            self._study, without_training=without_training, after_the_fact=after_the_fact, with_left_out=True
+            Owner(self._study), without_training=without_training, after_the_fact=after_the_fact, with_left_out=True
         )
         rows = [row | dict(zip(("rater_1", "rater_2"), row["raters"], strict=True)) for row in rows]
         return _frame(
@@ -217,19 +218,19 @@ class StudyFrames:
     @_also_in_a_kernel
     def coefficients(self, *, without_training: bool = False, after_the_fact: bool = False) -> pd.DataFrame:
         """Krippendorff's alpha, Fleiss' kappa and Gwet's AC1 of all raters together."""
-        rows = pooled_rows(self._study, without_training=without_training, after_the_fact=after_the_fact)
+        rows = pooled_rows(Owner(self._study), without_training=without_training, after_the_fact=after_the_fact)
         rows = [row | {"estimate": row["value"], "reason": row["reason"] or None} for row in rows]
         return _frame(rows, [*PLACE, "coefficient", "n", "observed", "estimate", *ERRORS, "reason"])
 
     @_also_in_a_kernel
     def pairs(self, dimension: str, *, level: str = "top", round: str = ALL_ROUNDS) -> pd.DataFrame:
         """The pairs of labels that a kappa is made of."""
-        rows = pair_rows(self._study, dimension, level=level, round=round)
+        rows = pair_rows(Owner(self._study), dimension, level=level, round=round)
         return _frame(rows, ["candidate_id", "rater_1", "rater_2", "label_1", "label_2"])
 
     @_also_in_a_kernel
     def agreement_figure(self) -> "Figure":
-        return _displayable(agreement_figure(self._study))
+        return _displayable(agreement_figure(Owner(self._study)))
 
 
 def _frame(rows: list[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
@@ -252,13 +253,13 @@ def study_frames(slug: str, snapshot: str = "") -> StudyFrames:
         raise Refusal(f"{refusal} The database is {where}; BUGSTUDY_HOME or DATABASE_URL chooses another.") from None
     view = partial(_view, slug=slug)
     with consistent_read():
-        items, dataset = view("items", ["candidate_id"]), study_dataset(study, snapshot=snapshot)
+        items, dataset = view("items", ["candidate_id"]), study_dataset(Owner(study), snapshot=snapshot)
         notices = agreement_notices(study)
         if snapshot:
             saved, notices = snapshot_get(study, snapshot), [*dataset.provenance, NOT_KEPT]
             items = _typed(saved_items(saved, dataset, items))
             bugs, codes = _typed(saved_bugs(dataset, items)), _typed(saved_codes(dataset))
-            labels = _typed(saved_labels(saved, dataset)).sort_values(LABEL_ORDER, ignore_index=True)
+            labels = _typed(saved_labels(dataset)).sort_values(LABEL_ORDER, ignore_index=True)
             codes = codes.sort_values("code_id", ignore_index=True)
         else:
             bugs, codes = view("bugs", ["candidate_id", "bug_number"]), view("codes", ["code_id"])

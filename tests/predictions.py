@@ -1,3 +1,4 @@
+from annotations.access.viewer import Owner
 from annotations.predictions.reading import INCLUSION, model_predictions
 
 
@@ -10,5 +11,5 @@ def current_predictions(study):
 
     return {
         name: {id: (each.answer, confidences(each)) for id, each in given.items()}
-        for name, given in model_predictions(study).items()
+        for name, given in model_predictions(Owner(study)).items()
     }

@@ -1,18 +1,15 @@
-"""Who may do and see what. Every page, API route, export and filter goes through here.
+"""Who may see which labels. Every page, API route, export and filter goes through here.
 
 Blindness is one rule. Nobody sees another's labels of an open round. Whoever rates in an open round also sees nothing
 else about that round's items: no earlier labels of others, no decision, and no figure made from them.
 """
 
-from contextvars import ContextVar
 from typing import Any
 
 from django.db.models import Q, QuerySet
-from django.http import HttpRequest, HttpResponseRedirect
-from django.http.response import HttpResponseBase
 
-from annotations.access.log import Reading, command_sighting_record
-from annotations.access.roles import View, current_request
+from annotations.access.log import prediction_views_record, reading_note
+from annotations.access.viewer import Viewer, member_of
 from annotations.models import (
     VERDICT,
     Annotation,
@@ -28,18 +25,7 @@ from annotations.models import (
     Round,
     Study,
 )
-from bugstudy.accounts.models import User
-from bugstudy.accounts.views import signed_in_user
 from bugstudy.errors import Conflict, Forbidden
-
-# By member, what the request has begun to read.
-_readings: ContextVar[dict[int, Reading] | None] = ContextVar("readings", default=None)
-
-
-def reading_note(member: Member) -> None:
-    """Call before reading anything that rests on others' labels. It is put on record when the request ends."""
-    if (readings := _readings.get()) is not None and member.id not in readings:
-        readings[member.id] = Reading.begin(member.study_id, member.id)
 
 
 def blinding_rounds(member: Member) -> QuerySet[Round]:
@@ -86,14 +72,27 @@ def visible_disputes(member: Member) -> DisputeQuerySet:
     return Dispute.objects.filter(candidate__study=member.study_id).exclude(_hidden_outcomes(member))
 
 
-def prediction_candidates(member: Member) -> CandidateQuerySet:
-    """The items on which the member may see a model's answer. It would sway a rater whose turn is yet to come."""
+def prediction_candidates(member: Member, *, is_asked: bool = False) -> CandidateQuerySet:
+    """The items on which the member may see a machine's answer. It would sway a rater whose turn is yet to come.
+
+    So a rater sees one for an undecided item only on asking: a lead for any item, and others for one in dispute.
+    """
     known = unblinded_candidates(member)
-    return known.with_decision() | known.disputed() if member.is_rater and not member.is_lead else known
+    if not member.is_rater or (is_asked and member.is_lead):
+        return known
+    return known.with_decision() | known.disputed() if is_asked else known.with_decision()
 
 
-def visible_predictions(member: Member) -> PredictionQuerySet:
-    return Prediction.objects.filter(candidate__in=prediction_candidates(member))
+def visible_predictions(viewer: Viewer, *, is_asked: bool = False) -> PredictionQuerySet:
+    if not (member := member_of(viewer)):
+        return Prediction.objects.filter(run__study=viewer.study)
+    allowed = Prediction.objects.filter(candidate__in=prediction_candidates(member, is_asked=is_asked))
+    return allowed.exclude(run__in=runs_hidden_from(member))
+
+
+def runs_hidden_from(member: Member) -> QuerySet[Prediction, Any]:
+    """A subquery of the runs that learnt from an item which the member is rating again. They could give it away."""
+    return Prediction.objects.filter(was_learnt=True, candidate__in=blind_candidate_ids(member)).values("run_id")
 
 
 def require_unblinded(member: Member, candidate: Candidate) -> None:
@@ -112,57 +111,31 @@ def figures_are_withheld(member: Member) -> bool:
     return blind_candidate_ids(member).filter(earlier).exists()
 
 
-def require_figures(member: Member) -> None:
-    if figures_are_withheld(member):
+def require_figures(viewer: Viewer) -> Study:
+    """Give the viewer's study, if they may read its labels as a whole. Whatever reads them so starts here."""
+    if (member := member_of(viewer)) and figures_are_withheld(member):
         raise Forbidden(
             "You rate in an open round that repeats earlier items, so results are hidden from you until it closes."
         )
-    reading_note(member)
-
-
-def request_middleware(get_response: View) -> View:
-    """Tell `figures_guard` who is asking, so that no page or route has to, and record what they read."""
-
-    def remembering(request: HttpRequest) -> HttpResponseBase:
-        readings: dict[int, Reading] = {}
-        request_token, readings_token = current_request.set(request), _readings.set(readings)
-        try:
-            response = get_response(request)
-        finally:
-            current_request.reset(request_token)
-            _readings.reset(readings_token)
-        outdated = [reading for reading in readings.values() if not reading.record(request)]
-        if outdated and request.method == "GET":
-            return HttpResponseRedirect(request.get_full_path())
-        return response
-
-    return remembering
-
-
-def asking_user() -> User | None:
-    """Whoever made the request that is being answered. None in commands, jobs and notebooks."""
-    return signed_in_user(request) if (request := current_request.get()) else None
-
-
-def figures_guard(study: Study) -> None:
-    """Whatever reads a study's labels as a whole starts here. Commands, jobs and notebooks pass."""
-    if study.has_model_votes:
+    if viewer.study.is_upgrading:
         raise Conflict("An upgrade of this study was interrupted. Run `bugstudy migrate` to finish it.")
-    if (user := asking_user()) and (member := study.members.filter(user=user).first()):
-        require_figures(member)
-    elif not user:
-        command_sighting_record(study.id)
+    reading_note(viewer)
+    return viewer.study
 
 
-def predictions_guard(study: Study) -> None:
-    """For files that hold every prediction outside open rounds. Leaving some out would pass for the whole."""
-    if (user := asking_user()) and (member := study.members.filter(user=user).first()):
-        shared = Prediction.objects.filter(run__study=study, candidate__is_selected=True).outside_open_rounds()
-        if shared.exclude(candidate__in=prediction_candidates(member)).exists():
+def require_all_predictions(viewer: Viewer, *, is_handed_over: bool = True) -> None:
+    """Check and log a file that holds every prediction outside open rounds. A part would pass for the whole."""
+    if member := member_of(viewer):
+        shared = Prediction.objects.filter(
+            run__study=member.study_id, candidate__is_selected=True
+        ).outside_open_rounds()
+        if shared.exclude(id__in=visible_predictions(member, is_asked=True)).exists():
             raise Forbidden("This file holds a model's answers for items that you may yet rate. A lead can get it.")
+        if is_handed_over and member.is_rater:
+            undecided = shared.filter(candidate__in=member.study.candidates.undecided())
+            prediction_views_record(member, list(undecided.values_list("candidate_id", "run__model")))
 
 
-def decided_items(study: Study) -> CandidateQuerySet:
+def decided_items(viewer: Viewer) -> CandidateQuerySet:
     """The items that tables and counts are made of."""
-    figures_guard(study)
-    return study.candidates.decided()
+    return require_figures(viewer).candidates.decided()

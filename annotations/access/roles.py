@@ -13,16 +13,11 @@ from annotations.models import Member, Study
 from bugstudy.accounts.models import User
 from bugstudy.accounts.views import signed_in_user
 from bugstudy.errors import Conflict, Forbidden
-from bugstudy.web.slow import slow_view
 
 Role = Literal["viewer", "rater", "adjudicator", "lead"]
 
 
 View = Callable[..., HttpResponseBase]
-
-
-# What can still be done to an archived study, by the routes' names.
-OPEN_WHEN_ARCHIVED = {"study-archive", "study-delete", "practice-restart", "team-leave", "member-remove"}
 
 
 def memberships(user: User) -> QuerySet[Member]:
@@ -38,10 +33,15 @@ def member_or_404(user: User, slug: str) -> Member:
 
 
 def _archive_guard(study: Study) -> None:
-    if study.archived_at and (request := current_request.get()) and request.method not in ("GET", "HEAD", "OPTIONS"):
-        route = request.resolver_match
-        if not route or route.url_name not in OPEN_WHEN_ARCHIVED:
-            raise Conflict("This study is archived, so nothing in it can change. A lead can restore it in Settings.")
+    is_write = (request := current_request.get()) and request.method not in ("GET", "HEAD", "OPTIONS")
+    if study.archived_at and request and is_write and not view_setting(request, "works_when_archived"):
+        raise Conflict("This study is archived, so nothing in it can change. A lead can restore it in Settings.")
+
+
+def view_setting(request: HttpRequest, name: str) -> Any:
+    """Read what the request's view says of itself, through `study_view` or as an attribute of its class."""
+    view = request.resolver_match and request.resolver_match.func
+    return getattr(getattr(view, "view_class", view), name, None)
 
 
 def require_role(member: Member, role: Role) -> None:
@@ -49,8 +49,18 @@ def require_role(member: Member, role: Role) -> None:
         raise Forbidden(f"This needs the {role} role in this study. A lead can give it on the Team page.")
 
 
-def study_view(role: Role = "viewer", *, slow: bool = False) -> Callable[[View], View]:
-    """For a route with a `slug`: check the role, and call `view(request, member, **other_arguments)`."""
+def study_view(
+    role: Role = "viewer",
+    *,
+    slow: bool = False,
+    shows: Literal["", "totals", "item"] = "",
+    works_when_archived: bool = False,
+) -> Callable[[View], View]:
+    """For a route with a `slug`: check the role, and call `view(request, member, **other_arguments)`.
+
+    `shows` tells the log that the page has only totals, or only the item in its address.
+    Otherwise the page counts as showing every label.
+    """
 
     def decorate(view: View) -> View:
         @wraps(view)
@@ -60,9 +70,15 @@ def study_view(role: Role = "viewer", *, slow: bool = False) -> Callable[[View],
             require_role(member, role)
             return view(request, member, **arguments)
 
-        return slow_view(checked) if slow else checked
+        vars(checked).update(is_slow=slow, shows=shows, works_when_archived=works_when_archived)
+        return checked
 
     return decorate
 
 
 current_request: ContextVar[HttpRequest | None] = ContextVar("request", default=None)
+
+
+def asking_user() -> User | None:
+    """Whoever made the request that is being answered. None in commands, jobs and notebooks."""
+    return signed_in_user(request) if (request := current_request.get()) else None

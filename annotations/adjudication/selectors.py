@@ -8,10 +8,10 @@ from django.db.models import F, Q, QuerySet
 from django.utils.crypto import salted_hmac
 
 from annotations.access.blindness import visible_annotations, visible_decisions, visible_disputes, visible_history
+from annotations.access.log import prediction_views_record
 from annotations.labelling.payloads import answer_json
 from annotations.models import Annotation, Candidate, Decision, Dispute, Member, Round
 from annotations.predictions.reading import model_predictions
-from annotations.predictions.sightings import sightings_record
 from annotations.verdicts.answers import Answer
 from annotations.verdicts.comparison import AnswerReader, aligned, common_part
 
@@ -53,10 +53,10 @@ def comparison_of(member: Member, dispute: Dispute) -> dict[str, Any]:
         answers.append(answer)
         letter = _letter(index)
         sides.append({"name": f"Answer {letter}", "choice": f"Take answer {letter}", "annotation": annotation})
-    if predicted := dispute.model and model_predictions(member.study, [candidate.id]).get(dispute.model):
+    if predicted := dispute.model and model_predictions(member, [candidate.id], is_asked=True).get(dispute.model):
         answers.append(predicted[candidate.id].answer.resolved(reader.codebook))
         sides.append({"name": "The model", "choice": "Take the model's answer", "model": dispute.model})
-        sightings_record(member=member, candidate_ids=[candidate.id])
+        prediction_views_record(member, [(candidate.id, dispute.model)])
     if standing_id and not (dispute.model and any(each.verdict_id == standing_id for each in given)):
         answers.append(reader.answers[standing_id])
         sides.append({"name": "Standing decision", "choice": "Keep the standing decision"})

@@ -62,7 +62,7 @@ def queue(request: HttpRequest, member: Member) -> HttpResponse:
 @require_GET
 @never_cache
 @allows_remote_images
-@study_view("adjudicator")
+@study_view("adjudicator", shows="item")
 def dispute(request: HttpRequest, member: Member, candidate_id: int) -> HttpResponse:
     candidate = _candidate(member, candidate_id)
     require_unblinded(member, candidate)
@@ -91,7 +91,7 @@ def dispute(request: HttpRequest, member: Member, candidate_id: int) -> HttpResp
 
 
 @require_POST
-@study_view("adjudicator")
+@study_view("adjudicator", shows="item")
 def settle(request: HttpRequest, member: Member, candidate_id: int) -> HttpResponse:
     """Takes `{"dispute": ID, "answer": ..., "reason": ...}`, and returns `{"next": URL}`."""
     candidate = _candidate(member, candidate_id)
@@ -107,7 +107,7 @@ def settle(request: HttpRequest, member: Member, candidate_id: int) -> HttpRespo
 @require_GET
 @never_cache
 @allows_remote_images
-@study_view()
+@study_view(shows="item")
 def item(request: HttpRequest, member: Member, candidate_id: int) -> HttpResponse:
     candidate = _candidate(member, candidate_id)
     evidence = evidence_of(member, candidate)
@@ -148,7 +148,7 @@ def _decision(member: Member, candidate: Candidate) -> dict[str, Any]:
 
 
 @require_POST
-@study_view()
+@study_view(shows="item")
 def reopen(request: HttpRequest, member: Member, candidate_id: int) -> HttpResponse:
     decision_reopen(candidate=_candidate(member, candidate_id), member=member, reason=request.POST.get("reason", ""))
     messages.success(request, "Reopened. The decision counts until an adjudicator replaces it.")
@@ -156,7 +156,7 @@ def reopen(request: HttpRequest, member: Member, candidate_id: int) -> HttpRespo
 
 
 @require_POST
-@study_view()
+@study_view(shows="item")
 def remark(request: HttpRequest, member: Member, candidate_id: int) -> HttpResponse:
     """Takes `{"text": ...}`, and returns the whole discussion as `{"html": ...}`."""
     candidate = _candidate(member, candidate_id)

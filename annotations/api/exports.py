@@ -35,4 +35,4 @@ class Export(StudyView):
 
     @extend_schema(operation_id="export_labels", summary="The labels, one row for each bug", responses=FILES)
     def get(self, request: Request, slug: str) -> HttpResponseBase:
-        return export_response(study=self.study, **self.query)
+        return export_response(viewer=self.member, **self.query)

@@ -10,6 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotations.access.blindness import visible_predictions
+from annotations.access.log import prediction_views_record
 from annotations.access.roles import require_role
 from annotations.api.base import StudyListView, StudyView
 from annotations.api.scrapes import JobSerializer
@@ -63,6 +64,9 @@ class PredictionFilters(VerdictFilters):
 
 class PredictionQuery(Input):
     history = serializers.BooleanField(default=False, help_text="Give those of earlier runs and trials too.")
+    undecided = serializers.BooleanField(
+        default=False, help_text="For a lead who rates: give undecided items too. They then leave the model's accuracy."
+    )
 
 
 class PredictionList(VerdictListView):
@@ -72,15 +76,20 @@ class PredictionList(VerdictListView):
     query_class = PredictionQuery  # type: ignore[assignment]
 
     def visible_rows(self) -> QuerySet[Prediction]:
-        rows = visible_predictions(self.member)
+        rows = visible_predictions(self.member, is_asked=self.query["undecided"])
         rows = rows if self.query["history"] or "run" in self.request.query_params else rows.current()
         rows = rows.select_related("run", "candidate__item__repository").prefetch_related("confidences__dimension")
         return rows.defer("candidate__item__body", "run__template", "run__schema", "run__instructions")
 
+    def paginate_queryset(self, queryset: Any) -> Any:
+        page = super().paginate_queryset(queryset)
+        prediction_views_record(self.member, [(row.candidate_id, row.run.model) for row in page or ()])
+        return page
+
     def notices(self) -> list[str]:
         return [*super().notices(), "These are model-labelled predictions, not decisions."]
 
-    @extend_schema(operation_id="list_predictions", summary="What language models answered")
+    @extend_schema(operation_id="list_predictions", summary="What models answered")
     def get(self, request: Request, slug: str) -> Response:
         return self.list(request)
 
@@ -88,6 +97,7 @@ class PredictionList(VerdictListView):
 class RunSerializer(serializers.Serializer[Any]):
     id = serializers.IntegerField()
     model = serializers.CharField()
+    made_by = serializers.ChoiceField(ModelRun.Source.values, source="source")
     is_current = serializers.BooleanField(help_text="It speaks for the model in figures and estimates.")
     settings = serializers.DictField()
     instructions = serializers.CharField()
@@ -146,7 +156,7 @@ class RunRoute(StudyView):
         require_role(self.member, "lead")
         if job := run_jobs(self.study).filter(arguments__run_id=self.row_or_404(id, "run").id).first():
             return job
-        raise Conflict("This run was imported, so it has no job.")
+        raise Conflict("This run asked no model server, so it has no job.")
 
 
 class RunList(RunRoute, StudyListView):

@@ -22,7 +22,7 @@ SHOWN_ITEMS = 10
 
 
 def _decided_labels(member: Member) -> QuerySet[Label]:
-    return Label.objects.filter(bug__verdict__in=decided_items(member.study).values(VERDICT))
+    return Label.objects.filter(bug__verdict__in=decided_items(member).values(VERDICT))
 
 
 def bug_counts(member: Member, dimensions: Collection[Dimension]) -> Counter[int] | None:
@@ -56,7 +56,7 @@ def usage_of(member: Member, code_ids: list[int]) -> Usage | None:
     """None while figures are withheld."""
     if figures_are_withheld(member):
         return None
-    items = decided_under(decided_items(member.study), code_ids)
+    items = decided_under(decided_items(member), code_ids)
     ratings = visible_annotations(member).filter(
         assignment__annotation=F("id"), verdict__in=Label.objects.filter(code__in=code_ids).values("bug__verdict")
     )
@@ -144,7 +144,7 @@ def decisions_review(*, member: Member, code_ids: Collection[int], reason: str) 
     if not code_ids or not reason.strip() or set(code_ids) - known:
         raise Refusal("Choose one or more of this study's codes, and give a reason.")
     under = [below for code_id in code_ids for below in codes_under(codebook, code_id)]
-    items = decided_under(decided_items(member.study).undisputed(), under)
+    items = decided_under(decided_items(member).undisputed(), under)
     disputes = [
         Dispute(candidate_id=candidate_id, round_id=round_id, opened_by=member, reason=reason.strip())
         for candidate_id, round_id in items.values_list("id", "decision__round_id")

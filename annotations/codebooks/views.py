@@ -33,7 +33,7 @@ def _labelled(member: Member, dimension_id: int) -> Dimension:
 
 
 @require_GET
-@study_view(slow=True)
+@study_view(slow=True, shows="totals")
 def codebook(request: HttpRequest, member: Member) -> HttpResponse:
     whole = codebook_of(member.study_id, with_measured=True)
     current = whole.labelled
@@ -70,7 +70,7 @@ def download(request: HttpRequest, member: Member) -> HttpResponse:
 
 
 @require_GET
-@study_view(slow=True)
+@study_view(slow=True, shows="totals")
 def log(request: HttpRequest, member: Member) -> HttpResponse:
     changes = member.study.codebook_changes.select_related("member").order_by("-id")
     return render(request, "codebooks/log.html", {"page": page_of(request, changes)})

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db import transaction
 
-from annotations.access.blindness import asking_user
+from annotations.access.roles import asking_user
 from annotations.evidence.sharing import candidates_share, candidates_withdraw
 from annotations.models import Allowance, Candidate, Project, Study
 from scrapers.models import Repository

@@ -68,7 +68,7 @@ def _to_answers(request: HttpRequest, member: Member, message: str) -> HttpRespo
 
 
 @require_POST
-@study_view("rater")
+@study_view("rater", shows="totals")
 def submit(request: HttpRequest, member: Member) -> HttpResponse:
     """Store an answer, and return the next item with its evidence.
 

@@ -6,6 +6,7 @@ from annotations.models.decisions import Decision, Dispute, DisputeQuerySet
 from annotations.models.discussions import Remark
 from annotations.models.evidence import Allowance, Overwritten
 from annotations.models.imports import Import
+from annotations.models.label_views import LabelView
 from annotations.models.measurements import CarriedFacts
 from annotations.models.predictions import (
     Confidence,
@@ -13,16 +14,14 @@ from annotations.models.predictions import (
     ModelRun,
     Prediction,
     PredictionQuerySet,
-    PredictionSighting,
 )
 from annotations.models.proposals import HeldProposal
-from annotations.models.remedies import Handover, Remedy, Sighting
+from annotations.models.remedies import Handover, Remedy
 from annotations.models.rounds import Annotation, Assignment, Round, RoundRater
 from annotations.models.seen_evidence import SeenEvidence
 from annotations.models.snapshots import Snapshot, SnapshotEntry
 from annotations.models.strata import Stratum
 from annotations.models.studies import Member, Project, Study, study_lock
-from annotations.models.suggestions import Suggestion, SuggestionSet, SuggestionSighting
 from annotations.models.teams import Invitation, PasswordReset, TeamEvent
 from annotations.models.verdicts import Bug, Label, Verdict
 
@@ -48,6 +47,7 @@ __all__ = [
     "Import",
     "Invitation",
     "Label",
+    "LabelView",
     "Member",
     "ModelExchange",
     "ModelRun",
@@ -55,21 +55,16 @@ __all__ = [
     "PasswordReset",
     "Prediction",
     "PredictionQuerySet",
-    "PredictionSighting",
     "Project",
     "Remark",
     "Remedy",
     "Round",
     "RoundRater",
     "SeenEvidence",
-    "Sighting",
     "Snapshot",
     "SnapshotEntry",
     "Stratum",
     "Study",
-    "Suggestion",
-    "SuggestionSet",
-    "SuggestionSighting",
     "TeamEvent",
     "Verdict",
     "item_moment",

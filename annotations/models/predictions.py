@@ -1,4 +1,4 @@
-"""What language models answered. A prediction is measured against decisions, and never becomes one."""
+"""What machines answered. A prediction is measured against decisions, and never becomes one."""
 
 from typing import Any, Self
 
@@ -8,7 +8,6 @@ from django.utils import timezone
 
 from annotations.models.candidates import Candidate
 from annotations.models.codebook import Dimension
-from annotations.models.decisions import Decision
 from annotations.models.imports import Import
 from annotations.models.rounds import Assignment, Round
 from annotations.models.studies import Member, Study
@@ -16,7 +15,13 @@ from annotations.models.verdicts import Verdict
 
 
 class ModelRun(models.Model):
-    """One model under one prompt and one set of settings, or one imported file of its labels."""
+    """One set of predictions: from one prompt and settings, one imported file, one training, or one member."""
+
+    class Source(models.TextChoices):
+        LANGUAGE_MODEL = "language_model", "A prompt"
+        IMPORT = "import", "An import"
+        CLASSIFIER = "classifier", "Training on the decisions"
+        MEMBER = "member", "A member marked as a model"
 
     study = models.ForeignKey(Study, on_delete=models.PROTECT, related_name="model_runs")
     model = models.CharField(max_length=200)
@@ -25,7 +30,11 @@ class ModelRun(models.Model):
     source_import = models.ForeignKey(
         Import, null=True, blank=True, on_delete=models.PROTECT, related_name="model_runs"
     )
-    # The rest is empty for an import.
+    source = models.CharField(max_length=14, choices=Source, default=Source.LANGUAGE_MODEL)
+    member = models.OneToOneField(Member, null=True, blank=True, on_delete=models.CASCADE, related_name="+")
+    # Only the classifier has this. By dimension key: the counts of its `Accuracy` in training.
+    accuracy = models.JSONField(default=dict, blank=True)
+    # Only a language model has the rest.
     settings = models.JSONField(default=dict, blank=True)
     instructions = models.TextField(blank=True)
     # The system message and the answer's JSON schema, as they were sent with every item.
@@ -37,7 +46,7 @@ class ModelRun(models.Model):
         ordering = ["id"]
         constraints = [
             models.UniqueConstraint(
-                name="model_has_one_current_run", fields=["study", "model"], condition=Q(is_current=True)
+                name="model_has_one_current_run", fields=["study", "model"], condition=Q(is_current=True, member=None)
             )
         ]
 
@@ -68,6 +77,12 @@ class Prediction(models.Model):
     reason = models.TextField(blank=True)
     # The prompt was tried on this item, and so may have been fitted to it.
     is_trial = models.BooleanField(default=False)
+    # The likeliest few codes by dimension key, best first: [{"code": id, "score": ..., "reasons": [...]}].
+    guesses = models.JSONField(default=dict, blank=True)
+    # The ids of decided candidates, the most alike first.
+    similar = models.JSONField(default=list, blank=True)
+    # The run learnt from this item's decision. The item's own prediction comes from a fold that did not.
+    was_learnt = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
     objects = PredictionQuerySet.as_manager()
@@ -116,17 +131,3 @@ class ModelExchange(models.Model):
     prompt_tokens = models.PositiveIntegerField(null=True, blank=True)
     reply_tokens = models.PositiveIntegerField(null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
-
-
-class PredictionSighting(models.Model):
-    """That a member was shown a model's answer for an item, and the decision that stood then."""
-
-    candidate = models.ForeignKey(
-        Candidate, on_delete=models.PROTECT, related_name="prediction_sightings", db_index=False
-    )
-    member = models.ForeignKey(Member, on_delete=models.PROTECT, related_name="+")
-    decision = models.ForeignKey(Decision, null=True, blank=True, on_delete=models.PROTECT, related_name="+")
-    first_at = models.DateTimeField(default=timezone.now)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(name="prediction_sighting_is_unique", fields=["candidate", "member"])]

@@ -1,7 +1,6 @@
-"""What putting a slip right leaves on record, and what it goes by."""
+"""Audit records for corrected rounds."""
 
 from django.db import models
-from django.db.models import Q
 from django.utils import timezone
 
 from annotations.models.append_only import AppendOnly
@@ -33,31 +32,6 @@ class Remedy(AppendOnly):
     item_count = models.PositiveIntegerField(default=0)
     rating_count = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(default=timezone.now)
-
-
-class Sighting(models.Model):
-    """The latest time at which someone may have read others' answers, or what was made of them."""
-
-    class Extent(models.TextChoices):
-        # Counts over the study, which name no item.
-        TOTALS = "totals"
-        ITEM = "item"
-        EVERYTHING = "everything"
-
-    study = models.ForeignKey(Study, on_delete=models.CASCADE, related_name="sightings")
-    # Empty for a command or a notebook.
-    member = models.ForeignKey(Member, null=True, blank=True, on_delete=models.CASCADE, related_name="sightings")
-    extent = models.CharField(max_length=10, choices=Extent)
-    candidate = models.ForeignKey(Candidate, null=True, blank=True, on_delete=models.CASCADE, related_name="+")
-    seen_at = models.DateTimeField(default=timezone.now)
-
-    class Meta:
-        constraints = [
-            models.CheckConstraint(
-                name="sighting_of_an_item_names_it",
-                condition=Q(extent="item", candidate__isnull=False) | (~Q(extent="item") & Q(candidate=None)),
-            )
-        ]
 
 
 class Handover(models.Model):

@@ -22,8 +22,8 @@ class Study(models.Model):
     # In words, the study that this one repeats, whose shares its claims hold.
     repeats = models.TextField(blank=True)
     kappa_threshold = models.FloatField(default=0.8)
-    # From an upgrade until its end: decisions that a model made under release 0.1.0 are yet to be withdrawn.
-    has_model_votes = models.BooleanField(default=False)
+    # From an upgrade until its end: what today's code derives from the migrated records is yet to be made.
+    is_upgrading = models.BooleanField(default=False)
     # An archived study can be read, and changed by no page or API route.
     archived_at = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)

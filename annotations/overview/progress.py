@@ -66,7 +66,7 @@ def progress_of(member: Member) -> Progress:
     study, closed_early = member.study, round_closed_early(member.study)
     candidates, results = study.candidates.selected().count(), None
     if not (closed_early or figures_are_withheld(member)):
-        decided = decided_items(study)
+        decided = decided_items(member)
         count = decided.count()
         results = Results(
             decided=count,

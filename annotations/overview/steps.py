@@ -7,7 +7,7 @@ from django.conf import settings
 from django.db.models import F
 from django.urls import reverse
 
-from annotations.models import Member, Round
+from annotations.models import Member, ModelRun, Round
 from annotations.overview.progress import Progress
 from annotations.rounds.draws import arrival_ids
 from annotations.rounds.services import possible_raters
@@ -145,8 +145,11 @@ class NextSteps:
         results = self.progress.results
         return bool(results and results.is_sample and results.bugs)
 
+    def _has_model(self) -> bool:
+        return self.study.model_runs.exclude(source=ModelRun.Source.CLASSIFIER).exists()
+
     def _modelling(self) -> Iterator[Step]:
-        if self._estimates_are_due() and settings.MODEL_URL and not self.study.model_runs.exists():
+        if self._estimates_are_due() and settings.MODEL_URL and not self._has_model():
             yield self._step("Run a model", "model-new", "Its answers for all candidates narrow the estimates.")
 
     def _labelling_more(self) -> Iterator[Step]:
@@ -155,7 +158,7 @@ class NextSteps:
             return
         if not self.progress.planned_rounds:
             yield self._step("Plan another round", "round-new", "More decisions narrow the estimates.")
-        if results.bugs and not (settings.MODEL_URL or self.study.model_runs.exists()):
+        if results.bugs and not (settings.MODEL_URL or self._has_model()):
             yield self._step("Set up a model", "model-new", "Its answers for all candidates narrow the estimates.")
 
     def _compares(self) -> bool:

@@ -22,7 +22,7 @@ def home(request: HttpRequest) -> HttpResponse:
     return render(request, "studies/home.html", context)
 
 
-@study_view()
+@study_view(shows="totals")
 def overview(request: HttpRequest, member: Member) -> HttpResponse:
     study, progress = member.study, progress_of(member)
     context = {

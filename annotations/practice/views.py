@@ -20,7 +20,7 @@ def finish(request: HttpRequest, member: Member) -> HttpResponse:
     return redirect("round-agreement", member.study.slug, practice_finish(member=member).id)
 
 
-@study_view("lead")
+@study_view("lead", works_when_archived=True)
 @require_POST
 def restart(request: HttpRequest, member: Member) -> HttpResponse:
     study = practice_restart(member=member, user=signed_in_user(request))

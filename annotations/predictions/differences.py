@@ -2,18 +2,21 @@
 
 from collections import Counter
 from collections.abc import Collection
+from typing import Any
 
 from django.db import transaction
 
-from annotations.access.blindness import unblinded_candidates
+from annotations.access.blindness import decided_items, unblinded_candidates
 from annotations.access.roles import require_role
 from annotations.models import VERDICT, Decision, Dispute, Member, study_lock
-from annotations.predictions.reading import Predictions, model_predictions
+from annotations.predictions.reading import INCLUSION, Predicted, Predictions, model_predictions
 from annotations.verdicts.answers import Answer
 from annotations.verdicts.current_codebook import codebook_of
 from annotations.verdicts.decisions import disputes_open
 from annotations.verdicts.storage import answers_read
 from bugstudy.analysis.codebook import Codebook, Dimension
+
+CONFIDENT = 0.8
 
 
 def top_codes(dimension: Dimension, label: Collection[int]) -> frozenset[int]:
@@ -54,7 +57,41 @@ def lone_differences(member: Member, predictions: Predictions) -> list[tuple[int
 def differences_queue(*, member: Member, model: str) -> int:
     """Have them adjudicated. Each decision counts until an adjudicator replaces it."""
     require_role(member, "lead")
-    found = lone_differences(member, model_predictions(study_lock(member.study)).get(model, {}))
+    study_lock(member.study)
+    found = lone_differences(member, model_predictions(member).get(model, {}))
     reason = "A model differs from the item's one rater."
     disputes_open([Dispute(candidate_id=id, round_id=round_id, reason=reason, model=model) for id, round_id in found])
     return len(found)
+
+
+def second_looks(member: Member) -> list[tuple[int, str, Predicted]]:
+    """Standing decisions from which a model confidently differs, the most confident first."""
+    study = member.study
+    standing = decided_items(member).undisputed()
+    if not (models := model_predictions(member, standing.values("id"))):
+        return []
+    verdict_ids = dict(standing.values_list("id", VERDICT))
+    decided, codebook = answers_read(verdict_ids.values()), codebook_of(study)
+    doubts: list[tuple[float, Any]] = [
+        (doubt, (id, model, each))
+        for model, predictions in models.items()
+        for id, each in predictions.items()
+        if id in verdict_ids and (doubt := _doubt(each, decided[verdict_ids[id]], codebook)) >= CONFIDENT
+    ]
+    return [answer for _, answer in sorted(doubts, key=lambda doubt: -doubt[0])]
+
+
+def _doubt(predicted: Predicted, decided: Answer, codebook: Codebook) -> float:
+    """The model's highest confidence in a verdict, or a top-level code, that the decision does not have."""
+    if decided.duplicate_of_id:
+        return 0
+    if bool(predicted.answer.bugs) != bool(decided.bugs):
+        return predicted.confidence(INCLUSION) or 0
+    doubts = [0.0]
+    for place, bug in enumerate(predicted.answer.bugs):
+        for key, label in bug.items():
+            dimension = codebook.by_key[key]
+            theirs = [top_codes(dimension, given) for each in decided.bugs if isinstance(given := each.get(key), tuple)]
+            if theirs and isinstance(label, tuple) and top_codes(dimension, label) not in theirs:
+                doubts.append(predicted.confidences.get((place, key), 0))
+    return max(doubts)

@@ -2,20 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from annotations.access.blindness import decided_items, unblinded_candidates
-from annotations.models import VERDICT, Candidate, Member
-from annotations.predictions.differences import top_codes
-from annotations.predictions.reading import INCLUSION, Predicted, model_predictions
-from annotations.predictions.sightings import sightings_record
-from annotations.verdicts.answers import Answer
+from annotations.access.log import prediction_views_record
+from annotations.models import Candidate, Member
+from annotations.predictions.reading import INCLUSION, Predicted
 from annotations.verdicts.comparison import AnswerReader
-from annotations.verdicts.current_codebook import codebook_of
-from annotations.verdicts.storage import answers_read
-from bugstudy.analysis.codebook import Codebook
-
-CONFIDENT = 0.8
 
 
 @dataclass(frozen=True)
@@ -33,14 +24,14 @@ def answers_shown(member: Member, answers: Sequence[tuple[int, str, Predicted]])
     found = member.study.candidates.select_related("item__repository", "decision").defer("item__body").in_bulk(ids)
     verdict_ids = {id: each.decision.verdict_id if each.decision else None for id, each in found.items()}
     reader = AnswerReader(member.study, verdict_ids.values())
-    sightings_record(member=member, candidate_ids=ids)
+    prediction_views_record(member, [(id, model) for id, model, _ in answers])
     return [
         Shown(
             found[id],
             model,
             reader.lines(verdict_ids[id]) if verdict_ids[id] else [],
             _lines(reader, each),
-            each.reason,
+            each.reason or _guessed_from(each),
         )
         for id, model, each in answers
     ]
@@ -62,34 +53,6 @@ def _lines(reader: AnswerReader, predicted: Predicted) -> list[str]:
     ]
 
 
-def second_looks(member: Member) -> list[tuple[int, str, Predicted]]:
-    """Standing decisions from which a model confidently differs, the most confident first."""
-    study = member.study
-    standing = decided_items(study).undisputed().filter(id__in=unblinded_candidates(member))
-    if not (models := model_predictions(study, standing.values("id"))):
-        return []
-    verdict_ids = dict(standing.values_list("id", VERDICT))
-    decided, codebook = answers_read(verdict_ids.values()), codebook_of(study)
-    doubts: list[tuple[float, Any]] = [
-        (doubt, (id, model, each))
-        for model, predictions in models.items()
-        for id, each in predictions.items()
-        if id in verdict_ids and (doubt := _doubt(each, decided[verdict_ids[id]], codebook)) >= CONFIDENT
-    ]
-    return [answer for _, answer in sorted(doubts, key=lambda doubt: -doubt[0])]
-
-
-def _doubt(predicted: Predicted, decided: Answer, codebook: Codebook) -> float:
-    """The model's highest confidence in a verdict, or a top-level code, that the decision does not have."""
-    if decided.duplicate_of_id:
-        return 0
-    if bool(predicted.answer.bugs) != bool(decided.bugs):
-        return predicted.confidence(INCLUSION) or 0
-    doubts = [0.0]
-    for place, bug in enumerate(predicted.answer.bugs):
-        for key, label in bug.items():
-            dimension = codebook.by_key[key]
-            theirs = [top_codes(dimension, given) for each in decided.bugs if isinstance(given := each.get(key), tuple)]
-            if theirs and isinstance(label, tuple) and top_codes(dimension, label) not in theirs:
-                doubts.append(predicted.confidences.get((place, key), 0))
-    return max(doubts)
+def _guessed_from(predicted: Predicted) -> str:
+    words = dict.fromkeys(word for guesses in predicted.guesses.values() for word in guesses[0]["reasons"][:3])
+    return f"Because of: {', '.join(words)}." if words else ""

@@ -1,16 +1,20 @@
 """The only writers of predictions. The caller holds a transaction."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from django.db.models import QuerySet
+
 from annotations.models import Candidate, Confidence, Import, ModelExchange, ModelRun, Prediction, study_lock
-from annotations.predictions.reading import INCLUSION, Predicted, run_predictions
+from annotations.predictions.reading import INCLUSION, Predicted, predictions_read
 from annotations.text import name_checked
 from annotations.verdicts.answers import Answer
 from annotations.verdicts.current_codebook import codebook_of
-from annotations.verdicts.storage import verdicts_create
+from annotations.verdicts.storage import verdicts_create, verdicts_erase
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.database.bulk import rows_insert
+from bugstudy.database.erasing import rows_erase
 from bugstudy.errors import Conflict, Refusal
 
 
@@ -23,23 +27,36 @@ class ImportedPrediction:
 
 def predictions_store(
     run: ModelRun, predictions: Mapping[int, Predicted], codebook: Codebook, *, is_trial: bool = False
-) -> None:
-    """`predictions` are by candidate id. One that already has a verdict keeps it."""
-    new = [each.answer for each in predictions.values() if not each.verdict_id]
-    new_ids = iter(verdicts_create(new, codebook))
-    rows = [(id, each.verdict_id or next(new_ids), each.reason) for id, each in predictions.items()]
-    ids = rows_insert(Prediction, ["candidate_id", "verdict_id", "reason"], rows, run_id=run.id, is_trial=is_trial)
+) -> list[int]:
+    """Store predictions, given by candidate id, and return their ids. One that already has a verdict keeps it."""
+    new_ids = iter(verdicts_create([each.answer for each in predictions.values() if not each.verdict_id], codebook))
+    rows = [
+        (id, each.verdict_id or next(new_ids), each.reason, json.dumps(each.guesses))
+        for id, each in predictions.items()
+    ]
+    fields = ["candidate_id", "verdict_id", "reason", "guesses"]
+    ids = rows_insert(Prediction, fields, rows, run_id=run.id, is_trial=is_trial)
     confidences = [
         (id, position, None if key == INCLUSION else codebook.by_key[key].id, value)
         for id, each in zip(ids, predictions.values(), strict=True)
         for (position, key), value in each.confidences.items()
     ]
     rows_insert(Confidence, ["prediction_id", "position", "dimension_id", "value"], confidences)
+    return ids
+
+
+def predictions_erase(runs: QuerySet[ModelRun]) -> None:
+    """Remove these runs' predictions, with the verdicts that only they had."""
+    predictions = Prediction.objects.filter(run__in=runs)
+    if verdict_ids := list(predictions.values_list("verdict_id", flat=True)):
+        rows_erase(Confidence.objects.filter(prediction__in=predictions))
+        predictions.only("id").delete()
+        verdicts_erase(verdict_ids)
 
 
 def run_make_current(run: ModelRun) -> None:
     study_lock(run.study)
-    run.study.model_runs.filter(model=run.model).exclude(id=run.id).update(is_current=False)
+    run.study.model_runs.filter(model=run.model, member=None).exclude(id=run.id).update(is_current=False)
     run.study.model_runs.filter(id=run.id).update(is_current=True)
     run.is_current = True
 
@@ -51,11 +68,11 @@ def predictions_import(*, record: Import, model: str, predictions: Mapping[int, 
     """
     study, model = study_lock(record.study), name_checked(model, "The model's name")
     earlier = study.model_runs.filter(model=model).exclude(source_import=None).last()
-    standing = run_predictions([earlier.id])[earlier.id] if earlier else {}
+    standing = predictions_read(earlier.predictions.all())[earlier.id] if earlier else {}
     merged = {id: _merged(standing.get(id), given) for id, given in predictions.items()}
     changed = sum(each is not standing.get(id) for id, each in merged.items())
     if changed:
-        run = study.model_runs.create(model=model, source_import=record)
+        run = study.model_runs.create(model=model, source=ModelRun.Source.IMPORT, source_import=record)
         predictions_store(run, standing | merged, codebook_of(study))
         run_make_current(run)
     return changed
@@ -74,9 +91,14 @@ def _merged(old: Predicted | None, given: ImportedPrediction) -> Predicted:
 
 def predictions_import_undo(*, record: Import) -> set[int]:
     """Take back an import's predictions. Return the ids of the candidates that it leaves with none."""
+    # What the classifier learnt since, it learnt from the wrong labels.
+    predictions_erase(
+        trained := record.study.model_runs.filter(source=ModelRun.Source.CLASSIFIER, created_at__gte=record.created_at)
+    )
+    trained.delete()
     candidate_ids: set[int] = set()
     for run in record.model_runs.all():
-        others = record.study.model_runs.filter(model=run.model).exclude(id=run.id)
+        others = record.study.model_runs.filter(model=run.model, member=None).exclude(id=run.id)
         if later := Import.objects.filter(model_runs__in=others.filter(id__gt=run.id)).order_by("id").last():
             raise Conflict(f"Import {later.id} ({later.filename}) added to the same labels later. Undo that one first.")
         candidate_ids |= set(run.predictions.values_list("candidate_id", flat=True))
@@ -93,3 +115,4 @@ def predictions_follow(*, spare: Candidate, lasting: Candidate) -> None:
     run_ids = list(moving.values_list("run_id", flat=True))
     ModelExchange.objects.filter(candidate=spare, run__in=run_ids).update(candidate=lasting)
     spare.predictions.filter(run__in=run_ids).update(candidate=lasting)
+    spare.predictions.filter(run__source=ModelRun.Source.CLASSIFIER).delete()

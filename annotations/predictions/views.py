@@ -14,9 +14,9 @@ from annotations.access.evidence import is_private
 from annotations.access.roles import study_view
 from annotations.llm.address import server_is_local
 from annotations.models import Member
-from annotations.predictions.differences import differences_queue
-from annotations.predictions.reading import model_predictions, run_predictions
-from annotations.predictions.showing import answers_shown, second_looks
+from annotations.predictions.differences import differences_queue, second_looks
+from annotations.predictions.reading import model_predictions, predictions_read
+from annotations.predictions.showing import answers_shown
 from annotations.predictions.sources.language_model.forms import ITEMS_TRIED, RunForm
 from annotations.predictions.sources.language_model.plans import latest_run
 from annotations.predictions.sources.language_model.services import run_jobs, run_resume, run_start, runs_counted
@@ -57,8 +57,9 @@ def new(request: HttpRequest, member: Member) -> HttpResponse:
 def run(request: HttpRequest, member: Member, run_id: int) -> HttpResponse:
     found = get_object_or_404(runs_counted(member.study), id=run_id)
     job = run_jobs(member.study).filter(arguments__run_id=run_id).first()
-    predictions = visible_predictions(member).filter(run=found)
+    predictions = visible_predictions(member, is_asked=True).filter(run=found)
     if "undecided" not in request.GET:
+        # A lead asks for a trial's answers by starting it.
         decided = member.study.candidates.with_decision()
         predictions = predictions.filter(Q(is_trial=True) | Q(verdict=None) | Q(candidate__in=decided))
     is_busy = job is not None and not job.is_finished
@@ -66,7 +67,9 @@ def run(request: HttpRequest, member: Member, run_id: int) -> HttpResponse:
     listed = predictions.none() if is_busy else predictions.select_related("candidate__item__repository")
     page = page_of(request, listed.defer("candidate__item__body").order_by("-is_trial", "id"), ANSWERS_A_PAGE)
     ids = [prediction.candidate_id for prediction in page]
-    answers = [(id, found.model, each) for id, each in run_predictions([run_id], ids)[run_id].items()]
+    answers = [
+        (id, found.model, each) for id, each in predictions_read(predictions.filter(candidate__in=ids))[run_id].items()
+    ]
     shown = {each.candidate.id: each for each in answers_shown(member, answers)}
     # The owner may have taken the study's sight of a private repository away since.
     still_seen = Q(is_private=False) | is_private("candidate__item__")
@@ -118,12 +121,12 @@ def second_look(request: HttpRequest, member: Member) -> HttpResponse:
 
 @require_GET
 @never_cache
-@study_view(slow=True)
+@study_view(slow=True, shows="item")
 def for_item(request: HttpRequest, member: Member, candidate_id: int) -> HttpResponse:
     """A fragment for the item's page and the adjudicator's."""
     get_object_or_404(member.study.candidates, id=candidate_id)
-    if not prediction_candidates(member).filter(id=candidate_id).exists():
+    if not prediction_candidates(member, is_asked=True).filter(id=candidate_id).exists():
         return render(request, "predictions/item.html", {"is_hidden": True})
-    found = model_predictions(member.study, [candidate_id])
+    found = model_predictions(member, [candidate_id], is_asked=True)
     answers = answers_shown(member, [(candidate_id, model, each[candidate_id]) for model, each in found.items()])
     return render(request, "predictions/item.html", {"answers": answers})

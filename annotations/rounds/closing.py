@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from annotations.codebooks.changes import proposals_release
 from annotations.models import Candidate, Decision, Dispute, Member, Round
+from annotations.predictions.sources.members import member_predictions_refresh
 from annotations.rounds.seen_evidence import seen_evidence_record
 from annotations.verdicts.answers import Answer
 from annotations.verdicts.current_codebook import codebook_of
@@ -49,6 +50,7 @@ def round_settle(*, round: Round, candidate_ids: Collection[int]) -> None:
     """
     for ids in batches(sorted(candidate_ids)):
         _Settlement(round, ids).save()
+    member_predictions_refresh(round.study)
 
 
 def voteless_ids(study_id: int) -> set[int]:

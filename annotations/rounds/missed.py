@@ -16,11 +16,7 @@ CAUSES = {
 
 def missed_noun(round: Round) -> str:
     """Once the round has opened, it names only the causes that its pool held."""
-    if drawn := round.sampling.get("drawn"):
-        # Release 0.1.0 had only keywords.
-        causes = [key for key in CAUSES if key in drawn.get("missed_by", ["keywords"])]
-    else:
-        causes = [key for key in CAUSES if key in round.sampling.get("missed_by", ())]
+    causes = [key for key in CAUSES if key in round.sampling.get("drawn", round.sampling).get("missed_by", ())]
     if causes == ["keywords"]:
         return "items that the keywords missed"
     return f"items that the rule left out {get_text_list([CAUSES[key] for key in causes], 'or')}".strip()

@@ -5,7 +5,9 @@ from typing import Any
 from django.db import connection, transaction
 
 from annotations.models import Member, Study, study_lock
+from annotations.predictions.sources.members import member_predictions_refresh
 from annotations.rounds.replaying import items_settle_again, items_touched_by
+from annotations.studies.services import study_ready
 
 WITHDRAWN = "A model's answer is a prediction, and decides nothing."
 
@@ -18,8 +20,9 @@ def upgrade_finish(*, plan: list[Any] | None = None, **_: Any) -> None:
 
     executor = MigrationExecutor(connection)
     if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
-        for study in Study.objects.filter(has_model_votes=True):
+        for study in Study.objects.filter(is_upgrading=True):
             model_votes_withdraw(study=study)
+            study_ready.send(Study, study=study)
 
 
 def mark_follow(*, member: Member, **_: Any) -> None:
@@ -31,8 +34,9 @@ def model_votes_withdraw(*, study: Study) -> None:
     """For a study that release 0.1.0 settled. A synthetic study keeps its decisions."""
     if not study_lock(study).is_synthetic:
         _settle_again(study, list(study.members.filter(is_model=True).values_list("id", flat=True)))
-    Study.objects.filter(id=study.id).update(has_model_votes=False)
-    study.has_model_votes = False
+    member_predictions_refresh(study)
+    Study.objects.filter(id=study.id).update(is_upgrading=False)
+    study.is_upgrading = False
 
 
 def _settle_again(study: Study, member_ids: list[int]) -> None:

@@ -9,8 +9,8 @@ from django.db import transaction
 from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 
-from annotations.access.log import items_seen, sightings_since
-from annotations.models import Assignment, Candidate, Handover, Member, PasswordReset, Remedy, Round, Sighting
+from annotations.access.log import items_viewed, label_views_since
+from annotations.models import Assignment, Candidate, Handover, LabelView, Member, PasswordReset, Remedy, Round
 from annotations.rounds.opening import round_recount
 from annotations.rounds.sampling import hand_over
 from annotations.rounds.services import assignments_lock, possible_raters, round_lock
@@ -29,11 +29,11 @@ def items_barred(round: Round, since: datetime | None) -> defaultdict[int, set[i
     readable = Candidate.objects.filter(has_a_past, id__in=round.assignments.values("candidate_id"))
     # Commands and notebooks are run by the installation's owner.
     owner_ids = list(round.study.members.filter(user__is_superuser=True).values_list("id", flat=True))
-    by_member: dict[int, list[Sighting]] = defaultdict(list)
-    for sighting in sightings_since(round.study_id, since):
-        for member_id in [sighting.member_id] if sighting.member_id else owner_ids:
-            by_member[member_id].append(sighting)
-    seen = {id: set(items_seen(own, readable).values_list("id", flat=True)) for id, own in by_member.items()}
+    by_member: dict[int, list[LabelView]] = defaultdict(list)
+    for view in label_views_since(round.study_id, since):
+        for member_id in [view.member_id] if view.member_id else owner_ids:
+            by_member[member_id].append(view)
+    seen = {id: set(items_viewed(own, readable).values_list("id", flat=True)) for id, own in by_member.items()}
     return defaultdict(set, seen)
 
 

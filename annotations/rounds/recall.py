@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from django.db.models import Q
 
-from annotations.access.blindness import figures_guard
+from annotations.access.blindness import require_figures
+from annotations.access.viewer import Viewer
 from annotations.models import Assignment, CandidateQuerySet, Round
 from annotations.rounds.missed import missed_noun
 from annotations.rounds.plans import Plan
@@ -70,9 +71,9 @@ def _tally(candidates: CandidateQuerySet) -> tuple[int, int]:
     return candidates.with_bugs().count(), candidates.with_decision().count()
 
 
-def recall_estimate(round: Round) -> Recall:
+def recall_estimate(viewer: Viewer, round: Round) -> Recall:
     """For a closed recall round. It refuses, with the reason, where any estimate would be biased."""
-    figures_guard(round.study)
+    require_figures(viewer)
     study, drawn = round.study, round.sampling["drawn"]
     sample = study.candidates.filter(id__in=round.assignments.values("candidate_id"))
     selected = study.candidates.selected().exclude(id__in=sample)

@@ -6,9 +6,19 @@ from django.db import transaction
 from django.db.models import F, OuterRef, Q, Subquery
 from django.utils.text import get_text_list
 
-from annotations.access.log import items_seen, sightings_since
+from annotations.access.log import items_viewed, label_views_since
 from annotations.access.roles import require_role
-from annotations.models import VERDICT, Candidate, CandidateQuerySet, Member, Remedy, Round, Sighting, Study, study_lock
+from annotations.models import (
+    VERDICT,
+    Candidate,
+    CandidateQuerySet,
+    LabelView,
+    Member,
+    Remedy,
+    Round,
+    Study,
+    study_lock,
+)
 from annotations.rounds.closing import voteless_ids
 from annotations.rounds.replaying import items_settle_again
 from annotations.rounds.services import round_lock, round_name_checked
@@ -43,10 +53,12 @@ def reopening_obstacle(round: Round) -> str:
     later = round.study.rounds.filter(opened_at__gte=round.closed_at, assignments__candidate__in=items_of(round))
     if taker := later.first():
         return f"{taker.name} has since taken up some of its items."
-    sightings = list(sightings_since(round.study_id, round.closed_at).select_related("member").order_by("id"))
-    if not items_seen(sightings, items_of(round)).exists():
-        sightings = [each for each in sightings if each.extent != Sighting.Extent.ITEM]
-    if names := list(dict.fromkeys(each.member.name if each.member else "a command or notebook" for each in sightings)):
+    if round.study.codebook_changes.filter(action="propose", created_at__gte=round.closed_at).exists():
+        return "Its close showed the raters' proposals with their authors and definitions, which can point to items."
+    views = list(label_views_since(round.study_id, round.closed_at).select_related("member").order_by("id"))
+    if not items_viewed(views, items_of(round)).exists():
+        views = [each for each in views if each.extent != LabelView.Extent.ITEM]
+    if names := list(dict.fromkeys(each.member.name if each.member else "a command or notebook" for each in views)):
         return f"Since the close, answers or results made from them have been shown to {get_text_list(names, 'and')}."
     return ""
 

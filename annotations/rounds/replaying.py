@@ -6,6 +6,7 @@ from datetime import datetime
 from django.db.models import Q
 
 from annotations.models import Assignment, CandidateQuerySet, Decision, Dispute, Remedy, Round, Study
+from annotations.predictions.sources.members import member_predictions_refresh
 from annotations.rounds.closing import round_settle, voteless_ids
 from annotations.verdicts.decisions import decisions_append, disputes_open
 from bugstudy.database.batching import batches
@@ -24,6 +25,7 @@ def items_settle_again(*, study: Study, candidates: CandidateQuerySet, reason: s
     """`reason` goes on the decisions that this retracts or brings back. The caller holds the study's lock."""
     for candidate_ids in batches(list(candidates.order_by("id").values_list("id", flat=True))):
         _Replay(study, candidate_ids, reason).save()
+    member_predictions_refresh(study)
 
 
 class _Replay:

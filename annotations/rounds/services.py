@@ -205,7 +205,7 @@ def round_withdraw(*, member: Member, round: Round) -> None:
     begun = round.assignments.filter(Q(revisions__isnull=False) | Q(draft__isnull=False))
     if round.sampling.get("continues"):
         raise Refusal(f"{round.name} goes on with an earlier round's items, so it has no plan to go back to. Close it.")
-    if begun.exists() or round.suggestion_sightings.exists() or round.handovers.filter(draft__isnull=False).exists():
+    if begun.exists() or round.suggestion_views.exists() or round.handovers.filter(draft__isnull=False).exists():
         raise Refusal(f"Raters have begun {round.name}. To end it early, close it.")
     round.assignments.all().delete()
     round.raters.all().delete()

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from statistics import median
 
+from annotations.access.viewer import Owner
 from annotations.models import Round, Stratum, Study
 from annotations.predictions.reading import model_predictions
 from annotations.rounds.draws import strata_of
@@ -104,7 +105,7 @@ class Draw:
 def _unsureness(study: Study, entries: Collection[Entry]) -> Callable[[Entry], bool]:
     """The less sure half, by each item's lowest confidence. An item with none is among them."""
     lowest: dict[int, float] = {}
-    for predictions in model_predictions(study).values():
+    for predictions in model_predictions(Owner(study), with_classifier=False).values():
         for id, predicted in predictions.items():
             if predicted.confidences:
                 lowest[id] = min(lowest.get(id, 1), *predicted.confidences.values())

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
-from annotations.access.blindness import figures_guard, visible_disputes
+from annotations.access.blindness import require_figures, visible_disputes
 from annotations.access.roles import study_view
 from annotations.models import Assignment, Member, Remedy, Round, RoundRater
 from annotations.rounds import services
@@ -84,7 +84,7 @@ def plan(request: HttpRequest, member: Member, round_id: int | None = None) -> H
 
 
 @require_GET
-@study_view(slow=True)
+@study_view(slow=True, shows="totals")
 def detail(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
     round = round_or_404(member, round_id)
     context: dict[str, Any] = {"round": round, "summary": plan_summary(round), "paragraph": sampling_paragraph(round)}
@@ -131,9 +131,9 @@ def _outcome(member: Member, round: Round, *, is_asked: bool) -> dict[str, Any]:
     disputes = visible_disputes(member).filter(round=round)
     context["disputes"] = disputes.aggregate(all=Count("id"), settled=Count("closed_at"))
     try:
-        figures_guard(member.study)
+        require_figures(member)
         context["split_count"] = items_under_old_codes(round).count() if member.is_lead else 0
-        context["recall"] = recall_estimate(round) if is_recall else None
+        context["recall"] = recall_estimate(member, round) if is_recall else None
     except Refusal as refusal:
         context["no_figures"] = str(refusal)
     return context

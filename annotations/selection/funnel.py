@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from annotations.access.blindness import decided_items
+from annotations.access.viewer import Viewer
 from annotations.models import VERDICT, Project, Study
 from annotations.selection import plans
 from annotations.selection.outcomes import Step
@@ -69,9 +70,9 @@ def funnel_of_plan(study: Study, plan: Plan, *, as_applied: bool) -> Funnel:
     return funnel
 
 
-def funnel_add_decisions(funnel: Funnel, study: Study) -> None:
+def funnel_add_decisions(funnel: Funnel, viewer: Viewer) -> None:
     """On from the selected items to the bugs."""
-    decided = decided_items(study)
+    decided, study = decided_items(viewer), viewer.study
     included, bugs = decided.with_bugs().count_by("project_id"), decided.bugs_by_project()
     excluded: dict[str, Counter[int]] = defaultdict(Counter)
     for (project_id, reason), count in decided.excluded().count_by("project_id", f"{VERDICT}__exclusion__name").items():

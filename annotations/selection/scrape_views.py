@@ -82,7 +82,7 @@ def _project_rows(study: Study) -> list[dict[str, Any]]:
     return rows
 
 
-@study_view()
+@study_view(shows="totals")
 def projects(request: HttpRequest, member: Member) -> HttpResponse:
     context, rows = _jobs_context(member.study), _project_rows(member.study)
     sources = {place["latest"].source for row in rows for place in row["repositories"] if place["latest"]}

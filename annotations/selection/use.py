@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from django.db.models import PROTECT
 
-from annotations.models import Candidate, ModelExchange, Prediction, PredictionSighting, Study
+from annotations.models import Candidate, ModelExchange, Prediction, Study
 
-MODELS_WORK = (Prediction, ModelExchange, PredictionSighting)
+MODELS_WORK = (Prediction, ModelExchange)
 
 
 class Use(NamedTuple):

@@ -113,13 +113,13 @@ def choose(request: HttpRequest, member: Member, candidate_id: int, is_selected:
     return redirect(f"{reverse('collect-candidates', args=[member.study.slug])}?{request.GET.urlencode()}")
 
 
-@study_view(slow=True)
+@study_view(slow=True, shows="totals")
 def funnel(request: HttpRequest, member: Member) -> HttpResponse:
     study, is_withheld = member.study, figures_are_withheld(member)
     plan = Plan(study, Rule.from_json(study.selection))
     steps = funnel_of_plan(study, plan, as_applied=False)
     if not is_withheld:
-        funnel_add_decisions(steps, study)
+        funnel_add_decisions(steps, member)
     context = {
         "section": "funnel",
         "funnel": steps,

@@ -6,6 +6,7 @@ from datetime import date
 
 import yaml
 from django.db import transaction
+from django.dispatch import Signal
 from django.utils.text import slugify
 
 from annotations.codebooks.files import CodebookFile, codebook_read, codebook_store
@@ -16,6 +17,9 @@ from bugstudy.accounts.models import User
 from bugstudy.errors import Refusal
 from scrapers.items.repositories import repository_get_or_create
 from scrapers.models import Repository
+
+# A study has been made from a preset, or upgraded from an earlier release. Sent inside the transaction.
+study_ready = Signal()
 
 
 def study_get(slug: str) -> Study:
@@ -64,6 +68,7 @@ def study_create_from_preset(*, slug: str, lead: User, name: str = "", preset: s
     for project in definition["projects"]:
         repositories = [repository_get_or_create(**repository) for repository in project.pop("repositories")]
         project_add(study=study, repositories=repositories, **project)
+    study_ready.send(Study, study=study)
     return study
 
 

@@ -63,7 +63,7 @@ def settings(request: HttpRequest, member: Member) -> HttpResponse:
 
 
 @require_POST
-@study_view("lead", slow=True)
+@study_view("lead", slow=True, works_when_archived=True)
 def archive(request: HttpRequest, member: Member) -> HttpResponse:
     is_archived = "restore" not in request.POST
     study_archived_set(member=member, is_archived=is_archived)
@@ -71,7 +71,7 @@ def archive(request: HttpRequest, member: Member) -> HttpResponse:
     return redirect("home" if is_archived else member.study)
 
 
-@study_view("lead", slow=True)
+@study_view("lead", slow=True, works_when_archived=True)
 def delete(request: HttpRequest, member: Member) -> HttpResponse:
     if request.method == "POST":
         with refusal_shown(request):

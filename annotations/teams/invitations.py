@@ -62,6 +62,8 @@ def invitation_accept(*, secret: str, user: User) -> Member:
     study = study_lock(invitation_find(secret).study)
     # Again under the lock: of two who follow one link at once, one gets in.
     invitation = invitation_find(secret)
+    if study.archived_at:
+        raise Conflict("This study is archived, so nobody can join it. The link works again if a lead restores it.")
     member = study.members.filter(user=user).first()
     if member and not member.has_left:
         raise Conflict(f"You are already in this study, as {member}. The link still works for someone else.")

@@ -19,6 +19,7 @@ def name_follow(*, user: User) -> None:
         team_log(member, f"{member} is now named {name}.")
         _rounds_follow(member, name)
         study.members.filter(id=member.id).update(name=name)
+        study.model_runs.filter(member=member).update(model=name)
 
 
 def _rounds_follow(member: Member, name: str) -> None:

@@ -151,12 +151,12 @@ def roles(request: HttpRequest, member: Member) -> HttpResponse:
     return redirect("team", member.study.slug)
 
 
-@study_view("lead")
+@study_view("lead", works_when_archived=True)
 def remove(request: HttpRequest, member: Member, member_id: int) -> HttpResponse:
     return _parting(request, member, _colleague(member, member_id))
 
 
-@study_view()
+@study_view(works_when_archived=True)
 def leave(request: HttpRequest, member: Member) -> HttpResponse:
     return _parting(request, member, member)
 

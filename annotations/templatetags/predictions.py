@@ -1,18 +1,14 @@
-from typing import Any
-
 from django import template
 
 from annotations.models import Member, Study
-from annotations.predictions.showing import answers_shown, second_looks
+from annotations.models.predictions import ids_in_open_rounds
 
 register = template.Library()
-
-SECOND_LOOKS_SHOWN = 10
 
 
 @register.filter
 def has_models(study: Study) -> bool:
-    return study.model_runs.filter(is_current=True).exists() or study.members.filter(is_model=True).exists()
+    return study.model_runs.filter(is_current=True).exists()
 
 
 @register.filter
@@ -20,7 +16,13 @@ def percent(share: float | None) -> str:
     return "" if share is None else f"{share:.1%}"
 
 
-@register.inclusion_tag("predictions/first_second_looks.html")
-def model_second_looks(member: Member) -> dict[str, Any]:
-    found = second_looks(member) if has_models(member.study) else []
-    return {"study": member.study, "count": len(found), "answers": answers_shown(member, found[:SECOND_LOOKS_SHOWN])}
+@register.filter
+def undecided_predictions(member: Member) -> int:
+    """Count the undecided items whose predictions a download would show to a lead who rates."""
+    undecided = (
+        member.study.candidates.selected()
+        .undecided()
+        .filter(predictions__isnull=False)
+        .exclude(id__in=ids_in_open_rounds())
+    )
+    return undecided.distinct().count() if member.is_rater and member.is_lead else 0

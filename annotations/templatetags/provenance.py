@@ -1,7 +1,8 @@
 from django import template
 
-from annotations.access.blindness import figures_are_withheld, reading_note
-from annotations.models import Member
+from annotations.access.blindness import figures_are_withheld
+from annotations.access.log import reading_note
+from annotations.models import LabelView, Member
 from annotations.rounds.remedies import round_closed_early
 from annotations.spreadsheets.credit import label_changes
 from annotations.studies.notices import study_notices
@@ -16,7 +17,7 @@ def credit(member: Member) -> str:
     study = member.study
     if not study.credit or figures_are_withheld(member) or round_closed_early(study):
         return study.credit
-    reading_note(member)
+    reading_note(member, LabelView.Extent.TOTALS)
     return f"{study.credit} {label_changes(study, codebook_of(study))}".strip()
 
 

@@ -1,13 +1,18 @@
 """Store answers as verdicts, and read them back."""
 
+import re
 from collections.abc import Iterable, Sequence
-from operator import itemgetter
+from typing import Any
 
-from annotations.models import Bug, Candidate, Dimension, ExclusionReason, Label, Verdict
+from django.db import connection
+from django.db.models.expressions import RawSQL
+
+from annotations.models import Bug, Candidate, ExclusionReason, Label, Verdict
 from annotations.verdicts.answers import Answer, BugLabels
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList, rows_insert
+from bugstudy.database.erasing import rows_erase, rows_unused
 from bugstudy.errors import Refusal
 
 
@@ -33,29 +38,58 @@ def verdicts_create(answers: Sequence[Answer], codebook: Codebook) -> list[int]:
     return verdict_ids
 
 
+# A text that is equal only for verdicts with the same labels. A plain value goes by its row's id, negated.
+LABELS = """(
+    SELECT {joined}(
+        label.dimension_id || ':' || bug.position || ':'
+        || coalesce(label.code_id, CASE WHEN label.value = '' THEN 0 ELSE -label.id END) || ':' || dimension.key, ' '
+    )
+    FROM annotations_bug AS bug JOIN annotations_label AS label ON label.bug_id = bug.id
+    JOIN annotations_dimension AS dimension ON dimension.id = label.dimension_id
+    WHERE bug.verdict_id = annotations_verdict.id
+)"""
+
+
 def answers_read(verdict_ids: Iterable[int | None]) -> dict[int, Answer]:
-    """The answers by verdict id, with their codes as they were given. Empty ids are passed over."""
-    answers = {}
-    keys: dict[int, str] = {}
-    for batch in batches(sorted({verdict_id for verdict_id in verdict_ids if verdict_id is not None})):
-        ids = IdList(batch)
-        for verdict_id, count, exclusion_id, duplicate_of_id in Verdict.objects.filter(id__in=ids).values_list(
-            "id", "bug_count", "exclusion_id", "duplicate_of_id"
-        ):
-            bugs: tuple[BugLabels, ...] = ({},) if count == 1 else tuple({} for _ in range(count))
-            answers[verdict_id] = Answer(bugs, exclusion_id, duplicate_of_id)
-        labels = Label.objects.filter(bug__verdict__in=ids)
-        rows = list(labels.values_list("dimension_id", "bug__verdict_id", "bug__position", "code_id", "value"))
-        rows.sort(key=itemgetter(0))
-        if unknown := set(map(itemgetter(0), rows)) - keys.keys():
-            keys.update(Dimension.objects.filter(id__in=unknown).values_list("id", "key"))
-        for dimension_id, verdict_id, position, code_id, value in rows:
-            bug, key = answers[verdict_id].bugs[position], keys[dimension_id]
-            if not code_id:
-                bug[key] = value or ()
-            else:
-                bug[key] = tuple(sorted([*map(int, bug[key]), code_id])) if key in bug else (code_id,)
+    """Read answers by verdict id, with their codes as they were given. This is the one reader of labels.
+
+    Most verdicts are like another, and those share one `Answer`. Empty ids are passed over.
+    """
+    labels = RawSQL(LABELS.format(joined="group_concat" if connection.vendor == "sqlite" else "string_agg"), ())
+    fields = "id", "bug_count", "exclusion_id", "duplicate_of_id"
+    answers: dict[int, Answer] = {}
+    distinct: dict[tuple[Any, ...], Answer] = {}
+    for batch in batches(sorted(set(filter(None, verdict_ids))), 50_000):
+        rows = list(Verdict.objects.filter(id__in=IdList(batch)).values_list(*fields, labels))
+        value_ids = IdList(re.findall(r":-([0-9]+)", " ".join(row[-1] or "" for row in rows)))
+        values = dict(Label.objects.filter(id__in=value_ids).values_list("id", "value")) if value_ids.ids else {}
+        for row in rows:
+            if row[1:] not in distinct:
+                distinct[row[1:]] = Answer(_bugs(row[1], row[4] or "", values), row[2], row[3])
+            answers[row[0]] = distinct[row[1:]]
     return answers
+
+
+def _bugs(count: int, labels: str, values: dict[int, str]) -> tuple[BugLabels, ...]:
+    bugs: tuple[dict[str, Any], ...] = tuple({} for _ in range(count))
+    parts = (label.split(":") for label in labels.split())
+    for _, code_id, position, key in sorted(
+        (int(order), int(code), int(place), key) for order, place, code, key in parts
+    ):
+        bug = bugs[position]
+        bug[key] = values[-code_id] if code_id < 0 else (*bug.get(key, ()), code_id) if code_id else ()
+    return bugs
+
+
+def verdicts_erase(verdict_ids: Iterable[int | None]) -> None:
+    """Remove those of the verdicts that nothing refers to any more."""
+    for batch in batches(set(filter(None, verdict_ids))):
+        unused = IdList(
+            rows_unused(Verdict.objects.filter(id__in=IdList(batch)), but=[Bug]).values_list("id", flat=True)
+        )
+        rows_erase(Label.objects.filter(bug__verdict__in=unused))
+        rows_erase(Bug.objects.filter(verdict__in=unused))
+        rows_erase(Verdict.objects.filter(id__in=unused))
 
 
 def answer_read(verdict_id: int | None) -> Answer | None:

@@ -13,6 +13,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test import Client
 
+from annotations.access.viewer import Owner
 from annotations.evidence.display.syntax import LISTING_LANGUAGES
 from annotations.models import Study
 from benchmarks.stalls.visits import client_of
@@ -127,7 +128,7 @@ def locks():
         return partial(client.post, "/new-study/", form)
 
     codes = "dimensions:\n- name: Cause\n  codes:\n" + "".join(f"  - Code {n}\n" for n in range(5000))
-    package = SimpleUploadedFile("file", package_bytes(study=Study.objects.get(slug="usual")))
+    package = SimpleUploadedFile("file", package_bytes(viewer=Owner(Study.objects.get(slug="usual"))))
     cases = {
         "A bad codebook of 1 MB": codebook("dimensions: [" + "[], " * 260_000),
         "A codebook of 5,000 codes": codebook(codes),

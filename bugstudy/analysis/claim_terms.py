@@ -74,7 +74,7 @@ class Terms:
     def _of_rivals(self, check: Check, today: Dataset) -> dict[str, bool]:
         """Find the changes to the codes that a check counts without naming them, such as the rivals for a rank."""
         found: dict[str, bool] = {}
-        name = check.get("with", check["dimension"])
+        name = check.get("with") or check["dimension"]
         if check["kind"] in ("rank", "occurs", "correlation") and (pair := self._dimension(name, today)):
             then, parent_id = pair[0], None
             with suppress(Refusal):

@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any
 
 from django.db import connection
-from django.db.models import Model
+from django.db.models import JSONField, Model
 from django.db.models.expressions import RawSQL
 
 from bugstudy.database.batching import batches
@@ -73,7 +73,8 @@ def rows_update(model: type[Model], field: str, values_by_id: Iterable[tuple[int
                 cursor.executemany(f"UPDATE {table} SET {column} = %s WHERE id = %s", [row[::-1] for row in batch])
             else:
                 given = f"({_values(len(batch), 2)}) AS given (id, value)"
+                value = "given.value::jsonb" if isinstance(model._meta.get_field(field), JSONField) else "given.value"
                 cursor.execute(
-                    f"UPDATE {table} SET {column} = given.value FROM {given} WHERE {table}.id = given.id",
-                    [value for row in batch for value in row],
+                    f"UPDATE {table} SET {column} = {value} FROM {given} WHERE {table}.id = given.id",
+                    list(chain.from_iterable(batch)),
                 )

@@ -5,7 +5,6 @@ import signal
 import sys
 import threading
 
-from bugstudy.collector import for_the_whole_process
 from bugstudy.launcher import set_up_django
 from bugstudy.processes import give_way
 from bugstudy.upgrading import check_release_on_connecting
@@ -21,8 +20,7 @@ def _work(job_id: int) -> None:
         signal.signal(stop_signal, lambda *_: sys.exit())
     give_way()
     threading.Thread(target=_stop_with_the_dispatcher, daemon=True).start()
-    with for_the_whole_process():
-        set_up_django()
+    set_up_django()
     from bugstudy.jobs.runner import job_run
 
     check_release_on_connecting()

@@ -16,7 +16,6 @@ from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 from django.urls import get_resolver
 
-from bugstudy.collector import for_the_whole_process
 from bugstudy.database.use import mark_in_use
 from bugstudy.failures import failure_at_hand
 from bugstudy.launcher import set_up_django
@@ -71,10 +70,9 @@ def _serve() -> None:
     # Whatever a library prints must not get into a response.
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     give_way()
-    with for_the_whole_process():
-        set_up_django()
-        application = WSGIHandler()
-        get_resolver().reverse_dict  # noqa: B018
+    set_up_django()
+    application = WSGIHandler()
+    get_resolver().reverse_dict  # noqa: B018
     mark_in_use()
     check_release_on_connecting()
     with suppress(EOFError, BrokenPipeError), server.sink:

@@ -1,5 +1,7 @@
 """Weighted kappa and ordinal alpha of a dimension whose codes are ordered."""
 
+from dataclasses import replace
+
 from bugstudy.analysis.agreement import Estimate
 from bugstudy.analysis.codebook import Dimension
 from bugstudy.analysis.ordinal_agreement import Weights, ordinal_alpha, weighted_kappa
@@ -11,10 +13,15 @@ OFF_THE_SCALE = "Some labels have no place in the order: several codes at once, 
 
 def _ordered_version(measure: Measure) -> Dimension | None:
     """The newest that the rounds closed with. Codes that were put in order later, as after an import, count too."""
-    if not measure.dimension or measure.dimension.has_order:
-        return measure.dimension
+    if not (closed := measure.dimension) or closed.has_order:
+        return closed
     today = measure.ratings.codebook_today.by_key[measure.key]
-    return today if today.has_order else None
+    # Only the order comes from today. A later merge, move or retirement leaves the round's steps as they were.
+    return (
+        replace(today, codes=tuple(closed.by_id.get(code.id, code) for code in today.codes))
+        if today.has_order
+        else None
+    )
 
 
 def _places(measure: Measure) -> dict[Category, int] | None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
+from annotations.access.viewer import Viewer
 from annotations.models import Round, Study
 from bugstudy.analysis.agreement import Estimate
 from bugstudy.analysis.agreement_plot import rounds_figure
@@ -28,8 +29,8 @@ def measures_by_round(ratings: Ratings) -> tuple[dict[str, str], dict[Round, dic
     return {measure.key: measure.name for measure in measures if measure.headline.value is not None}, rounds
 
 
-def agreement_figure(study: Study) -> "Figure":
-    return _figure(study, *measures_by_round(Ratings(study)), agreement_notices(study))
+def agreement_figure(viewer: Viewer) -> "Figure":
+    return _figure(viewer.study, *measures_by_round(Ratings(viewer)), agreement_notices(viewer.study))
 
 
 def renamed_agreement_figure(
@@ -66,6 +67,6 @@ def _figure(
     )
 
 
-def agreement_figure_render(study: Study, format: str) -> bytes:
+def agreement_figure_render(viewer: Viewer, format: str) -> bytes:
     """`format` is a key of `FIGURE_TYPES`. The same ratings give the same bytes."""
-    return figure_bytes(agreement_figure(study), FIGURE_TITLE, format)
+    return figure_bytes(agreement_figure(viewer), FIGURE_TITLE, format)

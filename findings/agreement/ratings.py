@@ -3,15 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
-from annotations.access.blindness import figures_guard
-from annotations.models import Assignment, Round, Study
+from django.db.models import QuerySet
+
+from annotations.access.blindness import require_figures
+from annotations.access.viewer import Viewer
+from annotations.models import Assignment, Round
 from annotations.predictions.sources.classifier.selectors import rounds_with_suggestions
 from annotations.verdicts.answers import Answer
 from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.storage import answers_read
 from bugstudy.analysis.codebook import Codebook
-from findings.agreement.submissions import answers_by_round
 
 # What is measured besides the dimensions. No dimension can take these keys.
 INCLUSION = "inclusion"
@@ -50,9 +55,8 @@ class RatedItem:
 class Ratings:
     """The submissions of a study's closed rounds, as they stood at each close. Read once for any number of figures."""
 
-    def __init__(self, study: Study, only: Round | None = None) -> None:
-        figures_guard(study)
-        self.study = study
+    def __init__(self, viewer: Viewer, only: Round | None = None) -> None:
+        self.study = study = require_figures(viewer)
         closed = study.rounds.filter(state=Round.State.CLOSED).order_by("opened_at", "id")
         self.rounds = list(closed.filter(id=only.id) if only else closed)
         self.suggested_round_ids = set(rounds_with_suggestions(study).values_list("id", flat=True))
@@ -63,7 +67,7 @@ class Ratings:
         # A model's labels are predictions. Only the practice study sets its one person against them.
         if not study.is_synthetic:
             submitted = submitted.filter(rater__is_model=False)
-        self.answers = answers_by_round(submitted, self.rounds)
+        self.answers = _answers_by_round(submitted, self.rounds)
         # The items of a round that were rated alike share one dictionary. This has each of those once.
         self._distinct = {
             key: [*{id(item): item for item in items.values()}.values()] for key, items in self.answers.items()
@@ -180,3 +184,14 @@ class Ratings:
 
 def _closing_order(round: Round) -> tuple[float, int]:
     return round.closed_at.timestamp() if round.closed_at else 0, round.id
+
+
+def _answers_by_round(submitted: QuerySet[Assignment], rounds: list[Round]) -> dict[int, dict[int, dict[int, Answer]]]:
+    """By the ids of round, candidate and rater, in order."""
+    rows = sorted(submitted.values_list("round_id", "candidate_id", "rater_id", "annotation__verdict_id"))
+    answers, by_round = answers_read(row[3] for row in rows), {round.id: dict[int, Any]() for round in rounds}
+    alike: dict[object, dict[int, Answer]] = {}
+    for (round_id, candidate_id), own in groupby(rows, itemgetter(0, 1)):
+        given = {row[2]: answers[row[3]] for row in own}
+        by_round[round_id][candidate_id] = alike.setdefault((round_id, *given, *map(id, given.values())), given)
+    return by_round

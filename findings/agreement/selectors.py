@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from annotations.access.viewer import Viewer
 from annotations.models import Round, Study
 from annotations.predictions.sources.classifier.selectors import rounds_with_suggestions
 from annotations.studies.notices import study_notices
@@ -30,10 +31,10 @@ def round_name(round: Round | None) -> str:
 
 
 def study_measures(
-    study: Study | Ratings, *, without_training: bool = False, after_the_fact: bool = False
+    viewer: Viewer | Ratings, *, without_training: bool = False, after_the_fact: bool = False
 ) -> Iterator[Measure]:
     """Every measure at each of its levels: over all rounds, then for each closed round."""
-    ratings = study if isinstance(study, Ratings) else Ratings(study)
+    ratings = viewer if isinstance(viewer, Ratings) else Ratings(viewer)
     rounds = [round for round in ratings.rounds if not (without_training and round.is_training)]
     for round in (None, *rounds):
         for measure in measures_of(ratings, Scope(round, without_training, after_the_fact)):
@@ -42,7 +43,7 @@ def study_measures(
 
 
 def agreement_rows(
-    study: Study | Ratings,
+    viewer: Viewer | Ratings,
     *,
     without_training: bool = False,
     after_the_fact: bool = False,
@@ -56,7 +57,7 @@ def agreement_rows(
     `with_pooled` gives the other rows the coefficients of all raters together.
     """
     rows = []
-    for measure in study_measures(study, without_training=without_training, after_the_fact=after_the_fact):
+    for measure in study_measures(viewer, without_training=without_training, after_the_fact=after_the_fact):
         pooled = {"pooled": _pooled(measure)} if with_pooled else {}
         for comparison in measure.comparisons.values():
             left_out = {"left_out": comparison.left_out.total()} if with_left_out else {}
@@ -90,9 +91,9 @@ def _row(comparison: Comparison, dimension: str, kappa: Estimate) -> dict[str, A
     } | ({"reason": kappa.reason} if kappa.value is None else {})
 
 
-def pair_rows(study: Study, dimension: str, *, level: str = "top", round: str = ALL_ROUNDS) -> list[dict[str, Any]]:
+def pair_rows(viewer: Viewer, dimension: str, *, level: str = "top", round: str = ALL_ROUNDS) -> list[dict[str, Any]]:
     """The pairs of labels that the kappas of one dimension, level and round are made of."""
-    ratings = Ratings(study)
+    ratings = Ratings(viewer)
     scopes = {round_name(each): Scope(each) for each in (None, *ratings.rounds)}
     if round not in scopes:
         raise Refusal(f"There is no closed round {round!r}. Choose from: {', '.join(scopes)}.")
@@ -130,14 +131,14 @@ def _pooled(measure: Measure) -> dict[str, Any]:
 
 
 def pooled_rows(
-    study: Study | Ratings, *, without_training: bool = False, after_the_fact: bool = False
+    viewer: Viewer | Ratings, *, without_training: bool = False, after_the_fact: bool = False
 ) -> list[dict[str, Any]]:
     """Krippendorff's alpha, Fleiss' kappa and Gwet's AC1 of all raters together, by dimension, level and round."""
     return [
         {"dimension": measure.key, "level": measure.level, "round": round_name(measure.scope.round)}
         | {"raters": [rater.name for rater in measure.raters], "coefficient": name}
         | _figures(estimate)
-        for measure in study_measures(study, without_training=without_training, after_the_fact=after_the_fact)
+        for measure in study_measures(viewer, without_training=without_training, after_the_fact=after_the_fact)
         for name, estimate in coefficients_of(measure).items()
     ]
 

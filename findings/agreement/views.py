@@ -5,7 +5,6 @@ from urllib.parse import urlencode
 import orjson
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.template.loader import render_to_string
 from django.urls import reverse
 
 from annotations.access.blindness import visible_disputes
@@ -14,7 +13,6 @@ from annotations.models import Member, Round
 from annotations.web import page_of
 from bugstudy.analysis.figures import FIGURE_TYPES
 from bugstudy.web.downloads import download_name
-from findings.agreement.keeping import kept
 from findings.agreement.measures import Category, Comparison, Measure
 from findings.agreement.ordinal import weighted_kappas
 from findings.agreement.progress import agreement_figure_render, measures_by_round
@@ -103,34 +101,25 @@ def _differs_today(ratings: Ratings, round: Round) -> bool:
     )
 
 
-def _overview_figures(request: HttpRequest, member: Member) -> dict[str, Any]:
-    ratings = Ratings(member.study)
+@study_view(slow=True, shows="totals")
+def overview(request: HttpRequest, member: Member) -> HttpResponse:
+    ratings = Ratings(member)
     names, rounds = measures_by_round(ratings)
     context = _summary(ratings, _scope(request, None)) | {
         "names": names.values(),
         "rounds": [(round, [measures.get(key) for key in names]) for round, measures in rounds.items()],
-    }
-    return {
-        "figures": render_to_string("agreement/overview_figures.html", context, request),
-        "has_lines": bool(context["lines"]),
         "has_training": any(round.is_training for round in ratings.rounds),
-        "notices": context["notices"],
     }
+    return render(request, "agreement/overview.html", context)
 
 
-@study_view(slow=True)
-def overview(request: HttpRequest, member: Member) -> HttpResponse:
-    context = kept(member.study, request.get_full_path(), lambda: _overview_figures(request, member))
-    return render(request, "agreement/overview.html", context | {"study": member.study, "scope": _scope(request, None)})
-
-
-@study_view(slow=True)
+@study_view(slow=True, shows="totals")
 def round_agreement(request: HttpRequest, member: Member, round_id: int) -> HttpResponse:
     round = get_object_or_404(member.study.rounds, id=round_id)
     if round.state != Round.State.CLOSED:
         return render(request, "agreement/not_closed.html", {"round": round, "study": member.study})
     waiting = visible_disputes(member).filter(round=round).open().count()
-    context = _summary(Ratings(member.study, only=round), _scope(request, round)) | {"round": round, "waiting": waiting}
+    context = _summary(Ratings(member, only=round), _scope(request, round)) | {"round": round, "waiting": waiting}
     return render(request, "agreement/round.html", context)
 
 
@@ -140,7 +129,7 @@ def _chosen_measure(request: HttpRequest, member: Member) -> Measure:
         closed = member.study.rounds.filter(state=Round.State.CLOSED)
         if (round := next((round for round in closed if str(round.id) == wanted), None)) is None:
             raise Http404("There is no such closed round.")
-    for measure in measures_of(Ratings(member.study, only=round), _scope(request, round)):
+    for measure in measures_of(Ratings(member, only=round), _scope(request, round)):
         if measure.key == request.GET.get("dimension") and measure.comparisons:
             return (request.GET.get("level") == "leaf" and measure.at_leaf_level) or measure
     raise Http404("That dimension was not rated by two raters.")
@@ -179,7 +168,7 @@ def _matrix(comparison: Comparison) -> list[dict[str, Any]]:
     ]
 
 
-@study_view(slow=True)
+@study_view(slow=True, shows="totals")
 def detail(request: HttpRequest, member: Member) -> HttpResponse:
     measure = _chosen_measure(request, member)
     comparison = _chosen_comparison(request, measure) or measure.main_comparison
@@ -239,24 +228,23 @@ def items(request: HttpRequest, member: Member) -> HttpResponse:
     return render(request, "agreement/items.html", context)
 
 
-@study_view(slow=True)
+@study_view(slow=True, shows="totals")
 def figure(request: HttpRequest, member: Member, format: str) -> HttpResponse:
     if format not in FIGURE_TYPES:
         raise Http404("The figure comes as SVG, PNG or PDF.")
     name = download_name(member.study.slug, "agreement", extension=format)
     headers = {"Content-Disposition": f'inline; filename="{name}"'}
-    content = kept(member.study, f"figure {format}", lambda: agreement_figure_render(member.study, format))
-    return HttpResponse(content, FIGURE_TYPES[format], headers=headers)
+    return HttpResponse(agreement_figure_render(member, format), FIGURE_TYPES[format], headers=headers)
 
 
-@study_view(slow=True)
+@study_view(slow=True, shows="totals")
 def download(request: HttpRequest, member: Member) -> HttpResponse:
     scope = _scope(request, None)
     choices = {"without_training": scope.without_training, "after_the_fact": scope.after_the_fact}
     chosen = [choice.replace("_", " ") for choice, is_chosen in choices.items() if is_chosen]
     name = download_name(member.study.slug, "kappas", scope=chosen, extension="json")
     return HttpResponse(
-        orjson.dumps(agreement_rows(member.study, with_pooled=True, **choices), option=orjson.OPT_INDENT_2),
+        orjson.dumps(agreement_rows(member, with_pooled=True, **choices), option=orjson.OPT_INDENT_2),
         content_type="application/json",
         headers={"Content-Disposition": f'inline; filename="{name}"'},
     )

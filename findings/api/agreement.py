@@ -57,6 +57,7 @@ class AgreementQuery(Input):
 
 class Agreement(StudyView):
     is_slow = True
+    shows = "totals"
     topic = "Results"
     serializer_class = AgreementSerializer
     query_class = AgreementQuery
@@ -65,7 +66,7 @@ class Agreement(StudyView):
     def get(self, request: Request, slug: str) -> Response:
         choices = {name: self.query[name] for name in ("without_training", "after_the_fact")}
         notices = agreement_notices(self.study) + [AFTER_THE_FACT] * choices["after_the_fact"]
-        pooled = {"pooled": pooled_rows(self.study, **choices)} if self.query["pooled"] else {}
+        pooled = {"pooled": pooled_rows(self.member, **choices)} if self.query["pooled"] else {}
         return Response(
-            {"results": agreement_rows(self.study, with_left_out=True, **choices), **pooled, "notices": notices}
+            {"results": agreement_rows(self.member, with_left_out=True, **choices), **pooled, "notices": notices}
         )

@@ -68,6 +68,7 @@ class StatedSerializer(serializers.Serializer[Any]):
 
 class ClaimList(StudyView):
     is_slow = True
+    shows = "totals"
     topic = "Claims"
     query_class = ClaimsQuery
 
@@ -77,7 +78,7 @@ class ClaimList(StudyView):
         responses=JudgementsSerializer,
     )
     def get(self, request: Request, slug: str) -> Response:
-        dataset = study_dataset(self.study, snapshot=self.query["snapshot"])
+        dataset = study_dataset(self.member, snapshot=self.query["snapshot"])
         is_new_sample = self.query["as"] == "sample" if "as" in self.query else None
         judged = study_claims(self.study, dataset, is_new_sample=is_new_sample)
         published = [result.to_json() for result in judged.published]

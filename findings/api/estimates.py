@@ -55,12 +55,13 @@ class DrawnSerializer(serializers.Serializer[object]):
 
 class Sample(StudyView):
     is_slow = True
+    shows = "totals"
     topic = "Results"
     query_class = MarginQuery
 
     @extend_schema(operation_id="get_sample", summary="What the sample still needs", responses=SampleSerializer)
     def get(self, request: Request, slug: str) -> Response:
-        dataset = study_dataset(self.study)
+        dataset = study_dataset(self.member)
         forecast = planning.forecast(self.study, dataset, self.query["margin"])
         arrivals = planning.arrivals(self.study, dataset)
         parts = {"forecast": forecast and asdict(forecast), "arrivals": arrivals and asdict(arrivals)}
@@ -123,6 +124,7 @@ class RepeatedSerializer(serializers.Serializer[object]):
 
 class Repeat(StudyView):
     is_slow = True
+    works_when_archived = True
     topic = "Results"
 
     @extend_schema(

@@ -57,6 +57,7 @@ class PackageSerializer(serializers.Serializer[Any]):
 
 class PackageRoute(StudyView):
     is_slow = True
+    works_when_archived = True
     topic = "Results"
     serializer_class = PackageSerializer
 
@@ -94,5 +95,6 @@ class PackageDownload(PackageRoute):
     def get(self, request: Request, slug: str, id: int) -> FileResponse:
         if not (path := package_file(self.job_or_404(id))):
             raise Http404("That package is not ready, or is no longer kept.")
+        package_guard(self.member, is_handed_over=True)
         name, content_type = "replication-package.zip", "application/zip"
         return FileResponse(path.open("rb"), as_attachment=True, filename=name, content_type=content_type)

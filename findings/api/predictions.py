@@ -35,6 +35,7 @@ class ModelAgreementSerializer(serializers.Serializer[Any]):
 
 class ModelAgreement(StudyView):
     is_slow = True
+    shows = "totals"
     topic = "Models"
     serializer_class = ModelAgreementSerializer
 
@@ -42,5 +43,5 @@ class ModelAgreement(StudyView):
     def get(self, request: Request, slug: str) -> Response:
         from findings.predictions.selectors import Evaluation
 
-        evaluation = Evaluation(self.study)
+        evaluation = Evaluation(self.member)
         return Response({"results": evaluation.rows(), "notices": [*study_notices(self.study), *evaluation.notes]})

@@ -54,12 +54,13 @@ class TablesQuery(TableQuery):
 
 class TableRoute(StudyView):
     is_slow = True
+    shows = "totals"
     topic = "Results"
     query_class: type[Input] = TableQuery
 
     def dataset(self) -> Dataset:
         scope = {key: self.query[key] for key in ("snapshot", "since", "until") if key in self.query}
-        return study_dataset(self.study, projects=[self.query["project"]] if "project" in self.query else [], **scope)
+        return study_dataset(self.member, projects=[self.query["project"]] if "project" in self.query else [], **scope)
 
     def rendered(self, tables: Iterable[Table]) -> HttpResponse:
         format = self.query["format"]

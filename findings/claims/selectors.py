@@ -1,5 +1,6 @@
 from dataclasses import dataclass, field
 
+from annotations.access.viewer import Owner
 from annotations.models import Study
 from annotations.studies.presets import preset_folder
 from annotations.verdicts.current_codebook import codebook_of
@@ -49,7 +50,7 @@ def current_claims(study: Study) -> tuple[list[Claim], dict[int, Claim]]:
 
 def study_claims(study: Study, dataset: Dataset | None = None, *, is_new_sample: bool | None = None) -> StudyClaims:
     """The preset's claims and the team's own, judged. Those that generalise go by the estimates, if there are any."""
-    dataset = dataset or study_dataset(study)
+    dataset = dataset or study_dataset(Owner(study))
     (preset, own), terms, measure = stated_claims(study), study_terms(study), dataset_measure(dataset)
     authors = authors_labels(study, dataset)
     is_new = authors is None if is_new_sample is None else is_new_sample

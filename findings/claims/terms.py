@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from annotations.models import Code, Dimension, Project, Study
+from annotations.models import Study
 from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.analysis.claim_terms import Terms
 from bugstudy.analysis.codebook import Codebook
@@ -32,10 +32,6 @@ def terms_keep(study: Study) -> None:
     ClaimTerms.objects.bulk_create(rows, ignore_conflicts=True)
 
 
-def before_a_name_changes(instance: Code | Dimension | Project, **signal: Any) -> None:
-    """The preset's claims, and those of earlier releases, get their terms at the last moment at which they are true.
-
-    This hears `pre_save`, because the code that renames lies in a layer that cannot call this one.
-    """
-    if instance.pk:
-        terms_keep(instance.dimension.study if isinstance(instance, Code) else instance.study)
+def terms_follow(*, study: Study, **_: Any) -> None:
+    """Save the names that the preset's claims use, once a new study has its codebook and projects."""
+    terms_keep(study)

@@ -25,7 +25,7 @@ TONES = {HOLDS: "success", FAILS: "warning", "has moved": "accent", "differs": "
 
 
 @require_safe
-@study_view(slow=True)
+@study_view(slow=True, shows="totals")
 @refused_filter_shown
 def claims(request: HttpRequest, member: Member) -> HttpResponse:
     scope = Scope.of(request, member)

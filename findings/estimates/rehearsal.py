@@ -8,7 +8,7 @@ from annotations.models import Study
 from bugstudy.analysis.dataset import Dataset
 from bugstudy.analysis.population import Stratum
 from bugstudy.errors import Refusal
-from findings.tables.population import language_models, population_read
+from findings.tables.population import population_read, predictors_of
 
 
 def rehearsed(study: Study, dataset: Dataset, size: int, seed: int) -> Dataset:
@@ -21,7 +21,7 @@ def rehearsed(study: Study, dataset: Dataset, size: int, seed: int) -> Dataset:
     drawn = sorted(np.random.default_rng(seed).choice(population.ids, size, replace=False).tolist())
     strata, kept = [Stratum(population.ids, drawn, size / len(population.ids))], set(drawn)
     # The classifier has learnt from labels that the sample would not have had.
-    models = language_models(study)
+    models = predictors_of(study, with_classifier=False)
     return replace(
         dataset,
         bugs=tuple(bug for bug in dataset.bugs if bug.candidate_id in kept),

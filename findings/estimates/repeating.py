@@ -45,7 +45,7 @@ def study_repeat(
     Without `since`, a project that both studies have begins where it ended.
     """
     require_role(member, "lead")
-    earlier, dataset = member.study, study_dataset(member.study)
+    earlier, dataset = member.study, study_dataset(member)
     kept = list(earlier.projects.filter(name__in=project_names).prefetch_related("repositories"))
     if unknown := set(project_names) - {project.name for project in kept}:
         raise Refusal(f"There is no project {min(unknown)[:80]!r} in this study.")

@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from annotations.access.roles import study_view
-from annotations.models import Member, Round, Study, SuggestionSet
+from annotations.models import Member, ModelRun, Round, Study
 from annotations.predictions.sources.language_model.plans import latest_run
 from annotations.predictions.sources.language_model.services import run_continue
 from annotations.selection.projects import repository_names
@@ -26,13 +26,13 @@ from findings.estimates import planning
 from findings.estimates.eras import eras_parse, eras_set, eras_text
 from findings.estimates.forms import DrawForm, ErasForm, MarginForm, RepeatForm
 from findings.estimates.repeating import baseline_of, repeated_claims, study_repeat, then_and_now_table
-from findings.tables.population import is_asked_by_a_rater
+from findings.tables.population import hides_models
 from findings.tables.scope import Scope, refused_filter_shown
 from findings.tables.views import FORMATS, attachment
 
 
 @require_safe
-@study_view(slow=True)
+@study_view(slow=True, shows="totals")
 @refused_filter_shown
 def estimates(request: HttpRequest, member: Member) -> HttpResponse:
     scope, study = Scope.of(request, member), member.study
@@ -41,7 +41,7 @@ def estimates(request: HttpRequest, member: Member) -> HttpResponse:
         "scope": scope,
         "refusal": refusal,
         "is_sampled": has_sample(dataset),
-        "hides_models": is_asked_by_a_rater(study),
+        "hides_models": hides_models(member, is_cut_by_date=dataset.is_cut_by_date),
     }
     if dataset.bugs and not refusal:
         context["totals"] = scope.shown(one_table(dataset, "collection-estimate"))
@@ -57,7 +57,7 @@ def estimates(request: HttpRequest, member: Member) -> HttpResponse:
 def _next_steps(request: HttpRequest, study: Study, scope: Scope) -> dict[str, Any]:
     form = MarginForm(request.GET if "margin" in request.GET else None, label_suffix="")
     margin = form.cleaned_data["margin"] if form.is_valid() else planning.USUAL_MARGIN
-    trained = SuggestionSet.objects.filter(study=study).values_list("created_at", flat=True).first()
+    trained = study.model_runs.filter(source=ModelRun.Source.CLASSIFIER).values_list("created_at", flat=True).first()
     return {
         "margin_form": form,
         "forecast": planning.forecast(study, scope.dataset, margin),
@@ -104,7 +104,7 @@ def eras(request: HttpRequest, member: Member) -> HttpResponse:
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-@study_view("lead", slow=True)
+@study_view("lead", slow=True, works_when_archived=True)
 def repeat(request: HttpRequest, member: Member) -> HttpResponse:
     form = RepeatForm(member.study, request.POST or None)
     if form.is_valid():
@@ -117,7 +117,7 @@ def repeat(request: HttpRequest, member: Member) -> HttpResponse:
 
 
 @require_safe
-@study_view(slow=True)
+@study_view(slow=True, shows="totals")
 @refused_filter_shown
 def then_and_now(request: HttpRequest, member: Member) -> HttpResponse:
     scope, study = Scope.of(request, member), member.study
@@ -134,7 +134,7 @@ def then_and_now(request: HttpRequest, member: Member) -> HttpResponse:
 @require_safe
 # As for the figures of tables.
 @csp_update({"style-src": ["'unsafe-inline'"]})
-@study_view(slow=True)
+@study_view(slow=True, shows="totals")
 def then_and_now_download(request: HttpRequest, member: Member, extension: str) -> HttpResponse:
     if extension not in FORMATS.keys() | FIGURE_TYPES.keys():
         raise Http404("There is no such format.")

@@ -20,7 +20,7 @@ class StatedClaim(models.Model):
 
 
 class ClaimTerms(models.Model):
-    """What the names in a claim meant when it was stated. Until a claim has this, they mean what they do today."""
+    """What the names in a claim meant when it was stated."""
 
     study = models.ForeignKey(Study, on_delete=models.CASCADE, related_name="claim_terms")
     # Empty for the claims of the study's preset.

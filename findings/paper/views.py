@@ -5,16 +5,18 @@ from django.views.decorators.http import require_http_methods
 
 from annotations.access.blindness import figures_are_withheld
 from annotations.access.roles import memberships
+from annotations.access.viewer import Owner
 from annotations.spreadsheets.imports.reports import Report
 from annotations.studies.presets import PAPER_PRESET
 from annotations.studies.services import free_slug
 from bugstudy.accounts.views import signed_in_user
+from bugstudy.analysis.tables import all_tables
 from bugstudy.errors import Refusal
 from bugstudy.web.slow import slow_view
 from findings.paper import workbook
 from findings.paper.published import match_summary
 from findings.paper.services import paper_imports, paper_load
-from findings.tables.selectors import study_tables
+from findings.tables.selectors import study_dataset
 
 MOST_MESSAGES = 5
 
@@ -40,7 +42,7 @@ def load(request: HttpRequest) -> HttpResponse:
     report = Report(**record.report)
     if not (member and figures_are_withheld(member)):
         loaded = f"Loaded {report.bugs:,} bugs in {report.items:,} pull requests."
-        messages.success(request, f"{loaded} {match_summary(study_tables(record.study))}")
+        messages.success(request, f"{loaded} {match_summary(all_tables(study_dataset(member or Owner(record.study))))}")
     for warning in report.warnings[:MOST_MESSAGES]:
         messages.warning(request, warning)
     return redirect("findings", slug)

@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Q
 
 from annotations.access.evidence import is_private
-from annotations.models import ModelExchange, Prediction, Study
+from annotations.models import LabelView, ModelExchange, Prediction, Study
 from annotations.models.predictions import ids_in_open_rounds
 from annotations.predictions.reading import served_name
 from bugstudy.database.batching import batches
@@ -15,10 +15,13 @@ from bugstudy.database.batching import batches
 PRIVATE = "[Withheld: the evidence is private.]"
 EXCHANGES_A_FILE = 1000
 
-_shared = Prediction.objects.outside_open_rounds()
+# A member's predictions are made again from their ratings.
+_shared = Prediction.objects.outside_open_rounds().filter(run__member=None)
 # By section of the package.
 OUTSIDE_OPEN_ROUNDS = {
+    "model_runs": Q(member=None),
     "predictions": Q(id__in=_shared),
+    "prediction_views": Q(extent=LabelView.Extent.PREDICTION),
     "confidences": Q(prediction__in=_shared),
     "model_exchanges": ~Q(candidate__in=ids_in_open_rounds()),
 }
@@ -33,7 +36,7 @@ def private_ids(study: Study) -> set[int]:
 def public_names(study: Study, pseudonyms: Mapping[str, str]) -> dict[str, str]:
     """By each model's name in the study. A member marked as a model has a pseudonym, like any other."""
     of_runs: dict[str, str] = {}
-    for model in dict.fromkeys(study.model_runs.values_list("model", flat=True)):
+    for model in dict.fromkeys(study.model_runs.filter(member=None).values_list("model", flat=True)):
         name = served_name(model)
         while name in of_runs.values():
             name += " (another)"
@@ -45,9 +48,11 @@ def model_records_withhold(study: Study, records: dict[str, Any], pseudonyms: Ma
     private, names = private_ids(study) if records["predictions"] else set(), public_names(study, pseudonyms)
     for row in records["predictions"]:
         row["reason"] = PRIVATE if row["reason"] and row["candidate_id"] in private else row["reason"]
+        # A guess's reasons are words of the evidence.
+        row["guesses"] = {key: [guess | {"reasons": []} for guess in each] for key, each in row["guesses"].items()}
     for row in records["model_exchanges"]:
         row["served_model"] = served_name(row["served_model"])
-    for row in (*records["model_runs"], *records["disputes"]):
+    for row in (*records["model_runs"], *records["disputes"], *records["prediction_views"]):
         row["model"] = names.get(row["model"], served_name(row["model"]))
 
 

@@ -8,15 +8,11 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from annotations.access.blindness import decided_items
-from annotations.models import VERDICT, Prediction, Study, SuggestionSet
-from annotations.models.predictions import ids_in_open_rounds
-from annotations.predictions.reading import (
-    INCLUSION,
-    member_predictions,
-    model_predictions,
-    run_predictions,
-    tried_ids,
-)
+from annotations.access.log import prediction_views
+from annotations.access.viewer import Viewer
+from annotations.models import VERDICT, Assignment, ModelRun, Prediction
+from annotations.predictions.reading import CLASSIFIER, INCLUSION, model_predictions, predictions_read, tried_ids
+from annotations.predictions.sources.classifier.selectors import rounds_with_suggestions
 from annotations.verdicts.current_codebook import codebook_of
 from annotations.verdicts.storage import answers_read
 from findings.agreement.measures import Measure
@@ -30,7 +26,7 @@ MOST_RUNS_COMPARED = 6
 
 class Side(NamedTuple):
     model: str
-    # None for a member marked as a model.
+    # None for a member marked as a model, who has only one run.
     run_id: int | None = None
 
     def __str__(self) -> str:
@@ -47,10 +43,10 @@ class RunPair:
 class Evaluation:
     """Read once for any number of figures."""
 
-    def __init__(self, study: Study) -> None:
-        self.study = study
-        verdict_ids = dict(decided_items(study).order_by("id").values_list("id", VERDICT))
-        self.models = model_predictions(study, study.candidates.decided().values("id"))
+    def __init__(self, viewer: Viewer) -> None:
+        self.viewer, self.study = viewer, (study := viewer.study)
+        verdict_ids = dict(decided_items(viewer).order_by("id").values_list("id", VERDICT))
+        self.models = model_predictions(viewer, study.candidates.decided().values("id"))
         answers = answers_read(verdict_ids.values() if self.models else ())
         decided = {id: answers[verdict_id] for id, verdict_id in verdict_ids.items() if self.models}
         # The codebook comes last: codes are never deleted, so it then has all that the answers use.
@@ -59,7 +55,9 @@ class Evaluation:
         coded = (each for each in self.codebook.dimensions if each.kind == "codes" and not each.is_retired)
         self.keys = [*(dimension.key for dimension in coded), INCLUSION]
         self._prompted = set(
-            study.model_runs.filter(is_current=True, source_import=None).values_list("model", flat=True)
+            study.model_runs.filter(is_current=True, source=ModelRun.Source.LANGUAGE_MODEL).values_list(
+                "model", flat=True
+            )
         )
         self._tried = tried_ids(study)
         self._unanswered: dict[str, set[int]] = defaultdict(set)
@@ -71,25 +69,40 @@ class Evaluation:
         """The decided items that stay out of this model's figures. No prompt of ours made imported labels."""
         return self._tried & self.models[model].keys() if model in self._prompted else set()
 
+    def swayed(self, model: str) -> set[int]:
+        """The decided items whose prediction someone who decides was shown first. They stay out of its figures too."""
+        seen = prediction_views(self.study).filter(
+            may_sway=True, model__in=["", model.removesuffix(" (member)"), model]
+        )
+        ids = set(seen.values_list("candidate_id", flat=True))
+        if model == CLASSIFIER:
+            ids.update(
+                Assignment.objects.filter(round__in=rounds_with_suggestions(self.study)).values_list(
+                    "candidate_id", flat=True
+                )
+            )
+        return ids & self.decided.keys()
+
     def pairs(self, model: str, key: str) -> Pairs:
-        tried = self.tried(model)
-        reference = {id: answer for id, answer in self.decided.items() if id not in tried}
+        left_out = self.tried(model) | self.swayed(model)
+        reference = {id: answer for id, answer in self.decided.items() if id not in left_out}
         return Pairs(self.codebook, key, reference, self.models[model], self._unanswered[model])
 
     def measured(self, model: str) -> list[Pairs]:
-        return [pairs for key in self.keys if (pairs := self.pairs(model, key)).is_telling]
+        # The classifier takes every item for a bug.
+        keys = [key for key in self.keys if key != INCLUSION or model != CLASSIFIER]
+        return [pairs for key in keys if (pairs := self.pairs(model, key)).is_telling]
 
     @cached_property
     def people(self) -> dict[str, Measure]:
         """The people's own agreement, where it is defined. A synthetic study's counts its model."""
-        measures = [] if self.study.is_synthetic else measures_of(Ratings(self.study), Scope())
+        measures = [] if self.study.is_synthetic else measures_of(Ratings(self.viewer), Scope())
         return {measure.key: measure for measure in measures if measure.headline.value is not None}
 
     @cached_property
     def classifier(self) -> dict[str, float]:
-        """Its cross-validated accuracy."""
-        trained = SuggestionSet.objects.filter(study=self.study).first()
-        return {key: counts["first"] / counts["bugs"] for key, counts in (trained.accuracy if trained else {}).items()}
+        """Its accuracy by dimension key, as a baseline for the other models."""
+        return {pairs.key: pairs.accuracy for pairs in self.measured(CLASSIFIER)} if CLASSIFIER in self.models else {}
 
     def rows(self) -> list[dict[str, Any]]:
         """For `agreement --models`. `ci_low` and `ci_high` are kappa's."""
@@ -100,6 +113,7 @@ class Evaluation:
             | {
                 "left_out": pairs.left_out,
                 "tried": len(self.tried(model)),
+                "seen": len(self.swayed(model)),
                 "calibration_error": pairs.calibration_error,
             }
             | {"people": self.people[pairs.key].headline.value if pairs.key in self.people else None}
@@ -109,14 +123,14 @@ class Evaluation:
         ]
 
     def between_runs(self) -> Iterator[RunPair]:
-        """Among the latest runs and the members marked as models, on the study's items outside open rounds."""
-        runs = self.study.model_runs.filter(predictions__is_trial=False).distinct().order_by("-is_current", "-id")
-        names = {id: Side(model, id) for id, model in runs.values_list("id", "model")[:MOST_RUNS_COMPARED]}
-        if len(names) + self.study.members.filter(is_model=True).count() < 2:
+        """Compare the latest runs with each other, on the study's items outside open rounds."""
+        runs = self.study.model_runs.filter(predictions__is_trial=False).exclude(source=ModelRun.Source.CLASSIFIER)
+        latest = runs.distinct().order_by("-is_current", "-id")[:MOST_RUNS_COMPARED]
+        names = {run.id: Side(run.model, None if run.member_id else run.id) for run in latest}
+        if len(names) < 2:
             return
-        items = self.study.candidates.selected().exclude(id__in=ids_in_open_rounds()).values("id")
-        sides = {names[id]: each for id, each in run_predictions(sorted(names), items).items()}
-        sides |= {Side(name): each for name, each in member_predictions(self.study, items).items()}
+        shared = Prediction.objects.filter(run__in=names, candidate__is_selected=True).outside_open_rounds()
+        sides = {names[id]: each for id, each in predictions_read(shared).items()}
         codebook = codebook_of(self.study)
         for (first, ours), (second, theirs) in combinations(sides.items(), 2):
             # An answer that one import carried over from another is one answer.
@@ -134,6 +148,6 @@ def row_text(row: dict[str, Any]) -> str:
     parts = [f"{{model}}, {{dimension}}: {accuracy}, {kappa}, n {{n:,}}"]
     parts += ["left out: {left_out:,}"] if row["left_out"] else []
     parts += ["tried on, and not counted: {tried:,}"] if row["tried"] else []
+    parts += ["seen before the decision, and not counted: {seen:,}"] if row["seen"] else []
     parts += ["people with each other {people:.3f}"] if row["people"] is not None else []
-    parts += ["classifier {classifier:.1%}"] if row["classifier"] is not None else []
     return "; ".join(parts).format(**row)

@@ -9,8 +9,8 @@ from django.views.decorators.http import require_GET
 from annotations.access.roles import study_view
 from annotations.models import Member
 from annotations.predictions.differences import lone_differences
+from annotations.predictions.influence import influence_of
 from annotations.predictions.showing import answers_shown
-from annotations.predictions.sightings import influence_of
 from annotations.predictions.sources.language_model.services import run_jobs, runs_counted
 from annotations.predictions.views import ANSWERS_A_PAGE
 from annotations.web import page_of, query_text
@@ -25,7 +25,7 @@ LARGEST_MATRIX = 40
 def _evaluation(member: Member) -> "Evaluation":
     from findings.predictions.selectors import Evaluation
 
-    return Evaluation(member.study)
+    return Evaluation(member)
 
 
 def _chosen(request: HttpRequest, member: Member) -> tuple[str, "Pairs"]:
@@ -42,16 +42,14 @@ def _in_address(category: "Category") -> str:
 
 @require_GET
 @never_cache
-@study_view(slow=True)
+@study_view(slow=True, shows="totals")
 def overview(request: HttpRequest, member: Member) -> HttpResponse:
     evaluation = _evaluation(member)
     models = [
         {
             "name": name,
-            "lines": [
-                (pairs, evaluation.people.get(pairs.key), evaluation.classifier.get(pairs.key))
-                for pairs in evaluation.measured(name)
-            ],
+            "lines": [(pairs, evaluation.people.get(pairs.key)) for pairs in evaluation.measured(name)],
+            "seen": len(evaluation.swayed(name)),
             "tried": len(evaluation.tried(name)),
             "lone_differences": len(lone_differences(member, predictions)) if member.is_lead else 0,
         }
@@ -62,16 +60,16 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
         "study": member.study,
         "models": models,
         "notes": evaluation.notes,
-        "runs": [(run, run.id in busy) for run in runs_counted(member.study).select_related("source_import")],
+        "runs": [(run, run.id in busy) for run in runs_counted(member.study)],
         "between": list(evaluation.between_runs()),
-        "changed": len(influence_of(member.study).changed),
+        "changed": len(influence_of(member).changed),
     }
     return render(request, "predictions/overview.html", context)
 
 
 @require_GET
 @never_cache
-@study_view(slow=True)
+@study_view(slow=True, shows="totals")
 def detail(request: HttpRequest, member: Member) -> HttpResponse:
     model, pairs = _chosen(request, member)
     context = {"study": member.study, "model": model, "pairs": pairs, "matrix": _matrix(pairs)}

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from annotations.models import Study
+from annotations.access.viewer import Viewer
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.analysis.dataset import Dataset
 from bugstudy.errors import Refusal
@@ -39,9 +39,9 @@ class Contents:
     `study` has the real names of members and rounds. Write only those of `records` and `pseudonyms`.
     """
 
-    def __init__(self, study: Study, *, anonymous: bool = False, names: Names = "ask") -> None:
-        self.study, self.anonymous = study, anonymous
-        self.records = study_records(study, anonymous=anonymous)
+    def __init__(self, viewer: Viewer, *, anonymous: bool = False, names: Names = "ask") -> None:
+        self.viewer, self.study, self.anonymous = viewer, (study := viewer.study), anonymous
+        self.records = study_records(viewer, anonymous=anonymous)
         self.pseudonyms = pseudonyms_of(study)
         self._names = None
         if anonymous and names != "keep":
@@ -58,7 +58,7 @@ class Contents:
     @cached_property
     def dataset_as_named(self) -> Dataset:
         """Under the study's own names for its codes and projects, which claims refer to."""
-        return study_dataset(self.study)
+        return study_dataset(self.viewer)
 
     @cached_property
     def dataset(self) -> Dataset:
@@ -73,7 +73,7 @@ class Contents:
 
     @cached_property
     def ratings(self) -> Ratings:
-        return Ratings(self.study)
+        return Ratings(self.viewer)
 
     @cached_property
     def agreement(self) -> Agreement:

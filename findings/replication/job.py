@@ -9,7 +9,7 @@ from typing import Any
 
 from django.conf import settings
 
-from annotations.access.blindness import figures_guard, predictions_guard
+from annotations.access.blindness import require_all_predictions, require_figures
 from annotations.models import Member
 from bugstudy.errors import Refusal
 from bugstudy.home import private_folder
@@ -22,10 +22,10 @@ JOB_KIND = "package"
 KEPT_SECONDS = 24 * 3600
 
 
-def package_guard(member: Member) -> None:
-    """The job asks on nobody's behalf, so this comes before it starts, and again before its file is handed over."""
-    figures_guard(member.study)
-    predictions_guard(member.study)
+def package_guard(member: Member, *, is_handed_over: bool = False) -> None:
+    """Check that the member may have a package: before its job starts, and again before its file is handed over."""
+    require_figures(member)
+    require_all_predictions(member, is_handed_over=is_handed_over)
 
 
 def package_jobs(member: Member) -> JobQuerySet:
@@ -77,7 +77,7 @@ def make(run: Run) -> dict[str, Any]:
         run.report(done=done, total=total, message="Drawing the figures.")
 
     try:
-        content = package_bytes(study=member.study, progress=progress, **choices)
+        content = package_bytes(viewer=member, progress=progress, **choices)
     except Refusal as refusal:
         if not refusal.has_choices:
             raise

@@ -18,6 +18,7 @@ from annotations.evidence.lookup import items_get_or_create
 from annotations.evidence.measuring.facts import carried_check
 from annotations.evidence.measuring.values import thawed
 from annotations.models import CarriedFacts, Code, Dimension, Study, Verdict
+from annotations.predictions.sources.members import member_predictions_refresh
 from annotations.rounds.opening import round_recount
 from annotations.selection.rules import Rule
 from annotations.studies.presets import PAPER_PRESET, PRACTICE_PRESET
@@ -84,6 +85,7 @@ class Loader:
             project.repositories.set(repository_get_or_create(name=name) for name in row["repositories"])
         for round in self.study.rounds.all():
             round_recount(round=round)
+        member_predictions_refresh(self.study)
 
     def _study(self) -> None:
         values = _cleaned(Study, self.records["study"], STUDY_FIELDS)
@@ -173,7 +175,9 @@ class Loader:
             raise ValueError("a dimension's key is not a word")
         sample_fields_renumber(name, fields, self.ids)
         if "codebook" in fields:
-            fields["codebook"] = _checked(Codebook.from_json(list(map(self._dimension, fields["codebook"])))).to_json()
+            codebook = Codebook.from_json(list(map(self._dimension, fields["codebook"])))
+            # A claim's terms only give names, and nothing is measured by them.
+            fields["codebook"] = _checked(codebook, is_measured=name != "claim_terms").to_json()
         for project in fields.get("collection", []):
             # A project with no decisions may have been deleted since. Its id must not be another's.
             project["id"] = self.ids[SECTIONS["projects"].model].get(project["id"], -abs(project["id"]))
@@ -210,12 +214,12 @@ class Loader:
             self.ids[Verdict] |= zip((row["id"] for row in rows), verdicts_create(answers, codebook), strict=True)
 
 
-def _checked(codebook: Codebook) -> Codebook:
+def _checked(codebook: Codebook, *, is_measured: bool = True) -> Codebook:
     """Following a circle of parents or merges raises RecursionError."""
     for dimension in codebook.dimensions:
         if any(len(dimension.path(code.id)) > DEEPEST_CODE for code in dimension.codes):
             raise ValueError("its codes lie too deep")
-        if dimension.measure:
+        if dimension.measure and is_measured:
             options_check(dimension)
             patterns_text(dimension.without.splitlines())
             measured_codes_check(dimension)

@@ -4,12 +4,15 @@ import math
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import IO, Any
 from zipfile import BadZipFile
 
+from django.apps import apps
 from django.core.exceptions import ValidationError
 from django.db import DataError, IntegrityError, transaction
 
+from annotations.access.viewer import Owner
 from annotations.models import Study
 from annotations.rounds.model_votes import model_votes_withdraw
 from annotations.studies.erasing import study_erase
@@ -18,8 +21,9 @@ from bugstudy.accounts.models import User
 from bugstudy.analysis.tables import has_table, one_table
 from bugstudy.errors import Refusal
 from findings.agreement.selectors import agreement_rows
+from findings.claims.terms import terms_keep
 from findings.replication.loading import Loader
-from findings.replication.sections import AGREEMENT_FILE, RECORDS_FILE, TABLES_FILE
+from findings.replication.sections import AGREEMENT_FILE, FORMAT, RECORDS_FILE, TABLES_FILE
 from findings.replication.unpacking import json_files
 from findings.replication.upgrades import upgraded
 from findings.tables.selectors import study_dataset
@@ -56,6 +60,9 @@ def package_import(*, file: IO[bytes], lead: User, slug: str = "") -> Replicatio
             study = study_create(slug=slug or free_slug(records["slug"]), name="Replication", lead=lead)
             study.exclusion_reasons.all().delete()
             loader.load(study)
+            if records["bugstudy_package"] < FORMAT:
+                import_module("annotations.migrations._earlier_studies").study_upgrade(apps, study.id)
+            terms_keep(study)
             # A package of release 0.1.0 counted a model's votes in its tables, and nobody may see them counted here.
             has_votes = records["bugstudy_package"] == 1 and study.members.filter(is_model=True).exists()
             if has_votes:
@@ -80,7 +87,7 @@ def _differences_or_erase(study: Study, tables: dict[str, Any], agreement: list[
 
 
 def _differences(study: Study, tables: dict[str, Any], agreement: list[dict[str, Any]]) -> list[str]:
-    dataset = study_dataset(study)
+    dataset = study_dataset(Owner(study))
     labelled = {dimension.key for dimension in dataset.dimensions}
     crossed = {key for id in tables if "-by-" in id and labelled.issuperset(pair := id.split("-by-")) for key in pair}
     dataset = replace(dataset, crossed=frozenset(crossed))
@@ -102,5 +109,5 @@ def _differences(study: Study, tables: dict[str, Any], agreement: list[dict[str,
             return second is not None and (first["n"], first["kappa"]) == (second["n"], second["kappa"])
         return math.isclose(first["kappa"], second["kappa"], abs_tol=1e-9)
 
-    kappas = {place(row): row for row in agreement_rows(study)}
+    kappas = {place(row): row for row in agreement_rows(Owner(study))}
     return differences + [place(row) for row in agreement if not is_same(row, kappas.get(place(row)))]

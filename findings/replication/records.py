@@ -6,7 +6,8 @@ from typing import Any
 
 from django.db.models import F, Q
 
-from annotations.access.blindness import figures_guard
+from annotations.access.blindness import require_figures
+from annotations.access.viewer import Viewer
 from annotations.evidence.measuring.facts import Facts
 from annotations.models import Assignment, Round, Study
 from annotations.predictions.sources.classifier.selectors import rounds_with_suggestions
@@ -46,8 +47,8 @@ def pseudonyms_of(study: Study) -> dict[str, str]:
     return pseudonyms
 
 
-def study_records(study: Study, *, anonymous: bool) -> Records:
-    figures_guard(study)
+def study_records(viewer: Viewer, *, anonymous: bool) -> Records:
+    study = require_figures(viewer)
     records: Records = {"bugstudy_package": FORMAT, "slug": study.slug}
     records["study"] = {name: getattr(study, name) for name in STUDY_FIELDS}
     for name, section in SECTIONS.items():

@@ -9,20 +9,12 @@ from annotations.models import Candidate, Code, Project, Round, Study
 from annotations.models.predictions import ids_in_open_rounds
 from bugstudy.analysis.population import Population
 
-# By section of the package. The classifier's guesses matter only where there is a sample to sharpen.
-OF_CLOSED_DRAWS = {
-    "strata": Q(round=None) | Q(round__state=Round.State.CLOSED),
-    "classifiers": Q(id__in=Study.objects.exclude(strata=None).values("suggestion_set")),
-    "guesses": Q(set__study__in=Study.objects.exclude(strata=None)) & ~Q(candidate__in=ids_in_open_rounds()),
-}
+# By section of the package.
+OF_CLOSED_DRAWS = {"strata": Q(round=None) | Q(round__state=Round.State.CLOSED)}
 
 
 def sample_records_withhold(study: Study, records: dict[str, Any]) -> None:
-    """A guess's reasons are words of the evidence. What a model says of an item in an open round is for no rater."""
-    for row in records["guesses"]:
-        for guesses in row["guesses"].values():
-            for guess in guesses:
-                guess["reasons"] = []
+    """What a model says of an item in an open round is for no rater."""
     if frozen := [row["population"] for row in records["snapshots"] if row["population"]]:
         blind = set(study.candidates.filter(id__in=ids_in_open_rounds()).values_list("id", flat=True))
         for predictor in (each for population in frozen for each in population["predictors"]):
@@ -37,9 +29,12 @@ def sample_fields_renumber(name: str, fields: dict[str, Any], ids: Mapping[Any, 
             raise ValueError("a stratum's chance is not from 0 to 1")
         for key in ("member_ids", "drawn_ids"):
             fields[key] = [ids[Candidate].get(id, -abs(id)) for id in fields[key]]
-    elif name == "guesses":
+    elif name == "predictions":
         fields["guesses"] = {
-            key: [{"code": ids[Code][each["code"]], "score": float(each["score"]), "reasons": []} for each in guesses]
+            key: [
+                {"code": each["code"] and ids[Code][each["code"]], "score": float(each["score"]), "reasons": []}
+                for each in guesses
+            ]
             for key, guesses in fields["guesses"].items()
         }
     elif name == "snapshots" and fields["population"]:

@@ -7,7 +7,7 @@ from django.db.models import Model
 from annotations import models
 from findings.models import ClaimTerms, StatedClaim
 
-FORMAT = 2
+FORMAT = 3
 RECORDS_FILE = "study.json"
 CHECKSUMS_FILE = "SHA256SUMS"
 TABLES_FILE = "tables/all.json"
@@ -94,10 +94,14 @@ SECTIONS = {
     ),
     # A run's schema, prompts and raw replies are files of their own, and are not read in.
     "model_runs": Section(
-        models.ModelRun, "study", "model is_current source_import_id settings instructions template created_at"
+        models.ModelRun,
+        "study",
+        "model source accuracy is_current source_import_id settings instructions template created_at",
     ),
     "predictions": Section(
-        models.Prediction, "run__study", "run_id candidate_id verdict_id problem reason is_trial created_at"
+        models.Prediction,
+        "run__study",
+        "run_id candidate_id verdict_id problem reason is_trial guesses was_learnt created_at",
     ),
     "confidences": Section(models.Confidence, "prediction__run__study", "prediction_id position dimension_id value"),
     "model_exchanges": Section(
@@ -106,12 +110,10 @@ SECTIONS = {
         "run_id candidate_id cuts is_private problem was_too_long served_model served_build prompt_tokens "
         "reply_tokens created_at",
     ),
-    "prediction_sightings": Section(
-        models.PredictionSighting, "candidate__study", "candidate_id member_id decision_id first_at"
+    "prediction_views": Section(
+        models.LabelView, "study", "extent candidate_id member_id model decision_id may_sway seen_at"
     ),
     "strata": Section(models.Stratum, "study", "round_id source_import_id name member_ids drawn_ids chance"),
-    "classifiers": Section(models.SuggestionSet, "study", "accuracy created_at"),
-    "guesses": Section(models.Suggestion, "set__study", "set_id candidate_id guesses"),
     "snapshots": Section(models.Snapshot, "study", "name codebook collection context population created_at"),
     "snapshot_entries": Section(
         models.SnapshotEntry, "snapshot__study", "snapshot_id decision_id project_id day changed_lines measured"

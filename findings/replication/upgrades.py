@@ -2,6 +2,7 @@
 
 import re
 
+from annotations.predictions.reading import CLASSIFIER
 from bugstudy.errors import Refusal
 from findings.replication.records import Records, item_day
 from findings.replication.sections import FORMAT, SECTIONS
@@ -13,11 +14,13 @@ def upgraded(records: Records) -> Records:
         raise Refusal("The package is from a newer release of BugStudy. Upgrade BugStudy to import it.")
     if records["bugstudy_package"] == 1:
         _from_format_1(records)
+    if records["bugstudy_package"] < 3:
+        _from_format_2(records)
     return records
 
 
 def _from_format_1(records: Records) -> None:
-    """It told three states by their wording. Whatever else it lacks takes its default."""
+    """It told three states by their wording."""
     placeholders = {item["id"] for item in records["items"] if re.search(r"#merged-[0-9]+$", item["url"])}
     for row in records["candidates"]:
         row["is_undone"] = not row["is_selected"] and row["reason"] == "Its import was undone."
@@ -26,6 +29,22 @@ def _from_format_1(records: Records) -> None:
         row["raters_differ"] = row["reason"] == "The raters differ."
     records["study"] |= {"eras": [], "repeats": ""}
     _snapshots_freeze(records)
+
+
+def _from_format_2(records: Records) -> None:
+    """It kept the classifier and the log apart. Whatever else it lacks takes its default."""
+    runs, predictions, verdicts = (records.setdefault(name, []) for name in ("model_runs", "predictions", "verdicts"))
+    for run in runs:
+        run["source"] = "import" if run["source_import_id"] else "language_model"
+    for trained in records.get("classifiers", []):
+        runs.append(trained | {"id": -1, "model": CLASSIFIER, "source": "classifier", "is_current": True})
+    for row in records.get("guesses", []):
+        bug = {key: [each[0]["code"]] if each[0]["code"] else [] for key, each in row["guesses"].items()}
+        verdicts.append({"id": -row["id"], "bugs": [bug]})
+        predictions.append(row | {"id": -row["id"], "run_id": -1, "verdict_id": -row["id"]})
+    records["prediction_views"] = [
+        row | {"extent": "prediction", "seen_at": row["first_at"]} for row in records.get("prediction_sightings", [])
+    ]
     for name, section in SECTIONS.items():
         for row in records.setdefault(name, []):
             for field in {*section.fields, *section.late} - row.keys():

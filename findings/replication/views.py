@@ -5,7 +5,7 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_http_methods
 
-from annotations.access.blindness import figures_guard
+from annotations.access.blindness import require_figures
 from annotations.access.roles import study_view
 from annotations.models import Member, Round
 from annotations.web import refusal_shown
@@ -21,10 +21,10 @@ class PackageForm(forms.Form):
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-@study_view(slow=True)
+@study_view(slow=True, shows="totals", works_when_archived=True)
 def package(request: HttpRequest, member: Member) -> HttpResponse:
     study = member.study
-    figures_guard(study)
+    require_figures(member)
     job = package_jobs(member).first()
     if request.method == "POST":
         with refusal_shown(request):
@@ -55,11 +55,11 @@ def _start(request: HttpRequest, member: Member) -> None:
 
 
 @require_GET
-@study_view(slow=True)
+@study_view(slow=True, shows="totals")
 def methods(request: HttpRequest, member: Member) -> HttpResponse:
     from findings.replication.writing import study_methods
 
-    return render(request, "replication/methods.html", {"methods": study_methods(member.study)})
+    return render(request, "replication/methods.html", {"methods": study_methods(member)})
 
 
 @require_GET
@@ -71,6 +71,7 @@ def download(request: HttpRequest, member: Member) -> HttpResponseBase:
     if not (job and (path := package_file(job))) or ("anonymous" in request.GET and not job.arguments["anonymous"]):
         messages.info(request, "Make the package first.")
         return redirect("package", member.study.slug)
+    package_guard(member, is_handed_over=True)
     name = "replication-package.zip" if job.arguments["anonymous"] else f"{member.study.slug}-replication-package.zip"
     return FileResponse(path.open("rb"), as_attachment=True, filename=name)
 

@@ -11,12 +11,11 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 import yaml
 from django.template.loader import render_to_string
 
+from annotations.access.viewer import Viewer
 from annotations.codebooks.files import codebook_dump
-from annotations.models import Study
 from bugstudy.analysis import agreement as agreement_statistics
 from bugstudy.analysis import inference
 from bugstudy.analysis.figures import figure_bytes, has_figure, render_figure
-from bugstudy.analysis.figures.small_font import many_figures
 from bugstudy.analysis.latex import latex_escape
 from bugstudy.analysis.renderers import markdown_escape, render_tables
 from bugstudy.analysis.tables import all_tables
@@ -52,7 +51,7 @@ AGREEMENT_COLUMNS = [
 
 def package_bytes(
     *,
-    study: Study,
+    viewer: Viewer,
     anonymous: bool = False,
     names: Names = "ask",
     crossed: Sequence[str] | None = None,
@@ -60,9 +59,9 @@ def package_bytes(
     progress: Progress = lambda done, total: None,
 ) -> bytes:
     """`crossed` are the keys of the dimensions to set against each other."""
-    checksums, keys = [], crossed_checked(study, crossed)
+    checksums, keys = [], crossed_checked(viewer.study, crossed)
     with ZipFile(file := io.BytesIO(), "w") as archive:
-        for name, content in _files(study, anonymous, names, keys, all_figures, progress):
+        for name, content in _files(viewer, anonymous, names, keys, all_figures, progress):
             data = content.encode() if isinstance(content, str) else content
             # ZipInfo has a fixed date, which does not tell the authors' time zone.
             archive.writestr(ZipInfo(name), data, ZIP_DEFLATED)
@@ -71,9 +70,9 @@ def package_bytes(
     return file.getvalue()
 
 
-def study_methods(study: Study) -> list[str]:
+def study_methods(viewer: Viewer) -> list[str]:
     with consistent_read():
-        return _methods(Contents(study))
+        return _methods(Contents(viewer))
 
 
 def _methods(contents: Contents) -> list[str]:
@@ -91,18 +90,17 @@ def _json(value: Any, indent: int | None = 1) -> str:
 
 
 def _files(
-    study: Study, anonymous: bool, names: Names, crossed: list[str], all_figures: bool, progress: Progress
+    viewer: Viewer, anonymous: bool, names: Names, crossed: list[str], all_figures: bool, progress: Progress
 ) -> Iterator[tuple[str, str | bytes]]:
     with consistent_read():
-        contents = Contents(study, anonymous=anonymous, names=names)
+        contents = Contents(viewer, anonymous=anonymous, names=names)
         records, dataset, (agreement, pooled) = contents.records, contents.dataset, contents.agreement
-        codebook, claims = _codebook_file(contents), study_claims(study, contents.dataset_as_named)
+        codebook, claims = _codebook_file(contents), study_claims(viewer.study, contents.dataset_as_named)
         methods = _methods(contents)
         round_names = {round["id"]: round["name"] for round in records["rounds"]}
         tables = list(all_tables(replace(dataset, crossed=frozenset(crossed)), extended=True).values())
-        with many_figures():
-            further = [file for files in FURTHER_FILES for file in files(contents)]
-            plot = renamed_agreement_figure(contents.ratings, round_names, provenance(records), contents.without_names)
+        further = [file for files in FURTHER_FILES for file in files(contents)]
+        plot = renamed_agreement_figure(contents.ratings, round_names, provenance(records), contents.without_names)
 
     lines = {"name": markdown_escape(records["study"]["name"]), "notices": map(markdown_escape, dataset.provenance)}
     yield "README.md", render_to_string("replication/README.md", lines | {"anonymous": anonymous, "further": further})
@@ -137,6 +135,5 @@ def _files(
     drawn = list(filter(has_figure, tables if all_figures else main_figures(tables)))
     for done, table in enumerate(drawn):
         progress(done, len(drawn))
-        with many_figures():
-            figure = render_figure(table, "pdf")
+        figure = render_figure(table, "pdf")
         yield f"figures/{table.id}.pdf", figure

@@ -1,5 +1,7 @@
 """What the SQL views gave when a snapshot was taken, for `bugstudy.load`."""
 
+from typing import Any
+
 import pandas as pd
 
 from annotations.models import VERDICT, Snapshot
@@ -37,24 +39,14 @@ def saved_bugs(dataset: Dataset, items: pd.DataFrame) -> pd.DataFrame:
     return bugs.merge(items[["candidate_id", "project", "repository", "number", "title", "landed_at"]])
 
 
-def saved_labels(saved: Snapshot, dataset: Dataset) -> pd.DataFrame:
-    projects, to_label = {project.id: project.name for project in dataset.projects}, f"{VERDICT}__bugs__labels__"
-    fields = (f"{to_label}{name}" for name in ("dimension_id", "code_id", "value"))
-    rows = [
-        (
-            f"{id}-{position + 1}",
-            id,
-            projects[project_id],
-            dimension.key,
-            *_names(dimension, code_id),
-            value or None,
-            not (code_id or value),
-        )
-        for id, project_id, position, dimension_id, code_id, value in saved.entries.values_list(
-            "decision__candidate_id", "project_id", f"{VERDICT}__bugs__position", *fields
-        )
-        if (dimension := dataset.codebook.by_id.get(dimension_id))
-    ]
+def saved_labels(dataset: Dataset) -> pd.DataFrame:
+    projects, rows = {project.id: project.name for project in dataset.projects}, list[tuple[Any, ...]]()
+    for bug in dataset.bugs:
+        for id, label in (*bug.labels.items(), *bug.texts.items()):
+            dimension, value = dataset.codebook.by_id[id], label if isinstance(label, str) else None
+            place = f"{bug.candidate_id}-{bug.position + 1}", bug.candidate_id, projects[bug.project_id], dimension.key
+            code_ids = label if label and isinstance(label, tuple) else [None]
+            rows += [(*place, *_names(dimension, code_id), value, not label) for code_id in code_ids]
     columns = ["bug_id", "candidate_id", "project", "dimension", *NAMES, "value", "is_none"]
     return pd.DataFrame(rows, columns=columns).drop_duplicates()
 

@@ -44,13 +44,21 @@ def snapshots(request: HttpRequest, member: Member) -> HttpResponse:
 
 
 def _bug_lines(dataset: Dataset, bugs: list[Bug]) -> list[str]:
-    projects, dimensions = {project.id: project.name for project in dataset.projects}, dataset.codebook.dimensions
-    return [
-        " · ".join(
-            [projects[bug.project_id], *(label_text(d, bug.labels[d.id]) for d in dimensions if d.id in bug.labels)]
-        )
-        for bug in bugs
-    ]
+    """Describe each bug by its project, date, labels, plain values and measured values."""
+    projects, lines = {project.id: project.name for project in dataset.projects}, []
+    for bug in bugs:
+        parts = [projects[bug.project_id], *([str(bug.day)] if bug.day else [])]
+        for each in dataset.codebook.dimensions:
+            value = (
+                dataset.read_measured(each).get(bug.candidate_id)
+                if each.measure
+                else bug.texts.get(each.id, bug.labels.get(each.id))
+            )
+            if value is not None:
+                text = label_text(each, value) if isinstance(value, tuple | str) else f"{value:,.15g}"
+                parts.append(f"{each.name}: {text}" if each.measure or each.kind != "codes" else text)
+        lines.append(" · ".join(parts))
+    return lines
 
 
 def _changes(request: HttpRequest, first: Dataset, second: Dataset) -> dict[str, Any]:
@@ -75,7 +83,7 @@ def _scope(form: ScopeForm) -> tuple[Scope, str]:
     try:
         return Scope.read(form), ""
     except FilterRefused as refusal:
-        return Scope(form, study_dataset(form.study)), f"{str(form.prefix).upper()}: {refusal}"
+        return Scope(form, study_dataset(form.viewer)), f"{str(form.prefix).upper()}: {refusal}"
 
 
 def _side(scope: Scope, key: str) -> Side | None:
@@ -91,8 +99,8 @@ def comparison(request: HttpRequest, member: Member) -> HttpResponse:
     """Side A is always this study. Side B may be any of the user's."""
     user, query = signed_in_user(request), request.GET
     other = member_or_404(user, query["with"].replace("\0", "")) if query.get("with") else member
-    first_scope, first_problem = _scope(ScopeForm(member.study, query, prefix="a"))
-    second_scope, second_problem = _scope(ScopeForm(other.study, query, prefix="b"))
+    first_scope, first_problem = _scope(ScopeForm(member, query, prefix="a"))
+    second_scope, second_problem = _scope(ScopeForm(other, query, prefix="b"))
     first = _side(first_scope, query.get("a-dimension", ""))
     second = _side(second_scope, query.get("b-dimension") or (first.dimension.key if first else ""))
     mapping = query.get("mapping", "")

@@ -4,7 +4,7 @@ SELECT
   rated_in.name AS round,
   rated_in.is_training AS is_training,
   rated_in.shows_suggestions
-    OR EXISTS (SELECT 1 FROM annotations_suggestionsighting WHERE round_id = rated_in.id) AS shows_suggestions,
+    OR EXISTS (SELECT 1 FROM annotations_labelview WHERE round_id = rated_in.id) AS shows_suggestions,
   rater.name AS rater,
   rater.is_model AS is_model,
   assignment.candidate_id AS candidate_id,

@@ -21,11 +21,11 @@ def context_of(study: Study, codebook: Codebook) -> dict[str, Any]:
 
 
 def dataset_fields(context: dict[str, Any]) -> dict[str, Any]:
-    """Fields of `Dataset`. An older snapshot lacks the keys that were added since."""
+    """Turn a context into fields of `Dataset`."""
     return {
         "candidate_noun": context["candidate_noun"],
-        "label_changes": context.get("label_changes", ""),
-        "eras": tuple(Era(era["name"], date.fromisoformat(era["since"])) for era in context.get("eras", [])),
+        "label_changes": context["label_changes"],
+        "eras": tuple(Era(era["name"], date.fromisoformat(era["since"])) for era in context["eras"]),
     }
 
 

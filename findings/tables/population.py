@@ -1,16 +1,14 @@
 """Read a study's candidates, draws and predictions, for estimates."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
-from annotations.access.blindness import asking_user, blinding_rounds
-from annotations.models import Study, Suggestion, study_moment
-from annotations.predictions.reading import INCLUSION, Predicted, model_predictions, served_name, tried_ids
+from annotations.access.blindness import blinding_rounds
+from annotations.access.viewer import Owner, Viewer, member_of
+from annotations.models import Study, study_moment
+from annotations.predictions.reading import CLASSIFIER, INCLUSION, Predicted, model_predictions, served_name, tried_ids
 from annotations.rounds.draws import strata_of
 from bugstudy.analysis.population import ANY_BUG, Population, Predictor, Stratum
-
-CLASSIFIER = "the classifier"
 
 
 def population_of(study: Study) -> Population | None:
@@ -29,54 +27,38 @@ def population_read(study: Study, strata: list[Stratum]) -> Population:
         waiting_ids=list(selected.undecided().disputed().values_list("id", flat=True)),
         strata=strata,
         tried_ids=sorted(tried_ids(study)),
-        read_predictors=partial(_predictors, study),
+        read_predictors=partial(predictors_of, study),
     )
 
 
-def as_shown(study: Study, population: Population | None) -> Population | None:
-    """By narrowing a filter, a rater could work out what a model says of an item that they are rating."""
-    return replace(population, read_predictors=tuple) if population and is_asked_by_a_rater(study) else population
+def hides_models(viewer: Viewer, *, is_cut_by_date: bool) -> bool:
+    """Whether estimates must do without models. By narrowing a filter, a rater could work out one item's prediction."""
+    member = member_of(viewer)
+    return bool(member and ((member.is_rater and is_cut_by_date) or blinding_rounds(member).exists()))
 
 
-def is_asked_by_a_rater(study: Study) -> bool:
-    member = (user := asking_user()) and study.members.filter(user=user).first()
-    return bool(member and blinding_rounds(member).exists())
-
-
-def _predictors(study: Study) -> list[Predictor]:
-    guesses = _classifier_guesses(study)
-    return [*language_models(study), Predictor(CLASSIFIER, True, sorted({row[0] for row in guesses}), guesses)]
-
-
-def language_models(study: Study) -> list[Predictor]:
+def predictors_of(study: Study, *, with_classifier: bool = True) -> list[Predictor]:
+    """Only totals are made from these, so they are read as the owner. The classifier comes last."""
     member_names = set(study.members.values_list("name", flat=True))
+    models = model_predictions(Owner(study), with_classifier=with_classifier)
     return [
         Predictor(
             # A member's name must not reach an anonymous package.
             "a member that is a model" if name.removesuffix(" (member)") in member_names else served_name(name),
-            False,
-            sorted(given),
-            [(id, *label) for id in sorted(given) for label in _labels(given[id])],
+            name == CLASSIFIER,
+            sorted(models[name]),
+            [(id, *label) for id in sorted(models[name]) for label in _labels(models[name][id])],
         )
-        for name, given in sorted(model_predictions(study).items())
+        for name in sorted(models, key=lambda name: (name == CLASSIFIER, name))
     ]
 
 
 def _labels(predicted: Predicted) -> Iterator[tuple[int, float]]:
-    for position, bug in enumerate(predicted.answer.bugs):
+    for guesses in predicted.guesses.values():
+        yield from ((guess["code"], max(guess["score"], 0)) for guess in guesses if guess["code"])
+    for position, bug in enumerate(() if predicted.guesses else predicted.answer.bugs):
         inclusion = predicted.confidence(INCLUSION)
         yield ANY_BUG, 1 if inclusion is None else inclusion
         for key, label in bug.items():
             if isinstance(label, tuple):
                 yield from ((code_id, predicted.confidences.get((position, key), 1)) for code_id in label)
-
-
-def _classifier_guesses(study: Study) -> list[tuple[int, int, float]]:
-    """Those for an item that it learnt from come from a fold that did not see the item."""
-    rows = Suggestion.objects.filter(set__study=study).order_by("candidate_id").values_list("candidate_id", "guesses")
-    return [
-        (id, guess["code"], max(guess["score"], 0))
-        for id, by_dimension in rows.iterator()
-        for guesses in by_dimension.values()
-        for guess in guesses
-    ]

@@ -13,7 +13,8 @@ from django.urls import reverse
 from django.utils.http import urlencode
 
 from annotations.access.roles import View
-from annotations.models import Member, Study
+from annotations.access.viewer import Viewer
+from annotations.models import Member
 from bugstudy.analysis.dataset import Dataset
 from bugstudy.analysis.figures import has_figure
 from bugstudy.analysis.table import TOTAL, Table
@@ -27,10 +28,10 @@ class ScopeForm(forms.Form):
     until = forms.DateField(label="To", required=False, widget=forms.DateInput({"type": "date"}))
     snapshot = forms.ChoiceField(label="Decisions", required=False)
 
-    def __init__(self, study: Study, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, viewer: Viewer, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.label_suffix = ""
-        self.study = study
+        self.viewer, self.study = viewer, (study := viewer.study)
         self.snapshots = list(study.snapshots.order_by("id").values_list("name", flat=True))
         choices = {
             "project": [(name, name) for name in self._project_names()],
@@ -82,7 +83,7 @@ class Scope:
             raise FilterRefused(form, problems[:300])
         chosen = dict(form.cleaned_data)
         try:
-            return cls(form, study_dataset(form.study, projects=chosen.pop("project"), **chosen))
+            return cls(form, study_dataset(form.viewer, projects=chosen.pop("project"), **chosen))
         except Forbidden:
             raise
         except Refusal as refusal:
@@ -90,7 +91,7 @@ class Scope:
 
     @classmethod
     def of(cls, request: HttpRequest, member: Member) -> "Scope":
-        return cls.read(ScopeForm(member.study, request.GET))
+        return cls.read(ScopeForm(member, request.GET))
 
     @cached_property
     def query(self) -> str:

@@ -1,19 +1,22 @@
 """Read a study's decided bugs, in a number of queries that does not grow with them."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
-from django.db.models import F, QuerySet, Sum
+from django.db.models import F, Sum
 
 from annotations.access.blindness import decided_items
+from annotations.access.log import reading_note
+from annotations.access.viewer import Owner, Viewer
 from annotations.evidence.measuring.values import Measurer, Values, thawed
-from annotations.models import VERDICT, CandidateQuerySet, Snapshot, Study, study_moment
+from annotations.models import VERDICT, CandidateQuerySet, LabelView, Snapshot, Study, study_moment
 from annotations.studies.notices import provenance_sentences, study_caveat, study_notices
+from annotations.verdicts.answers import BugLabels
 from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.storage import answers_read
 from bugstudy.analysis.codebook import Codebook, Dimension
 from bugstudy.analysis.dataset import Bug, Dataset
 from bugstudy.analysis.population import Population
@@ -22,7 +25,7 @@ from bugstudy.analysis.tables import all_tables
 from bugstudy.errors import Refusal
 from findings.tables.collection import project_from_json, projects_of
 from findings.tables.context import context_of, dataset_fields
-from findings.tables.population import as_shown, population_of
+from findings.tables.population import hides_models, population_of
 from scrapers.models import ChangedFile
 
 # An item's date and the number of lines that its fix changes.
@@ -30,12 +33,12 @@ Measurements = tuple[date | None, int | None]
 
 
 def study_tables(study: Study, *, extended: bool = False, **scope: Any) -> dict[str, Table]:
-    """Every table, by id. `scope` is as for `study_dataset`."""
-    return all_tables(study_dataset(study, **scope), extended=extended)
+    """Every table, by id. `scope` is as for `study_dataset`. It reads as the installation's owner."""
+    return all_tables(study_dataset(Owner(study), **scope), extended=extended)
 
 
 def study_dataset(
-    study: Study,
+    viewer: Viewer,
     *,
     snapshot: str = "",
     projects: Collection[str] = (),
@@ -43,19 +46,25 @@ def study_dataset(
     until: date | None = None,
 ) -> Dataset:
     """The current decisions, or those of a named snapshot, for some or all projects and days."""
-    decided = decided_items(study)
+    decided, study = decided_items(viewer), viewer.study
     if snapshot:
         dataset = _saved_dataset(study, snapshot_get(study, snapshot))
         projects = _names_then(study, dataset, projects)
     else:
         dataset = _current_dataset(study, decided)
+    if since or until:
+        # A few days may hold a single item.
+        reading_note(viewer, LabelView.Extent.EVERYTHING)
+    if dataset.population and hides_models(viewer, is_cut_by_date=bool(since or until)):
+        dataset = replace(dataset, population=replace(dataset.population, read_predictors=tuple))
     return dataset.filtered(projects=projects, since=since, until=until)
 
 
 def _current_dataset(study: Study, decided: CandidateQuerySet) -> Dataset:
-    # The bugs come first: codes are never deleted, so a codebook read later has all that they use.
-    labels = _labels(decided, "")
-    bugs, codebook = _bugs(labels, measurements_of(study, decided)), codebook_of(study, with_measured=True)
+    # The decisions come first: codes are never deleted, so a codebook read later has all that they use.
+    rows = list(decided.values_list("id", "item_id", "project_id", VERDICT, "decision_id"))
+    codebook = codebook_of(study, with_measured=True)
+    bugs = _bugs(rows, measurements_of(study, decided), codebook)
     fields = dataset_fields(context_of(study, codebook))
     return Dataset(
         codebook,
@@ -64,7 +73,7 @@ def _current_dataset(study: Study, decided: CandidateQuerySet) -> Dataset:
         caveat=study_caveat(study),
         provenance=tuple(filter(None, [*study_notices(study), fields["label_changes"]])),
         is_synthetic=study.is_synthetic,
-        population=as_shown(study, population_of(study)),
+        population=population_of(study),
         read_measured=Measurer(study.id, {bug.candidate_id for bug in bugs}),
         **fields,
     )
@@ -77,14 +86,17 @@ def _saved_dataset(study: Study, saved: Snapshot) -> Dataset:
     models = study.members.filter(is_model=True).values_list("name", flat=True) if caveat else ()
     notices = provenance_sentences(is_synthetic=study.is_synthetic, model_names=models, credit=saved.context["credit"])
     notices += [fields["label_changes"], f'As of the snapshot "{saved.name}" of {saved.created_at:%Y-%m-%d}.']
+    rows = entries.values_list(
+        "decision__candidate_id", "decision__candidate__item_id", "project_id", VERDICT, "decision_id"
+    )
     return Dataset(
-        Codebook.from_json(saved.codebook),
+        codebook := Codebook.from_json(saved.codebook),
         tuple(map(project_from_json, saved.collection)),
-        _bugs(_labels(entries, "decision__candidate__"), measurements),
+        _bugs(list(rows), measurements, codebook),
         caveat=caveat,
         provenance=tuple(filter(None, notices)),
         is_synthetic=study.is_synthetic,
-        population=as_shown(study, Population.from_json(saved.population) if saved.population else None),
+        population=Population.from_json(saved.population) if saved.population else None,
         read_measured=_saved_values(saved),
         as_of=saved.created_at,
         scope=(f"snapshot {saved.name}",),
@@ -114,44 +126,26 @@ def snapshot_get(study: Study, name: str) -> Snapshot:
     return study.snapshots.get(id=snapshots[name])
 
 
-Place = tuple[int, int, int, int, int]
+def _bugs(rows: list[Any], measurements: Mapping[int, Measurements], codebook: Codebook) -> tuple[Bug, ...]:
+    """Make bugs from rows with the ids of a candidate and of its item, project, verdict and decision."""
+    answers, bugs = answers_read(row[3] for row in rows), list[Bug]()
+    # Alike answers are one object, so each is converted once.
+    converted: dict[int, list[Any]] = {}
+    for candidate_id, item_id, project_id, verdict_id, _ in sorted(rows):
+        if id(answer := answers[verdict_id]) not in converted:
+            converted[id(answer)] = [_by_kind(labels, codebook) for labels in answer.bugs]
+        day, lines = measurements.get(candidate_id, (None, None))
+        for position, (codes, *plain) in enumerate(converted[id(answer)]):
+            bugs.append(Bug(candidate_id, position, item_id, project_id, codes, day, lines, *plain))
+    return tuple(bugs)
 
 
-class Labels(NamedTuple):
-    """Each by the bug's place, and then by the dimension's id."""
-
-    codes: dict[Place, dict[int, tuple[int, ...]]]
-    numbers: dict[Place, dict[int, float]]
-
-
-def _labels(decided: QuerySet[Any], to_candidate: str) -> Labels:
-    """`decided` are candidates or snapshot entries. One query reads all labels, so no write can come between them."""
-    labels = Labels(defaultdict(dict), defaultdict(dict))
-    to_bug = f"{VERDICT}__bugs__"
-    for candidate_id, position, item_id, project_id, decision_id, dimension_id, code_id, value in decided.values_list(
-        f"{to_candidate}id",
-        f"{to_bug}position",
-        f"{to_candidate}item_id",
-        "project_id",
-        "decision_id",
-        *(f"{to_bug}labels__{field}" for field in ("dimension_id", "code_id", "value")),
-    ).iterator():
-        if position is not None:
-            bug = labels.codes[place := (candidate_id, position, item_id, project_id, decision_id)]
-            if dimension_id and not value:
-                bug[dimension_id] = (*bug.get(dimension_id, ()), code_id) if code_id else ()
-            elif value:
-                # Text that looks like a number does no harm: only dimensions of numbers are read from here.
-                with suppress(ValueError):
-                    labels.numbers[place][dimension_id] = float(value)
-    return labels
-
-
-def _bugs(labels: Labels, measurements: Mapping[int, Measurements]) -> tuple[Bug, ...]:
-    codes, numbers = labels
-    return tuple(
-        Bug(*key[:4], codes[key], *measurements.get(key[0], (None, None)), numbers[key]) for key in sorted(codes)
-    )
+def _by_kind(labels: BugLabels, codebook: Codebook) -> tuple[dict[int, Any], ...]:
+    """Split a bug's labels into its codes, its numbers and all its plain values, each by the dimension's id."""
+    by_id = {codebook.by_key[key].id: label for key, label in labels.items()}
+    texts = {id: label for id, label in by_id.items() if isinstance(label, str)}
+    numbers = {id: float(text) for id, text in texts.items() if codebook.by_id[id].kind == "number"}
+    return {id: label for id, label in by_id.items() if id not in texts}, numbers, texts
 
 
 def measurements_of(study: Study, candidates: CandidateQuerySet) -> dict[int, Measurements]:

@@ -56,7 +56,7 @@ def _in_brief(table: Table) -> Table:
 
 
 @require_safe
-@study_view(slow=True)
+@study_view(slow=True, shows="totals")
 @refused_filter_shown
 def findings(request: HttpRequest, member: Member) -> HttpResponse:
     scope = Scope.of(request, member)
@@ -97,7 +97,7 @@ def findings(request: HttpRequest, member: Member) -> HttpResponse:
 
 
 @require_safe
-@study_view(slow=True)
+@study_view(slow=True, shows="totals")
 def cross(request: HttpRequest, member: Member) -> HttpResponse:
     """Where the form for one dimension against another leads. A dimension against itself is its own table."""
     scope = Scope.of(request, member)
@@ -116,7 +116,7 @@ def _table_or_404(scope: Scope, table_id: str) -> Table:
 
 
 @require_safe
-@study_view(slow=True)
+@study_view(slow=True, shows="totals")
 @refused_filter_shown
 def table(request: HttpRequest, member: Member, table_id: str) -> HttpResponse:
     scope = Scope.of(request, member)
@@ -136,7 +136,7 @@ def attachment(content: bytes, content_type: str, filename: str) -> HttpResponse
 
 
 @require_safe
-@study_view(slow=True)
+@study_view(slow=True, shows="totals")
 def download(request: HttpRequest, member: Member, extension: str, table_id: str = "") -> HttpResponse:
     if extension not in FORMATS:
         raise Http404("There is no such format.")
@@ -149,7 +149,7 @@ def download(request: HttpRequest, member: Member, extension: str, table_id: str
 @require_safe
 # matplotlib's SVG colours its shapes by style attributes. It has no scripts, and its text is drawn as outlines.
 @csp_update({"style-src": ["'unsafe-inline'"]})
-@study_view(slow=True)
+@study_view(slow=True, shows="totals")
 def figure(request: HttpRequest, member: Member, table_id: str, extension: str) -> HttpResponse:
     if extension not in FIGURE_TYPES:
         raise Http404("There is no such format.")

@@ -1,7 +1,7 @@
 import pytest
 from django.db import IntegrityError, transaction
 
-from annotations import access
+from annotations.access import blindness as access
 from annotations.models import Annotation, Decision, Label, Verdict
 from annotations.rounds.closing import round_close
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from annotations.access.viewer import Owner
 from annotations.adjudication.services import decision_reopen, dispute_settle
 from annotations.models import Annotation, Candidate, Decision, Dispute, Label
 from annotations.rounds.closing import round_close
@@ -140,5 +141,5 @@ def test_a_short_hash_joins_its_commit_with_its_decision(team):
 def test_twins_that_one_round_rated_count_once_over_all_rounds(team, twins):
     team.closed_round(dict.fromkeys(twins, (team.answer(),) * 2))
     merge(team)
-    sizes = {row["round"]: row["n"] for row in agreement_rows(team.study) if row["dimension"] == "symptom"}
+    sizes = {row["round"]: row["n"] for row in agreement_rows(Owner(team.study)) if row["dimension"] == "symptom"}
     assert sizes == {"Round 1": 2, "all": 1}

@@ -7,6 +7,7 @@ from contextlib import suppress
 import pytest
 
 from annotations.access.blindness import visible_decisions, visible_history
+from annotations.access.viewer import Owner
 from annotations.adjudication.services import dispute_settle
 from annotations.codebooks import changes
 from annotations.codebooks.dimensions import dimension_create
@@ -111,7 +112,7 @@ class History:
             self.events[item].append((self.round.id, answers))
             self.follow(item, answers)
         self.closed.append((self.round, self.latest))
-        self.kappas[self.round.name] = self.kappas_of(self.round.name, agreement_rows(self.team.study))
+        self.kappas[self.round.name] = self.kappas_of(self.round.name, agreement_rows(Owner(self.team.study)))
         self.round, self.latest = None, {}
 
     def follow(self, item, event):
@@ -244,7 +245,7 @@ class History:
 
     def check_kappas(self):
         """A round's figures stay, but for those of a voided round or of a rater who is set aside."""
-        rows = agreement_rows(self.team.study)
+        rows = agreement_rows(Owner(self.team.study))
         aside = set(self.team.study.members.filter(id__in=self.aside).values_list("name", flat=True))
         assert {row["round"] for row in rows} <= {"all", *self.kappas}
         assert not any(aside & set(row["raters"]) for row in rows)

@@ -13,6 +13,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 import bugstudy
+from annotations.access.viewer import Owner
 from annotations.codebooks.additions import dimension_add
 from annotations.codebooks.changes import code_merge
 from annotations.labelling.payloads import form_json
@@ -80,7 +81,7 @@ def test_tables_claims_and_exports_have_it_and_raters_do_not(team, fixes, tmp_pa
         "component-association",
         "component-tree",
     ):
-        assert missing in one_table(study_dataset(team.study), id).notes
+        assert missing in one_table(study_dataset(Owner(team.study)), id).notes
 
     check = {"kind": "share", "dimension": "component", "code": "Runtime", "is": "33.3"}
     claims_add(
@@ -88,15 +89,15 @@ def test_tables_claims_and_exports_have_it_and_raters_do_not(team, fixes, tmp_pa
     )
     assert [claim.outcome for claim in study_claims(team.study).own.values()] == ["holds"]
 
-    rows = list(csv.DictReader(io.StringIO(b"".join(export_pieces(study=team.study, format="csv")).decode())))
+    rows = list(csv.DictReader(io.StringIO(b"".join(export_pieces(viewer=Owner(team.study), format="csv")).decode())))
     assert [row["measured:component"] for row in rows] == ["Operators", "Operators", "Operators; Runtime", "[]", ""]
-    frame = pd.read_parquet(io.BytesIO(b"".join(export_pieces(study=team.study, format="parquet"))))
+    frame = pd.read_parquet(io.BytesIO(b"".join(export_pieces(viewer=Owner(team.study), format="parquet"))))
     assert frame["measured:lines_changed"].fillna(-1).tolist() == [13, 13, 6, 7, -1]
 
     asked = {each["key"] for each in form_json(team.study)["dimensions"]}
     assert (
         asked
-        == {row["dimension"] for row in agreement_rows(team.study)} - {"bug_count"}
+        == {row["dimension"] for row in agreement_rows(Owner(team.study))} - {"bug_count"}
         == {"root_cause", "symptom", "stage", "framework"}
     )
     (file := tmp_path / "labels.csv").write_text("link,part\nhttps://github.com/apache/tvm/pull/99,Runtime\n")
@@ -153,7 +154,7 @@ def test_snapshots_and_packages_keep_the_values(team, fixes, monkeypatch):
         pd.testing.assert_frame_equal(getattr(saved, name), getattr(frames, name))
     assert saved.measures["lines_changed"].fillna(-1).tolist() == [13, 6, 7, -1]
 
-    package = writing.package_bytes(study=team.study)
+    package = writing.package_bytes(viewer=Owner(team.study))
     assert "Operators,Yes,2,100,50,2.5,2,1" in ZipFile(io.BytesIO(package)).read("measured.csv").decode()
     # So that the copy has only what the package carries.
     Repository.objects.update(privacy="local")
@@ -202,9 +203,9 @@ def test_codes_that_are_ordered_after_the_round_get_weighted_kappa(team):
     pairs = [(0, 0), (0, 1), (1, 1), (2, 2), (2, 0), (3, 1)]
     answers = [[team.answer(stage=stages[place]) for place in pair] for pair in pairs]
     team.closed_round(dict(zip(team.candidates(len(pairs)), answers, strict=True)))
-    assert not any("kappa_linear" in row for row in agreement_rows(team.study))
+    assert not any("kappa_linear" in row for row in agreement_rows(Owner(team.study)))
     team.study.dimensions.filter(key="stage").update(is_ordered=True)
-    row = next(row for row in agreement_rows(team.study) if row["dimension"] == "stage")
+    row = next(row for row in agreement_rows(Owner(team.study)) if row["dimension"] == "stage")
     # Without "No stage": the mean distance is 3/5, and by chance it would be 23/25.
     assert row["kappa_linear"] == pytest.approx(1 - 15 / 23)
     assert (
@@ -222,6 +223,6 @@ def test_the_papers_lift_and_components(db, shared):
         / counts.loc["Misconfiguration"].sum()
         / counts["Build Failure"].sum()
     )
-    table = one_table(study_dataset(Study.objects.get(), projects=["TVM"]), "root_cause-by-symptom-lift")
+    table = one_table(study_dataset(Owner(Study.objects.get()), projects=["TVM"]), "root_cause-by-symptom-lift")
     assert table.cell("Misconfiguration with Build Failure", "Lift") == pytest.approx(expected)
     assert (tvm["component"].fillna("None") != "None").mean() >= 0.95

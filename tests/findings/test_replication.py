@@ -10,6 +10,7 @@ from zipfile import ZipFile
 import pytest
 from django.core.management import call_command
 
+from annotations.access.viewer import Owner
 from annotations.adjudication.services import dispute_settle
 from annotations.codebooks.additions import code_add, dimension_add
 from annotations.models import Dispute, Study
@@ -78,7 +79,7 @@ def test_it_imports_into_an_empty_installation_with_the_same_tables_and_kappas(t
     tables = json.loads(elsewhere.run("tables", "--study", "compilers", "--format", "json").stdout)
     assert tables == {id: table.to_json() for id, table in study_tables(team.study).items()}
     agreement = json.loads(elsewhere.run("agreement", "--study", "compilers", "--format", "json").stdout)
-    assert kappas(agreement) == kappas(agreement_rows(team.study))
+    assert kappas(agreement) == kappas(agreement_rows(Owner(team.study)))
     assert any(0 < (row["kappa"] or 0) < 1 for row in agreement)
     files = files_of(package)
     listed = dict(reversed(line.split("  ")) for line in files.pop("SHA256SUMS").decode().splitlines())
@@ -92,16 +93,18 @@ def test_a_package_has_every_figure_if_asked_and_crosses_only_what_was_chosen(te
     team.decide(team.answer(), team.answer("Others", "Hang"))
     tables = study_tables(team.study, extended=True)
     files = files_of(
-        package_bytes(study=team.study, crossed=["root_cause", "symptom", "stage", "framework"], all_figures=True)
+        package_bytes(
+            viewer=Owner(team.study), crossed=["root_cause", "symptom", "stage", "framework"], all_figures=True
+        )
     )
     assert {name for name in files if name.startswith("figures/")} == {
         f"figures/{id}.pdf" for id, table in tables.items() if has_figure(table)
     }
-    package = package_bytes(study=team.study, crossed=[])
+    package = package_bytes(viewer=Owner(team.study), crossed=[])
     assert [name for name in files_of(package) if "-by-" in name] == []
     assert package_import(file=io.BytesIO(package), lead=team.outsider).differences == []
     with pytest.raises(Refusal, match="no dimension 'colour'"):
-        package_bytes(study=team.study, crossed=["colour"])
+        package_bytes(viewer=Owner(team.study), crossed=["colour"])
 
 
 def test_a_small_zip_of_countless_values_is_refused_unparsed(team):
@@ -115,7 +118,7 @@ def test_a_small_zip_of_countless_values_is_refused_unparsed(team):
 @pytest.mark.parametrize("anonymous", [False, True])
 def test_it_names_nobody_and_imports_beside_the_original(team, undrawn, anonymous):
     work_through(team)
-    files = files_of(package_bytes(study=team.study, anonymous=anonymous))
+    files = files_of(package_bytes(viewer=Owner(team.study), anonymous=anonymous))
     text = b"".join(content for name, content in files.items() if not name.endswith(".xlsx")).decode()
 
     assert [secret for secret in ("rater-a", "rater-b", '"lead"', "Still blind") if secret in text] == []
@@ -127,7 +130,7 @@ def test_it_names_nobody_and_imports_beside_the_original(team, undrawn, anonymou
     copy = package_import(file=zipped({f"artefact/{name}": data for name, data in files.items()}), lead=team.outsider)
 
     assert copy.differences == []
-    assert kappas(agreement_rows(copy.study)) == kappas(agreement_rows(team.study))
+    assert kappas(agreement_rows(Owner(copy.study))) == kappas(agreement_rows(Owner(team.study)))
     assert cells(copy.study, snapshot=copy.study.snapshots.get().name) == cells(team.study, snapshot="Private draft")
     for page in (
         "",
@@ -152,7 +155,7 @@ def test_an_anonymous_plot_of_kappa_names_no_round_and_no_model(team, undrawn, m
     # A PDF's text is compressed.
     monkeypatch.setattr(writing, "figure_bytes", lambda figure, title, _: figure_bytes(figure, title, "svg"))
 
-    plot = files_of(package_bytes(study=team.study, anonymous=True))["agreement.pdf"].decode()
+    plot = files_of(package_bytes(viewer=Owner(team.study), anonymous=True))["agreement.pdf"].decode()
 
     assert "Private" not in plot
     lines = re.findall("<!-- (.*) -->", plot)
@@ -170,7 +173,7 @@ def test_the_methods_tell_what_happened(team):
     team.submit(alone := team.open_round([once], [team.rater_b]), team.rater_b, once, team.answer())
     round_close(round=alone, member=team.lead)
 
-    methods = " ".join(study_methods(team.study))
+    methods = " ".join(study_methods(Owner(team.study)))
 
     for fact in (
         "In 2 rounds, 2 raters rated 3 items, of which 2 (66.7%) had two or more raters.",
@@ -190,7 +193,7 @@ def test_the_methods_give_kappa_with_and_without_training_and_what_it_leaves_out
     answers = [(crash, crash), (hang, hang), (crash, team.not_a_bug())]
     team.closed_round(dict(zip(team.candidates(3), answers, strict=True)))
 
-    methods = " ".join(study_methods(team.study))
+    methods = " ".join(study_methods(Owner(team.study)))
 
     included, without = methods.split("training included")[1].split("Without the items first rated in training")
     assert "0.00 for Symptom (95% CI -0.98 to 0.98, n = 4, 1 left out)" in included
@@ -206,7 +209,7 @@ def test_the_methods_give_one_alpha_for_more_than_two_raters(team):
             team.submit(round, rater, candidate, team.answer(symptom=symptom))
     round_close(round=round, member=team.lead)
 
-    alphas = " ".join(study_methods(team.study)).split("Krippendorff's alpha was")[1]
+    alphas = " ".join(study_methods(Owner(team.study))).split("Krippendorff's alpha was")[1]
     assert "1.00 for Symptom" in alphas and "over Rater 1, Rater 2 and Rater 3." in alphas
 
 
@@ -217,7 +220,7 @@ def test_one_more_dimension_does_not_hide_how_the_items_were_decided(team):
     high = code_add(dimension=dimension_add(study=team.study, name="Severity"), name="High")
     team.closed_round({candidate: [Answer(({"severity": (high.id,)},))] * 2}, only_dimensions=["severity"])
 
-    methods = " ".join(study_methods(team.study))
+    methods = " ".join(study_methods(Owner(team.study)))
 
     assert "1 item came to a decision: 1 by adjudication." in methods
     assert "in 1 further decision: 1 by the raters' agreement." in methods
@@ -235,7 +238,7 @@ def test_the_methods_do_not_vouch_for_the_adjudicator_of_imported_labels(team, t
     import_two_raters(team, tmp_path)
     dispute_settle(dispute=Dispute.objects.get(), member=team.lead, answer=team.answer(), reason="It stops.")
 
-    methods = " ".join(study_methods(team.study))
+    methods = " ".join(study_methods(Owner(team.study)))
 
     assert "no record of whether the adjudicator had rated the item" in methods
     assert "No adjudicator" not in methods
@@ -243,11 +246,11 @@ def test_the_methods_do_not_vouch_for_the_adjudicator_of_imported_labels(team, t
 
 def test_an_undone_import_leaves_no_trace_in_the_methods(team, tmp_path):
     team.decide(team.answer())
-    before = study_methods(team.study)
+    before = study_methods(Owner(team.study))
 
     import_undo(record=import_two_raters(team, tmp_path), member=team.lead)
 
-    assert study_methods(team.study) == before
+    assert study_methods(Owner(team.study)) == before
 
 
 def test_a_snapshot_with_a_project_that_is_gone_and_codes_named_like_ids_come_through(team, undrawn):
@@ -259,7 +262,7 @@ def test_a_snapshot_with_a_project_that_is_gone_and_codes_named_like_ids_come_th
     snapshot_take(study=team.study, name="Submitted")
     project_delete(project=team.study.projects.get(name="Glow"))
 
-    copy = package_import(file=io.BytesIO(package_bytes(study=team.study)), lead=team.outsider)
+    copy = package_import(file=io.BytesIO(package_bytes(viewer=Owner(team.study))), lead=team.outsider)
 
     assert copy.differences == []
     assert cells(copy.study, snapshot="Submitted") == cells(team.study, snapshot="Submitted")
@@ -268,7 +271,7 @@ def test_a_snapshot_with_a_project_that_is_gone_and_codes_named_like_ids_come_th
 def test_the_practice_study_comes_through_marked_and_under_pseudonyms(team, undrawn):
     study = practice_get_or_create(user=team.outsider)
     model = study.members.get(is_model=True)
-    files = files_of(package_bytes(study=study, anonymous=True))
+    files = files_of(package_bytes(viewer=Owner(study), anonymous=True))
 
     assert "agreement.pdf" not in files
     assert b"items are invented, so no" in files["tables/collection.tex"]
@@ -281,7 +284,7 @@ def test_the_practice_study_comes_through_marked_and_under_pseudonyms(team, undr
 
 def test_the_paper_keeps_its_credit_and_claims_no_agreement(team, shared, undrawn):
     study = paper_import(content=(shared / "paper/dataset.xlsx").read_bytes(), lead=team.outsider).study
-    files = files_of(package_bytes(study=study, anonymous=True))
+    files = files_of(package_bytes(viewer=Owner(study), anonymous=True))
 
     assert "Shen" in files["README.md"].decode()
     assert "no agreement can be given here" in files["methods.md"].decode()
@@ -295,7 +298,7 @@ def test_the_macros_and_methods_compile_and_an_unknown_number_does_not(team, und
     if not shutil.which("pdflatex"):
         missing("needs pdflatex")
     work_through(team)
-    ZipFile(io.BytesIO(package_bytes(study=team.study))).extractall(tmp_path)
+    ZipFile(io.BytesIO(package_bytes(viewer=Owner(team.study)))).extractall(tmp_path)
 
     def compiled(key):
         body = rf"\input{{methods}}\typeout{{[\NumBugs:\studynumber{{{key}}}]}}\studynumber{{{key}}}"
@@ -319,7 +322,7 @@ def resealed(files, change):
 
 def test_a_bad_package_is_refused_whole_and_none_alters_shared_evidence(team, undrawn):
     work_through(team)
-    files = files_of(package_bytes(study=team.study))
+    files = files_of(package_bytes(viewer=Owner(team.study)))
     refused = [
         (io.BytesIO(b"%PDF-1.7"), "not a BugStudy replication package"),
         (zipped({"notes.txt": "x"}), "not a BugStudy replication package"),

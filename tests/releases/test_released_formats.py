@@ -13,6 +13,12 @@ from tests.releases import RELEASES, contents, results
 from tests.worked_study import CLAIMS
 
 pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+RENAMED = {"annotations_sighting": "annotations_labelview", "has_model_votes": "is_upgrading"}
+# test_upgrade.py follows the rows of these, of which the fixtures have none.
+DROPPED = {
+    f"annotations_{name}" for name in ("suggestion", "suggestionset", "suggestionsighting", "predictionsighting")
+}
+ADDED_TO = {"annotations_modelrun", "annotations_prediction", "annotations_stratum", "findings_claimterms"}
 
 
 def assert_kept(stored, now, where=""):
@@ -27,17 +33,26 @@ def assert_kept(stored, now, where=""):
         assert now == (pytest.approx(stored) if isinstance(stored, float) else stored), where
 
 
+def assert_whole(release, installation):
+    """Every stored row is there, where the migrations put it. They may add rows only to the tables in ADDED_TO."""
+    stored, now = contents(release / "backup.zip"), contents(installation.run("backup").stdout.strip())
+    for table, rows in stored.items():
+        renamed = [{RENAMED.get(column, column): value for column, value in row.items()} for row in rows]
+        there = [] if table in DROPPED and not rows else now[table := RENAMED.get(table, table)]
+        assert_kept(renamed, there[: len(rows)] if table in ADDED_TO else there, table)
+
+
 def test_its_database_opens_whole(release, tmp_path):
     (tmp_path / "bugstudy.sqlite3").write_bytes(gzip.decompress((release / "bugstudy.sqlite3.gz").read_bytes()))
     installation = Installation(tmp_path)
 
-    assert_kept(contents(release / "backup.zip"), contents(installation.run("backup").stdout.strip()))
+    assert_whole(release, installation)
     assert_kept(json.loads((release / "results.json").read_text()), results(installation))
 
 
 def test_its_backup_restores_whole(release, tmp_path):
     (installation := Installation(tmp_path)).run("restore", release / "backup.zip")
-    assert_kept(contents(release / "backup.zip"), contents(installation.run("backup").stdout.strip()))
+    assert_whole(release, installation)
 
 
 def test_a_backup_restores_over_its_database(release, tmp_path):
@@ -45,7 +60,7 @@ def test_a_backup_restores_over_its_database(release, tmp_path):
     installation = Installation(tmp_path)
 
     installation.run("restore", release / "backup.zip", "--replace")
-    assert_kept(contents(release / "backup.zip"), contents(installation.run("backup").stdout.strip()))
+    assert_whole(release, installation)
 
 
 def test_its_replication_package_gives_its_figures(release, team):

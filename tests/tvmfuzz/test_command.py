@@ -11,6 +11,7 @@ import time
 import pytest
 from django.core.management import call_command
 
+from annotations.access.viewer import Owner
 from annotations.fuzzing import study_shares
 from bugstudy.errors import Refusal
 from scrapers.models import Item
@@ -31,7 +32,7 @@ def test_study_fuzz_and_import(team, tvm_python, tmp_path):
     call_command("fuzz", *arguments.split(), "--out", str(tmp_path))
 
     summary, findings = json.loads((tmp_path / "summary.json").read_text()), lines(tmp_path / "findings.jsonl")
-    assert summary["weights"] == pytest.approx(mutation_weights(study_shares(team.study)), abs=1e-4)
+    assert summary["weights"] == pytest.approx(mutation_weights(study_shares(Owner(team.study))), abs=1e-4)
     assert summary["programs"] == 120
     assert summary["valid"] >= 108
     assert summary["verdicts"]["passed"] >= 90
@@ -70,7 +71,7 @@ def test_shares_count_decided_bugs_at_the_top_level(team):
     answers = [("Tensor Type Problem", HIGH), ("Node Type Problem", HIGH), ("Typo", LOW), ("Typo", None)]
     team.decide(*(team.answer(cause, stage=stage) for cause, stage in answers), team.not_a_bug())
     team.candidates(1)
-    assert study_shares(team.study) == pytest.approx({"Type Problem": 0.5, "Typo": 0.5, HIGH: 2 / 3, LOW: 1 / 3})
+    assert study_shares(Owner(team.study)) == pytest.approx({"Type Problem": 0.5, "Typo": 0.5, HIGH: 2 / 3, LOW: 1 / 3})
 
 
 def test_a_study_without_decisions_cannot_weight(team):

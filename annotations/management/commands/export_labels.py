@@ -6,6 +6,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
+from annotations.access.viewer import Owner
 from annotations.models import Round
 from annotations.spreadsheets.exports.services import LAYOUTS, export_pieces
 from annotations.spreadsheets.exports.writers import FORMATS
@@ -30,7 +31,7 @@ class Command(BaseCommand):
         extension = output.suffix[1:].lower() if output else ""
         format = format or (extension if extension in FORMATS else "csv")
         pieces = export_pieces(
-            study=study,
+            viewer=Owner(study),
             format=format,
             annotations=annotations,
             predictions=options["predictions"],

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
+from annotations.access.viewer import Owner
 from annotations.fuzzing import study_shares
 from annotations.studies.services import study_get
 from bugstudy.errors import Refusal
@@ -18,7 +19,7 @@ class Command(BaseCommand):
         parser.add_argument("--study", metavar="SLUG", help="weight mutations by this study's root causes and stages")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        shares = study_shares(study_get(options["study"])) if options["study"] else None
+        shares = study_shares(Owner(study_get(options["study"]))) if options["study"] else None
         try:
             status = cli.run(Namespace(**options), shares)
         except FuzzError as error:

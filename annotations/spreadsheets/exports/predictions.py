@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from annotations.access.blindness import predictions_guard
-from annotations.models import Study
-from annotations.predictions.reading import INCLUSION, run_predictions
+from annotations.access.blindness import require_all_predictions
+from annotations.access.viewer import Viewer
+from annotations.predictions.reading import INCLUSION, predictions_read
 from annotations.spreadsheets import layout
 from annotations.spreadsheets.exports.rows import Export, RowWriter, constants_of, dimensions_of, flag
 from annotations.spreadsheets.layout import Row
@@ -14,8 +14,9 @@ from bugstudy.database.bulk import IdList
 OWN_COLUMNS = ["model", "tried_on", "candidate_id"]
 
 
-def predictions_export(study: Study, *, with_text: bool) -> Export:
-    predictions_guard(study)
+def predictions_export(viewer: Viewer, *, with_text: bool) -> Export:
+    require_all_predictions(viewer)
+    study = viewer.study
     dimensions = dimensions_of(study)
     keys = [dimension.key for dimension in dimensions]
     constants = constants_of(study, dimensions, predictions=True)
@@ -33,7 +34,7 @@ def predictions_export(study: Study, *, with_text: bool) -> Export:
     def rows() -> Iterator[Row]:
         for run in study.model_runs.filter(is_current=True):
             shared = run.predictions.answered().outside_open_rounds().filter(candidate__is_selected=True)
-            predicted = run_predictions([run.id])[run.id]
+            predicted = predictions_read(shared)[run.id]
             for row in writer.rows(
                 shared.filter(candidate__in=IdList(predicted)).order_by("candidate_id"),
                 "candidate__",

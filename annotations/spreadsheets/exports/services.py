@@ -6,8 +6,8 @@ from itertools import chain
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
-from annotations.access.blindness import figures_guard
-from annotations.models import Study
+from annotations.access.blindness import require_figures
+from annotations.access.viewer import Viewer
 from annotations.spreadsheets.exports.paper import paper_export
 from annotations.spreadsheets.exports.predictions import predictions_export
 from annotations.spreadsheets.exports.rows import labels_export
@@ -20,20 +20,20 @@ LAYOUTS = ["bugstudy", "paper"]
 
 def export_pieces(
     *,
-    study: Study,
+    viewer: Viewer,
     format: str,
     annotations: bool = False,
     with_text: bool = False,
     layout: str = "bugstudy",
     predictions: bool = False,
 ) -> Iterator[bytes]:
-    figures_guard(study)
+    study = require_figures(viewer)
     if format not in FORMATS or layout not in LAYOUTS:
         raise Refusal(f"The formats are {', '.join(FORMATS)}, and the layouts are {' and '.join(LAYOUTS)}.")
     if predictions:
         if annotations or layout == "paper":
             raise Refusal("Predictions are exported by themselves, in the usual layout.")
-        return FORMATS[format][1](predictions_export(study, with_text=with_text))
+        return FORMATS[format][1](predictions_export(viewer, with_text=with_text))
     if layout == "paper" and annotations:
         raise Refusal("The paper's layout holds decided bugs only. Export the raters' labels in the usual layout.")
     if layout == "paper":
@@ -43,7 +43,7 @@ def export_pieces(
 
 def export_response(
     *,
-    study: Study,
+    viewer: Viewer,
     format: str,
     annotations: bool = False,
     with_text: bool = False,
@@ -51,7 +51,12 @@ def export_response(
     predictions: bool = False,
 ) -> StreamingHttpResponse:
     pieces = export_pieces(
-        study=study, format=format, annotations=annotations, with_text=with_text, layout=layout, predictions=predictions
+        viewer=viewer,
+        format=format,
+        annotations=annotations,
+        with_text=with_text,
+        layout=layout,
+        predictions=predictions,
     )
     if format == "xlsx":
         # Only Excel's limits can refuse an export midway, and a download that has begun cannot say why.
@@ -59,6 +64,6 @@ def export_response(
     response = StreamingHttpResponse(pieces, content_type=FORMATS[format][0])
     subject = "annotations" if annotations else "predictions" if predictions else "bugs"
     scope = [words for words, applies in (("paper layout", layout == "paper"), ("with text", with_text)) if applies]
-    filename = download_name(study.slug, subject, scope=scope, extension=format)
+    filename = download_name(viewer.study.slug, subject, scope=scope, extension=format)
     response["Content-Disposition"] = content_disposition_header(True, filename) or "attachment"
     return response

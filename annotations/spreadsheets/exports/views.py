@@ -29,12 +29,12 @@ class ExportForm(forms.Form):
     with_text = forms.BooleanField(required=False, label="With each item's description")
 
 
-@study_view(slow=True)
+@study_view(slow=True, shows="totals")
 def choose(request: HttpRequest, member: Member) -> HttpResponse:
     study = member.study
     context = {
         "form": ExportForm(),
-        "decided": decided_items(study).count(),
+        "decided": decided_items(member).count(),
         "open_rounds": study.rounds.filter(state=Round.State.OPEN),
         "undecided": study.candidates.undecided().disputed().count(),
     }
@@ -49,4 +49,4 @@ def download(request: HttpRequest, member: Member) -> StreamingHttpResponse:
     content = form.cleaned_data.pop("content")
     layout = "paper" if content == "paper" else "bugstudy"
     kinds = {kind: content == kind for kind in ("annotations", "predictions")}
-    return export_response(study=member.study, layout=layout, **form.cleaned_data | kinds)
+    return export_response(viewer=member, layout=layout, **form.cleaned_data | kinds)

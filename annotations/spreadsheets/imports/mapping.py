@@ -88,7 +88,7 @@ class Mapping:
 
     def answered(self, answer: Choice) -> "Mapping":
         given = getattr(self, answer.field)
-        value: Any = (*given, *answer.values) if isinstance(given, tuple) else next(iter(answer.values), True)
+        value: Any = (*given, *answer.values) if isinstance(given, tuple) else "".join(answer.values) or True
         return replace(self, **{answer.field: value})
 
     @classmethod

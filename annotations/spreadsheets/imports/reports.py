@@ -6,8 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from annotations.spreadsheets.imports.names import listed
-from bugstudy.analysis.comparison import Side
-from bugstudy.errors import Question, Solution
+from bugstudy.errors import Question, Side, Solution
 from bugstudy.wording import counted
 
 # A sheet's name and a row's number.

@@ -26,8 +26,7 @@ from annotations.spreadsheets.layout import SYNTHETIC_NOTICE
 from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.accounts.models import User
 from bugstudy.analysis.codebook import Codebook
-from bugstudy.analysis.comparison import Side
-from bugstudy.errors import Conflict, Refusal
+from bugstudy.errors import Conflict, Refusal, Side
 
 # A study, or what makes it. A new one is made only together with its labels.
 Target = Study | Callable[[], Study]

@@ -4,7 +4,6 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import Any
 
 INK, MUTED, FAINT = "#1b2229", "#56606b", "#d9dde1"
@@ -37,8 +36,6 @@ STYLE: dict[Any, Any] = {
     "svg.hashsalt": "bugstudy",
 }
 
-# Families that come before `FONT`.
-leading_fonts: ContextVar[tuple[str, ...]] = ContextVar("leading_fonts", default=())
 
 # matplotlib's settings are global, and the web server has threads.
 _lock = threading.RLock()
@@ -60,7 +57,7 @@ def styled(fallback_fonts: Sequence[str] = ()) -> Iterator[None]:
     """With none of the user's own settings."""
     import matplotlib.style
 
-    families = [*leading_fonts.get(), FONT, *fallback_fonts]
+    families = [FONT, *fallback_fonts]
     with _lock, matplotlib.style.context(["default", {"font.family": families}]), printing():
         yield
 

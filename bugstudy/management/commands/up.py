@@ -13,7 +13,6 @@ from django.urls import reverse
 from waitress.server import create_server
 
 from bugstudy.accounts.services import owner_get_or_create, sign_in_link_create
-from bugstudy.collector import for_the_whole_process
 from bugstudy.errors import Refusal
 from bugstudy.jobs.dispatching import work_without_a_broker
 from bugstudy.serving.routing import Application
@@ -49,9 +48,8 @@ class Command(BaseCommand):
 
     def serve(self, host: str, port: int, no_browser: bool) -> None:
         listener = listen(host, port)
-        with for_the_whole_process():
-            application = Application(processes=3, most_waiting=21)
-            link_path = reverse("sign-in-link", args=[sign_in_link_create(user=owner_get_or_create())])
+        application = Application(processes=3, most_waiting=21)
+        link_path = reverse("sign-in-link", args=[sign_in_link_create(user=owner_get_or_create())])
         shown_host = "127.0.0.1" if host in EVERY_INTERFACE else f"[{host}]" if ":" in host else host
         settings.ALLOWED_HOSTS.append(shown_host)
         if host in EVERY_INTERFACE:

@@ -7,6 +7,7 @@ from typing import Any
 from django.core.management.base import BaseCommand
 from django.utils.text import get_text_list
 
+from annotations.access.viewer import Owner
 from annotations.models import Study
 from annotations.studies.notices import study_notices
 from annotations.studies.services import study_get
@@ -46,7 +47,7 @@ class Command(BaseCommand):
         if options["after_the_fact"]:
             notices.append("After the fact: labels are read under today's codebook, not the one that the raters had.")
         if options["format"] == "json":
-            rows = agreement_rows(study, with_pooled=True, **choices)
+            rows = agreement_rows(Owner(study), with_pooled=True, **choices)
             self.stdout.write(json.dumps(rows, indent=2))
             for notice in notices:
                 self.stderr.write(notice, str)
@@ -57,7 +58,7 @@ class Command(BaseCommand):
             self.stderr.write("No closed round has labels from two raters yet, so there is nothing to measure.", str)
 
     def _models(self, study: Study, *, as_json: bool) -> None:
-        rows = (evaluation := Evaluation(study)).rows()
+        rows = (evaluation := Evaluation(Owner(study))).rows()
         self.stdout.write(json.dumps(rows, indent=2) if as_json else "\n".join(map(row_text, rows)))
         empty = [] if rows else ["There is nothing to measure: no model has given one bug for a decided item."]
         for notice in (*study_notices(study), *evaluation.notes, *empty):
@@ -65,9 +66,9 @@ class Command(BaseCommand):
 
 
 def _report(study: Study, *, without_training: bool, after_the_fact: bool) -> Iterator[str]:
-    measures = list(study_measures(study, without_training=without_training, after_the_fact=after_the_fact))
+    measures = list(study_measures(Owner(study), without_training=without_training, after_the_fact=after_the_fact))
     if not without_training and any(m.scope.round and m.scope.round.is_training for m in measures):
-        others = study_measures(study, without_training=True, after_the_fact=after_the_fact)
+        others = study_measures(Owner(study), without_training=True, after_the_fact=after_the_fact)
         overall = sum(not measure.scope.round for measure in measures)
         measures[overall:overall] = [measure for measure in others if not measure.scope.round]
     for scope, group in groupby((measure for measure in measures if measure.comparisons), lambda m: m.scope):

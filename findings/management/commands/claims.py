@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
+from annotations.access.viewer import Owner
 from annotations.studies.services import study_get
 from bugstudy.analysis.line_breaks import printable
 from findings.claims.selectors import study_claims
@@ -26,7 +27,7 @@ class Command(BaseCommand):
         )
 
     def handle(self, *, study: str, format: str, snapshot: str, reading: str | None, **options: Any) -> None:
-        dataset = study_dataset(found := study_get(study), snapshot=snapshot)
+        dataset = study_dataset(Owner(found := study_get(study)), snapshot=snapshot)
         judged = study_claims(found, dataset, is_new_sample=None if reading is None else reading == "sample")
         groups = {"published": judged.published, "own": list(judged.own.values())}
         if format == "json":

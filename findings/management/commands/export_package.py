@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
+from annotations.access.viewer import Owner
 from annotations.studies.services import study_get
 from bugstudy.errors import Refusal
 from findings.replication.writing import package_bytes
@@ -35,7 +36,7 @@ class Command(BaseCommand):
         if options["names"] and not anonymous:
             raise Refusal("Only an anonymous package is searched for names. Add --anonymous, or leave out --names.")
         content = package_bytes(
-            study=study_get(study),
+            viewer=Owner(study_get(study)),
             anonymous=anonymous,
             names=options["names"] or "ask",
             crossed=options["cross"],

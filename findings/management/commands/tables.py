@@ -6,6 +6,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
+from annotations.access.viewer import Owner
 from annotations.studies.services import study_get
 from bugstudy.analysis.line_breaks import printable
 from bugstudy.analysis.renderers import CONTENT_TYPES, render_tables
@@ -36,7 +37,7 @@ class Command(BaseCommand):
         if format == "xlsx" and not output and sys.stdout.isatty():
             raise Refusal("A workbook cannot be shown in a terminal. Add --output tables.xlsx.")
         scope = {key: options[key] for key in ("snapshot", "since", "until")}
-        dataset = study_dataset(found := study_get(study), projects=options["project"], **scope)
+        dataset = study_dataset(Owner(found := study_get(study)), projects=options["project"], **scope)
         if table:
             tables = {table: then_and_now_table(found, dataset) if table == THEN_AND_NOW else one_table(dataset, table)}
         else:

@@ -7,9 +7,11 @@ from typing import Any
 
 from django.db.models import Count, Exists, Max, Min, OuterRef, Sum
 
-from annotations.models import Annotation, Assignment, ModelRun, Prediction, PredictionSighting, Study
-from annotations.predictions.reading import served_name, tried_ids
-from annotations.predictions.sightings import influence_of
+from annotations.access.log import prediction_views
+from annotations.access.viewer import Viewer
+from annotations.models import Annotation, Assignment, ModelRun, Prediction, Study
+from annotations.predictions.influence import influence_of
+from annotations.predictions.reading import CLASSIFIER, served_name, tried_ids
 from annotations.predictions.sources.language_model.plans import Settings
 from annotations.predictions.sources.language_model.services import runs_counted
 from bugstudy.wording import counted
@@ -35,13 +37,18 @@ TO_ADD = [
     "any part of the setup that cannot be disclosed",
     "any other use of language models in the study, and any sight of their answers outside BugStudy's pages",
 ]
+MADE_ELSEWHERE = [ModelRun.Source.LANGUAGE_MODEL, ModelRun.Source.IMPORT]
 
 
 def paragraphs(contents: Contents) -> Iterator[str]:
     study = contents.study
-    runs = [run for run in runs_counted(study).order_by("id") if run.answered or run.missing]
-    evaluation = Evaluation(study)
-    if not runs and not evaluation.models:
+    runs = [
+        run
+        for run in runs_counted(study).filter(source__in=MADE_ELSEWHERE).order_by("id")
+        if run.answered or run.missing
+    ]
+    evaluation = Evaluation(contents.viewer)
+    if not runs and evaluation.models.keys() <= {CLASSIFIER}:
         return
     yield (
         "Language models labelled items as well. Their answers were kept as predictions, measured against people's "
@@ -50,7 +57,7 @@ def paragraphs(contents: Contents) -> Iterator[str]:
         else "A language model's labels were measured against the decisions."
     )
     names = public_names(study, contents.pseudonyms)
-    if prompted := [run for run in runs if not run.source_import_id]:
+    if prompted := [run for run in runs if run.source == ModelRun.Source.LANGUAGE_MODEL]:
         yield " ".join([SETUP, *_development(study, prompted)])
     for run in runs:
         name = names[run.model]
@@ -58,7 +65,7 @@ def paragraphs(contents: Contents) -> Iterator[str]:
     for model in evaluation.models:
         yield from _accuracy(evaluation, model, names[model])
     yield from _between(evaluation, names)
-    yield " ".join(_influence(study))
+    yield " ".join(_influence(contents.viewer))
     yield _to_add(study, has_unknown_setup=len(prompted) < len(runs) or not runs, has_prompts=bool(prompted))
 
 
@@ -71,7 +78,7 @@ def _development(study: Study, runs: list[ModelRun]) -> Iterator[str]:
         yield f"The prompt went through {revisions} revisions."
     if tried := len(tried_ids(study)):
         yield f"It was tried on {counted(tried, 'item')}, which the accuracy of these runs leaves out."
-    held = Prediction.objects.filter(run__study=study)
+    held = Prediction.objects.filter(run__in=runs)
     private = private_ids(study) & set(held.values_list("candidate_id", flat=True))
     if any(not run.schema for run in runs):
         yield "The prompts and raw replies of runs that came in a package are in that package."
@@ -137,12 +144,12 @@ def _accuracy(evaluation: Evaluation, model: str, name: str) -> Iterator[str]:
             notes.append(f"{pairs.left_out:,} more left out, where the model gave no single label")
         if kappa.value is not None:
             notes.append(f"Cohen's kappa {kappa.value:z.2f}, {kappa.ci_low:z.2f} to {kappa.ci_high:z.2f}")
-        if pairs.key in evaluation.classifier:
-            notes.append(f"a cross-validated classifier, {evaluation.classifier[pairs.key]:.1%}")
         parts.append(f"{pairs.accuracy:.1%} for {pairs.name} ({'; '.join(notes)})")
     if parts:
         basis = "Against the decisions, on top-level codes of items with one bug"
         yield " ".join([f"{basis}, the accuracy of {name} was {listed(parts)}.", *evaluation.notes])
+        if seen := len(evaluation.swayed(model)):
+            yield f"That leaves out {counted(seen, 'item')} whose prediction was shown to a member before the decision."
 
 
 def _between(evaluation: Evaluation, names: dict[str, str]) -> Iterator[str]:
@@ -157,22 +164,22 @@ def _between(evaluation: Evaluation, names: dict[str, str]) -> Iterator[str]:
         yield " ".join(f"Between {who}, Cohen's kappa was {listed(parts)}." for who, parts in by_pair.items())
 
 
-def _influence(study: Study) -> Iterator[str]:
-    influence = influence_of(study)
+def _influence(viewer: Viewer) -> Iterator[str]:
+    influence, study = influence_of(viewer), viewer.study
     if influence.seen:
         yield (
             f"BugStudy showed a member a model's answer for {len(influence.seen):,} of the decided items. Of these, "
             f"{len(influence.changed):,} had their decision changed afterwards, and {len(influence.first_decided):,} "
             "were first decided afterwards."
         )
-    elif study.model_runs.exists():
+    elif study.model_runs.filter(source__in=MADE_ELSEWHERE).exists():
         yield "BugStudy's pages showed nobody the answer of a model's run for a decided item."
     if study.members.filter(is_model=True).exists():
         yield "The answers of a model that rated as a member are in each item's history. Its readers are unknown."
-    earlier = PredictionSighting.objects.filter(
+    earlier = prediction_views(study).filter(
         candidate=OuterRef("assignment__candidate"),
         member=OuterRef("assignment__rater"),
-        first_at__lt=OuterRef("created_at"),
+        seen_at__lt=OuterRef("created_at"),
     )
     swayed = Annotation.objects.filter(
         Exists(earlier), assignment__in=Assignment.objects.counted().filter(round__study=study), source_import=None
@@ -195,7 +202,7 @@ def _to_add(study: Study, *, has_unknown_setup: bool, has_prompts: bool) -> str:
 def files(contents: Contents) -> Iterator[PackageFile]:
     study, cleared = contents.study, contents.without_names
     names = public_names(study, contents.pseudonyms)
-    if rows := [row | {"model": names[row["model"]]} for row in Evaluation(study).rows()]:
+    if rows := [row | {"model": names[row["model"]]} for row in Evaluation(contents.viewer).rows()]:
         yield PackageFile("models/agreement.json", json.dumps(rows, indent=1), "Each model against people's decisions")
     # One with no schema was imported, and has no prompts here.
     for run in [run for run in study.model_runs.exclude(exchanges=None) if run.schema]:

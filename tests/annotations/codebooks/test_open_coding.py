@@ -1,5 +1,6 @@
 import pytest
 
+from annotations.access.viewer import Owner
 from annotations.codebooks.changes import code_create, code_merge, code_move, code_propose, code_retire, code_split
 from annotations.codebooks.dimensions import dimension_create, dimension_edit, reason_save
 from annotations.codebooks.usage import bug_counts
@@ -36,7 +37,10 @@ def test_a_merge_is_previewed_then_made_and_logged_and_leaves_a_closed_kappa(tea
     typo, others, race = team.answer("Typo"), team.answer("Others"), team.answer("Concurrency")
     pairs = [(typo, typo), (Answer(typo.bugs * 2),) * 2, (others, others), (race, race), (typo, others)]
     team.closed_round(dict(zip(team.candidates(5), pairs, strict=True)))
-    before, kappas = codebook_of(team.study), [row for row in agreement_rows(team.study) if row["round"] != "all"]
+    before, kappas = (
+        codebook_of(team.study),
+        [row for row in agreement_rows(Owner(team.study)) if row["round"] != "all"],
+    )
 
     page = preview(team, "Typo", "merge", into=cause(team, "Others").id)
 
@@ -47,7 +51,7 @@ def test_a_merge_is_previewed_then_made_and_logged_and_leaves_a_closed_kappa(tea
 
     assert confirm(team, page).context["usage"].bugs == 4
     assert "Merged “Typo” into “Others”" in team.client(team.viewer).get(CODEBOOK + "log/").text
-    assert kappas and [row for row in agreement_rows(team.study) if row["round"] != "all"] == kappas
+    assert kappas and [row for row in agreement_rows(Owner(team.study)) if row["round"] != "all"] == kappas
 
 
 def test_a_stale_preview_changes_nothing(team):

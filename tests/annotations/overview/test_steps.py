@@ -6,7 +6,7 @@ from datetime import date
 from django.utils import timezone
 
 from annotations.adjudication.services import dispute_settle
-from annotations.models import Dispute, Sighting
+from annotations.models import Dispute, LabelView
 from annotations.rounds.closing import round_close
 from annotations.rounds.plans import Plan
 from annotations.rounds.remedies import reopening_obstacle
@@ -116,7 +116,7 @@ def test_the_overview_does_not_use_up_the_chance_to_reopen_a_round(team):
     team.submit(round, team.rater_a, first, team.answer())
     team.submit(round, team.rater_b, first, team.not_a_bug())
     round_close(round=round, member=team.lead, allow_unfinished=True)
-    Sighting.objects.all().delete()
+    LabelView.objects.all().delete()
 
     assert steps(team, team.lead) == steps(team, team.adjudicator) == ["See Round 1"]
     round.refresh_from_db()

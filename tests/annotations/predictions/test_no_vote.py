@@ -4,11 +4,12 @@ import pytest
 from django.core.management import call_command
 
 from annotations.access.blindness import decided_items
+from annotations.access.viewer import Owner
 from annotations.adjudication.selectors import comparison_of
 from annotations.adjudication.services import decision_reopen, dispute_settle
 from annotations.models import Decision, Dispute, Study
 from annotations.predictions.differences import differences_queue
-from annotations.predictions.sightings import influence_of
+from annotations.predictions.influence import influence_of
 from annotations.rounds.closing import round_close
 from annotations.studies.notices import study_notices
 from annotations.teams.members import member_model_set
@@ -62,15 +63,15 @@ def test_people_alone_decide_whenever_the_model_was_marked(team, when):
         member_model_set(member=team.lead, colleague=model, is_model=True)
     elif when == "at the upgrade":
         team.study.members.filter(id=model.id).update(is_model=True)
-        Study.objects.update(has_model_votes=True)
+        Study.objects.update(is_upgrading=True)
         with pytest.raises(Conflict, match="bugstudy migrate"):
-            decided_items(Study.objects.get())
+            decided_items(Owner(Study.objects.get()))
         call_command("migrate", verbosity=0)
 
     assert [state(team, candidate) for candidate in candidates] == [expected for _, expected in cases]
     assert state(team, trained) == ("agreement", "Typo", False)
     assert state(team, reopened) == ("single_rater", "Typo", True)
-    assert decided_items(Study.objects.get()).count() == 9
+    assert decided_items(Owner(Study.objects.get())).count() == 9
     assert history <= set(Decision.objects.values_list("id", "verdict"))
     assert ("keep their history: 1." in study_notices(team.study)[-1]) == (when != "before")
     assert len(current_predictions(team.study)["model"]) == 11
@@ -107,4 +108,4 @@ def test_a_lead_has_its_differences_with_a_lone_rater_adjudicated(team):
     dispute = Dispute.objects.get()
     assert [side["name"] for side in comparison_of(team.adjudicator, dispute)["sides"]] == ["Answer A", "The model"]
     dispute_settle(dispute=dispute, member=team.adjudicator, answer=team.answer("Concurrency"), reason="A race.")
-    assert influence_of(team.study) == ({other.id}, {other.id}, set())
+    assert influence_of(Owner(team.study)) == ({other.id}, {other.id}, set())

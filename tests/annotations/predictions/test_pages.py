@@ -3,7 +3,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from annotations.models import PredictionSighting
+from annotations.access.log import prediction_views
 from bugstudy.accounts.permissions import Permission, permissions_set
 from bugstudy.accounts.services import api_token_create
 from bugstudy.jobs.models import Job
@@ -52,10 +52,12 @@ def test_a_lead_sees_the_prompt_tries_it_runs_it_and_an_adjudicator_asks(team, s
 
     page = open_page(team.adjudicator.user)
     page.goto(f"/studies/compilers/adjudicate/{disputed.id}/")
-    assert HOSTILE not in page.inner_text("body") and not disputed.prediction_sightings.exists()
+    assert (
+        HOSTILE not in page.inner_text("body") and not prediction_views(team.study).filter(candidate=disputed).exists()
+    )
     page.get_by_text("Show the model's answer").click()
     expect(page.get_by_text(HOSTILE)).to_be_visible()
-    assert PredictionSighting.objects.get(candidate=disputed).member == team.adjudicator
+    assert prediction_views(team.study).get(candidate=disputed).member == team.adjudicator
 
 
 def test_a_script_previews_starts_cancels_and_resumes_a_run(team, server):

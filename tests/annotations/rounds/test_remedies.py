@@ -2,6 +2,7 @@
 
 import pytest
 
+from annotations.access.viewer import Owner
 from annotations.adjudication.services import dispute_settle
 from annotations.codebooks.changes import code_split
 from annotations.labelling.services import draft_save
@@ -27,7 +28,7 @@ def decided(team):
 
 
 def kappa_sizes(team):
-    rows = [row for row in agreement_rows(team.study) if (row["dimension"], row["level"]) == ("symptom", "top")]
+    rows = [row for row in agreement_rows(Owner(team.study)) if (row["dimension"], row["level"]) == ("symptom", "top")]
     return {(row["round"], *row["raters"]): row["n"] for row in rows if row["n"]}
 
 

@@ -3,6 +3,7 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 
+from annotations.access.viewer import Owner
 from annotations.rounds.plans import Plan
 from annotations.rounds.services import round_finish, round_plan, round_start
 from annotations.rounds.wording import sampling_paragraph
@@ -87,7 +88,7 @@ def test_only_a_whole_list_of_excluded_files_leaves_an_item_out(team, changing):
     listed = client.get("/studies/compilers/collect/candidates/?show=unscreened").context["page"]
     assert {candidate.item.title for candidate in listed} == unknown
     assert warning in client.get("/studies/compilers/collect/funnel/").text
-    assert warning in next(screening.paragraphs(Contents(team.study)))
+    assert warning in next(screening.paragraphs(Contents(Owner(team.study))))
 
 
 def test_each_screen_is_a_line_of_the_funnel_and_of_the_methods(team, mixed):
@@ -109,7 +110,7 @@ def test_each_screen_is_a_line_of_the_funnel_and_of_the_methods(team, mixed):
     ]
     assert selected(team) == {"Fix the crash", "Guard the index"}
     team.study.refresh_from_db()
-    contents = Contents(team.study)
+    contents = Contents(Owner(team.study))
     methods = " ".join([*selection.paragraphs(contents), *screening.paragraphs(contents)])
     for words in (
         "or the description (but not inside default or debug), without typo as a word of the title, not written by a "

@@ -1,9 +1,10 @@
 import pytest
 from django.urls import reverse
 
+from annotations.access.viewer import Owner
 from annotations.adjudication.services import decision_reopen, dispute_settle
 from annotations.codebooks.changes import code_merge, code_move
-from annotations.models import Code, Suggestion
+from annotations.models import Code
 from annotations.predictions.sources.classifier.services import training_jobs
 from annotations.rounds.closing import round_close
 from annotations.verdicts.answers import Answer
@@ -49,20 +50,29 @@ def overview(team, member):
     return team.client(member).get(reverse("suggestion-overview", args=[team.study.slug]))
 
 
+def doubts(team):
+    return team.client(team.viewer).get(reverse("model-second-looks", args=[team.study.slug])).context
+
+
 def test_accuracy_and_second_looks_come_from_folds_that_did_not_see_the_item(team, decided):
     assert train(team).state == "done"
-    accuracy = team.study.suggestion_set.accuracy
+    accuracy = team.study.model_runs.get(source="classifier").accuracy
     assert list(accuracy) == ["symptom"]
     assert (accuracy["symptom"]["bugs"], accuracy["symptom"]["first"]) == (17, 16)
     page = overview(team, team.viewer)
     assert "94.1%" in page.text
-    [doubt] = page.context["doubts"]
-    assert (doubt["candidate"], doubt["decided"], doubt["guess"].name) == (decided[-1], "Hang", "Crash")
-    assert {"segfault", "importer"} & set(doubt["guess"].reasons)
+    assert "94.1%" in team.client(team.viewer).get(reverse("models", args=[team.study.slug])).text
+    [doubt] = doubts(team)["answers"]
+    assert (doubt.candidate, doubt.decided, doubt.predicted[0][:5]) == (
+        decided[-1],
+        ["Typo · Hang · Model Loading"],
+        "Crash",
+    )
+    assert "segfault" in doubt.reason or "importer" in doubt.reason
 
     dispute = decision_reopen(candidate=decided[-1], member=team.lead, reason="A second look.")
     dispute_settle(dispute=dispute, member=team.lead, answer=team.answer(), reason="It crashes.")
-    assert overview(team, team.viewer).context["doubts"] == []
+    assert doubts(team)["answers"] == []
     Code.objects.filter(name="Hang").update(state="merged", merged_into=team.code("symptom", "Crash"))
     assert "Hang" not in fragment(team, team.viewer, decided[8])
 
@@ -70,43 +80,42 @@ def test_accuracy_and_second_looks_come_from_folds_that_did_not_see_the_item(tea
 @pytest.mark.parametrize("change", ["merge", "move"])
 def test_a_second_look_never_suggests_what_a_change_of_codes_made_the_decision(team, decided, change):
     train(team)
-    assert len(overview(team, team.viewer).context["doubts"]) == 1
+    assert len(doubts(team)["answers"]) == 1
     hang, crash = team.code("symptom", "Hang"), team.code("symptom", "Crash")
     if change == "merge":
         code_merge(member=team.lead, code=hang, into=crash)
     else:
         code_move(member=team.lead, code=hang, parent=crash)
-    page = overview(team, team.viewer)
-    assert (page.context["doubts"], page.context["page"].paginator.count) == ([], 0)
+    assert (doubts(team)["answers"], doubts(team)["page"].paginator.count) == ([], 0)
 
 
 def test_a_blind_round_hides_them_and_so_does_an_item_that_awaits_one(team, decided):
     new = item(team, "Hang")
     train(team)
-    assert Suggestion.objects.filter(candidate=new).exists()
+    assert new.predictions.exists()
     assert "Hang" not in fragment(team, team.rater_a, new)
     round = team.open_round([new])
     team.open_round([new], [team.rater_a], shows_suggestions=True)
     for member in (team.rater_a, team.rater_b, team.lead):
         assert "Hang" not in fragment(team, member, new)
-    assert not round.suggestion_sightings.exists()
+    assert not round.suggestion_views.exists()
 
 
 def test_a_round_that_showed_them_stays_on_record_and_out_of_the_overall_kappa(team, decided):
     round = team.open_round([new := item(team, "Hang")], shows_suggestions=True)
     assert "is learning" in fragment(team, team.rater_a, new)
-    assert not round.suggestion_sightings.exists()
+    assert not round.suggestion_views.exists()
     work(team)
     text = fragment(team, team.rater_a, new)
     assert "<li>Hang " in text.partition("</li>")[0] and "Similar decided bugs" in text
     assert training_jobs(team.study).count() == 1
-    assert [sighting.member for sighting in round.suggestion_sightings.all()] == [team.rater_a]
+    assert [sighting.member for sighting in round.suggestion_views.all()] == [team.rater_a]
 
     team.study.rounds.update(shows_suggestions=False)
     for rater in (team.rater_a, team.rater_b):
         team.submit(round, rater, new, team.answer(symptom="Hang"))
     round_close(round=round, member=team.lead)
-    sizes = {row["round"]: row["n"] for row in agreement_rows(team.study) if row["dimension"] == "symptom"}
+    sizes = {row["round"]: row["n"] for row in agreement_rows(Owner(team.study)) if row["dimension"] == "symptom"}
     assert sizes == {"all": 17, "Round 1": 17, "Round 2": 1}
 
 
@@ -118,7 +127,7 @@ def test_nothing_learnt_from_a_repeated_item_reaches_its_raters(team, decided):
         assert "is learning" in fragment(team, team.rater_a, candidate)
     assert overview(team, team.rater_a).status_code == 403
     work(team)
-    assert team.study.suggestion_set.accuracy["symptom"]["bugs"] == 16
+    assert team.study.model_runs.get(source="classifier").accuracy["symptom"]["bugs"] == 16
     for candidate in (repeated, new, decided[0]):
         text = fragment(team, team.rater_a, candidate)
         assert "Similar decided bugs" in text and f"/items/{repeated.id}/" not in text
@@ -150,4 +159,4 @@ def test_a_classifier_that_only_knows_the_commonest_code_doubts_nothing(team):
     symptoms = ["Crash"] * 14 + ["Hang"]
     team.closed_round({item(team, "Crash"): (team.answer(symptom=symptom),) * 2 for symptom in symptoms})
     assert train(team).state == "done"
-    assert overview(team, team.viewer).context["doubts"] == []
+    assert doubts(team)["answers"] == []

@@ -10,6 +10,7 @@ from datetime import date
 import pytest
 from django.core.management import call_command
 
+from annotations.access.viewer import Owner
 from annotations.models import Study
 from bugstudy.analysis.agreement import Estimate
 from bugstudy.analysis.agreement_plot import rounds_figure
@@ -62,7 +63,7 @@ def test_every_table_and_figure_of_two_real_studies_fits(db, shared, tmp_path):
     call_command("reproduce", shared / "paper" / "dataset.xlsx", **quiet)
     labels = shared / "labels" / "quantum-bugs.csv"
     call_command("import_labels", labels, "--study", "quantum", "--new-codes", *QUANTUM.split(), **quiet)
-    paper, quantum = (study_dataset(Study.objects.get(slug=slug)) for slug in ("dl-compilers", "quantum"))
+    paper, quantum = (study_dataset(Owner(Study.objects.get(slug=slug))) for slug in ("dl-compilers", "quantum"))
     assert len(quantum.projects) == 18
     dated = (bug._replace(day=date(2018 + number % 3, 1 + number % 11, 1)) for number, bug in enumerate(quantum.bugs))
     studies = [tables_of(paper), tables_of(replace(quantum, bugs=tuple(dated)))]

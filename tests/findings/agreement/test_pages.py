@@ -8,6 +8,7 @@ from axe_playwright_python.sync_playwright import Axe
 from django.core.management import call_command
 from django.urls import reverse
 
+from annotations.access.viewer import Owner
 from annotations.models import Code
 from annotations.verdicts.answers import Answer
 from findings.agreement.selectors import agreement_rows
@@ -61,7 +62,7 @@ def test_every_link_works_and_a_cell_opens_its_items(team, round):
         "After the fact" in page for address, page in pages.items() if "codes=today" in address and "<h1" in page
     )
     assert pages[url(team, "agreement-figure", "pdf")].startswith("%PDF")
-    assert json.loads(pages[url(team, "agreement-json")]) == agreement_rows(team.study, with_pooled=True)
+    assert json.loads(pages[url(team, "agreement-json")]) == agreement_rows(Owner(team.study), with_pooled=True)
 
 
 def test_nothing_is_shown_of_an_open_round_or_to_a_rater_who_repeats_items(team, round):
@@ -101,7 +102,7 @@ def test_the_command_prints_text_and_json_and_names_a_model(team, round):
     assert "Guesser is a model" in text.getvalue() and "All rounds without training" in text.getvalue()
     output, errors = StringIO(), StringIO()
     call_command("agreement", "--study", team.study.slug, "--format", "json", stdout=output, stderr=errors)
-    assert json.loads(output.getvalue()) == agreement_rows(team.study, with_pooled=True)
+    assert json.loads(output.getvalue()) == agreement_rows(Owner(team.study), with_pooled=True)
     assert "Guesser is a model" in errors.getvalue()
 
 

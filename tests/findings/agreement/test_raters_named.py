@@ -8,6 +8,7 @@ import pytest
 from django.core.management import call_command
 from sklearn.metrics import cohen_kappa_score
 
+from annotations.access.viewer import Owner
 from annotations.rounds.closing import round_close
 from findings.agreement.selectors import agreement_rows, pooled_rows
 
@@ -66,7 +67,7 @@ def test_who_shares_no_item_or_no_label_is_not_named(team):
         pytest.approx(0.4),
     )
     assert "alone" not in page.text + command()
-    named = {row["dimension"]: row["raters"] for row in pooled_rows(team.study) if row["round"] == "all"}
+    named = {row["dimension"]: row["raters"] for row in pooled_rows(Owner(team.study)) if row["round"] == "all"}
     assert (named["symptom"], named["inclusion"]) == (["rater-a", "rater-b"], ["rater-a", "rater-b", "strict"])
     assert "kappa of rater-a, rater-b</span>" in page.text and "alpha of rater-a, rater-b, strict</span>" in page.text
 
@@ -76,7 +77,7 @@ def test_a_model_is_in_no_figure_of_people(team):
     rate(team, {team.rater_a: ["Crash", "Hang"], team.rater_b: ["Crash", "Hang"], third: ["Hang", "Crash"]})
     team.study.members.filter(id=third.id).update(is_model=True)
 
-    rows = agreement_rows(team.study) + pooled_rows(team.study)
+    rows = agreement_rows(Owner(team.study)) + pooled_rows(Owner(team.study))
 
     assert {tuple(row["raters"]) for row in rows if row["n"]} == {("rater-a", "rater-b")}
 

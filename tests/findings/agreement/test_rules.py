@@ -3,6 +3,7 @@
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
+from annotations.access.viewer import Owner
 from annotations.adjudication.services import dispute_settle
 from annotations.models import Annotation, Code
 from annotations.rounds.closing import round_close
@@ -28,7 +29,7 @@ def rate_answers(team, *answers, **fields):
 
 
 def row(team, dimension="symptom", round="all", level="top", **options):
-    rows = agreement_rows(team.study, **options)
+    rows = agreement_rows(Owner(team.study), **options)
     [found] = [row for row in rows if (row["dimension"], row["round"], row["level"]) == (dimension, round, level)]
     return found
 
@@ -60,18 +61,18 @@ def test_open_rounds_and_earlier_revisions_do_not_count(team):
     team.submit(round, team.rater_a, candidate, team.answer(symptom="Hang"))
     team.submit(round, team.rater_a, candidate, team.answer(), base_revision=1)
     team.submit(round, team.rater_b, candidate, team.answer())
-    assert agreement_rows(team.study) == []
+    assert agreement_rows(Owner(team.study)) == []
     round_close(round=round, member=team.lead)
     assert row(team)["observed"] == 1
 
 
 def test_adjudication_and_later_merges_change_nothing(team):
     rate(team)
-    before = agreement_rows(team.study)
+    before = agreement_rows(Owner(team.study))
     for dispute in team.study.rounds.get().disputes.all():
         dispute_settle(dispute=dispute, member=team.adjudicator, answer=team.answer(), reason="It aborts.")
     merge(team, "symptom", "Wrong Code", "Crash")
-    assert agreement_rows(team.study) == before
+    assert agreement_rows(Owner(team.study)) == before
     assert row(team, after_the_fact=True)["kappa"] == pytest.approx(cohen_kappa_score([*FIRST[:4], "Crash"], SECOND))
 
 
@@ -86,7 +87,7 @@ def test_each_round_keeps_its_own_codebook_in_the_overall_figure(team):
     Code.objects.filter(name="Crash").update(name="Abort")
     round_close(round=round, member=team.lead)
     assert row(team)["kappa"] == pytest.approx(cohen_kappa_score(FIRST + ["Crash"] * 2, SECOND + ["Crash"] * 2))
-    measure = Measure(Ratings(team.study), Scope(), "symptom")
+    measure = Measure(Ratings(Owner(team.study)), Scope(), "symptom")
     assert {measure.category_name(category) for category in measure.label_counts} == {"Abort", "Hang", "Wrong Code"}
     assert any("changed between rounds" in note for note in measure.notes)
 
@@ -121,7 +122,7 @@ def test_a_second_rater_may_come_in_a_later_round(team):
             team.submit(round, rater, candidate, team.answer(symptom=symptom))
         round_close(round=round, member=team.lead)
     assert row(team)["kappa"] == pytest.approx(KAPPA)
-    assert any("On 5 item(s)" in note for note in Measure(Ratings(team.study), Scope(), "symptom").notes)
+    assert any("On 5 item(s)" in note for note in Measure(Ratings(Owner(team.study)), Scope(), "symptom").notes)
 
 
 def test_the_headline_takes_single_bugs_and_counts_the_rest(team):
@@ -135,7 +136,7 @@ def test_the_headline_takes_single_bugs_and_counts_the_rest(team):
         (Answer((crash, hang)), team.not_a_bug()),
         (team.not_a_bug(), team.not_a_bug()),
     )
-    comparison = only_comparison(Measure(Ratings(team.study), Scope(), "symptom"))
+    comparison = only_comparison(Measure(Ratings(Owner(team.study)), Scope(), "symptom"))
     assert (comparison.kappa.n, comparison.left_out_text) == (2, "2 excluded, 2 with several bugs")
     assert comparison.best_match_kappa().value == pytest.approx(cohen_kappa_score(list("chchh"), list("ccchh")))
     assert row(team, "inclusion")["kappa"] == pytest.approx(cohen_kappa_score([1] * 5 + [0], [1] * 4 + [0, 0]))
@@ -162,9 +163,9 @@ def test_a_dimension_asked_later_has_its_own_first_rating(team):
     answers = [(Answer((onnx,)),) * 2, (Answer((keras,)),) * 2, (Answer((onnx, keras)), Answer((keras, onnx)))]
     team.closed_round(dict(zip(candidates, answers, strict=True)), only_dimensions=["framework"])
     assert (row(team, "framework")["n"], row(team, "framework")["kappa"]) == (2, 1)
-    assert {row["dimension"] for row in agreement_rows(team.study) if row["round"] == "Round 2"} == {"framework"}
+    assert {row["dimension"] for row in agreement_rows(Owner(team.study)) if row["round"] == "Round 2"} == {"framework"}
     # The bugs were given, so they are compared in place and not rearranged until they match.
-    assert only_comparison(Measure(Ratings(team.study), Scope(), "framework")).best_match_kappa().observed == 0.5
+    assert only_comparison(Measure(Ratings(Owner(team.study)), Scope(), "framework")).best_match_kappa().observed == 0.5
 
 
 def test_a_dimension_with_several_codes_has_kappa_for_each(team):
@@ -185,9 +186,11 @@ def test_rotating_raters_get_each_pair_and_one_alpha(team):
         team.submit(round, team.rater_b, candidate, team.answer(symptom=symptom))
         team.submit(round, third, candidate, team.answer(symptom="Crash"))
     round_close(round=round, member=team.lead)
-    overall = [row for row in agreement_rows(team.study) if (row["dimension"], row["round"]) == ("symptom", "all")]
+    overall = [
+        row for row in agreement_rows(Owner(team.study)) if (row["dimension"], row["round"]) == ("symptom", "all")
+    ]
     assert [(*row["raters"], row["kappa"]) for row in overall] == [("rater-a", "rater-b", 1), ("rater-b", "rater-c", 0)]
-    alpha = next(row for row in pooled_rows(team.study) if row["dimension"] == "symptom")
+    alpha = next(row for row in pooled_rows(Owner(team.study)) if row["dimension"] == "symptom")
     # Five Crash and three Hang, of which one pair differs.
     assert (alpha["coefficient"], alpha["value"]) == ("krippendorff_alpha", pytest.approx(1 - 7 * 2 / (2 * 5 * 3)))
     assert alpha["ci_low"] < alpha["value"] < alpha["ci_high"]
@@ -198,4 +201,4 @@ def test_the_number_of_queries_does_not_grow(team, django_assert_max_num_queries
         rate(team)
     assert Annotation.objects.count() == 30
     with django_assert_max_num_queries(10):
-        agreement_rows(team.study)
+        agreement_rows(Owner(team.study))

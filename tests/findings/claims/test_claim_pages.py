@@ -5,7 +5,9 @@ from math import hypot
 import pytest
 from django.core.management import call_command
 
+from annotations.access.viewer import Owner
 from annotations.codebooks.changes import code_edit, code_merge, code_propose, code_split
+from annotations.models import Study
 from annotations.studies.services import study_create
 from findings.claims.files import claims_parse
 from findings.claims.selectors import study_claims
@@ -107,7 +109,7 @@ def test_claims_follow_renames_and_merges_into_snapshots_and_packages(team):
     copy = study_create(slug="copy", name="Copy", lead=team.outsider)
     copy.members.all().delete()
     copy.exclusion_reasons.all().delete()
-    Loader(study_records(team.study, anonymous=False)).load(copy)
+    Loader(study_records(Owner(team.study), anonymous=False)).load(copy)
     for study in (team.study, copy):
         judged = study_claims(study)
         (own,), crashes, rare = judged.own.values(), judged.published[4], judged.published[6]
@@ -118,7 +120,7 @@ def test_claims_follow_renames_and_merges_into_snapshots_and_packages(team):
         )
         assert (crashes.outcome, crashes.shares[0].name, crashes.shares[0].then_bugs) == ("holds", "Abort", 318)
         assert [share.name for share in rare.shares] == ["Build Failure"]
-    (then,) = study_claims(team.study, study_dataset(team.study, snapshot="v1")).own.values()
+    (then,) = study_claims(team.study, study_dataset(Owner(team.study), snapshot="v1")).own.values()
     assert (then.outcome, then.checks[0].subject) == ("holds", "Share of Hang, in TVM")
     assert "code: [Bad Performance]" in lead.get("/studies/compilers/findings/claims.yaml").text
 
@@ -135,6 +137,8 @@ def test_a_claim_of_the_first_release_generalises_and_follows_its_code(team):
     team.decide(*[team.answer()] * 3)
     checks = [{"kind": "rank", "dimension": "symptom", "code": ["Crash"], "is": "1"}]
     stated = team.study.claims.create(text="Crashes lead.", checks=checks)
+    Study.objects.update(is_upgrading=True)
+    call_command("migrate", verbosity=0)
     rename(team, "symptom", "Crash", "Abort")
     result = study_claims(team.study).own[stated.id]
     assert (result.outcome, result.checks[0].computed) == ("cannot be told", "rank 1 (3 bugs)")

@@ -3,6 +3,7 @@ import io
 import pytest
 from django.core.management import call_command
 
+from annotations.access.viewer import Owner
 from annotations.adjudication.services import decision_reopen, dispute_settle
 from annotations.codebooks.changes import code_merge
 from annotations.models import Code, Study
@@ -62,7 +63,7 @@ def test_the_four_differences_are_the_papers_and_a_teams_changes_are_its_own(tea
 
 
 def test_each_project_is_compared_with_its_own_published_figures(study):
-    dataset = study_dataset(study)
+    dataset = study_dataset(Owner(study))
 
     def plain(conditions, base):
         return Share(dataset.count(*conditions, *base) / dataset.count(*base), dataset.count(*base))

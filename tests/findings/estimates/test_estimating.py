@@ -9,11 +9,13 @@ import pytest
 from django.core.management import call_command
 
 import bugstudy
-from annotations.models import Study, SuggestionSet
-from annotations.predictions.reading import Predicted
+from annotations.access.viewer import Owner
+from annotations.models import Study
+from annotations.predictions.reading import CLASSIFIER, Predicted
 from annotations.predictions.storing import predictions_store
 from annotations.rounds.plans import Plan
 from annotations.rounds.services import round_finish, round_plan, round_start
+from annotations.verdicts.answers import Answer
 from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.accounts.services import api_token_create
 from findings.replication.reading import package_import
@@ -82,19 +84,21 @@ def test_every_way_in_gives_the_weighted_share(sampled, team):
     assert bugstudy.load("compilers").table("root_cause-estimate").loc["Typo", "Share"] == pytest.approx(share)
     assert f"{share:.2f}" in team.client(team.viewer).get(ROOT + "estimates/").text
     assert "The sample is unequal" in team.client(team.viewer).get(ROOT).text
-    assert "Estimated for 200 items from 32 drawn at random" in " ".join(study_methods(team.study))
+    assert "Estimated for 200 items from 32 drawn at random" in " ".join(study_methods(Owner(team.study)))
 
 
 def test_a_snapshot_and_a_package_keep_the_sample_and_the_predictions(sampled, team):
     sampled.predict()
     guesses = {"root_cause": [{"code": team.code("root_cause", "Typo").id, "score": 0.5, "reasons": ["secret"]}]}
-    classifier = SuggestionSet.objects.create(study=team.study)
-    for candidate in team.study.candidates.all():
-        classifier.suggestions.create(candidate=candidate, guesses=guesses)
+    classifier = team.study.model_runs.create(model=CLASSIFIER, source="classifier", is_current=True)
+    guessed = Predicted(Answer(({"root_cause": team.bug()["root_cause"]},)), guesses=guesses)
+    predictions_store(
+        classifier, dict.fromkeys(team.study.candidates.values_list("id", flat=True), guessed), codebook_of(team.study)
+    )
     assert sampled.typo() == pytest.approx(40, abs=0.01) != sampled.typo("People alone")
     snapshot_take(study=team.study, name="Then")
 
-    content = package_bytes(study=team.study)
+    content = package_bytes(viewer=Owner(team.study))
     with ZipFile(io.BytesIO(content)) as archive:
         text = b"".join(map(archive.read, archive.namelist()))
     assert b"predictions of model.gguf and the classifier" in text
@@ -164,6 +168,6 @@ def test_a_repeated_study_is_compared_with_this_ones_estimates(sampled, team):
     assert frame.loc["Typo", ["Then", "Now"]].tolist() == pytest.approx([33.33, 100], abs=0.05)
     page = team.client(team.lead).get(f"/studies/{later.slug}/findings/then-and-now/").text
     assert "Root cause: Concurrency is the commonest." in page and "Does not hold" in page
-    with ZipFile(io.BytesIO(package_bytes(study=later, anonymous=True))) as archive:
+    with ZipFile(io.BytesIO(package_bytes(viewer=Owner(later), anonymous=True))) as archive:
         assert "Typo,33.3" in archive.read("then-and-now.csv").decode()
         assert b"Deep learning compiler bugs" not in b"".join(map(archive.read, archive.namelist()))

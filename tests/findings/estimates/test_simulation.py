@@ -1,5 +1,6 @@
 """A small version of benchmarks/estimates.py, whose limits allow for its few draws."""
 
+from annotations.access.viewer import Owner
 from annotations.spreadsheets.imports.paper import paper_import
 from bugstudy.accounts.services import owner_get_or_create
 from findings.tables.selectors import study_dataset
@@ -8,7 +9,7 @@ from tests.simulation import World, recorded_labels
 
 def test_intervals_cover_and_a_model_helps_or_does_no_harm(db, shared):
     study = paper_import(content=(shared / "paper/dataset.xlsx").read_bytes(), lead=owner_get_or_create()).study
-    paper, model = study_dataset(study), recorded_labels(study, shared / "model-labels/dl-compilers.csv")
+    paper, model = study_dataset(Owner(study)), recorded_labels(study, shared / "model-labels/dl-compilers.csv")
 
     outcomes = {
         name: World(paper, model, name).outcomes(300, 40) for name in ("plain", "several rounds", "random model")

@@ -9,6 +9,7 @@ import pytest
 from django.core.management import call_command
 from sklearn.metrics import cohen_kappa_score, precision_recall_fscore_support
 
+from annotations.access.viewer import Owner
 from annotations.adjudication.services import decision_reopen, dispute_settle
 from annotations.models import Decision, ModelExchange, Prediction
 from annotations.predictions.storing import ImportedPrediction, predictions_import
@@ -58,7 +59,7 @@ def measured(team):
 
 def test_the_figures_are_those_of_scikit_learn(team, measured):
     rows = {row["dimension"]: row for row in json.loads(command("agreement", "--models", "--format", "json"))}
-    row, pairs = rows["root_cause"], Evaluation(team.study).pairs("m", "root_cause")
+    row, pairs = rows["root_cause"], Evaluation(Owner(team.study)).pairs("m", "root_cause")
 
     assert (row["n"], row["left_out"], row["accuracy"], row["people"]) == (10, 1, 0.7, 1)
     assert row["ci_low"] < row["kappa"] == pytest.approx(cohen_kappa_score(top(DECIDED), top(PREDICTED)))
@@ -88,14 +89,14 @@ def test_a_blank_in_a_decision_is_a_missing_label(team, measured):
     [verdict_id] = verdicts_create([Answer((blank,))], codebook_of(team.study))
     decisions_append([Decision(candidate=measured[0], verdict_id=verdict_id, origin="import", source_import=record)])
 
-    assert Evaluation(team.study).pairs("m", "stage").n == 9
+    assert Evaluation(Owner(team.study)).pairs("m", "stage").n == 9
 
 
 def test_an_item_with_no_valid_answer_is_counted_as_left_out(team, measured):
     [candidate] = team.decide(team.answer())
     team.study.model_runs.get().predictions.create(candidate=candidate, problem="The model refused.")
 
-    pairs = Evaluation(team.study).pairs("m", "root_cause")
+    pairs = Evaluation(Owner(team.study)).pairs("m", "root_cause")
     assert (pairs.n, pairs.left_out) == (10, 2)
 
 
@@ -164,15 +165,15 @@ def test_tried_items_stay_out_of_the_accuracy_and_the_package_keeps_the_record(t
     rate()
     rate("--seed", 1)
     assert len(server.log) == 3 + 13 + 13
-    [row] = [row for row in Evaluation(team.study).rows() if row["dimension"] == "root_cause"]
+    [row] = [row for row in Evaluation(Owner(team.study)).rows() if row["dimension"] == "root_cause"]
     assert (row["n"], row["tried"]) == (7, 3)
-    assert {each.pairs.n for each in Evaluation(team.study).between_runs()} == {13}
+    assert {each.pairs.n for each in Evaluation(Owner(team.study)).between_runs()} == {13}
 
     ModelExchange.objects.exclude(candidate=first).update(prompt="Public.")
     ModelExchange.objects.filter(candidate=first).update(is_private=True, reply="It says: A trade secret.")
     ModelExchange.objects.update(served_model="/home/ann/model.gguf")
     Prediction.objects.filter(candidate=first).update(reason="A trade secret.")
-    package = io.BytesIO(writing.package_bytes(study=team.study))
+    package = io.BytesIO(writing.package_bytes(viewer=Owner(team.study)))
     with ZipFile(package) as archive:
         texts = {name: archive.read(name).decode(errors="ignore") for name in archive.namelist()}
     assert not re.search(f"trade secret|/home/ann|127.0.0.1|{server.key}", "".join(texts.values()))
@@ -195,7 +196,7 @@ def test_tried_items_stay_out_of_the_accuracy_and_the_package_keeps_the_record(t
         assert re.search(words, texts["methods.md"].replace("\\", "")), words
 
     copy = package_import(file=package, lead=team.outsider)
-    assert copy.differences == [] and Evaluation(copy.study).rows() == Evaluation(team.study).rows()
+    assert copy.differences == [] and Evaluation(Owner(copy.study)).rows() == Evaluation(Owner(team.study)).rows()
     assert "are in that package" in " ".join(writing.study_methods(copy.study))
 
 
@@ -207,8 +208,8 @@ def test_an_anonymous_package_names_nobody_in_a_models_path_or_instructions(team
         rate("--instructions", "Be brief.\nZofia says so.", model=model)
 
     with pytest.raises(Refusal, match="Zofia says so"):
-        writing.package_bytes(study=team.study, anonymous=True)
-    package = io.BytesIO(writing.package_bytes(study=team.study, anonymous=True, names="replace"))
+        writing.package_bytes(viewer=Owner(team.study), anonymous=True)
+    package = io.BytesIO(writing.package_bytes(viewer=Owner(team.study), anonymous=True, names="replace"))
 
     with ZipFile(package) as archive:
         assert [name for name in archive.namelist() if re.search(rb"Zofia|\bann\b", archive.read(name))] == []

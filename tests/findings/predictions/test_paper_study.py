@@ -7,6 +7,7 @@ import time
 import pytest
 from django.core.management import call_command
 
+from annotations.access.viewer import Owner
 from annotations.models import Prediction
 from annotations.spreadsheets.imports.paper import paper_import
 from bugstudy.analysis.tables import all_tables
@@ -21,7 +22,7 @@ from tests.team import Team
 
 def test_a_large_models_labels_give_their_known_figures_and_move_no_cell(db, shared):
     study = paper_import(content=(shared / "paper/dataset.xlsx").read_bytes(), lead=Team.user("lead")).study
-    before = published_figures(all_tables(study_dataset(study)))
+    before = published_figures(all_tables(study_dataset(Owner(study))))
     keys = ["root_cause", "symptom", "stage"]
     options = [part for key in keys for part in ("--label", f"{key}={key}", "--confidence", f"{key}={key}_confidence")]
     file = shared / "model-labels/dl-compilers.csv"
@@ -35,14 +36,14 @@ def test_a_large_models_labels_give_their_known_figures_and_move_no_cell(db, sha
         ("symptom", 570, 0.615789, 0.369),
         ("stage", 570, 0.784211, 0.700),
     ]
-    pairs = Evaluation(study).pairs("large", "root_cause")
+    pairs = Evaluation(Owner(study)).pairs("large", "root_cause")
     confident = [band for band in pairs.bands if band.low >= 0.8]
     assert sum(band.n for band in confident) == 172
     assert sum(band.n * band.accuracy for band in confident) / 172 == pytest.approx(0.91, abs=0.005)
     shares = {score.name: (score.decided_share, score.predicted_share) for score in pairs.code_scores()}
     assert shares["Incorrect Code Logic"] == pytest.approx((0.165, 0.30), abs=0.006)
     assert shares["Tensor Shape Problem"] == pytest.approx((0.13, 0.07), abs=0.006)
-    assert published_figures(all_tables(study_dataset(study))) == before
+    assert published_figures(all_tables(study_dataset(Owner(study)))) == before
     assert sum(figure.matches for figure in before if figure.table_id != "collection") == 199
 
 

@@ -5,6 +5,7 @@ from zipfile import ZipFile
 import pytest
 from django.core.management import call_command
 
+from annotations.access.viewer import Owner
 from annotations.codebooks.additions import code_add, dimension_add
 from annotations.models import Code
 from annotations.verdicts.answers import Answer
@@ -105,7 +106,7 @@ def test_rounds_are_numbered_as_they_ran_and_the_rule_keeps_no_time_of_day(team,
     history.planned.append(planned_first)
     history.rate()
 
-    files = text_of(writing.package_bytes(study=team.study, anonymous=True))
+    files = text_of(writing.package_bytes(viewer=Owner(team.study), anonymous=True))
 
     assert [round.name for round in history.rounds] == ["Batch1", "Batch0"]
     assert re.findall(r"(Round \d) held", files["methods.md"]) == ["Round 1", "Round 2"]

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score, confusion_matrix
 
+from annotations.access.viewer import Owner
 from findings.replication.contents import Contents
 from findings.replication.methods import evidence, rating, screening, selection, settling
 from findings.tables.selectors import study_tables
@@ -168,7 +169,7 @@ def test_the_methods_and_the_windows_equal_a_recount(team, seed, tmp_path):
     for _ in range(3):
         history.run(14)
 
-        contents = Contents(team.study)
+        contents = Contents(Owner(team.study))
         for topic, recount in RECOUNTS.items():
             assert facts_in(topic, contents) == list(recount(history)), list(topic.paragraphs(contents))
         table = study_tables(team.study)["collection"]

@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from annotations.access.viewer import Owner
 from annotations.rounds.closing import round_close
 from annotations.rounds.continuing import round_continue
 from annotations.rounds.remedies import round_reopen, round_void
@@ -38,7 +39,7 @@ def test_the_methods_tell_each_remedy_and_a_package_carries_them(team):
     still_open = team.closed_round({pending: [team.not_a_bug()] * 2}, name="Pending")
     round_reopen(member=lead, round=still_open)
 
-    methods = " ".join(study_methods(team.study))
+    methods = " ".join(study_methods(Owner(team.study)))
     for sentence in (
         "In 2 rounds, 2 raters rated 2 items, of which 2 (100.0%) had two or more raters.",
         'A further round, "Slip", of 1 item and 2 ratings, was voided after its close and counts in no figure.',
@@ -49,7 +50,7 @@ def test_the_methods_tell_each_remedy_and_a_package_carries_them(team):
         "2 items came to a decision: 2 by the raters' agreement.",
     ):
         assert sentence in methods
-    files = files_of(package := package_bytes(study=team.study))
+    files = files_of(package := package_bytes(viewer=Owner(team.study)))
     assert not any(word in files["annotations.csv"] for word in (b"Slip", b"Rater 3"))
     records = json.loads(files["study.json"])
     assert "Pending" not in methods
@@ -57,7 +58,7 @@ def test_the_methods_tell_each_remedy_and_a_package_carries_them(team):
 
     copy = package_import(file=io.BytesIO(package), lead=team.outsider)
     assert copy.differences == []
-    assert " ".join(study_methods(copy.study)) == methods
-    anonymous = files_of(package_bytes(study=team.study, anonymous=True))
+    assert " ".join(study_methods(Owner(copy.study))) == methods
+    anonymous = files_of(package_bytes(viewer=Owner(team.study), anonymous=True))
     assert b"voided" in anonymous["methods.md"]
     assert not any(b"old codebook" in content for content in anonymous.values())

@@ -9,6 +9,7 @@ from datetime import UTC, date, datetime
 
 import pytest
 
+from annotations.access.viewer import Owner
 from annotations.codebooks.changes import code_merge, code_move
 from annotations.selection.projects import project_save
 from bugstudy.errors import Refusal
@@ -54,7 +55,7 @@ def test_a_later_scrape_rule_credit_or_name_moves_nothing_and_a_package_carries_
         shown(team.study, projects=["TVM"])
     monkeypatch.setattr(writing, "has_figure", lambda table: False)
     monkeypatch.setattr(writing, "figure_bytes", lambda *_: b"")
-    copy = package_import(file=io.BytesIO(writing.package_bytes(study=team.study)), lead=team.outsider).study
+    copy = package_import(file=io.BytesIO(writing.package_bytes(viewer=Owner(team.study))), lead=team.outsider).study
     assert shown(copy, snapshot="v1") == then
 
 
@@ -84,7 +85,7 @@ def test_an_old_packages_snapshot_is_frozen_with_its_items_dates_and_sizes(team)
     with (OLDEST / "package.zip").open("rb") as file:
         study = package_import(file=file, lead=team.outsider).study
 
-    bugs = study_dataset(study, snapshot="Private draft").bugs
+    bugs = study_dataset(Owner(study), snapshot="Private draft").bugs
 
     # The worked study's items land on the first of March or June, and the nth changes n lines.
     places = {id: place for place, id in enumerate(study.candidates.order_by("id").values_list("id", flat=True), 1)}

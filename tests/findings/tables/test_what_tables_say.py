@@ -8,6 +8,7 @@ from urllib.parse import urljoin
 import pytest
 from django.core.management import call_command
 
+from annotations.access.viewer import Owner
 from annotations.adjudication.services import decision_reopen, dispute_settle
 from annotations.codebooks.changes import code_merge, code_move
 from annotations.models import Study
@@ -38,17 +39,17 @@ def test_items_imported_into_a_preset_do_not_get_its_windows(team, tmp_path, day
     table = study_tables(team.study)["collection"]
 
     assert (table.rows["TVM"], table.rows["Glow"]) == ([*window, None, 2], [None, None, None, 0])
-    methods = " ".join(study_methods(team.study))
+    methods = " ".join(study_methods(Owner(team.study)))
     assert "2019" not in methods and "2020" not in methods and "Glow" not in methods
     assert ("from 2023-02-01 to 2023-11-30" in methods) == any(days)
-    assert r"\newcommand{\NumProjects}{1}" in latex_macros(study_dataset(team.study), [], [])
+    assert r"\newcommand{\NumProjects}{1}" in latex_macros(study_dataset(Owner(team.study)), [], [])
 
 
 def test_the_credit_says_what_the_team_changed(team, shared, tmp_path):
     study = paper_import(content=(shared / "paper/dataset.xlsx").read_bytes(), lead=team.outsider).study
     lead, codes = study.members.get(), {code.name: code for code in study.dimensions.get(key="root_cause").codes.all()}
     lead.is_adjudicator = True
-    assert study_dataset(study).provenance == (study.credit,)
+    assert study_dataset(Owner(study)).provenance == (study.credit,)
     snapshot_take(study=study, name="As published")
 
     def redecide(candidate, change):
@@ -70,17 +71,17 @@ def test_the_credit_says_what_the_team_changed(team, shared, tmp_path):
         "1 code merged away and 1 code renamed, moved or new."
     )
     assert study_tables(study)["symptom"].provenance == (study.credit, said)
-    assert f"{study.credit} {said}" in " ".join(study_methods(study))
+    assert f"{study.credit} {said}" in " ".join(study_methods(Owner(study)))
     for path in ("", "items/", "codebook/", "export/", "collect/funnel/", "agreement/suggestions/"):
         assert said in team.client(lead).get(study.get_absolute_url() + path).text
-    assert "changed" not in " ".join(study_dataset(study, snapshot="As published").provenance)
+    assert "changed" not in " ".join(study_dataset(Owner(study), snapshot="As published").provenance)
 
     path = tmp_path / "export.csv"
-    path.write_bytes(b"".join(export_pieces(study=study, format="csv")))
+    path.write_bytes(b"".join(export_pieces(viewer=Owner(study), format="csv")))
     call_command("import_labels", path, "--study", "copy", "--new-codes", stdout=io.StringIO(), stderr=io.StringIO())
     copy = Study.objects.get(slug="copy")
     exported = said.replace("This study has changed those labels", "Those labels were changed before export")
-    assert study_dataset(copy).provenance == (f"{study.credit} {exported}",)
+    assert study_dataset(Owner(copy)).provenance == (f"{study.credit} {exported}",)
 
 
 def test_a_csv_says_its_filter_and_different_downloads_have_different_names(team):

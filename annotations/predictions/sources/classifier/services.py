@@ -1,11 +1,9 @@
-"""Start the classifier's training, and record who saw its suggestions."""
-
-from collections.abc import Iterable
+"""Start the classifier's training."""
 
 from django.db.models import Max
 
 from annotations.access.roles import require_role
-from annotations.models import Member, Round, Study, SuggestionSighting
+from annotations.models import Member, Round, Study
 from bugstudy.accounts.models import User
 from bugstudy.jobs.models import Job, JobQuerySet
 from bugstudy.jobs.services import job_start
@@ -33,8 +31,3 @@ def training_refresh(*, study: Study) -> None:
     opened_at = study.rounds.filter(state=Round.State.OPEN).aggregate(last=Max("opened_at"))["last"]
     if opened_at and not training_jobs(study).filter(created_at__gte=opened_at).exists():
         _start(study)
-
-
-def sightings_record(*, member: Member, rounds: Iterable[Round]) -> None:
-    for round in rounds:
-        SuggestionSighting.objects.get_or_create(round=round, member=member)

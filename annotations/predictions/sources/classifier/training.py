@@ -1,14 +1,16 @@
-"""The background job: learn from a study's decisions, and store a suggestion for each item."""
+"""The background job: learn from a study's decisions, and store a prediction for each item."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 from django.db import transaction
 
-from annotations.models import VERDICT, Assignment, Round, Study, Suggestion, SuggestionSet
+from annotations.models import VERDICT, Assignment, ModelRun, Prediction, Round, Study
+from annotations.predictions.reading import CLASSIFIER, Predicted
 from annotations.predictions.sources.classifier.classifier import (
     FOLDS,
     Accuracy,
@@ -20,10 +22,12 @@ from annotations.predictions.sources.classifier.classifier import (
 )
 from annotations.predictions.sources.classifier.material import documents_of, examples_of, lessons_of
 from annotations.predictions.sources.classifier.services import FEWEST_ITEMS
+from annotations.predictions.storing import predictions_erase, predictions_store, run_make_current
+from annotations.verdicts.answers import Answer, BugLabels
 from annotations.verdicts.current_codebook import codebook_of
-from annotations.verdicts.storage import answers_read
+from annotations.verdicts.storage import answers_read, verdicts_create
 from bugstudy.database.batching import batches
-from bugstudy.database.bulk import rows_insert
+from bugstudy.database.bulk import IdList, rows_update
 from bugstudy.errors import Refusal
 from bugstudy.jobs.runner import Run
 
@@ -36,7 +40,7 @@ def train(run: Run) -> dict[str, Any]:
     training = _Training(Study.objects.get(id=run.arguments["study_id"]), run)
     training.learn()
     training.save()
-    return {"items": len(training.suggestions)}
+    return {"items": len(training.guesses)}
 
 
 class _Training:
@@ -46,21 +50,20 @@ class _Training:
         # An item that is being rated again must not teach: its neighbours' suggestions would give its decision away.
         decided = study.candidates.decided().exclude(id__in=in_open_rounds.values("candidate_id"))
         newest = decided.with_bugs().order_by("-decision_id")[:MOST_ITEMS_LEARNT]
-        learnt = sorted(newest.values_list("id", "decision_id", VERDICT))
+        learnt = sorted(newest.values_list("id", VERDICT))
         # Those that raters will meet first come first, in case there are too many.
         waiting = in_open_rounds.filter(annotation=None).order_by("-round__shows_suggestions", "position")
         others = [
             *waiting.values_list("candidate_id", flat=True)[:MOST_OTHER_ITEMS],
             *study.candidates.filter(is_selected=True).order_by("-id").values_list("id", flat=True)[:MOST_OTHER_ITEMS],
         ]
-        self.documents = documents_of({id for id, _, _ in learnt} | set(list(dict.fromkeys(others))[:MOST_OTHER_ITEMS]))
-        self.suggestions = {id: Suggestion(candidate_id=id) for id in self.documents}
-        answers = answers_read(verdict_id for _, _, verdict_id in learnt)
-        self.answers = {id: answers[verdict_id] for id, _, verdict_id in learnt if id in self.documents}
-        for id, decision_id, _ in learnt:
-            if id in self.documents:
-                self.suggestions[id].learnt_from_id = decision_id
-        self.accuracy: dict[str, dict[str, int]] = {}
+        self.documents = documents_of({id for id, _ in learnt} | set(list(dict.fromkeys(others))[:MOST_OTHER_ITEMS]))
+        # By candidate id, as in `Prediction`.
+        self.guesses: dict[int, dict[str, list[dict[str, Any]]]] = defaultdict(dict)
+        self.similar: dict[int, list[int]] = {}
+        answers = answers_read(verdict_id for _, verdict_id in learnt)
+        self.answers = {id: answers[verdict_id] for id, verdict_id in learnt if id in self.documents}
+        self.accuracy: dict[str, Accuracy] = {}
 
     def learn(self) -> None:
         learnable = [
@@ -79,61 +82,59 @@ class _Training:
             self.run.report(message=f"Learning {dimension.name}.")
             self._learn_dimension(dimension.key, classifier, lessons[dimension.key])
         decided = sorted({item for lesson in lessons.values() for item in lesson.bugs})
-        for id, similar in classifier.most_similar(self.documents, among=decided).items():
-            self.suggestions[id].similar = similar
+        self.similar = classifier.most_similar(self.documents, among=decided)
 
     def _learn_dimension(self, key: str, classifier: Classifier, lesson: Lesson) -> None:
-        accuracy = Accuracy()
-        doubts: dict[int, float] = {}
+        self.accuracy[key] = Accuracy()
         for model, unseen in held_out(classifier, lesson.targets, lesson.descriptions):
-            accuracy.add(lesson, model, unseen)
-            doubts |= self._guess(key, lesson, model, unseen)
-        self.accuracy[key] = asdict(accuracy)
-        for id, doubt in doubts.items():
-            if accuracy.is_telling and doubt > (suggestion := self.suggestions[id]).doubt:
-                suggestion.doubt, suggestion.doubted_dimension = doubt, key
+            self.accuracy[key].add(lesson, model, unseen)
+            self._guess(key, lesson, model, unseen)
         model = classifier.fit({**lesson.targets, **lesson.descriptions})
         self._guess(key, lesson, model, self.documents.keys() - lesson.bugs.keys())
 
-    def _guess(self, key: str, lesson: Lesson, model: Model, ids: Iterable[int]) -> dict[int, float]:
-        """Return, for each decided item, how much higher than its own code another scores."""
-        doubts = {}
+    def _guess(self, key: str, lesson: Lesson, model: Model, ids: Iterable[int]) -> None:
         for batch in batches(sorted(ids), 1000):
             all_scores = model.scores(batch)
             scores, codes = all_scores[:, : len(lesson.codes)], lesson.likeliest_codes(all_scores)
             for columns in np.argsort(-scores)[:, :GUESSES].T:
                 for row, (id, reasons) in enumerate(zip(batch, model.reasons(batch, columns), strict=True)):
                     code, score = int(codes[row, columns[row]]), round(float(scores[row, columns[row]]), 3)
-                    guesses = self.suggestions[id].guesses.setdefault(key, [])
+                    guesses = self.guesses[id].setdefault(key, [])
                     guesses.append({"code": code, "score": score, "reasons": reasons})
-            for id, own in zip(batch, scores, strict=True):
-                if id in lesson.bugs:
-                    doubts[id] = float(own.max() - own[lesson.targets[id][: len(own)] > 0].max())
         self.steps += 1
         self.run.report(done=self.steps)
-        return doubts
+
+    def _predicted(self, guesses: dict[str, list[dict[str, Any]]]) -> Predicted:
+        """Take each dimension's first guess. It has no confidence where only the commonest code is ever guessed."""
+        firsts = {key: each[0] for key, each in guesses.items()}
+        bug: BugLabels = {key: (guess["code"],) if guess["code"] else () for key, guess in firsts.items()}
+        scores = {
+            (0, key): min(max(guess["score"], 0), 1) for key, guess in firsts.items() if self.accuracy[key].is_telling
+        }
+        return Predicted(Answer((bug,)), scores, guesses=guesses)
 
     def save(self) -> None:
-        # Encoded first, since raters wait for the transaction.
-        rows = [
-            (
-                id,
-                json.dumps(each.guesses),
-                json.dumps(each.similar),
-                each.learnt_from_id,
-                each.doubt,
-                each.doubted_dimension,
-            )
-            for id, each in self.suggestions.items()
-        ]
-        fields = ["candidate_id", "guesses", "similar", "learnt_from_id", "doubt", "doubted_dimension"]
+        predicted = {id: self._predicted(guesses) for id, guesses in self.guesses.items()}
+        # Many items get the same answer, and share its verdict.
+        distinct = {str(each.answer): each.answer for each in predicted.values()}
+        accuracy = {key: asdict(each) for key, each in self.accuracy.items()}
         with transaction.atomic():
             self.run.report(message="Done.")
-            SuggestionSet.objects.filter(study=self.study).delete()
-            suggestion_set = SuggestionSet.objects.create(study=self.study, accuracy=self.accuracy)
+            predictions_erase(earlier := self.study.model_runs.filter(source=ModelRun.Source.CLASSIFIER))
+            earlier.delete()
+            run = self.study.model_runs.create(model=CLASSIFIER, source=ModelRun.Source.CLASSIFIER, accuracy=accuracy)
+            run_make_current(run)
+            codebook = codebook_of(self.study)
+            verdict_ids = dict(zip(distinct, verdicts_create(list(distinct.values()), codebook), strict=True))
             # A renamed repository can merge items away while the classifier learns.
-            remaining = set(self.study.candidates.values_list("id", flat=True))
-            rows_insert(Suggestion, fields, (row for row in rows if row[0] in remaining), set_id=suggestion_set.id)
+            remaining = predicted.keys() & set(self.study.candidates.values_list("id", flat=True))
+            kept = {
+                id: replace(predicted[id], verdict_id=verdict_ids[str(predicted[id].answer)])
+                for id in sorted(remaining)
+            }
+            ids = predictions_store(run, kept, codebook)
+            rows_update(Prediction, "similar", zip(ids, (json.dumps(self.similar[id]) for id in kept), strict=True))
+            run.predictions.filter(candidate__in=IdList(self.answers)).update(was_learnt=True)
 
 
 def _are_enough(examples: list[Example]) -> bool:

@@ -5,19 +5,19 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from annotations.access.blindness import require_figures
+from annotations.access.blindness import require_figures, runs_hidden_from
+from annotations.access.log import prediction_views_record
 from annotations.access.roles import study_view
-from annotations.models import Candidate, Member, SuggestionSet
+from annotations.models import Candidate, LabelView, Member, ModelRun
+from annotations.predictions.reading import CLASSIFIER
 from annotations.predictions.sources.classifier import selectors
 from annotations.predictions.sources.classifier.services import (
     FEWEST_ITEMS,
-    sightings_record,
     training_jobs,
     training_refresh,
     training_start,
 )
 from annotations.verdicts.current_codebook import codebook_of
-from annotations.web import page_of
 
 
 @never_cache
@@ -38,41 +38,41 @@ def _item_context(member: Member, candidate: Candidate) -> dict[str, Any]:
         # Seen now, they would sway a later round that goes on record as having had none.
         return {"notice": "Suggestions appear once an item has labels, or in a round for which a lead turned them on."}
 
-    is_unsafe = selectors.knows_hidden_decisions(member)
+    is_unsafe = runs_hidden_from(member).exists()
     if rounds or is_unsafe:
         training_refresh(study=member.study)
-    suggestion = selectors.suggestions_of(member.study).filter(candidate=candidate).select_related("set").first()
+    suggestion = candidate.predictions.filter(run__source=ModelRun.Source.CLASSIFIER).select_related("run").first()
     if suggestion is None or is_unsafe:
         if training_jobs(member.study).unfinished().exists():
             return {"notice": "The classifier is learning from this study's decisions.", "is_waiting": True}
         return {"notice": "There are no suggestions for this item.", "has_link": True}
 
-    sightings_record(member=member, rounds=rounds)
+    for round in rounds:
+        member.study.label_views.get_or_create(extent=LabelView.Extent.SUGGESTIONS, round=round, member=member)
+    if not rounds:
+        prediction_views_record(member, [(candidate.id, CLASSIFIER)])
     dimensions = [
-        (dimension, guesses, selectors.accuracy_of(suggestion.set.accuracy[dimension.key]))
+        (dimension, guesses, selectors.accuracy_of(suggestion.run.accuracy[dimension.key]))
         for dimension in codebook.dimensions
         if dimension.key in keys and (guesses := selectors.guesses_of(suggestion, dimension))
     ]
     return {"dimensions": dimensions, "similar": selectors.similar_bugs(member, suggestion, codebook)}
 
 
-@study_view(slow=True)
+@study_view(slow=True, shows="totals")
 def overview(request: HttpRequest, member: Member) -> HttpResponse:
     require_figures(member)
-    suggestion_set = SuggestionSet.objects.filter(study=member.study).first()
+    trained = member.study.model_runs.filter(source=ModelRun.Source.CLASSIFIER).first()
     codebook = codebook_of(member.study_id)
-    page = page_of(request, selectors.second_look(member, codebook))
-    accuracy = suggestion_set.accuracy if suggestion_set else {}
+    accuracy = trained.accuracy if trained else {}
     context = {
         "study": member.study,
-        "set": suggestion_set,
+        "trained": trained,
         "job": training_jobs(member.study).first(),
         "fewest_items": FEWEST_ITEMS,
         "accuracy": [(d, selectors.accuracy_of(accuracy[d.key])) for d in codebook.dimensions if d.key in accuracy],
         "unscraped": member.study.candidates.decided().filter(item__scraped_at=None).count(),
-        "page": page,
-        "doubts": page.object_list,
-        "sighted_rounds": selectors.rounds_with_sightings(member.study),
+        "sighted_rounds": member.study.rounds.filter(suggestion_views__isnull=False).distinct(),
         "models": member.study.members.filter(is_model=True),
     }
     return render(request, "suggestions/overview.html", context)

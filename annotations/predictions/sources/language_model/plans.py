@@ -85,7 +85,7 @@ class Extent:
 
 def latest_run(study: Study, model: str = "") -> ModelRun | None:
     """Of this model if it has one, or else of any: a second model mostly gets the first one's prompt."""
-    runs = study.model_runs.filter(source_import=None)
+    runs = study.model_runs.filter(source=ModelRun.Source.LANGUAGE_MODEL)
     return runs.filter(model=model).order_by("is_current", "id").last() or runs.last()
 
 
@@ -114,7 +114,10 @@ class RunPlan:
 
     def run(self) -> ModelRun | None:
         """The run that this goes on with. None where the model, prompt or settings are new."""
-        return next(filter(self.is_of, self.study.model_runs.filter(model=self.model, source_import=None)), None)
+        return next(
+            filter(self.is_of, self.study.model_runs.filter(model=self.model, source=ModelRun.Source.LANGUAGE_MODEL)),
+            None,
+        )
 
     def _unasked(self) -> CandidateQuerySet:
         asked = Prediction.objects.filter(run=self.run() or 0)

@@ -5,16 +5,14 @@ Work done in the app is never removed.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import Any
 
-from django.db.models import PROTECT, Count, Exists, Model, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, Model, OuterRef, Q, QuerySet
 
 from annotations.models import (
     Annotation,
     Assignment,
-    Bug,
     Candidate,
     Code,
     CodebookChange,
@@ -23,45 +21,21 @@ from annotations.models import (
     Import,
     Label,
     Member,
+    ModelRun,
     Prediction,
     Project,
     Round,
-    SuggestionSet,
     Verdict,
 )
 from annotations.models.candidates import VERDICT
 from annotations.rounds.opening import round_recount
 from annotations.spreadsheets.changes import earlier_changes
 from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.storage import verdicts_erase
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList, rows_update
+from bugstudy.database.erasing import rows_erase, rows_unused
 from scrapers.models import Item
-
-
-def _referrers(model: type[Model], but: Collection[type[Model]]) -> Iterator[tuple[QuerySet[Any], str]]:
-    for relation in model._meta.get_fields(include_hidden=True):
-        if getattr(relation, "on_delete", None) is PROTECT and relation.related_model not in but:
-            other: Any = relation
-            yield other.related_model._base_manager.all(), other.field.name
-
-
-def _unused(rows: QuerySet[Any], but: Collection[type[Model]] = ()) -> QuerySet[Any]:
-    """The rows that nothing refers to, apart from rows of the models in `but`."""
-    for others, name in _referrers(rows.model, but):
-        rows = rows.filter(~Exists(others.filter(**{name: OuterRef("pk")})))
-    return rows
-
-
-def _erase(rows: QuerySet[Any]) -> int:
-    """Past the guard of append-only models. Django's own delete would load each row, so it is kept for cascades."""
-    model, ids = rows.model, list(rows.values_list("pk", flat=True))
-    has_dependents = any(
-        getattr(r, "on_delete", PROTECT) is not PROTECT for r in model._meta.get_fields(include_hidden=True)
-    )
-    for batch in batches(ids):
-        found: Any = QuerySet(model).filter(pk__in=IdList(batch))
-        found.delete() if has_dependents else found._raw_delete(found.db)
-    return len(ids)
 
 
 class Eraser:
@@ -80,19 +54,11 @@ class Eraser:
 
     def history_erase(self, candidate_ids: set[int]) -> None:
         """Every item stays as it now stands. Only the steps that led to the import and back are removed."""
-        # What the classifier learnt since is learnt from the wrong labels.
-        SuggestionSet.objects.filter(study=self.study, created_at__gte=self.since).delete()
         for batch in batches(candidate_ids):
             free = IdList(set(batch) - self._built_on(IdList(batch)))
             self._annotations_erase(free)
             self._decisions_erase(free)
-        for batch in batches(self.verdict_ids):
-            verdicts = IdList(
-                _unused(Verdict.objects.filter(id__in=IdList(batch)), but=[Bug]).values_list("id", flat=True)
-            )
-            _erase(Label.objects.filter(bug__verdict__in=verdicts))
-            _erase(Bug.objects.filter(verdict__in=verdicts))
-            _erase(Verdict.objects.filter(id__in=verdicts))
+        verdicts_erase(self.verdict_ids)
 
     def _built_on(self, candidate_ids: IdList) -> set[int]:
         later = Decision.objects.filter(candidate__in=candidate_ids, created_at__gte=self.since)
@@ -101,7 +67,7 @@ class Eraser:
             candidate=OuterRef("candidate"), verdict=OuterRef("verdict"), created_at__lt=self.since
         )
         by_people = later.filter(Q(origin=Decision.Origin.ADJUDICATION) | Q(round__is_imported=False), ~Exists(same))
-        referred_to = later.exclude(id__in=_unused(later, but=[Candidate, Dispute]).values("id"))
+        referred_to = later.exclude(id__in=rows_unused(later, but=[Candidate, Dispute]).values("id"))
         queried = Dispute.objects.filter(
             candidate__in=candidate_ids, opened_at__gte=self.since, opened_by__isnull=False
         )
@@ -112,10 +78,10 @@ class Eraser:
         revisions = Annotation.objects.filter(assignment__in=assignments).order_by("revision")
         fields = "assignment", "assignment__annotation", "id", "source_import__undone_at", "verdict", "note"
         self._steps_erase(Assignment, "annotation_id", Annotation, revisions.values_list(*fields))
-        _erase(_unused(assignments.filter(annotation=None)))
+        rows_erase(rows_unused(assignments.filter(annotation=None)))
 
     def _decisions_erase(self, candidate_ids: IdList) -> None:
-        _erase(
+        rows_erase(
             Dispute.objects.filter(candidate__in=candidate_ids, closed_at__gte=self.since).exclude(
                 decision__source_import__gt=self.record.id, decision__source_import__undone_at=None
             )
@@ -147,13 +113,13 @@ class Eraser:
         rows_update(owner, pointer, moved)
         owner._base_manager.filter(id__in=IdList(emptied)).update(**{pointer: None})
         self.verdict_ids.update(revision[2] for revision in gone if revision[2])
-        _erase(_unused(model._base_manager.filter(id__in=IdList(revision[0] for revision in gone))))
+        rows_erase(rows_unused(model._base_manager.filter(id__in=IdList(revision[0] for revision in gone))))
 
     def items_erase(self) -> None:
-        left = _unused(self.study.candidates.filter(is_undone=True))
+        left = rows_unused(self.study.candidates.filter(is_undone=True))
         item_ids = IdList(left.values_list("item_id", flat=True))
-        _erase(left)
-        _erase(_unused(Item.objects.filter(id__in=item_ids, held_by=self.study.id, scraped_at=None)))
+        rows_erase(left)
+        rows_erase(rows_unused(Item.objects.filter(id__in=item_ids, held_by=self.study.id, scraped_at=None)))
         for project_id, repository_id in self.changes.get("repositories", ()):
             own = self.study.candidates.filter(project=project_id, item__repository=repository_id, is_undone=False)
             if not own.exists() and (project := Project.objects.filter(id=project_id).first()):
@@ -171,10 +137,10 @@ class Eraser:
         reasons = study.exclusion_reasons.filter(id__in=undone("reasons"))
         if not self._is_codebook_on_record():
             # Children go before their parents. A code that somebody has defined is their work.
-            while _erase(_unused(codes.filter(definition="", example=""))):
+            while rows_erase(rows_unused(codes.filter(definition="", example=""))):
                 pass
-            _erase(_unused(dimensions.filter(definition="")))
-            _erase(_unused(reasons))
+            rows_erase(rows_unused(dimensions.filter(definition="")))
+            rows_erase(rows_unused(reasons))
         has_retired = self._unused_retire(codes, dimensions, reasons)
         for dimension_id in self.changes.get("several", ()):
             labels = Label.objects.filter(
@@ -187,7 +153,7 @@ class Eraser:
             or dimensions.filter(id__in=self.changes.get("dimensions", ()))
         )
         if is_gone:
-            _erase(CodebookChange.objects.filter(study=study, id__in=self.changes.get("log", ())))
+            rows_erase(CodebookChange.objects.filter(study=study, id__in=self.changes.get("log", ())))
         if has_retired:
             summary = f"Undoing the import of {self.record.filename} retired what only it had used."
             CodebookChange.objects.create(study=study, member=member, action="import", summary=summary)
@@ -195,7 +161,7 @@ class Eraser:
     def _is_codebook_on_record(self) -> bool:
         """Rounds, snapshots and models' prompts keep a copy of the codebook, and raters' drafts name its codes."""
         rounds = self.study.rounds.filter(Q(state=Round.State.OPEN) | Q(closed_at__gte=self.since), is_imported=False)
-        runs = self.study.model_runs.filter(created_at__gte=self.since, source_import=None)
+        runs = self.study.model_runs.filter(created_at__gte=self.since, source=ModelRun.Source.LANGUAGE_MODEL)
         return rounds.exists() or runs.exists() or self.study.snapshots.filter(created_at__gte=self.since).exists()
 
     def _current_verdicts(self) -> QuerySet[Verdict]:
@@ -244,7 +210,7 @@ class Eraser:
         round_recount(round=round)
         round.raters.filter(assigned_count=0).delete()
         idle = self.study.members.filter(id__in=self.rater_ids, user=None)
-        _erase(_unused(idle))
+        rows_erase(rows_unused(idle))
         idle.exclude(assignments__annotation__isnull=False).update(has_left=True)
         if not self.study.rounds.filter(sampling__repeat_round_id=round.id).exists():
-            _erase(_unused(self.study.rounds.filter(id=round.id)))
+            rows_erase(rows_unused(self.study.rounds.filter(id=round.id)))

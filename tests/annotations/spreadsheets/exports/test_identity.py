@@ -16,6 +16,7 @@ from django.db import transaction
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
+from annotations.access.viewer import Owner
 from annotations.codebooks.additions import code_add, dimension_add
 from annotations.evidence.lookup import items_get_or_create
 from annotations.models import Assignment, Study
@@ -163,7 +164,7 @@ def test_a_workbook_takes_no_text_for_markup_a_link_or_a_number(team, text):
 
 
 def content_of(team, format, **options):
-    return io.BytesIO(b"".join(export_pieces(study=team.study, format=format, **options)))
+    return io.BytesIO(b"".join(export_pieces(viewer=Owner(team.study), format=format, **options)))
 
 
 @pytest.mark.parametrize("title", ["=1+1", "-fix", "@me", "+a"])

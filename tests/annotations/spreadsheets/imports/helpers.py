@@ -9,6 +9,7 @@ import openpyxl
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 
+from annotations.access.viewer import Owner
 from annotations.models import Study
 from annotations.spreadsheets.exports.services import export_pieces
 
@@ -22,7 +23,7 @@ def run(*arguments):
 
 
 def exported(slug="study", **options):
-    return json.loads(b"".join(export_pieces(study=Study.objects.get(slug=slug), format="json", **options)))
+    return json.loads(b"".join(export_pieces(viewer=Owner(Study.objects.get(slug=slug)), format="json", **options)))
 
 
 def tally(column, slug="study", **options):

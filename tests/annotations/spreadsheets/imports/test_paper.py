@@ -5,6 +5,7 @@ from collections import Counter
 import openpyxl
 import pytest
 
+from annotations.access.viewer import Owner
 from annotations.models import Decision, Import, Study
 from annotations.spreadsheets.exports.services import export_pieces
 from annotations.spreadsheets.imports.paper import paper_import
@@ -19,7 +20,9 @@ def workbook(shared, db):
 
 
 def rows_of(study, **options):
-    return list(csv.DictReader(io.StringIO(b"".join(export_pieces(study=study, format="csv", **options)).decode())))
+    return list(
+        csv.DictReader(io.StringIO(b"".join(export_pieces(viewer=Owner(study), format="csv", **options)).decode()))
+    )
 
 
 def test_gives_the_papers_bugs_once(workbook):
@@ -49,7 +52,7 @@ def test_gives_the_papers_bugs_once(workbook):
 
 def test_the_papers_layout_is_the_authors_workbook(workbook):
     study = paper_import(content=workbook, lead=Team.user("lead"), slug="first").study
-    exported = b"".join(export_pieces(study=study, format="xlsx", layout="paper"))
+    exported = b"".join(export_pieces(viewer=Owner(study), format="xlsx", layout="paper"))
 
     def labels(content):
         book = openpyxl.load_workbook(io.BytesIO(content))

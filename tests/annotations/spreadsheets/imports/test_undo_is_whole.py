@@ -10,6 +10,7 @@ import pytest
 from django.apps import apps
 from django.db import transaction
 
+from annotations.access.viewer import Owner
 from annotations.codebooks.changes import code_merge
 from annotations.models import Round, Study
 from annotations.selection.plans import Plan
@@ -55,7 +56,7 @@ def labels_file(chance, *, is_wrong):
 def everything(team, pages):
     study = Study.objects.get(id=team.study.id)
     client = team.client(team.lead)
-    state = {"methods": study_methods(study), "dropped": Plan(study, Rule(keywords=("nothing",))).dropped_count}
+    state = {"methods": study_methods(Owner(study)), "dropped": Plan(study, Rule(keywords=("nothing",))).dropped_count}
     state["rows"] = {name: apps.get_model("annotations", name).objects.count() for name in COUNTED.split()}
     for annotations in (False, True):
         rows = exported(study.slug, annotations=annotations)

@@ -1,20 +1,13 @@
-"""Who has been shown a model's answers, and which decisions changed afterwards."""
+"""Find the decisions that changed after someone was shown a model's answer."""
 
-from collections.abc import Collection
 from typing import NamedTuple
 
-from annotations.models import VERDICT, Member, PredictionSighting, Study
+from annotations.access.blindness import decided_items
+from annotations.access.log import prediction_views
+from annotations.access.viewer import Viewer
+from annotations.models import VERDICT
 from annotations.verdicts.current_codebook import codebook_of
 from annotations.verdicts.storage import answers_read
-
-
-def sightings_record(*, member: Member, candidate_ids: Collection[int]) -> None:
-    unseen = member.study.candidates.filter(id__in=candidate_ids).exclude(prediction_sightings__member=member)
-    sightings = [
-        PredictionSighting(candidate_id=id, member=member, decision_id=decision_id)
-        for id, decision_id in unseen.values_list("id", "decision_id")
-    ]
-    PredictionSighting.objects.bulk_create(sightings, ignore_conflicts=True)
 
 
 class Influence(NamedTuple):
@@ -27,8 +20,9 @@ class Influence(NamedTuple):
     first_decided: set[int]
 
 
-def influence_of(study: Study) -> Influence:
-    seen = PredictionSighting.objects.filter(candidate__in=study.candidates.decided()).order_by("-first_at", "-id")
+def influence_of(viewer: Viewer) -> Influence:
+    study = viewer.study
+    seen = prediction_views(study).filter(candidate__in=decided_items(viewer)).order_by("-seen_at", "-id")
     rows = seen.values_list("candidate_id", "decision__verdict", f"candidate__{VERDICT}")
     earliest = {id: (then, now) for id, then, now in rows}
     answers, codebook = answers_read(id for pair in earliest.values() for id in pair), codebook_of(study)

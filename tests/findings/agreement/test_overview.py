@@ -1,9 +1,6 @@
-"""The overview is kept between visits, and must never be out of date."""
-
-import pytest
+"""The overview is never out of date, and is hidden from whoever must stay blind."""
 
 from annotations.models import Member, Study
-from findings.agreement import views
 
 PAGE = "/studies/compilers/agreement/"
 
@@ -13,13 +10,11 @@ def rate(team, *pairs):
     return team.closed_round(dict(zip(team.candidates(len(pairs)), answers, strict=True)))
 
 
-def test_a_second_visit_reads_no_rating_and_each_change_shows(team, monkeypatch):
+def test_each_change_shows(team):
     round = rate(team, ("Crash", "Crash"), ("Hang", "Hang"), ("Crash", "Hang"))
     client = team.client(team.viewer)
     pages = [client.get(PAGE).text]
-    with monkeypatch.context() as patch:
-        patch.setattr(views, "Ratings", pytest.fail)
-        assert "0.400" in client.get(PAGE).text
+    assert "0.400" in client.get(PAGE).text
 
     for change in (
         lambda: rate(team, ("Hang", "Hang"), ("Crash", "Crash")),
@@ -33,7 +28,7 @@ def test_a_second_visit_reads_no_rating_and_each_change_shows(team, monkeypatch)
     assert len({page.partition("<h1>")[2] for page in pages}) == 6
 
 
-def test_what_was_kept_for_one_member_is_not_shown_to_one_who_must_stay_blind(team):
+def test_what_one_member_saw_is_not_shown_to_one_who_must_stay_blind(team):
     round = rate(team, ("Crash", "Crash"), ("Hang", "Hang"))
     team.open_round([round.assignments.first().candidate], [team.rater_a])
     assert [team.client(member).get(PAGE).status_code for member in (team.viewer, team.rater_a)] == [200, 403]
