@@ -19,9 +19,17 @@ from bugstudy.wording import counted
 
 PLAIN_KINDS = [kind for kind in Dimension.Kind.values if kind != Dimension.Kind.CODES]
 CHOICES = {
-    "repeats": "of a rater's several rows for one item: keep the last or the first, or count them as several bugs",
+    "repeats": "of a rater's several rows for one item: keep one, count them as several bugs, or join their codes",
+    "keyless": "what to do with a row that has labels and names no item",
+    "pair": "with --each-row: how to pair rows with an earlier file's, where their other cells do not show it",
+    "several_items": "which to take of several links or numbers in one cell",
+    "mismatch": "which to take where a row shows one item and links to another",
+    "two_projects": "which to take where an item's rows name two projects",
+    "hidden": "what to do with hidden rows",
+    "totals": "what to do with a row that has a number in place of a label",
+    "second_table": "what to do with rows that may belong to another table",
     "struck": "what to do with rows and labels that are struck through",
-    "uneven": "what to do with a row that has a cell too many",
+    "uneven": "what to do with a row that has too many or too few cells",
     "dates": "how to read a date such as 03/04/2021",
 }
 
@@ -58,7 +66,7 @@ class Command(BaseCommand):
         parser.add_argument("file", type=Path)
         parser.add_argument("--study", required=True, metavar="SLUG", help="made if it is missing")
         several("--sheet", "NAME", "a sheet to read; may be repeated")
-        column("--item", "holds a link, a number, a hash or any other key")
+        several("--item", "COLUMN", "holds a link, a number, a hash or any other key; repeat it for a key of several")
         switch("--each-row", "every row is an item of its own")
         column("--repo", "the repository of numbers and hashes; a column may hold links", "OWNER/NAME|COLUMN")
         column("--project", "default: the project that holds the item's repository")
@@ -71,9 +79,12 @@ class Command(BaseCommand):
         several("--no-split", "DIMENSION", "its cells hold one code each, whatever signs they have")
         several("--missing", "TEXT", "a cell with this text holds no label")
         several("--literal", "TEXT", "a cell with this text is one code, as typed")
+        several("--same", "SLIP=NAME", "read the first spelling of a code as the second")
+        several("--fill-down", "COLUMN", "an empty cell takes the value above it")
+        several("--no-fill-down", "COLUMN", "its empty cells stay empty")
         for name, help in CHOICES.items():
             choices = [answer.split()[1] for answer in ANSWERS if answer.startswith(f"{name} ")]
-            parser.add_argument(f"--{name}", choices=choices, default="", help=help)
+            parser.add_argument(f"--{name.replace('_', '-')}", choices=choices, default="", help=help)
         column("--model", "the labels are this language model's; new items become undecided candidates", "NAME")
         several("--confidence", "DIMENSION=COLUMN", "the model's confidence in that label, from 0 to 1", pair)
         switch("--random-sample", "the file's items were drawn at random from the study's candidates")
@@ -141,9 +152,12 @@ def mapping_of(options: dict[str, Any]) -> Mapping:
         if kind and kind not in PLAIN_KINDS:
             raise Refusal(f"The kind of a field is one of {', '.join(PLAIN_KINDS)}, not {kind!r}.")
         labels.append(LabelColumn(name, name if column == target else column, rater, kind=kind or "text"))
-    names = "item", "project", "title", "body", "note", "exclusion", "duplicate_of", "path_separator"
+    names = "project", "title", "body", "note", "exclusion", "duplicate_of", "path_separator"
     switches = "new_codes", "each_row", "random_sample", "rest_not_drawn"
+    item, *key_parts = dict.fromkeys(options["item"] or [""])
     return Mapping(
+        item=item,
+        key_parts=tuple(key_parts),
         sheets=tuple(options["sheet"]),
         repository=options["repo"],
         labels=tuple(labels),
@@ -153,7 +167,6 @@ def mapping_of(options: dict[str, Any]) -> Mapping:
         confidences=tuple(options["confidence"]),
         splits=tuple(options["split"]),
         unsplit=tuple(options["no_split"]),
-        missing=tuple(options["missing"]),
-        literal=tuple(options["literal"]),
+        **{name: tuple(options[name]) for name in ("missing", "literal", "same", "fill_down", "no_fill_down")},
         **{name: options[name] for name in (*names, *CHOICES, *switches, "model")},
     )

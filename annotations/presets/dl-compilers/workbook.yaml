@@ -11,6 +11,7 @@ mapping:
   # Where a row's number and link disagree, its title and date are those of the number.
   item: pr_id
   repository: link
+  mismatch: text
   project: project
   title: title
   landed_at: date

@@ -170,7 +170,7 @@ class DraftDimension:
         node = self.root
         if len(path) > DEEPEST_CODE:
             raise Refusal(f"A code may lie {DEEPEST_CODE} levels deep, and {path[-1][:80]!r} lies {len(path)}.")
-        for name in path:
+        for name in (self.draft.same.get(loose_key(name), name) for name in path):
             found = self._found(node, name)
             if len(found) > 1:
                 raise Refusal(f"{name!r} could be {listed(code.path_name for code in found)}. Give its whole path.")
@@ -225,12 +225,18 @@ class Draft:
         self.new_codes, self.is_export, self.path_separator = False, False, ""
         self.missing: set[str] = set()
         self.literal: set[str] = set()
+        # By a slip, the name that was meant.
+        self.same: dict[str, str] = {}
         self.known = [dimension for dimension in codebook.dimensions if dimension.id not in undone_dimension_ids]
         self.dimensions: dict[str, DraftDimension] = {}
 
     def follow(self, mapping: Mapping) -> None:
         self.new_codes, self.path_separator = mapping.new_codes, mapping.path_separator
         self.missing, self.literal = set(map(loose_key, mapping.missing)), set(map(loose_key, mapping.literal))
+        for slip, _, name in (pair.partition("=") for pair in mapping.same):
+            if not (slip.strip() and name.strip()):
+                raise Refusal(f"Give two spellings of one code as SLIP=NAME, and not as {slip[:80]!r}.")
+            self.same[loose_key(slip)] = tidy(name)
 
     def is_missing(self, text: str) -> bool:
         return bool(self.missing) and loose_key(text) in self.missing

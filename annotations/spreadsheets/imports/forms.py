@@ -15,7 +15,11 @@ from annotations.spreadsheets.imports.formats.opening import FORMATS
 from annotations.spreadsheets.imports.formats.sheets import Sheet
 from annotations.spreadsheets.imports.interpreting.headers import Table, table_find
 from annotations.spreadsheets.imports.interpreting.own_exports import is_export
-from annotations.spreadsheets.imports.interpreting.proposals import item_proposal, mapping_completed
+from annotations.spreadsheets.imports.interpreting.proposals import (
+    item_proposal,
+    key_columns_ordered,
+    mapping_completed,
+)
 from annotations.spreadsheets.imports.interpreting.raters import UNNAMED, rater_in
 from annotations.spreadsheets.imports.interpreting.tables import sheet_fits, table_holding_all
 from annotations.spreadsheets.imports.mapping import USUAL_SEPARATORS, LabelColumn, Mapping
@@ -39,7 +43,6 @@ ENCODINGS = [
 ]
 # Roles that one column has, named as in Mapping; then those that any number have.
 SINGLE_ROLES = {
-    "item": "Item: link, number or key",
     "repository": "Repository",
     "project": "Project",
     "title": "Title",
@@ -49,6 +52,7 @@ SINGLE_ROLES = {
     "duplicate_of": "Duplicate of",
 }
 LABEL_ROLES = {"code": "Label: one code", "codes": "Label: several codes", "tick": "Label: tick mark for this code"}
+ITEM_ROLES = {"item": "Item: link, number or key"}
 OTHER_ROLES = {"rater": "Rater's name", "confidence": "Model's confidence"}
 FIELD_ROLES = {kind: f"Plain field: {kind}" for kind in ("text", "number", "date", "link")}
 
@@ -140,7 +144,9 @@ class MappingForm(forms.Form):
 
     def _column_data(self, draft: Draft) -> dict[str, str]:
         mapping = mapping_completed(Mapping(), self.table, draft, bold=True)
-        roles = {getattr(mapping, role): role for role in SINGLE_ROLES} | dict.fromkeys(mapping.raters, "rater")
+        roles = {getattr(mapping, role): role for role in ITEM_ROLES | SINGLE_ROLES} | dict.fromkeys(
+            mapping.raters, "rater"
+        )
         labels = {label.column: label for label in mapping.labels}
         data = {}
         for place, column in enumerate(self.columns):
@@ -160,7 +166,7 @@ class MappingForm(forms.Form):
             whole = table.sheet.name if len(self.tables) > 1 else "the whole file"
             add(f"sheet-{place}", forms.BooleanField(), f"Read {table.sheet.name}")
             add(f"sheet-rater-{place}", forms.CharField(max_length=200), f"Rater of {whole}")
-        roles = [("", "Not used"), *(LABEL_ROLES | SINGLE_ROLES | OTHER_ROLES | FIELD_ROLES).items()]
+        roles = [("", "Not used"), *(LABEL_ROLES | ITEM_ROLES | SINGLE_ROLES | OTHER_ROLES | FIELD_ROLES).items()]
         for place, column in enumerate(self.columns):
             add(f"role-{place}", forms.ChoiceField(choices=roles), f"Role of {column.name}")
             dimension = forms.CharField(max_length=200)
@@ -183,8 +189,7 @@ class MappingForm(forms.Form):
             (
                 f"answer-{place}",
                 _answer_text(answer),
-                (f"{listed(answer.values, 5)}: " if answer.field in ANSWERS and answer.values else "")
-                + answer.worded("page"),
+                (f"{listed(answer.values, 5)}: " if _hides_its_values(answer) else "") + answer.worded("page"),
             )
             for place, answer in enumerate(self.answers)
         ]
@@ -224,7 +229,7 @@ class MappingForm(forms.Form):
         if any(sheets.values()) and not all(sheets.values()):
             raise Refusal("Name a rater for every ticked sheet, or for none of them.")
         single: dict[str, Any] = {}
-        labels, raters, confidences = [], [], []
+        labels, raters, confidences, key = [], [], [], []
         for place, column in enumerate(self.columns):
             role, dimension, rater = (given[f"{name}-{place}"] for name in ("role", "dimension", "rater"))
             if role in SINGLE_ROLES and single.setdefault(role, column.name) != column.name:
@@ -233,13 +238,18 @@ class MappingForm(forms.Form):
                 kind, split = role * (role in FIELD_ROLES), USUAL_SEPARATORS * (role == "codes")
                 name = dimension or (UNNAMED if role == "tick" else column.heading or column.name)
                 labels.append(LabelColumn(name, column.name, rater, kind, split, is_tick=role == "tick"))
+            elif role == "item":
+                key.append(column)
             elif role == "rater":
                 raters.append(column.name)
             elif role == "confidence":
                 confidences.append((dimension or re.sub(r"(?i)[ _]*confidence[ _]*", "", column.heading), column.name))
         if not self.is_export and not labels:
             raise Refusal("The file holds no labels: no column has the role of a label. Give one that role.")
+        item, *key_parts = key_columns_ordered(self.table, key) or [""]
         mapping = Mapping(
+            item=item,
+            key_parts=tuple(key_parts),
             **{"repository": given["repository"]} | single,
             sheets=tuple(sheets),
             sheet_raters={name: rater for name, rater in sheets.items() if rater},
@@ -253,6 +263,10 @@ class MappingForm(forms.Form):
         return reduce(Mapping.answered, self.answers, mapping)
 
 
+def _hides_its_values(answer: Choice) -> bool:
+    return answer.field in ANSWERS and bool(answer.values) and "{0}" not in ANSWERS[answer.field][1]
+
+
 def _answer_text(answer: Choice) -> str:
     is_fixed = answer.field not in ANSWERS
     return json.dumps([f"{answer.field} {answer.values[0]}", []] if is_fixed else [answer.field, answer.values])
@@ -262,5 +276,7 @@ def _answer_read(text: str) -> Choice | None:
     with suppress(ValueError, TypeError, RecursionError):
         name, values = json.loads(text)
         if name in ANSWERS and isinstance(values, list) and all(isinstance(value, str) for value in values):
+            if not values and "{0}" in ANSWERS[name][1]:
+                return None
             return cast(Choice, remedy(name, () if " " in name else tuple(values)))
     return None

@@ -34,6 +34,8 @@ class Mapping:
 
     sheets: tuple[str, ...] = ()
     item: str = ""
+    # Further columns of a key that has several.
+    key_parts: tuple[str, ...] = ()
     # A column, or OWNER/NAME.
     repository: str = ""
     project: str = ""
@@ -70,7 +72,20 @@ class Mapping:
     unsplit: tuple[str, ...] = ()
     # Label columns, as they print.
     ticks: tuple[str, ...] = ()
+    # SLIP=NAME, for two spellings of one code.
+    same: tuple[str, ...] = ()
+    # Columns whose empty cells take the value above them, and columns whose empty cells stay empty.
+    fill_down: tuple[str, ...] = ()
+    no_fill_down: tuple[str, ...] = ()
     each_row: bool = False
+    pair: str = ""
+    keyless: str = ""
+    several_items: str = ""
+    mismatch: str = ""
+    two_projects: str = ""
+    hidden: str = ""
+    totals: str = ""
+    second_table: str = ""
     repeats: str = ""
     struck: str = ""
     uneven: str = ""
@@ -83,10 +98,12 @@ class Mapping:
         names = [self.item, "" if repository_in(self.repository) else self.repository, self.project, *self.raters]
         names += [self.title, self.body, self.landed_at, self.note, self.exclusion, self.duplicate_of]
         names += [label.column for label in self.labels] + [column for column, _ in self.only]
-        names += [column for _, column in self.confidences]
+        names += [*(column for _, column in self.confidences), *self.key_parts, *self.fill_down]
         return [name for name in dict.fromkeys(names) if name]
 
     def answered(self, answer: Choice) -> "Mapping":
+        if answer.field == "item":
+            return replace(self, item=answer.values[0], key_parts=answer.values[1:])
         given = getattr(self, answer.field)
         value: Any = (*given, *answer.values) if isinstance(given, tuple) else "".join(answer.values) or True
         return replace(self, **{answer.field: value})

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from annotations.models import Import, Study
 from annotations.spreadsheets.imports.interpreting.looks import COLOURED
+from annotations.spreadsheets.imports.interpreting.repeats import SEVERAL_BUGS
 from annotations.spreadsheets.imports.mapping import Mapping
 from annotations.spreadsheets.imports.plans import Plan
 from annotations.spreadsheets.imports.services import labels_import
@@ -36,6 +37,9 @@ def paper_import(*, content: bytes, lead: User, slug: str = PAPER_PRESET, filena
         plan.report.credit = definition["credit"]
         # The authors coloured one row, and their tables count it.
         plan.warnings.places.pop(COLOURED, None)
+        # They say that a pull request which fixes several bugs has a row for each.
+        for message in [message for message in plan.warnings.places if message.startswith(SEVERAL_BUGS)]:
+            del plan.warnings.places[message]
         if (plan.report.bugs, plan.report.items) != (definition["bugs"], definition["items"]):
             plan.warnings.add(
                 f"This copy has {plan.report.bugs:,} bugs in {plan.report.items:,} pull requests. The authors' "

@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import IO
+from typing import IO, NamedTuple
 
 from annotations.evidence.imported_text import ImportedText
 from annotations.spreadsheets.imports.cells import stripped
 from annotations.spreadsheets.imports.codes import Draft, Label
 from annotations.spreadsheets.imports.names import loose_key
+from annotations.spreadsheets.imports.remedies import remedy
 from annotations.spreadsheets.imports.reports import Place, Remarks, Report
 from annotations.text import name_checked
+from bugstudy.errors import Solution
 from scrapers.items.references import Reference
 
 # Stands for the rater of labels that are decisions.
@@ -29,6 +31,8 @@ class Entry:
     exclusion: str = ""
     duplicate_of: Reference | None = None
     note: str = ""
+    # Where the file gives each bug an id: that, and a hash of the row's other cells.
+    bug_id: tuple[str, int] | None = None
     # Only an export has these.
     round: str = ""
     position: int = 0
@@ -45,9 +49,22 @@ class ItemFacts:
     text: tuple[int, ...] | None
 
 
+class NumberedRow(NamedTuple):
+    """A row that is an item of its own."""
+
+    place: Place
+    # The link or key that it gives, if any.
+    name: str
+    # Checksums of its cells that hold no label.
+    cells: tuple[str, ...]
+
+
 @dataclass
 class Plan:
     draft: Draft
+    checksum: str = ""
+    # Whether an item that rows put in two projects counts for the "first" or the "last". Empty until the user says.
+    two_projects: str = ""
     # Evidence text waits on disk, so that memory holds only labels.
     spool: IO[bytes] | None = None
     spooled: int = 0
@@ -61,8 +78,15 @@ class Plan:
     model_raters: set[str] = field(default_factory=set)
     final_columns: list[str] = field(default_factory=list)
     lacks_repository: bool = False
-    # Rows that name no item are matched by their place alone, so another file's rows may be about other items.
+    # The user said to pair rows by their order, so they may replace labels of other items.
     is_by_place: bool = False
+    # Where every row is an item: by sheet, the rows, and the headings of their cells.
+    numbered: dict[str, list[NumberedRow]] = field(default_factory=dict)
+    other_headings: dict[str, list[str]] = field(default_factory=dict)
+    rater_sheets: set[str] = field(default_factory=set)
+    # Other keys that would tell the rows apart.
+    key_choices: tuple[Solution, ...] = ()
+    likely_key: Solution | None = None
     # The rows that a filter left out: by its column and wanted values, then by the value that they have.
     filtered: dict[tuple[str, str], dict[str, list[Place]]] = field(default_factory=dict)
     report: Report = field(default_factory=Report)
@@ -89,16 +113,24 @@ class Plan:
         if (facts := self.items.get(reference)) is None:
             facts = self.items[reference] = ItemFacts(place, project, landed_at, None)
         elif project != facts.project:
-            self.project_settle(reference, facts, project, place)
+            self.project_settle(facts, project, place)
         if self.spool and not facts.text and any(texts):
             facts.text = self.spooled, *[self.spool.write(text.encode()) for text in texts]
             self.spooled = sum(facts.text)
 
-    def project_settle(self, reference: Reference, facts: ItemFacts, project: str, place: Place) -> None:
+    def project_settle(self, facts: ItemFacts, project: str, place: Place) -> None:
         if project and facts.project and project.casefold() != facts.project.casefold():
-            message = f"{reference} is in {facts.project!r} and in {project!r}. It counts for the first."
-            self.warnings.add(message, facts.place, place)
-        facts.project = facts.project or project
+            if self.two_projects:
+                self.warnings.add(
+                    f"one item is in two projects. It counts for the {self.two_projects}.", facts.place, place
+                )
+            else:
+                choices = remedy("two_projects first"), remedy("two_projects last"), remedy("correct")
+                self.questions.add(
+                    "one item is in two projects, and can count for one.", facts.place, place, remedies=choices
+                )
+        if project and (not facts.project or self.two_projects == "last"):
+            facts.project = project
 
     def imported_text(self, reference: Reference) -> ImportedText:
         facts = self.items[reference]

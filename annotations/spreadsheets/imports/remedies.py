@@ -25,10 +25,15 @@ ADVICE = {
         "If the columns are two raters', write --label DIMENSION@RATER=COLUMN.",
         "If the columns are two raters', name the rater of each.",
     ),
-    "item": (
-        "If a column tells the items apart, give it with --item.",
-        "If a column tells the items apart, give it the role “Item”.",
+    "item_column": (
+        "If a column tells the items apart, give it with --item. For a key of several columns, repeat --item.",
+        "If one or more columns tell the items apart, give them the role “Item”.",
     ),
+    "key_for_both": (
+        "If some columns tell the rows apart, undo the earlier import, and give each of them with --item in both.",
+        "If some columns tell the rows apart, undo the earlier import, and give them the role “Item” in both.",
+    ),
+    "correct": ("Otherwise, correct the file.", "If none of these is right, correct the file."),
     "repository": (
         "If they are on GitHub, give --repo OWNER/NAME, or the column that has it.",
         "If they are on GitHub, fill in “Repository”, or give that role to the column that has it.",
@@ -53,7 +58,7 @@ ADVICE = {
         "If they were drawn and hold no bug, read them too, with a “Reason for exclusion”.",
     ),
     "conflict": (
-        "Add --keep to leave those as they are, or --overwrite to take the file's word.",
+        "Add --keep to leave those as they are, or --overwrite to use the file's labels.",
         "Preview, and choose.",
     ),
     "utf_16": ("If it is Excel's Unicode Text, add --encoding utf-16.", "It may be Excel's Unicode Text (UTF-16)."),
@@ -64,6 +69,7 @@ ADVICE = {
     ),
 }
 # Answers to a question: the command's option, and what it says. Each is a field of `Mapping`.
+# The answer's values stand for {0}.
 ANSWERS = {
     "missing": ("--missing", "read such a cell as empty"),
     "literal": ("--literal", "read such a cell as one code, as typed"),
@@ -74,10 +80,32 @@ ANSWERS = {
     "repeats last": ("--repeats", "keep only the last of such rows"),
     "repeats first": ("--repeats", "keep only the first of such rows"),
     "repeats bugs": ("--repeats", "count such rows as several bugs of one item"),
+    "repeats codes": ("--repeats", "read such rows as one bug, with all their codes"),
+    "item": ("--item", "tell the items apart by {0}"),
+    "project": ("--project", "read {0} as the project, so that each project has its own items"),
+    "fill_down": ("--fill-down", "give an empty cell of {0} the value above it"),
+    "no_fill_down": ("--no-fill-down", "leave the empty cells of {0} empty"),
+    "path_separator": ("--path-separator", "read only {0} as the sign between a code and its child"),
+    "same": ("--same", "read the two spellings as one code"),
+    "keyless skip": ("--keyless", "leave out the rows that name no item"),
+    "pair order": ("--pair", "pair such rows by their order"),
+    "pair none": ("--pair", "make new items of such rows"),
+    "several_items first": ("--several-items", "take the first as the row's item"),
+    "several_items each": ("--several-items", "give each of the items the row's labels"),
+    "mismatch text": ("--mismatch", "take the item that the row shows"),
+    "mismatch link": ("--mismatch", "take the item that the link leads to"),
+    "two_projects first": ("--two-projects", "count such an item for the project of its first row"),
+    "two_projects last": ("--two-projects", "count such an item for the project of its last row"),
+    "hidden read": ("--hidden", "read hidden rows like the others"),
+    "hidden skip": ("--hidden", "leave out hidden rows"),
+    "totals skip": ("--totals", "leave out such rows, as totals"),
+    "totals read": ("--totals", "read such rows as bugs"),
+    "second_table skip": ("--second-table", "leave out such rows, as another table's"),
+    "second_table read": ("--second-table", "read such rows as bugs"),
     "struck skip": ("--struck", "leave out what is struck through"),
     "struck read": ("--struck", "read what is struck through"),
-    "uneven skip": ("--uneven", "leave out rows with a cell too many"),
-    "uneven read": ("--uneven", "read rows with a cell too many as they stand"),
+    "uneven skip": ("--uneven", "leave out rows with too many or too few cells"),
+    "uneven read": ("--uneven", "read rows with too many or too few cells as they stand"),
     "dates day-first": ("--dates", "read 03/04/2021 as 3 April"),
     "dates month-first": ("--dates", "read 03/04/2021 as March 4"),
     "rest_not_drawn": ("--rest-not-drawn", "take only the rows that are read for the sample"),
@@ -89,4 +117,4 @@ def remedy(name: str, values: tuple[str, ...] = ()) -> Solution:
     if name in ADVICE:
         return Advice(*(sentence.format(*values) for sentence in ADVICE[name]))
     (option, meaning), (field, *fixed) = ANSWERS[name], name.split()
-    return Choice(field, values or tuple(fixed), meaning, option)
+    return Choice(field, values or tuple(fixed), meaning.format(" and ".join(map(repr, values))), option)

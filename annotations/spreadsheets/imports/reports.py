@@ -1,7 +1,7 @@
 """What an import did, row by row."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
@@ -84,6 +84,7 @@ class Report:
     new_projects: list[str] = field(default_factory=list)
     new_codes: dict[str, list[str]] = field(default_factory=dict)
     left_out: list[str] = field(default_factory=list)
+    # Notes on how rows were read, where no other reading is sensible or the user has chosen.
     warnings: list[str] = field(default_factory=list)
     # For a random sample: its stratum's id, the number drawn and the size of the pool.
     sample: dict[str, int] = field(default_factory=dict)
@@ -93,9 +94,11 @@ class Report:
     agreement: list[str] = field(default_factory=list)
     # Ids of what the import added or moved, which undoing it needs.
     changes: dict[str, list[Any]] = field(default_factory=dict)
+    # Where every row is an item: by sheet, checksums of the rows' other cells, which `pairing` reads.
+    rows: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return dict(vars(self))
 
     @property
     def changes_nothing(self) -> bool:
@@ -127,4 +130,4 @@ class Report:
         return lines
 
     def remarks(self) -> list[str]:
-        return [f"Left out: {line}" for line in self.left_out] + [f"Warning: {line}" for line in self.warnings]
+        return [f"Left out: {line}" for line in self.left_out] + [f"Note: {line}" for line in self.warnings]

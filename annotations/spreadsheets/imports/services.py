@@ -75,7 +75,7 @@ def labels_import(
     """
     filename = (filename or path.name).encode(errors="replace").decode()
     draft, short_names = draft_of(study)
-    with closing(Plan(draft, short_names=short_names)) as plan:
+    with closing(Plan(draft, two_projects=mapping.two_projects, short_names=short_names)) as plan:
         if not dry_run or (isinstance(study, Study) and study.candidates.exists()):
             plan.spool = tempfile.TemporaryFile(buffering=2**16)  # noqa: SIM115 - it closes with the plan
         # An upload's rows were counted when it came.
@@ -84,17 +84,17 @@ def labels_import(
         if plan.spool:
             # A full disk must show now, not after the commit.
             plan.spool.flush()
-        checksum = "" if dry_run else _checksum(path)
+        plan.checksum = "" if dry_run and not mapping.each_row else _checksum(path)
         with transaction.atomic():
             locked = _study_locked(study, plan)
             # Only now: a new study may bring the former names of its repositories.
             rows_gather(plan, mapping, locked)
-            if questions := plan.questions.as_questions():
-                raise Refusal.asking(*questions)
+            _questions_raise(plan)
             review(plan)
             member = locked.members.filter(user=user).first()
-            record = locked.imports.create(member=member, filename=filename, checksum=checksum)
+            record = locked.imports.create(member=member, filename=filename, checksum=plan.checksum)
             Saver(record, plan, mapping, on_conflict, dry_run=dry_run).save()
+            _questions_raise(plan)
             report = plan.report
             report.left_out, report.warnings = plan.left_out.lines(side), plan.warnings.lines(side)
             ratings = RatedPairs(locked, plan) if dry_run else None
@@ -106,6 +106,11 @@ def labels_import(
                 record.save(update_fields=["report"])
     report.agreement = ratings.lines() if ratings else []
     return None if is_dropped else record, report
+
+
+def _questions_raise(plan: Plan) -> None:
+    if questions := plan.questions.as_questions():
+        raise Refusal.asking(*questions)
 
 
 def _checksum(path: Path) -> str:

@@ -35,7 +35,7 @@ def _page(request: HttpRequest, member: Member | None, name: str, **context: Any
 
 
 def _report_context(report: Report, most: int | None = None) -> dict[str, Any]:
-    remarks = {"Doubtful, but read": report.warnings, "Left out": report.left_out}
+    remarks = {"Notes": report.warnings, "Left out": report.left_out}
     shown = [(title, lines[:most], len(lines)) for title, lines in remarks.items() if lines]
     return {"report": report, "remarks": shown}
 

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from annotations.spreadsheets.imports.formats import sheets
+from annotations.spreadsheets.imports.formats import argilla, sheets
 from annotations.spreadsheets.imports.formats.sheets import (
     MEGABYTE,
     Row,
@@ -167,6 +167,8 @@ def _keyed_sheet(records: Records) -> Sheet:
         keys.update(_flat(number, record))
         if len(keys) > sheets.MOST_COLUMNS:
             raise Refusal(f"The file has more than the limit of {sheets.MOST_COLUMNS:,} columns.")
+    if questions := argilla.questions_in(keys):
+        return _argilla_sheet(records, questions)
     columns = list(keys)
     cells_check(1, columns)
 
@@ -177,6 +179,19 @@ def _keyed_sheet(records: Records) -> Sheet:
                 yield number, cells
 
     return Sheet("", lambda: sheets.rows_checked(rows()), columns=columns)
+
+
+def _argilla_sheet(records: Records, questions: list[str]) -> Sheet:
+    def responses() -> Iterator[tuple[int, Any]]:
+        for number, record in records():
+            yield from ((number, row) for row in argilla.response_rows(number, _flat(number, record), questions))
+
+    sheet = _keyed_sheet(responses)
+    # The export does not say which questions ask for free text. Their answers hardly repeat.
+    first = [row for _, row in islice(responses(), 300)]
+    answers = {name: [_cell(row[name]) for row in first if row.get(name) is not None] for name in questions}
+    sheet.label_columns = [name for name, own in answers.items() if 0 < len(set(own)) <= max(0.8 * len(own), 3)]
+    return sheet
 
 
 def parquet_sheet(path: Path) -> Sheet:

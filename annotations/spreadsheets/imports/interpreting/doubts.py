@@ -1,15 +1,18 @@
-"""Codes that may be none: a word for no label, several values in one cell, or a slip."""
+"""Codes that may be none: a word for no label, several values in one cell, a path, or a slip."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable
+from difflib import SequenceMatcher
 
 from annotations.spreadsheets.imports.cells import pieces_of
 from annotations.spreadsheets.imports.codes import DraftDimension, Node
 from annotations.spreadsheets.imports.mapping import USUAL_SEPARATORS, Mapping
-from annotations.spreadsheets.imports.names import listed, loose_key, nearest
+from annotations.spreadsheets.imports.names import listed, loose_key
 from annotations.spreadsheets.imports.plans import Plan
 from annotations.spreadsheets.imports.remedies import remedy
+from bugstudy.analysis.codebook import PATH_SEPARATOR
+from bugstudy.errors import Choice
 from bugstudy.wording import counted
 
 # Few names hold these.
@@ -19,6 +22,9 @@ LIKELY_SEPARATORS = USUAL_SEPARATORS + "#+"
 # These stand in so many names that they are doubted only between two codes.
 RARER_SEPARATORS = "/&"
 MOST_LITERALS = 5
+# Signs of a path, with no spaces around them.
+TIGHT_ARROW = re.compile(r"(?<=[^\W\d]|\)) ?(->|=>|::|[>→»›]) ?(?=[^\W\d])")
+MOST_COMPARED = 200
 
 
 def code_doubts(dimension: DraftDimension, mapping: Mapping, plan: Plan) -> None:
@@ -38,12 +44,51 @@ def code_doubts(dimension: DraftDimension, mapping: Mapping, plan: Plan) -> None
             f"{name} is not split in {_rows(whole)}, as the study has codes of these names: {_names(whole)}."
         )
     single = [node for node in codes if node not in several]
-    for place, node in enumerate(single):
-        if node.is_new:
-            earlier = [other.best_name for other in single[:place] if other.parent is node.parent]
-            match = nearest(node.name, earlier[:200], 0.85)
-            if match and re.sub(r"\D", "", match) == re.sub(r"\D", "", node.name):
-                plan.warnings.add(f"{node.best_name!r} and {match!r} are two codes of {name}. Merge them if one.")
+    if not mapping.path_separator:
+        _paths_ask(dimension, [node for node in single if node.is_new and not draft.is_literal(node.name)], plan)
+    _slips_ask(dimension, single, plan)
+
+
+def _paths_ask(dimension: DraftDimension, codes: list[Node], plan: Plan) -> None:
+    found = {node: arrow[1] for node in codes if (arrow := TIGHT_ARROW.search(node.name)) and "<" not in node.name}
+    if found:
+        sign = max(sorted(set(found.values())), key=list(found.values()).count)
+        whole = Choice("path_separator", (PATH_SEPARATOR,), "read them as whole names", "--path-separator")
+        plan.questions.add(
+            f"{dimension.dimension.name} has names that may be a code and its child, such as {_names(found)}.",
+            remedies=(remedy("path_separator", (sign,)), whole),
+        )
+
+
+def _slips_ask(dimension: DraftDimension, codes: list[Node], plan: Plan) -> None:
+    """Two spellings of one code would count apart, and as a disagreement between raters."""
+    # The spelling that the study has, or else the more frequent one, is taken to be right.
+    ranked = sorted(codes, key=lambda node: (node.is_new, -node.cells.total(), loose_key(node.name)))
+    for place, node in enumerate(ranked):
+        if not node.is_new or dimension.draft.is_literal(node.name):
+            continue
+        others = [other for other in ranked[:place] if other.parent is node.parent][:MOST_COMPARED]
+        if meant := next((other for other in others if _is_slip(loose_key(node.name), loose_key(other.name))), None):
+            apart = Choice("literal", (node.best_name,), "keep them as two codes", "--literal")
+            plan.questions.add(
+                f"{node.best_name!r} and {meant.best_name!r} may be one code of {dimension.dimension.name}.",
+                remedies=(remedy("same", (f"{node.best_name}={meant.best_name}",)), apart),
+            )
+
+
+def _is_slip(one: str, other: str) -> bool:
+    """Whether two names differ only in spaces and hyphens, or by a letter or so in one word."""
+    words, others = (re.split(r"[\s_-]+", name) for name in (one, other))
+    if re.findall(r"-?\d+", one) != re.findall(r"-?\d+", other) or "=" in one:
+        return False
+    if "".join(words) == "".join(others):
+        return any(words)
+    differing = [pair for pair in zip(words, others, strict=False) if pair[0] != pair[1]]
+    if len(words) != len(others) or len(differing) != 1:
+        return False
+    short, long = sorted(differing[0], key=lambda word: (len(word), word))
+    # A prefix makes another word, as in "sync" and "async".
+    return len(long) > 3 and not long.endswith(short) and SequenceMatcher(None, short, long).ratio() >= 0.85
 
 
 def _several_ask(dimension: DraftDimension, several: dict[Node, str], plan: Plan) -> None:

@@ -2,20 +2,19 @@
 
 import re
 import unicodedata
-from collections import Counter
-from itertools import pairwise
 
 from annotations.spreadsheets.imports.cells import ERROR_VALUE, PLACEHOLDER
 from annotations.spreadsheets.imports.formats.sheets import Linked, Uncomputed
 from annotations.spreadsheets.imports.interpreting.headers import Table
+from annotations.spreadsheets.imports.interpreting.keys import key_with_parts
 from annotations.spreadsheets.imports.interpreting.proposals import column_named, number_twin
 from annotations.spreadsheets.imports.mapping import Mapping
 from annotations.spreadsheets.imports.names import loose_key, tidy
 from annotations.spreadsheets.imports.plans import Plan
+from annotations.spreadsheets.imports.remedies import remedy
 from annotations.spreadsheets.imports.reports import Place
-from bugstudy.errors import Refusal
-from scrapers.items.references import LONGEST_LINK, Reference, reference_find, repository_in
-from scrapers.models import item_link
+from bugstudy.errors import Choice, Refusal
+from scrapers.items.references import LONGEST_LINK, Reference, reference_find, repository_in, url_identity
 
 LINK_FORMULA = re.compile(r'=HYPERLINK\("([^"]+)".*', re.I)
 LINK_IN_TEXT = re.compile(r"https?://[^\s,;|()<>\"]+")
@@ -32,15 +31,25 @@ WHOLE_KEY = re.compile(r"[A-Za-z][A-Za-z0-9_]+-[0-9]+(-[0-9]+)?|[\w.-]+[#@]\w+")
 IN_REPOSITORY = re.compile(r"([\w.-]+) ?(#[0-9]+|@[0-9a-fA-F]{7,})")
 # A link that a narrow column or a PDF has wrapped.
 BROKEN_LINK = re.compile(r"https?://\S+(?<![0-9])(\r?\n *(?!https?:)\S+)+|https?://\S+/ [0-9]+\S*")
+MOST_MISMATCH_NOTES = 20
 
 
-class NoItem(Refusal):
+class LeftOut(Refusal):
     """The row is left out. The message says why."""
+
+
+class NoItem(LeftOut):
+    """The row names no item. `empty_column` is the column that lacks a value, if that is the cause."""
+
+    def __init__(self, cause: str, empty_column: str = "") -> None:
+        super().__init__(cause)
+        self.empty_column = empty_column
 
 
 class ItemReader:
     def __init__(self, table: Table, mapping: Mapping, plan: Plan) -> None:
-        self.plan = plan
+        self.plan, self.mapping = plan, mapping
+        self.part_indexes = [table.column(name).index for name in mapping.key_parts]
         self.column = table.column(mapping.item)
         self.project_index = table.column(mapping.project).index if mapping.project else None
         sample = [tidy(cell) for cell in table.values(self.column)]
@@ -57,31 +66,62 @@ class ItemReader:
         self.twin = None if plan.draft.is_export else number_twin(table, self.column)
         kind = column_named(table, "kind") if plan.draft.is_export else ""
         self.kind_index = table.column(kind).index if kind else None
-        given = self.column.index, self.repository_index, self.kind_index
+        given = self.column.index, self.repository_index, self.kind_index, *self.part_indexes
         self.indexes = {index for index in given if index is not None}
         self.names_issues = "issue" in self.column.heading.lower()
-        self.counts_rows = self._counts_rows(table)
-        if self.counts_rows:
-            plan.warnings.add(f"{self.column.name!r} only numbers the rows, so the links behind it are the items.")
+        self.has_links = any(isinstance(cell, Linked) for cell in table.values(self.column))
+        self.row_count = self.mismatch_count = 0
 
-    def _counts_rows(self, table: Table) -> bool:
-        """Whether the cells show 1, 2, 3 and so on, over links to other numbers."""
-        cells = [cell for cell in table.values(self.column) if isinstance(cell, Linked)]
-        pairs = [(reference_find(cell), reference_find(cell.link)) for cell in cells]
-        numbered = [(shown.number, link) for shown, link in pairs if shown and shown.number and link]
-        steps = sum(after[0] == before[0] + 1 for before, after in pairwise(numbered))
-        others = {link for number, link in numbered if number != link.number}
-        return min(steps, len(others)) > max(len(numbered) / 2, 1)
+    def read(self, cells: list[str], place: Place) -> tuple[list[Reference], bool]:
+        """The row's items, and whether it gives no more than a number or key, as a row of totals might."""
+        self.row_count += 1
+        references, is_bare = self._items(cells, place)
+        if self.part_indexes:
+            references = [key_with_parts(each, [cells[index] for index in self.part_indexes]) for each in references]
+        return references, is_bare
 
-    def read(self, cells: list[str], place: Place) -> tuple[Reference, bool]:
-        """The item, and whether the row gives no more than a number or key, as a row of totals might."""
+    def _items(self, cells: list[str], place: Place) -> tuple[list[Reference], bool]:
         cell = cells[self.column.index]
         kind = "" if self.kind_index is None else cells[self.kind_index]
         if kind in ("link", "finding", "key") and 0 < len(cell.encode()) <= LONGEST_LINK:
-            return Reference(kind, url=cell), False
-        reference = self._named(cell, place) or self._linked_nearby(cell, cells, place)
-        if reference is None:
-            return self._keyed(cell, cells), True
+            return [Reference(kind, url=cell)], False
+        is_two = bool(TWO_NUMBERS.fullmatch(cell)) and not self.plan.draft.is_literal(cell)
+        named = None if is_two else self._named(cell, place)
+        found = [named] if named else self._linked_nearby(cell.strip().replace(" ", ",") if is_two else cell, cells)
+        if not found:
+            return [self._keyed(cell, cells)], True
+        if len(found) > 1:
+            found = self._several_settle(found, cell.strip() if is_two else "", place)
+        is_bare = all(each.number and not (each.repository or each.url) for each in found)
+        return [self._completed(reference, cells, place) for reference in found], is_bare
+
+    def _several_settle(self, found: list[Reference], as_one_number: str, place: Place) -> list[Reference]:
+        choices = remedy("several_items first"), remedy("several_items each")
+        if self.mapping.several_items == "first":
+            self.plan.warnings.add("the cell names several items, and the first is taken.", place)
+        elif as_one_number and not self.mapping.several_items:
+            one = Choice("literal", (as_one_number,), "read it as one number", "--literal")
+            self.plan.questions.add(f"{as_one_number!r} may be one number, or two.", place, remedies=(one, *choices))
+        elif not self.mapping.several_items:
+            self.plan.questions.add("the cell names several items.", place, remedies=choices)
+        return found if self.mapping.several_items == "each" else found[:1]
+
+    def _mismatch_settle(self, shown: Reference, link: Reference, place: Place) -> Reference:
+        """Copying a row keeps its link, so the text is often right. But it may also only count the rows."""
+        self.mismatch_count += 1
+        taken = link if self.mapping.mismatch == "link" else shown
+        if not self.mapping.mismatch:
+            choices = remedy("mismatch text"), remedy("mismatch link")
+            is_usual = self.mismatch_count > max(self.row_count / 2, 1)
+            cause = "the row shows one item, but its link leads to another."
+            self.plan.questions.add(cause, place, remedies=choices[::-1] if is_usual else choices)
+        elif self.mismatch_count <= MOST_MISMATCH_NOTES:
+            self.plan.warnings.add(f"the row names {shown}, but its link is to {link}. {taken} is used.", place)
+        else:
+            self.plan.warnings.add(f"the row and its link differ too. The {self.mapping.mismatch} is used.", place)
+        return taken
+
+    def _completed(self, reference: Reference, cells: list[str], place: Place) -> Reference:
         if reference.url and (bare := reference_find(STRAY_END.sub("", reference.url))) and bare.repository:
             reference = bare
         if reference.url and REPOSITORY_PAGE.match(reference.url):
@@ -92,12 +132,10 @@ class ItemReader:
                 message = f"{self.twin.name} is {twin.number}, but the link is to {reference}. The link is used."
                 self.plan.warnings.add(message, place)
         if reference.repository or reference.url:
-            return reference, False
-        if TWO_NUMBERS.fullmatch(cell):
-            self.plan.warnings.add("the item is read as one number. If it is two, give each its own row.", place)
+            return reference
         if self.names_issues and reference.number:
             reference = reference._replace(kind="issue")
-        return self._placed(reference, cells, place), bool(reference.number)
+        return self._placed(reference, cells, place)
 
     def _keyed(self, cell: str, cells: list[str]) -> Reference:
         """For a cell that holds no link, number or hash."""
@@ -105,9 +143,9 @@ class ItemReader:
         if type(cell) is Uncomputed:
             raise NoItem(f"{self.column.name} is a formula with no saved result. Open and save the workbook.")
         if not text or PLACEHOLDER.fullmatch(text) or ERROR_VALUE.fullmatch(text) or self.plan.draft.is_missing(text):
-            raise NoItem(f"no item in {self.column.name!r}.")
+            raise NoItem(f"no item in {self.column.name!r}.", "" if text else self.column.name)
         if loose_key(text) == loose_key(self.column.heading):
-            raise NoItem("it repeats the header.")
+            raise LeftOut("it repeats the header.")
         if len(text.encode()) > LONGEST_LINK - 300:
             raise NoItem(f"{self.column.name} is too long to name an item.")
         home = self._cell(cells, self.repository_index)
@@ -136,42 +174,38 @@ class ItemReader:
         shown = reference_find(cell if cell.isascii() else tidy(unicodedata.normalize("NFKC", cell)))
         hidden = reference_find(cell.link) if hasattr(cell, "link") else None
         if not (shown and hidden):
-            if shown and self.counts_rows and not (shown.repository or shown.url):
+            if shown and self.mapping.mismatch == "link" and self.has_links and not (shown.repository or shown.url):
                 raise NoItem("it has no link behind its number, as the other rows have.")
             return shown or hidden
         if not (shown.repository or shown.url):
-            return hidden if self.counts_rows else self._with_link(shown, hidden, place)
-        if str(shown).lower() != str(hidden).lower():
-            self.plan.warnings.add(f"the cell shows {shown}, but links to {hidden}. What it shows is used.", place)
-        return shown
+            return self._with_link(shown, hidden, place)
+        return shown if _identity(shown) == _identity(hidden) else self._mismatch_settle(shown, hidden, place)
 
-    def _linked_nearby(self, cell: str, cells: list[str], place: Place) -> Reference | None:
-        """For a cell that is no item by itself: its first link, number or hash, or the link beside a key like OPT-9."""
-        if (link := LINK_IN_TEXT.search(cell)) and (reference := reference_find(link[0].rstrip(".:"))):
-            self.plan.warnings.add(f"the cell holds more than a link. The item is its first, {reference}.", place)
-            return reference
-        parts = re.split(r"\s*[,;\n]\s*", cell.strip(" ,;\n")) if len(cell) <= LONGEST_LINK else []
-        if parts and all(references := list(map(reference_find, parts))):
-            if parts[1:]:
-                self.plan.warnings.add(f"the cell names several items. The item is its first, {parts[0]}.", place)
-            return references[0]
+    def _linked_nearby(self, cell: str, cells: list[str]) -> list[Reference]:
+        """For a cell that is no item by itself: its links, numbers or hashes, or the link beside a key like OPT-9."""
+        found = [reference_find(link.rstrip(".:")) for link in LINK_IN_TEXT.findall(cell)]
+        if not any(found):
+            parts = re.split(r"\s*[,;\n]\s*", cell.strip(" ,;\n")) if len(cell) <= LONGEST_LINK else []
+            found = list(map(reference_find, parts))
+            found = found if all(found) else []
+        # Two links to one page, such as to an issue and to a comment on it, name one item.
+        if distinct := {_identity(each): each for each in found if each}:
+            return list(distinct.values())
         beside = "" if self.repository_index is None else cells[self.repository_index]
         reference = reference_find(beside)
         if reference and (reference.url or reference.repository) and not REPOSITORY_PAGE.match(reference.url):
-            return reference if cell.strip().lower() in beside.lower() else None
-        return None
+            return [reference] if cell.strip().lower() in beside.lower() else []
+        return []
 
     def _with_link(self, bare: Reference, link: Reference, place: Place) -> Reference:
-        """A number or hash with a link beside or behind it. Copying a row keeps its link, so the number wins."""
+        """A number or hash with a link beside or behind it."""
         if link.url:
             repository = repository_in(link.url)
             return bare._replace(repository=repository) if repository else link
         if (bare.number and bare.number == link.number) or (bare.commit and link.commit.startswith(bare.commit)):
             return link
         named = bare._replace(repository=link.repository, kind=link.kind if bare.number and link.number else bare.kind)
-        if bare.number or link.commit:
-            self.plan.warnings.add(f"the row names {named}, but its link is to {link}. {named} is used.", place)
-        return named
+        return self._mismatch_settle(named, link, place) if bare.number or link.commit else named
 
     def _placed(self, bare: Reference, cells: list[str], place: Place) -> Reference:
         if self.repository_index is None:
@@ -188,7 +222,7 @@ class ItemReader:
         if repository := repository_in(text) or self.plan.short_names.get(loose_key(text)):
             return bare._replace(repository=repository)
         if not text:
-            raise NoItem("no repository.")
+            raise NoItem("no repository.", self.mapping.repository)
         return self._own(_key_of(bare), cells)
 
     def original(self, cell: str, duplicate: Reference, cells: list[str]) -> Reference | None:
@@ -204,7 +238,7 @@ class ItemReader:
             return original if original.repository or original.url else self._own(_key_of(original), cells)
         try:
             return self._keyed(cell, cells)
-        except NoItem:
+        except LeftOut:
             raise Refusal(f"{cell[:100]!r} does not name the item that this one duplicates. Give its link.") from None
 
 
@@ -213,20 +247,6 @@ def _key_of(bare: Reference) -> str:
     return f"@{bare.commit}" if bare.commit and not bare.commit.isdecimal() else f"#{bare.number or bare.commit}"
 
 
-class RowItems:
-    """Makes every row an item. Those that name the same are numbered, and so are those that name none."""
-
-    def __init__(self, named: ItemReader | None, sheet: str) -> None:
-        self.named, self.sheet = named, sheet
-        self.counts: Counter[str] = Counter()
-
-    def read(self, cells: list[str], place: Place) -> tuple[Reference, bool]:
-        if self.named is None:
-            self.counts[""] += 1
-            return Reference("key", url=f"{self.sheet} row {self.counts['']}".strip()), True
-        reference, is_bare = self.named.read(cells, place)
-        name = item_link(*reference).partition("#")[0] or reference.url
-        self.counts[name.casefold()] += 1
-        count = self.counts[name.casefold()]
-        # A link still leads to the page that the row is about.
-        return Reference("key", url=f"{name} ({count})" if reference.kind == "key" else f"{name}#row-{count}"), is_bare
+def _identity(reference: Reference) -> tuple[object, ...]:
+    """Equal for the spellings of one item."""
+    return (reference.repository or "").lower(), reference.number, reference.commit, url_identity(reference.url)

@@ -1,10 +1,10 @@
-"""What a row's look says of it: struck through, coloured, or wider than the others."""
+"""What a row's look says of it: hidden, struck through, coloured, or wider than the others."""
 
 from collections import Counter
 from collections.abc import Collection
 
 from annotations.spreadsheets.imports.interpreting.headers import Table
-from annotations.spreadsheets.imports.interpreting.items import NoItem
+from annotations.spreadsheets.imports.interpreting.items import LeftOut
 from annotations.spreadsheets.imports.mapping import Mapping
 from annotations.spreadsheets.imports.names import loose_key
 from annotations.spreadsheets.imports.plans import Plan
@@ -41,17 +41,18 @@ class Looks:
         if is_harmless and not any(map(str.strip, cells[header_width:])):
             return
         if self.mapping.uneven == "skip":
-            raise NoItem("it has a cell too many.")
+            raise LeftOut("it has a cell too many.")
         where = places_named([place])
         cause = f"{where[0].upper()}{where[1:]}: it has {width} cells, and the header has {header_width}. {MENDING}"
         raise Refusal.asking(Question(cause, (remedy("uneven skip"), remedy("uneven read"))))
 
     def row_check(self, cells: list[str], width: int, used_width: int, place: Place) -> None:
         """Empties the labels that are struck through, where those are to be left out."""
-        if self.is_ragged and width < min(used_width, self.usual_width):
-            self.plan.warnings.add(
-                f"{width} cells, where the header has {self.table.header_width}. Have they shifted?", place
-            )
+        if self.is_ragged and width < min(used_width, self.usual_width) and self._has_shifted(cells[:width]):
+            cause = "a cell too few, and the others seem to have shifted."
+            self.settle("uneven", ("skip", "read"), cause, place)
+        if place[1] in self.table.sheet.hidden_rows and any(cells[index].strip() for index in self.labels):
+            self.settle("hidden", ("read", "skip"), "hidden in the sheet, perhaps only by a filter.", place)
         if not (struck := self.table.sheet.struck.get(place[1])) or self.mapping.struck == "read":
             return
         filled = {index for index in self.labels if cells[index].strip()}
@@ -61,10 +62,26 @@ class Looks:
             answers = remedy("struck skip"), remedy("struck read")
             self.plan.questions.add("struck through, which may mean that it does not count.", place, remedies=answers)
         if struck & self.names or filled <= struck:
-            raise NoItem("struck through.")
+            raise LeftOut("struck through.")
         self.plan.left_out.add("a label that is struck through. The rest of the row is read.", place)
         for index in struck & filled:
             cells[index] = ""
+
+    def _has_shifted(self, cells: list[str]) -> bool:
+        """Whether a short row has a label left of its column. Some programs merely drop a row's last empty cells."""
+        return any(
+            key in usual and key not in self.usual.get(place, ())
+            for place, key in enumerate(map(loose_key, cells))
+            for index, usual in self.usual.items()
+            if key and index > place
+        )
+
+    def settle(self, field: str, answers: tuple[str, str], cause: str, place: Place) -> None:
+        """Ask whether to read a doubtful row, or follow the answer in the mapping's field. The likelier comes first."""
+        if not (answer := getattr(self.mapping, field)):
+            self.plan.questions.add(cause, place, remedies=tuple(remedy(f"{field} {each}") for each in answers))
+        if (answer or answers[0]) == "skip":
+            raise LeftOut(cause)
 
     def colours_mention(self, places: Collection[Place]) -> None:
         """Colours mean too many things to ask about. Those of a third of the rows are taken for the sheet's design."""

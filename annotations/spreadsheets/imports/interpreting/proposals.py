@@ -48,6 +48,13 @@ def number_twin(table: Table, links: Column) -> Column | None:
     return next((c for c in others if sum(number(row, c) == n for row, n in numbered) >= 0.8 * len(numbered)), None)
 
 
+def key_columns_ordered(table: Table, columns: list[Column]) -> list[str]:
+    """The columns of a key in an order that does not depend on the file's: the likeliest item first, then by name."""
+    ordered = sorted(columns, key=lambda column: loose_key(column.name))
+    item, _ = item_proposal(replace(table, columns=ordered)) if len(ordered) > 1 else ("", "")
+    return sorted((column.name for column in ordered), key=lambda name: name != item)
+
+
 def item_proposal(table: Table) -> tuple[str, str]:
     """The columns of the item and of its repository."""
 
@@ -64,7 +71,9 @@ def item_proposal(table: Table) -> tuple[str, str]:
 
     item = max(table.columns, key=fit, default=None)
     if item is None or not fit(item):
-        return column_named(table, "key", "id"), ""
+        # QualCoder and Taguette give a row, and an id, to each passage that is coded. The document is the item.
+        document = column_named(table, "file", "document") if column_named(table, "coder", "tag") else ""
+        return document or column_named(table, "key", "id"), ""
     if twin := number_twin(table, item):
         return twin.name, item.name
     if all(reference.repository or reference.url for reference in _references(table, item)):

@@ -1,6 +1,7 @@
 """Read a table's rows into a plan, and say of each one that is left out or doubtful why."""
 
 import re
+import zlib
 from datetime import UTC, datetime
 from typing import Any
 
@@ -9,14 +10,16 @@ from annotations.spreadsheets.imports.cells import ERROR_VALUE, PLACEHOLDER
 from annotations.spreadsheets.imports.formats.sheets import row_count_check
 from annotations.spreadsheets.imports.interpreting import values
 from annotations.spreadsheets.imports.interpreting.headers import Table
-from annotations.spreadsheets.imports.interpreting.items import ItemReader, NoItem, RowItems
+from annotations.spreadsheets.imports.interpreting.items import ItemReader, LeftOut, NoItem
+from annotations.spreadsheets.imports.interpreting.key_choices import key_choices
+from annotations.spreadsheets.imports.interpreting.keys import whole_name
 from annotations.spreadsheets.imports.interpreting.looks import Looks
 from annotations.spreadsheets.imports.interpreting.proposals import column_named
 from annotations.spreadsheets.imports.interpreting.sources import DATE_ORDERS, computed, raters_columns
 from annotations.spreadsheets.imports.interpreting.surroundings import Surroundings
 from annotations.spreadsheets.imports.mapping import Mapping
 from annotations.spreadsheets.imports.names import listed, loose_key, tidy
-from annotations.spreadsheets.imports.plans import Entry, Plan
+from annotations.spreadsheets.imports.plans import Entry, NumberedRow, Plan
 from annotations.spreadsheets.imports.remedies import remedy
 from annotations.spreadsheets.imports.reports import Place, places_named
 from annotations.text import text_check
@@ -35,10 +38,7 @@ class RowReader:
         self.table, self.mapping, self.plan, self.sheet_rater = table, mapping, plan, sheet_rater
         self.is_export = plan.draft.is_export
         self.named = ItemReader(table, mapping, plan) if mapping.item else None
-        # Raters' sheets list the same items. Other sheets each have their own.
-        own_sheet = table.sheet.name if len(mapping.sheets) > 1 and not sheet_rater else ""
-        self.items = self.named if self.named and not mapping.each_row else RowItems(self.named, own_sheet)
-        plan.is_by_place |= not self.named
+        plan.is_by_place = mapping.pair == "order"
         self.used = set(self.named.indexes) if self.named else set()
         # A column that is not given is read from an empty cell, which is added after each row's last.
         names = ["project", "title", "body", "landed_at", "note", "exclusion", "duplicate_of"]
@@ -60,6 +60,14 @@ class RowReader:
         item = self.named.column if self.named else None
         self.surroundings = Surroundings(table, item, labels, self.used)
         self.looks = Looks(table, mapping, plan, set(labels), {self.at["title"], item.index if item else -1})
+        self.key_choices, likely = key_choices(table, mapping, self.used)
+        plan.key_choices, plan.likely_key = plan.key_choices or self.key_choices, plan.likely_key or likely
+        # Rows with labels and no item, since the last row that had both.
+        self.keyless: list[tuple[Place, NoItem]] = []
+        self.has_project_above = False
+        ids = [column.index for name in ("bug id", "id") for column in table.matches(name)]
+        self.id_index = next((index for index in ids if index not in self.used), None)
+        self.other_indexes = self._other_columns() if mapping.each_row else []
         dates = table.values(table.column(mapping.landed_at)) if mapping.landed_at else []
         self.date_order = mapping.dates or values.date_order(dates)
 
@@ -68,6 +76,16 @@ class RowReader:
             return -1
         self.used.add(index := self.table.column(name).index)
         return index
+
+    def _other_columns(self) -> list[int]:
+        """The columns that say what a row is about, and not what a rater thinks of it."""
+        own = {*self.surroundings.labels, *self.confidences.values(), self.at["note"], self.at["exclusion"]}
+        own |= {self.table.column(name).index for name in self.mapping.raters}
+        own |= {self.named.column.index} if self.named else set()
+        columns, sheet = [c for c in self.table.columns if c.index not in own], self.table.sheet.name
+        self.plan.other_headings[sheet] = [loose_key(column.name) for column in columns]
+        self.plan.rater_sheets |= {sheet} if self.sheet_rater else set()
+        return [column.index for column in columns]
 
     def _confidence_key(self, name: str) -> str:
         if (key := self.plan.draft.existing_key(name)) not in {*self.plan.draft.dimensions, INCLUSION}:
@@ -78,7 +96,6 @@ class RowReader:
         table, plan = self.table, self.plan
         sheet, last, start = table.sheet.name, table.header_row, len(plan.entries)
         self._describe()
-        other_table: Place | None = None
         for number, cells in table.rows():
             place = sheet, number
             if number > last + 1:
@@ -87,16 +104,17 @@ class RowReader:
             plan.report.rows_read += 1
             row_count_check(plan.report.rows_read + 1)
             try:
-                self._read(place, cells, other_table)
-            except NoItem as lack:
+                self._read(place, cells, follows_blank=number > last + 1)
+            except LeftOut as lack:
                 plan.left_out.add(str(lack), place)
-                other_table = place if number > last + 1 else other_table
             except Refusal as refusal:
                 if refusal.has_choices:
                     raise
                 where, (cause, remedies, _) = places_named([place]), refusal.questions[0]
                 raise Refusal(f"{where[0].upper()}{where[1:]}: {cause}", *remedies) from refusal
             last = number
+        # What stands under the table, past a blank row, is no part of it.
+        self._keyless_ask(before=self.surroundings.other_table)
         self.looks.colours_mention({entry.place for entry in plan.entries[start:]})
         for source in self.sources:
             for given, count in source.counts.items():
@@ -108,6 +126,7 @@ class RowReader:
     def _describe(self) -> None:
         table, mapping, sheet = self.table, self.mapping, self.table.sheet.name
         pairs = [(name, getattr(mapping, name)) for name in ("item", "repository", "project", "title", "body")]
+        pairs[1:1] = [("item", name) for name in mapping.key_parts]
         pairs += [("rater", self.sheet_rater)]
         parts = [f"{name} from {column!r}" for name, column in pairs if column]
         for rater in self.raters:
@@ -130,7 +149,7 @@ class RowReader:
         if unused and not self.is_export:
             self.plan.left_out.add(f"Columns{f' of sheet {sheet!r}' * bool(sheet)} not used: {listed(unused, 200)}.")
 
-    def _read(self, place: Place, cells: list[str], other_table: Place | None) -> None:
+    def _read(self, place: Place, cells: list[str], *, follows_blank: bool) -> None:
         plan, at, given_width = self.plan, self.at, len(cells)
         if self.is_export:
             cells = list(map(self._unguarded, cells))
@@ -140,33 +159,87 @@ class RowReader:
         if self.only and not self._is_wanted(cells, place):
             return
         if cells[at["in_study"]].lower() == "false":
-            raise NoItem("the item was not among the selected ones of the study that it was exported from.")
-        if not self.named and self.surroundings.repeats_header(cells):
-            raise NoItem("it repeats the header.")
-        reference, is_bare = self.items.read(cells, place)
-        if is_bare and self.surroundings.is_total(cells):
-            raise NoItem("a row of totals.")
-        if is_bare and self.surroundings.has_counts_for_labels(cells):
-            plan.warnings.add("read as a bug, but with a number for its label. Is it a row of totals?", place)
+            raise LeftOut("the item was not among the selected ones of the study that it was exported from.")
+        surroundings = self.surroundings
+        if (self.mapping.each_row or not self.named) and surroundings.repeats_header(cells):
+            raise LeftOut("it repeats the header.")
+        references, is_bare = self._items(cells, place, follows_blank=follows_blank)
+        if is_bare and surroundings.is_total(cells):
+            raise LeftOut("a row of totals.")
+        if is_bare and surroundings.has_counts_for_labels(cells):
+            self.looks.settle("totals", ("skip", "read"), "a number in place of a label, as totals have.", place)
         self.looks.row_check(cells, given_width, self.width, place)
-        entries = self._entries(reference, cells, place)
+        if is_bare and surroundings.other_table and surroundings.has_labels(cells):
+            cause = f"perhaps part of another table, which begins in row {surroundings.other_table}."
+            self.looks.settle("second_table", ("skip", "read"), cause, place)
+        if self.mapping.each_row:
+            references = [self._numbered(references, cells, place)]
+        entries = [entry for reference in references for entry in self._entries(reference, cells, place)]
         if not entries:
             plan.left_out.add(NO_LABEL, place)
             return
-        self.surroundings.order_check()
-        if is_bare and other_table:
-            plan.warnings.add(f"read as items, but row {other_table[1]} may have begun another table.", place)
-        if place[1] in self.table.sheet.hidden_rows:
-            plan.warnings.add("hidden in the sheet, and read all the same.", place, remedies=(remedy("only"),))
+        surroundings.order_check()
+        self._keyless_ask()
         plan.entries += entries
         plan.report.rows_used += 1
         plan.report.credit = plan.report.credit or cells[at["credit"]]
-        project = self._name(cells[at["project"]])
+        project = self._project(cells[at["project"]], place)
         landed_at = self._moment(cells[at["landed_at"]], place) if cells[at["landed_at"]] else None
         title, body = cells[at["title"]], cells[at["body"]]
         if not self.is_export:
             title, body = self._unguarded(title.strip()), self._unguarded(body)
-        plan.item_add(reference, place, project, landed_at, (title, body, cells[at["paths"]]))
+        for reference in references:
+            plan.item_add(reference, place, project, landed_at, (title, body, cells[at["paths"]]))
+
+    def _items(self, cells: list[str], place: Place, *, follows_blank: bool) -> tuple[list[Reference], bool]:
+        """As `ItemReader.read`. Where every row is an item of its own, a row may name none."""
+        surroundings = self.surroundings
+        if not self.named:
+            if surroundings.has_only_new_values(cells) and follows_blank and self.plan.numbered:
+                surroundings.other_table = place[1]
+            return [], True
+        try:
+            return self.named.read(cells, place)
+        except LeftOut as lack:
+            if follows_blank:
+                surroundings.other_table = place[1]
+            if not isinstance(lack, NoItem):
+                raise
+            if self.mapping.each_row:
+                return [], True
+            if surroundings.has_labels(cells):
+                self.keyless.append((place, lack))
+            raise
+
+    def _keyless_ask(self, before: int = 0) -> None:
+        """Leaving out a row that has labels would lower a count."""
+        lacks = [(place, lack) for place, lack in self.keyless if not before or place[1] < before]
+        self.keyless = []
+        for place, lack in [] if self.mapping.keyless else lacks:
+            filling = [remedy("fill_down", (lack.empty_column,))] if lack.empty_column else []
+            likely = [self.plan.likely_key] if self.plan.likely_key else []
+            choices = [*likely, remedy("keyless skip"), *filling, *self.key_choices, remedy("each_row")]
+            cause = f"labels, but {lack}" if lack.empty_column else "labels, but no item that can be read."
+            self.plan.questions.add(cause, place, remedies=tuple(dict.fromkeys(choices)))
+
+    def _numbered(self, references: list[Reference], cells: list[str], place: Place) -> Reference:
+        """Stands for the row's item until `pairing` has found that."""
+        others = (loose_key(cells[index]) if index < len(cells) else "" for index in self.other_indexes)
+        checksums = tuple(f"{zlib.crc32(cell.encode()):x}" if cell else "" for cell in others)
+        name = whole_name(references[0]) if references else ""
+        self.plan.numbered.setdefault(place[0], []).append(NumberedRow(place, name, checksums))
+        return Reference("key", url=repr(place))
+
+    def _project(self, cell: str, place: Place) -> str:
+        """A file may name a project only on its first row."""
+        if cell.strip():
+            self.has_project_above = True
+        elif self.has_project_above and not self.is_export:
+            column = self.table.column(self.mapping.project)
+            if not any(column in self.table.matches(name) for name in self.mapping.no_fill_down):
+                choices = remedy("fill_down", (column.name,)), remedy("no_fill_down", (column.name,))
+                self.plan.questions.add(f"{column.name!r} is empty, under a row that has it.", place, remedies=choices)
+        return self._name(cell)
 
     def _is_wanted(self, cells: list[str], place: Place) -> bool:
         for index, wanted in self.only.items():
@@ -202,7 +275,9 @@ class RowReader:
             raise Refusal.asking(Question(cause, DATE_ORDERS)) from None
         except (ValueError, OverflowError):
             pass
-        self.plan.warnings.add("the date was not understood. Write it as 2020-11-08.", place)
+        if not (PLACEHOLDER.fullmatch(cell.strip()) or self.plan.draft.is_missing(cell) or cell.isspace()):
+            cause = f"the date {cell[:40]!r} was not understood. A date can be written as 2020-11-08."
+            self.plan.questions.add(cause, place, remedies=(remedy("missing", (cell,)), remedy("correct")))
         return None
 
     def _entries(self, reference: Reference, cells: list[str], place: Place) -> list[Entry]:
@@ -225,12 +300,15 @@ class RowReader:
                 if not rater and not is_labelled and len(self.raters) > 1:
                     continue
                 if not rater:
-                    raise Refusal(f"it has labels, but {columns.name_column.name!r} names no rater. Fill it in.")
+                    name = columns.name_column.name
+                    cause = f"In {places_named([place])}, there are labels, but {name!r} names no rater."
+                    raise Refusal(cause, remedy("fill_down", (name,)), remedy("correct"))
             if cells[at["rater_is_model"]].lower() == "true":
                 plan.model_raters.add(rater)
-            entry = Entry(
-                reference, place, rater, keys, bug, exclusion, duplicate_of, note, cells[at["round"]], position
-            )
+            entry = Entry(reference, place, rater, keys, bug, exclusion, duplicate_of, note)
+            entry.round, entry.position = cells[at["round"]], position
+            if not rater and (index := self.id_index) is not None and index < len(cells) and cells[index].strip():
+                entry.bug_id = cells[index].strip(), hash((*cells[:index], *cells[index + 1 :]))
             if self.confidences:
                 entry.confidences = self._confidences(cells, bug)
             entries.append(entry)
@@ -240,8 +318,8 @@ class RowReader:
         cell = cells[self.at["duplicate_of"]]
         if not self.is_export and (not self._name(cell) or PLACEHOLDER.fullmatch(cell.strip())):
             return None
-        if not self.named or self.mapping.each_row:
-            raise Refusal("where every row is an item of its own, no row can name another as its original.")
+        if not self.named or self.mapping.each_row or self.mapping.key_parts:
+            raise Refusal("where no single cell names an item, no row can name another as its original.")
         return self.named.original(cell, reference, cells)
 
     def _confidences(self, cells: list[str], bug: dict[str, Any]) -> dict[str, float]:

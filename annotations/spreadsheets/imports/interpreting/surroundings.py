@@ -20,6 +20,9 @@ class Surroundings:
         self.code_indexes = [column.index for column in codes]
         self.word_indexes = {column.index for column in codes if _is_words(table, column)}
         self.is_past_blank = False
+        # The row that may have begun another table: it follows a blank one, and names no item.
+        self.other_table = 0
+        self.values_seen: set[str] = set()
         self.reordered_row = 0
 
     def row_note(self, number: int, cells: list[str], *, follows_blank: bool) -> None:
@@ -33,6 +36,17 @@ class Surroundings:
             keys = list(map(loose_key, cells))
             moved = (key in keys and keys[index : index + 1] != [key] for index, key in self.headings.items())
             self.reordered_row = number if any(moved) else 0
+
+    def has_labels(self, cells: list[str]) -> bool:
+        is_filled = any(cells[index].strip() for index in self.code_indexes or self.labels)
+        return is_filled and not (self.is_total(cells) or self.has_counts_for_labels(cells))
+
+    def has_only_new_values(self, cells: list[str]) -> bool:
+        """Whether no row above has any of this one's labels, as with another table's header. Ask for every row."""
+        own = {loose_key(cells[index]) for index in self.code_indexes} - {""}
+        is_new = self.values_seen.isdisjoint(own)
+        self.values_seen |= own
+        return is_new
 
     def repeats_header(self, cells: list[str]) -> bool:
         return bool(self.headings) and all(loose_key(cells[index]) == key for index, key in self.headings.items())

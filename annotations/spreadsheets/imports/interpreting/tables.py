@@ -8,6 +8,7 @@ from itertools import chain
 from annotations.spreadsheets.imports.codes import Draft
 from annotations.spreadsheets.imports.formats.sheets import Sheet
 from annotations.spreadsheets.imports.interpreting.doubts import code_doubts
+from annotations.spreadsheets.imports.interpreting.filling import table_filled_down
 from annotations.spreadsheets.imports.interpreting.headers import Table, table_find
 from annotations.spreadsheets.imports.interpreting.own_exports import export_mapping, is_export
 from annotations.spreadsheets.imports.interpreting.proposals import mapping_completed
@@ -17,7 +18,7 @@ from annotations.spreadsheets.imports.names import listed, loose_key, nearest
 from annotations.spreadsheets.imports.plans import Plan
 from annotations.spreadsheets.imports.remedies import remedy
 from annotations.spreadsheets.imports.reports import places_named
-from bugstudy.errors import Question, Refusal
+from bugstudy.errors import Refusal
 from bugstudy.wording import counted
 
 # Why rows are left out of any file. Neither is the cause of an import with no labels.
@@ -36,6 +37,7 @@ def plan_read(sheets: list[Sheet], mapping: Mapping, plan: Plan) -> None:
     for table in tables:
         if not table.sample:
             raise Refusal(f"{_subject(table)} has no rows under its header, so it holds no labels.")
+        table = table_filled_down(table, mapping.fill_down)
         complete, shapes = export_mapping(mapping, table) if plan.draft.is_export else (mapping, {})
         complete = _with_answers(mapping_completed(complete, table, plan.draft), plan.draft)
         _mapping_check(complete, table, plan.draft)
@@ -119,7 +121,7 @@ def _mapping_check(mapping: Mapping, table: Table, draft: Draft) -> None:
         )
     if not (mapping.item or mapping.each_row):
         cause = f"{_subject(table)} has no column of links, numbers or keys that names its items. It has: {columns}."
-        raise Refusal.asking(Question(cause, (remedy("each_row"), remedy("item"))))
+        raise Refusal(cause, remedy("each_row"), remedy("item_column"))
     if mapping.model and (mapping.raters or mapping.sheet_raters or any(label.rater for label in mapping.labels)):
         raise Refusal("The labels are either a model's or raters'. Import each by itself.")
     if mapping.model and mapping.random_sample:

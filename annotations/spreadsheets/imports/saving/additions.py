@@ -103,7 +103,7 @@ class Projects:
 def _source(url: str) -> tuple[str, bool]:
     """The name of a project for a link or key, and whether that is a repository's."""
     if url.lower().startswith(("http://", "https://")):
-        if "#row-" in url and (repository := repository_in(url)):
+        if repository := repository_in(url):
             return repository, True
         with suppress(ValueError):
             return (urlsplit(url).hostname or "Other").removeprefix("www.")[:200], False

@@ -1,7 +1,10 @@
+import re
 import shlex
 
 import pytest
 
+from annotations.models import Study
+from bugstudy.errors import Refusal
 from tests.annotations.spreadsheets.imports.helpers import PULL, run
 
 
@@ -15,3 +18,15 @@ def load(db, tmp_path):
         return run("import_labels", path, "--study", study, *shlex.split(flags))
 
     return load
+
+
+@pytest.fixture
+def answered(load):
+    def answered(content, flags, answer, other_answer=""):
+        """The refusal must name the answer as it is to be typed."""
+        with pytest.raises(Refusal, match=f"(?m)add {re.escape(answer)}$"):
+            load(content, flags)
+        assert not Study.objects.exists()
+        return load(content, f"{flags} {answer} {other_answer}")
+
+    return answered

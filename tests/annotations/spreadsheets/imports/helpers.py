@@ -65,6 +65,15 @@ def submitted(client, page, **changes):
     return client.post(page.request["PATH_INFO"], page.context["form"].data | changes, follow=True)
 
 
+def previewed(client, page, **changes):
+    """Send the form, and accept the first answer to every question."""
+    page = submitted(client, page, **changes)
+    for _ in range(5):
+        if page.context["form"].questions:
+            page = submitted(client, page, **changes)
+    return page
+
+
 def imported(client, page, **changes):
-    preview = submitted(client, page, **changes)
+    preview = previewed(client, page, **changes)
     return submitted(client, preview, confirmed=preview.context["signature"], **changes)

@@ -24,11 +24,11 @@ def open_disputes():
 
 
 def test_a_dry_run_changes_nothing(load):
-    assert "2 bugs in 1 item" in load("url,symptom\n~1,Crash\n~1,Hang\n", "--new-codes --dry-run").out
+    assert "2 bugs in 1 item" in load("url,symptom\n~1,Crash\n~1,Hang\n", "--new-codes --dry-run --repeats bugs").out
     assert not Study.objects.exists()
 
 
-WAYS = [BOTH, "--item url --label symptom=a --new-codes", f"{BOTH} --label symptom=a"]
+WAYS = [BOTH, "--item url --label symptom=a --new-codes --repeats bugs", f"{BOTH} --label symptom=a"]
 
 
 @pytest.mark.parametrize("first", WAYS)
@@ -76,7 +76,7 @@ def test_a_second_file_adds_a_dimension_and_keeps_the_first(load):
     load("url,stage\n~1,Early\n", "--item url --label stage --new-codes")
     assert [(row["symptom"], row["stage"]) for row in exported()] == [("Crash", "Early")]
     with pytest.raises(Conflict, match="drop labels"):
-        load("url,stage\n~1,Early\n~1,Late\n", "--item url --label stage --new-codes")
+        load("url,stage\n~1,Early\n~1,Late\n", "--item url --label stage --new-codes --repeats bugs")
 
 
 def test_work_done_in_the_app_is_overwritten_only_when_asked(load, team):

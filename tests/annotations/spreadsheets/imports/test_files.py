@@ -120,9 +120,8 @@ def test_a_workbooks_links_merges_and_hidden_rows(load):
         book["bugs"].row_dimensions[4].hidden = True
 
     rows = [["url", "symptom"], ["see", "Crash"], [None, True], [f'=HYPERLINK("{PULL}2", "#2")', 3.0]]
-    said = load(workbook(change, notes=[["Read me"]], bugs=rows))
+    said = load(workbook(change, notes=[["Read me"]], bugs=rows), f"{FLAGS} --repeats bugs --hidden read")
     assert [(row["number"], row["symptom"]) for row in exported()] == [(1, "Crash"), (1, "True"), (2, "3")]
-    assert "row 4: hidden" in said.err
     assert "Sheet 'notes' was not read" in said.err
 
 

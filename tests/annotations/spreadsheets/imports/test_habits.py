@@ -60,7 +60,6 @@ def test_counts_under_the_data_are_no_bugs(load):
     said = load(rows + "\nCrash,2,67%\nHang,1,33%\n,3,3\n", f"{LABEL} --repo acme/opt")
     assert tally("symptom") == {"Crash": 2, "Hang": 1}
     assert "Rows 6-8: a row of totals" in said.err
-    assert "Row 5: read as a bug, but" in load(rows + ",3,3\n", f"{LABEL} --repo acme/opt", study="other").err
 
 
 def test_numbers_are_labels_where_the_column_has_them(load):
@@ -86,22 +85,11 @@ def test_a_workbooks_looks_do_not_matter(load, old, new):
     assert [(row["symptom"], row["day"], row["size"]) for row in exported()] == [("Crash", "2020-11-08", "7")]
 
 
-@pytest.mark.parametrize(("shown", "numbers"), [([1, 2, 3], [40, 50, 60]), ([50, 60, 40], [50, 60, 40])])
-def test_links_behind_a_count_of_the_rows(load, shown, numbers):
-    def change(book):
-        for row, number in enumerate([40, 50, 60], 2):
-            book["bugs"].cell(row, 1).hyperlink = f"{PULL}{number}"
-
-    said = load(workbook(change, bugs=[["url", "symptom"], *([number, str(number)] for number in shown)]))
-    assert {row["symptom"]: row["number"] for row in exported()} == dict(zip(map(str, shown), numbers, strict=True))
-    assert "Warning" in said.err
-
-
 def test_doubtful_items(load):
     content = 'url,symptom\n~5),Crash\n"102,103",Crash\nhttps://github.com/acme/opt/commit/abc12,Crash\n'
-    said = load(content, f"{LABEL} --repo acme/opt")
-    assert exported()[0]["number"] == 5
-    assert "Row 3: the item is read as one number" in said.err
+    said = load(content, f"{LABEL} --repo acme/opt --literal 102,103")
+    assert [row["number"] for row in exported()] == [5, 102103, None]
+    assert tally("project") == {"acme/opt": 3}
     assert "Row 4: the link is to GitHub, but" in said.err
 
 
@@ -110,11 +98,3 @@ def test_ratings_that_find_no_partner(load):
     assert "no other rater" not in load("url,s\n~1,Crash\nhttp://bugs.example.org/1,Hang\n", flags.format("a")).err
     said = load("url,s\nhttps://bugs.example.org/1,Hang\nhttp://bugs.example.org/2,Hang\n~1,Crash\n", flags.format("b"))
     assert "Row 3: no other rater has labelled the item" in said.err
-
-
-def test_several_numbers_or_hashes_in_a_cell(load):
-    content = 'url,symptom\n"#104, #105",Crash\n"0a1b2c4\n0a1b2c5",Hang\n"3, or so",Hang\n'
-    said = load(content, f"{LABEL} --repo acme/opt")
-    assert list(tally("item")) == [f"{PULL}104", "https://github.com/acme/opt/commit/0a1b2c4"]
-    assert "Row 2: the cell names several items" in said.err
-    assert "Left out: Row 4" in said.err

@@ -66,19 +66,17 @@ def test_plain_fields(load):
         load("url,symptom,loc,why\n~2,Crash,many,\n", flags)
 
 
-def test_new_codes_that_look_like_slips_are_doubted(load):
-    assert "'Incompatability' and 'Incompatibility'" in load("url,symptom\n~1,Incompatibility\n~2,Incompatability").err
-
-
 def test_items_find_their_projects(load):
     links = ["github.com/dmlc/tvm/pull/1", "apache/tvm#1", "~2/files", "acme/opt@0a1b2c3", "https://bugs.example.org/9"]
-    load("url,symptom\n" + "".join(f"{link},Crash\n" for link in links), f"{PRESET} --label symptom")
+    load("url,symptom\n" + "".join(f"{link},Crash\n" for link in links), f"{PRESET} --label symptom --repeats bugs")
     assert tally("project") == {"TVM": 2, "acme/opt": 2, "bugs.example.org": 1}
     assert Study.objects.get().candidates.count() == 4
 
 
-def test_a_number_wins_over_its_link(load):
-    said = load("n,link,symptom\n1,~1,Crash\n2,~1,Hang\n", "--item n --repo link --label symptom --new-codes")
+def test_a_number_can_win_over_its_link(load):
+    said = load(
+        "n,link,symptom\n1,~1,Crash\n2,~1,Hang\n", "--item n --repo link --label symptom --new-codes --mismatch text"
+    )
     assert tally("number") == {1: 1, 2: 1}
     assert "Row 3: the row names acme/opt#2, but its link is to acme/opt#1" in said.err
 
@@ -131,9 +129,9 @@ def test_an_imported_rater_is_never_an_account(load, team):
 
 def test_a_link_among_words_or_beside_a_key(load):
     content = 'n,link,symptom\n"see ~1, ~2",,Crash\nOPT-9,https://bugs.example.org/OPT-9,Crash\n,~3,Crash\nx,~4,Crash\n'
-    said = load(content, "--item n --repo link --label symptom --new-codes")
+    said = load(content, "--item n --repo link --label symptom --new-codes --several-items first --keyless skip")
     assert list(tally("item")) == [f"{PULL}1", "https://bugs.example.org/OPT-9", f"{PULL}3"]
-    assert "Warning: Row 2" in said.err
+    assert "Note: Row 2" in said.err
     assert "Left out: Row 5" in said.err
 
 

@@ -1,6 +1,5 @@
 """Where two readings give different figures, the import asks. Where only one is sensible, it does not."""
 
-import re
 import shlex
 
 import pytest
@@ -11,18 +10,6 @@ from tests.annotations.spreadsheets.imports.helpers import PULL, agreement, code
 
 S = "--item url --label s=s --new-codes"
 AB = "--item url --label s@a=a --label s@b=b --new-codes"
-
-
-@pytest.fixture
-def answered(load):
-    def answered(content, flags, answer, other_answer=""):
-        """The refusal must name the answer as it is to be typed."""
-        with pytest.raises(Refusal, match=f"(?m)add {re.escape(answer)}$"):
-            load(content, flags)
-        assert not Study.objects.exists()
-        return load(content, f"{flags} {answer} {other_answer}")
-
-    return answered
 
 
 @pytest.mark.parametrize("cell", ["NA", "n/a", "-", "—", "?", "NaN", "NULL"])
@@ -55,7 +42,7 @@ def test_a_dash_excludes_nothing_unasked(answered):
 def test_several_codes_in_a_cell(answered, sign, option):
     said = answered(f'url,s\n~1,Crash\n~2,"Crash{sign}Hang"\n~3,"Crash{sign}Hang"\n~4,Hang\n', S, f"--split {option}")
     assert tally("s") == {"Crash": 1, "Crash; Hang": 2, "Hang": 1}
-    assert "Warning" not in said.err
+    assert "Note" not in said.err
 
 
 def test_a_name_that_a_split_would_part(answered):
@@ -111,13 +98,14 @@ def test_each_raters_ticks(load):
         ("--repeats last", [(1, "Hang")]),
         ("--repeats first", [(1, "Crash")]),
         ("--repeats bugs", [(1, "Crash"), (2, "Hang")]),
+        ("--repeats codes", [(1, "Crash; Hang")]),
         ("--each-row", [(1, "Crash"), (1, "Hang")]),
     ],
 )
 def test_a_raters_repeated_rows(answered, answer, labels):
     answered("url,s\n~1,Crash\n~1,Hang\n", "--item url --label s@a=s --new-codes", answer)
     assert [(row["bug"], row["s"]) for row in exported(annotations=True)] == labels
-    assert Study.objects.get().dimensions.get().codes.count() == len(labels)
+    assert Study.objects.get().dimensions.get().codes.count() == (1 if answer.endswith("st") else 2)
 
 
 def test_row_numbers_that_start_again(answered):
@@ -127,8 +115,13 @@ def test_row_numbers_that_start_again(answered):
 
 def test_rows_that_name_no_item_never_replace_another_files_unasked(answered, load):
     answered("s\nCrash\nHang\n", "--label s --new-codes", "--each-row")
-    with pytest.raises(Refusal, match="names no items"):
+    with pytest.raises(Refusal, match="--pair order"):
         load("s\nLeak\n", "--label s --new-codes --each-row")
+    with pytest.raises(Refusal, match="names no items"):
+        load("s\nLeak\n", "--label s --new-codes --each-row --pair order")
+    for _ in range(2):
+        load("s\nLeak\n", "--label s --new-codes --each-row --pair none")
+    assert tally("s") == {"Crash": 1, "Hang": 1, "Leak": 1}
 
 
 def test_what_is_struck_through(answered):

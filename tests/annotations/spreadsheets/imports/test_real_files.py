@@ -7,7 +7,7 @@ from django.urls import reverse
 
 from annotations.models import Study
 from bugstudy.errors import Refusal
-from tests.annotations.spreadsheets.imports.helpers import agreement, codes, exported, run, submitted, tally, uploaded
+from tests.annotations.spreadsheets.imports.helpers import agreement, codes, exported, imported, run, tally, uploaded
 from tests.team import Team
 
 
@@ -91,10 +91,7 @@ def on_the_page(shared, name, **fields):
     """Accept the proposal and the likely answers."""
     client = Team.client(Team.user("lead"))
     page = uploaded(client, reverse("import-new"), (shared / "labels" / name).read_bytes(), f"study.{name[-4:]}")
-    page = submitted(client, page, **fields)
-    if page.context["form"].questions:
-        page = submitted(client, page)
-    submitted(client, page, confirmed=page.context["signature"])
+    imported(client, page, **fields)
     return Study.objects.get().slug
 
 

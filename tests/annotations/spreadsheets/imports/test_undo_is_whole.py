@@ -49,6 +49,7 @@ def labels_file(chance, *, is_wrong):
     header = ["url", "title", "tool", "why", "twin", *(f"c{place}" for place in range(len(labels)))]
     csv.writer(text := io.StringIO()).writerows([header, *rows])
     options = ["--item", "url", "--project", "tool", "--exclusion", "why", "--duplicate-of", "twin", *model]
+    options += ["--no-fill-down", "tool", "--literal", "Crsh", "--literal", "Crash"]
     options += [part for place, label in enumerate(labels) for part in ("--label", f"{label}=c{place}")]
     return text.getvalue(), [*options, *["--split", "symptom"] * is_split, "--new-codes", "--overwrite"]
 
