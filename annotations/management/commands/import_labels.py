@@ -167,6 +167,10 @@ def mapping_of(options: dict[str, Any]) -> Mapping:
         confidences=tuple(options["confidence"]),
         splits=tuple(options["split"]),
         unsplit=tuple(options["no_split"]),
-        **{name: tuple(options[name]) for name in ("missing", "literal", "same", "fill_down", "no_fill_down")},
+        missing=tuple(options["missing"]),
+        literal=tuple(options["literal"]),
+        same=tuple(options["same"]),
+        fill_down=tuple(options["fill_down"]),
+        no_fill_down=tuple(options["no_fill_down"]),
         **{name: options[name] for name in (*names, *CHOICES, *switches, "model")},
     )

@@ -34,7 +34,7 @@ def key_choices(table: Table, mapping: Mapping, used: set[int]) -> KeyChoices:
     keys = list(zip(*(cells(table.column(name)) for name in [*key, *mapping.raters]), strict=True))
     if len(set(keys)) == len(keys) and all(each[0] for each in keys):
         return KeyChoices()
-    likely, others = [], []
+    likely, others = list[Solution](), list[Solution]()
     for column in (column for column in table.columns[:MOST_COLUMNS] if column.index not in used):
         own, name = cells(column), dimension_key(column.heading)
         if not all(own) or len(set(zip(keys, own, strict=True))) < len(keys):

@@ -77,7 +77,7 @@ class SheetPairing:
         return found
 
     def items(self, unclear: list[Place]) -> dict[Place, Reference]:
-        found = {}
+        found: dict[Place, Reference] = {}
         for rows in self.by_name.values():
             name = rows[0].name
             earlier = self._earlier(name, len(rows))
