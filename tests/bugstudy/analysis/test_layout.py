@@ -62,7 +62,8 @@ def test_every_table_and_figure_of_two_real_studies_fits(db, shared, tmp_path):
     quiet = {"stdout": io.StringIO(), "stderr": io.StringIO()}
     call_command("reproduce", shared / "paper" / "dataset.xlsx", **quiet)
     labels = shared / "labels" / "quantum-bugs.csv"
-    call_command("import_labels", labels, "--study", "quantum", "--new-codes", *QUANTUM.split(), **quiet)
+    slip = "--same=Incorrect Resources Access=Incorrect Resource Access"
+    call_command("import_labels", labels, "--study", "quantum", "--new-codes", slip, *QUANTUM.split(), **quiet)
     paper, quantum = (study_dataset(Owner(Study.objects.get(slug=slug))) for slug in ("dl-compilers", "quantum"))
     assert len(quantum.projects) == 18
     dated = (bug._replace(day=date(2018 + number % 3, 1 + number % 11, 1)) for number, bug in enumerate(quantum.bugs))
