@@ -7,7 +7,7 @@ from annotations.models.studies import Study
 
 
 class Stratum(models.Model):
-    """One stratum of one random draw from the candidates. Estimates take their weights from these."""
+    """One stratum of one random draw: from the candidates, or from the decided bugs for a round of some dimensions."""
 
     study = models.ForeignKey(Study, on_delete=models.CASCADE, related_name="strata")
     round = models.ForeignKey(Round, null=True, blank=True, on_delete=models.CASCADE, related_name="strata")
@@ -16,6 +16,7 @@ class Stratum(models.Model):
     # As in bugstudy.analysis.population.Stratum. The ids are candidates'.
     member_ids = models.JSONField()
     drawn_ids = models.JSONField()
+    known_ids = models.JSONField(default=list, blank=True)
     chance = models.FloatField()
 
     class Meta:

@@ -27,7 +27,7 @@ def sample_fields_renumber(name: str, fields: dict[str, Any], ids: Mapping[Any, 
     if name == "strata":
         if not 0 <= fields["chance"] <= 1:
             raise ValueError("a stratum's chance is not from 0 to 1")
-        for key in ("member_ids", "drawn_ids"):
+        for key in ("member_ids", "drawn_ids", "known_ids"):
             fields[key] = [ids[Candidate].get(id, -abs(id)) for id in fields[key]]
     elif name == "predictions":
         fields["guesses"] = {

@@ -14,7 +14,7 @@ TABLES_FILE = "tables/all.json"
 AGREEMENT_FILE = "agreement.json"
 
 STUDY_FIELDS = ["name", "description", "credit", "is_synthetic", "preset", "inclusion_question", "selection"]
-STUDY_FIELDS += ["kappa_threshold", "eras", "repeats"]
+STUDY_FIELDS += ["kappa_threshold", "eras", "repeats", "repeated_selection"]
 ITEM_FIELDS = ["kind", "number", "commit", "url", "title"]
 ITEM_DATES = ["created_at", "closed_at", "landed_at"]
 FILE_FIELDS = ["filename", "status", "additions", "deletions"]
@@ -113,7 +113,7 @@ SECTIONS = {
     "prediction_views": Section(
         models.LabelView, "study", "extent candidate_id member_id model decision_id may_sway seen_at"
     ),
-    "strata": Section(models.Stratum, "study", "round_id source_import_id name member_ids drawn_ids chance"),
+    "strata": Section(models.Stratum, "study", "round_id source_import_id name member_ids drawn_ids known_ids chance"),
     "snapshots": Section(models.Snapshot, "study", "name codebook collection context population created_at"),
     "snapshot_entries": Section(
         models.SnapshotEntry, "snapshot__study", "snapshot_id decision_id project_id day changed_lines measured"
