@@ -7,6 +7,7 @@ class AnnotationsConfig(AppConfig):
 
     def ready(self) -> None:
         from annotations.evidence.allowances import project_follow
+        from annotations.evidence.fixes.choices import choices_follow
         from annotations.evidence.sharing import privacy_follow, scrape_follow
         from annotations.merging import candidates_follow, projects_follow
         from annotations.models import Project
@@ -20,6 +21,7 @@ class AnnotationsConfig(AppConfig):
         register("train_suggestions", "annotations.predictions.sources.classifier.training.train", is_short=True)
         repositories_merging.connect(projects_follow)
         items_merging.connect(candidates_follow)
+        items_merging.connect(choices_follow)
         items_stored.connect(scrape_follow)
         privacy_settled.connect(privacy_follow)
         m2m_changed.connect(project_follow, Project.repositories.through)

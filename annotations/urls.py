@@ -15,6 +15,7 @@ urlpatterns = [
     path("", include("annotations.evidence.permission_urls")),
     path("", include("annotations.browse.urls")),
     path("", include("annotations.evidence.display.urls")),
+    path("", include("annotations.evidence.fixes.urls")),
     path("", include("annotations.labelling.urls")),
     path("", include("annotations.adjudication.urls")),
 ]

@@ -11,8 +11,9 @@ from rest_framework.response import Response
 
 from annotations.api.base import StudyListView, StudyView
 from annotations.evidence.display.selectors import items_read
+from annotations.evidence.fixes.naming import fixes_named
 from annotations.evidence.links import linked_items
-from annotations.models import Candidate, Study
+from annotations.models import Candidate, FixOrigin, Study
 from bugstudy.api.requests import FlagFilter, IdFilter
 from scrapers.models import ChangedFile, Comment, Item
 
@@ -43,6 +44,14 @@ class LinkedItemSerializer(serializers.Serializer[Any]):
     url = serializers.CharField()
     title = serializers.CharField()
     body = serializers.CharField()
+
+
+class FixSerializer(serializers.Serializer[Any]):
+    reference = serializers.CharField()
+    url = serializers.CharField()
+    origin = serializers.CharField(help_text=f"Where the link came from: {', '.join(FixOrigin.values)}.")
+    base_commit = serializers.CharField(help_text="The commit before the change. Empty where it is unknown.")
+    commit = serializers.CharField()
 
 
 class ItemSerializer(serializers.Serializer[Any]):
@@ -76,6 +85,7 @@ class EvidenceSerializer(ItemSerializer):
     comments = serializers.SerializerMethodField()
     files = serializers.SerializerMethodField()
     links = serializers.SerializerMethodField()
+    fixes = serializers.SerializerMethodField(help_text="The changes that make up its fix. A change is its own.")
 
     def get_withheld(self, candidate: Candidate) -> list[str]:
         return list(items_read(candidate.item_id)[candidate.item_id].withheld)
@@ -88,6 +98,10 @@ class EvidenceSerializer(ItemSerializer):
     @extend_schema_field(FileSerializer(many=True))
     def get_files(self, candidate: Candidate) -> Any:
         return FileSerializer(candidate.item.files.order_by("id"), many=True).data
+
+    @extend_schema_field(FixSerializer(many=True))
+    def get_fixes(self, candidate: Candidate) -> Any:
+        return FixSerializer(fixes_named(candidate.study_id, [candidate.item_id])[candidate.item_id], many=True).data
 
     @extend_schema_field(LinkedItemSerializer(many=True))
     def get_links(self, candidate: Candidate) -> Any:

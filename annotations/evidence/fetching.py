@@ -1,8 +1,11 @@
 """Fetch the evidence that a study's items lack."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+
+from django.db.models import QuerySet
 
 from annotations.access.evidence import PRIVATE_HINT, may_see, shared_id
+from annotations.evidence.fixes.counting import fixes_of
 from annotations.models import Study
 from bugstudy.accounts.models import User
 from bugstudy.database.bulk import IdList
@@ -12,9 +15,15 @@ from scrapers.models import Item
 from scrapers.services import items_fetch_start
 
 
+def with_fixes(study_id: int, item_ids: Collection[int]) -> QuerySet[Item]:
+    """The items, and the changes that fix them. Some may be hidden from the study."""
+    fixes = (fix for own in fixes_of(study_id, item_ids).values() for fix in own)
+    return Item.objects.filter(id__in=IdList({*item_ids, *(fix.item_id or fix.link.change_id for fix in fixes)}))
+
+
 def fetch_start(*, study: Study, item_ids: Iterable[int], user: User | None) -> Job:
-    """The job fills the shared items, and the study's candidates follow. It gets none that the study may not see."""
-    wanted = Item.objects.filter(id__in=IdList(item_ids), repository__isnull=False)
+    """Fill the shared items and their fixes, and the study's candidates follow. What it may not see is left out."""
+    wanted = with_fixes(study.id, list(item_ids)).filter(repository__isnull=False)
     items = wanted.filter(may_see(study.id, "repository__"))
     if wanted.exists() and not items.exists():
         raise Forbidden(f"This cannot be fetched. {PRIVATE_HINT}")

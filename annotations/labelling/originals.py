@@ -6,6 +6,9 @@ from django.db.models import Q
 
 from annotations.access.evidence import items_seen
 from annotations.evidence.display.selectors import MOST_LINKS
+from annotations.evidence.fixes.counting import fixes_of
+from annotations.evidence.fixes.proposals import reports_sharing
+from annotations.evidence.fixes.stated import CHANGE_KINDS
 from annotations.evidence.links import linked_items
 from annotations.labelling.payloads import candidate_json
 from annotations.models import Candidate
@@ -16,10 +19,15 @@ MOST_FOUND = 8
 
 
 def originals_find(candidate: Candidate, text: str) -> list[dict[str, Any]]:
-    """By link, number, hash or title; with no text, the linked items. An item outside the study has no `id`."""
+    """By link, number, hash or title; with no text, the linked items and those with the same fix.
+
+    An item outside the study has no `id`."""
     study_id, reference = candidate.study_id, reference_find(text)
     if not text:
-        wanted = Q(id__in=[other_id for other_id, *_ in linked_items(study_id, candidate.item, limit=MOST_LINKS)])
+        fixes = fixes_of(study_id, [candidate.item_id])[candidate.item_id]
+        sharing = reports_sharing(study_id, candidate.item.original_id or candidate.item_id, fixes)
+        linked = [other_id for other_id, *_ in linked_items(study_id, candidate.item, limit=MOST_LINKS)]
+        wanted = Q(id__in=[*linked, *sharing[:MOST_LINKS], *(fix.item_id for fix in fixes if fix.item_id)])
     else:
         wanted = _named_by(reference) if reference else Q(title__icontains=text)
     items = Item.objects.filter(wanted).exclude(id=candidate.item_id)
@@ -39,6 +47,7 @@ def originals_find(candidate: Candidate, text: str) -> list[dict[str, Any]]:
         outside = near.exclude(id__in=[other.item_id for other in inside]).select_related("repository").defer("body")
         found += [
             {"id": None, "reference": str(item), "title": item.title[:200], "item": item.id, "link": item.link}
+            | {"can_fix": item.kind in CHANGE_KINDS and candidate.item.kind not in CHANGE_KINDS}
             for item in outside.order_by("id")[: MOST_FOUND - len(found)]
         ]
     return found

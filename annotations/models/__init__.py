@@ -5,6 +5,7 @@ from annotations.models.codebook import Code, CodebookChange, Dimension, Exclusi
 from annotations.models.decisions import Decision, Dispute, DisputeQuerySet
 from annotations.models.discussions import Remark
 from annotations.models.evidence import Allowance, Overwritten
+from annotations.models.fixes import FixChoice, FixOrigin, FixPhrase
 from annotations.models.imports import Import
 from annotations.models.label_views import LabelView
 from annotations.models.measurements import CarriedFacts
@@ -42,6 +43,9 @@ __all__ = [
     "Dispute",
     "DisputeQuerySet",
     "ExclusionReason",
+    "FixChoice",
+    "FixOrigin",
+    "FixPhrase",
     "Handover",
     "HeldProposal",
     "Import",

@@ -2,22 +2,25 @@
 
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q
 
+from annotations.evidence.fixes.files import ids_with_a_patch
 from annotations.models import Candidate, CandidateQuerySet, Round, SeenEvidence
 from bugstudy.database.bulk import rows_insert
-from scrapers.models import ChangedFile, Comment
+from scrapers.models import Comment
 
 PARTS = ("has_description", "has_discussion", "has_patch")
 
 
-def evidence_held(candidates: CandidateQuerySet) -> QuerySet[Any, tuple[Any, ...]]:
-    """Each candidate's id, and which of `PARTS` it has now."""
-    return candidates.annotate(
+def evidence_held(candidates: CandidateQuerySet) -> list[tuple[Any, ...]]:
+    """Of one study's candidates, each one's id and which of `PARTS` it has now."""
+    annotated = candidates.annotate(
         has_description=Q(item__body__regex=r"\S"),
         has_discussion=Exists(Comment.objects.filter(item=OuterRef("item_id"))),
-        has_patch=Exists(ChangedFile.objects.filter(item=OuterRef("item_id"), patch__gt="")),
-    ).values_list("id", *PARTS)
+    )
+    rows = list(annotated.values_list("study", "item", "id", *PARTS[:-1]))
+    patched_ids = ids_with_a_patch(rows[0][0], [row[1] for row in rows]) if rows else set()
+    return [(*row[2:], row[1] in patched_ids) for row in rows]
 
 
 def seen_evidence_record(*, round: Round) -> None:

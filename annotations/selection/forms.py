@@ -1,9 +1,12 @@
+from collections.abc import Sequence
 from typing import Any
 
 from django import forms
 
 from annotations.models import Project, Study
+from annotations.selection.labels import TrackerLabel
 from annotations.selection.rules import CHOICES, WORD_LISTS, Rule, keywords_in_list
+from bugstudy.analysis.codebook import name_key
 
 
 def _lines(rows: int = 3, **attributes: str) -> forms.Textarea:
@@ -70,7 +73,7 @@ class RuleForm(PlainForm):
     linked_fix = forms.BooleanField(
         required=False,
         label="Has a linked fix",
-        help_text="An issue that a landed change closes, or a change that closes an issue.",
+        help_text="An issue that has a fix, or a change that is linked to an issue. See the Fixes tab.",
     )
     search_descriptions = forms.BooleanField(
         required=False, label="Search descriptions too", help_text="A template's comments and empty boxes do not count."
@@ -100,6 +103,17 @@ class RuleForm(PlainForm):
         required=False, widget=_lines(2), help_text="One on each line: a GitHub login, or the name in git history."
     )
 
+    def __init__(self, *args: Any, labels: Sequence[TrackerLabel] = (), **kwargs: Any) -> None:
+        """Each of the tracker's `labels` gets a box, which stands for a line among the required labels."""
+        super().__init__(*args, **kwargs)
+        lines = self.initial.get("required_labels", "").splitlines()
+        ticked = {name_key(line) for line in (self.data.getlist("label") if self.is_bound else lines)}  # type: ignore[attr-defined]
+        self.boxes = [(label, name_key(label.name) in ticked) for label in labels]
+        boxed = {name_key(label.name) for label in labels}
+        self.initial["required_labels"] = "\n".join(line for line in lines if name_key(line) not in boxed)
+        if labels:
+            self.fields["required_labels"].label = "Further required labels"
+
     @classmethod
     def initial_of(cls, rule: Rule) -> dict[str, Any]:
         words = {key: ", ".join(getattr(rule, key)) for key in WORD_LISTS}
@@ -111,7 +125,9 @@ class RuleForm(PlainForm):
     def rule(self) -> Rule:
         given = self.cleaned_data
         words = {key: keywords_in_list(given[key]) for key in WORD_LISTS}
-        return Rule.from_json(given | words | {key: given[key].splitlines() for key in self.LINE_LISTS})
+        lines = {key: given[key].splitlines() for key in self.LINE_LISTS}
+        lines["required_labels"][:0] = self.data.getlist("label")  # type: ignore[attr-defined]
+        return Rule.from_json(given | words | lines)
 
 
 class AdditionForm(PlainForm):

@@ -10,6 +10,7 @@ from annotations.models import VERDICT, Project, Study
 from annotations.selection import plans
 from annotations.selection.outcomes import Step
 from annotations.selection.plans import Plan
+from annotations.selection.reports import report_fixes
 
 BY_DESCRIPTION = "With a keyword only in the description"
 SIGNS = {
@@ -40,6 +41,16 @@ class Row(NamedTuple):
 class Funnel:
     projects: list[Project]
     rows: list[Row] = field(default_factory=list)
+    # By project id, of the selected items.
+    reports: Counter[int] = field(default_factory=Counter)
+    reports_with_a_fix: Counter[int] = field(default_factory=Counter)
+
+    @property
+    def report_rows(self) -> list[Row]:
+        """How many of the selected reports have a fix. These are no steps: a report counts with or without one."""
+        counts = {"Selected reports": self.reports, "Reports with a fix": self.reports_with_a_fix}
+        rows = [Row(name, [each[project.id] for project in self.projects], True) for name, each in counts.items()]
+        return rows if self.reports else []
 
     def stage(self, name: str, counts: Counter[int]) -> None:
         self.rows.append(Row(name, [counts[project.id] for project in self.projects], True))
@@ -67,6 +78,10 @@ def funnel_of_plan(study: Study, plan: Plan, *, as_applied: bool) -> Funnel:
         pending.subtract(plan.selected_now)
         funnel.step("Waiting for the rule to be applied", pending)
     funnel.stage("Selected", plan.selected if as_applied else plan.selected_now)
+    places = plan.places if as_applied else plan.places_now
+    for item_id, fixes in report_fixes(study, places).items():
+        funnel.reports[places[item_id]] += 1
+        funnel.reports_with_a_fix[places[item_id]] += bool(fixes)
     return funnel
 
 

@@ -9,14 +9,17 @@ from typing import NamedTuple
 
 from django.db.models import F, Q, Value
 
-from annotations.access.evidence import hidden_repositories, items_seen, links_stated
+from annotations.access.evidence import items_seen
+from annotations.evidence.fixes.counting import fixes_of
 from annotations.models import Project, Study, item_moment
 from annotations.selection.backports import Backports
+from annotations.selection.reports import ids_with_a_linked_fix
 from annotations.selection.rules import Rule
 from annotations.selection.words import Words
 from bugstudy.analysis.codebook import name_key
+from bugstudy.database.bulk import IdList
 from scrapers.items.paths import path_matcher
-from scrapers.models import ChangedFile, Item, ItemLink
+from scrapers.models import ChangedFile, Item
 from scrapers.sources.github.pages import FILES_CUT
 
 ITEMS_AT_ONCE = 900
@@ -95,13 +98,14 @@ def outcomes(study: Study, rule: Rule) -> Iterator[Outcome]:
 
 class Sieve:
     def __init__(self, study: Study, rule: Rule) -> None:
-        self._rule, self._words = rule, Words(rule)
+        self._study, self._rule, self._words = study, rule, Words(rule)
         self._items = items_seen(study)
         self._projects = defaultdict(list)
         for project in study.projects.prefetch_related("repositories"):
             for repository in project.repositories.all():
                 self._projects[repository.id].append(project)
-        self._linked_ids = _ids_with_a_linked_fix(study, list(self._projects)) if rule.linked_fix else set()
+        own = self._items.filter(repository__in=list(self._projects), kind__in=rule.kinds).values_list("id", flat=True)
+        self._linked_ids = ids_with_a_linked_fix(study, list(own)) if rule.linked_fix else set()
         self.backports = Backports(study, list(self._projects), self._moments_within)
 
     def __iter__(self) -> Iterator[Outcome]:
@@ -111,7 +115,7 @@ class Sieve:
             return
         is_excluded = path_matcher(self._rule.excluded_path_sets, self._rule.excluded_paths)
         while batch := list(islice(found, ITEMS_AT_ONCE)):
-            yield from _screened_by_path(batch, is_excluded)
+            yield from _screened_by_path(self._study, batch, is_excluded)
 
     def _evidence(self, *conditions: Q, with_description: bool = False) -> Iterator[_Evidence]:
         scraped = self._items.filter(*conditions, repository__in=list(self._projects))
@@ -182,46 +186,30 @@ def _window_holds(project: Project, day: date | None) -> bool:
     return (project.since or day) <= day <= (project.until or day)
 
 
-def _ids_with_a_linked_fix(study: Study, repository_ids: list[int]) -> set[int]:
-    """Issues that a landed change closes, and changes that close an issue."""
-    links = (
-        links_stated(study)
-        .filter(
-            Q(source__repository__in=repository_ids) | Q(target__repository__in=repository_ids),
-            kind=ItemLink.Kind.CLOSES,
-            source__kind__in=[Item.Kind.PULL_REQUEST, Item.Kind.COMMIT],
-        )
-        .exclude(
-            ~Q(target__repository__in=hidden_repositories(study)),
-            target__kind=Item.Kind.PULL_REQUEST,
-            target__scraped_at__isnull=False,
-        )
-    )
-    fixed_ids = links.filter(source__landed_at__isnull=False).values_list("target_id", flat=True)
-    return {*links.values_list("source_id", flat=True), *fixed_ids}
-
-
 def _has_all_files(item: Item) -> bool:
     """Given that it lists any. Git has the last word on files."""
     return item.is_from_git or not (item.details_are_due or FILES_CUT in item.withheld)
 
 
-def _screened_by_path(batch: list[Outcome], is_excluded: Callable[[str], bool]) -> Iterator[Outcome]:
-    """One file outside the excluded paths keeps an item. Only a whole list of files can leave it out."""
-    taken = Item.objects.filter(id__in=[each.item_id for each in batch if each.matched]).exclude(kind=Item.Kind.ISSUE)
-    rows = taken.only("is_from_git", "details_are_due", "withheld")
-    changes = {item.id: _has_all_files(item) for item in rows}
+def _screened_by_path(study: Study, batch: list[Outcome], is_excluded: Callable[[str], bool]) -> Iterator[Outcome]:
+    """One file of its fix outside the excluded paths keeps an item. Only a whole list of files can leave it out."""
+    fixes = fixes_of(study.id, [each.item_id for each in batch if each.matched])
+    change_ids = IdList(fix.item_id for own in fixes.values() for fix in own if fix.item_id)
+    rows = Item.objects.filter(id__in=change_ids).only("is_from_git", "details_are_due", "withheld")
+    whole_ids = {item.id for item in rows if _has_all_files(item)}
     listed_ids, kept_ids = set(), set()
-    for item_id, *paths in ChangedFile.objects.filter(item__in=list(changes)).values_list(
+    for item_id, *paths in ChangedFile.objects.filter(item__in=change_ids).values_list(
         "item_id", "filename", "previous_filename"
     ):
         listed_ids.add(item_id)
         if item_id not in kept_ids and not all(is_excluded(path) for path in paths if path):
             kept_ids.add(item_id)
+    whole_ids &= listed_ids
     for outcome in batch:
-        if outcome.item_id in kept_ids or outcome.item_id not in changes:
+        own_ids = {fix.item_id for fix in fixes.get(outcome.item_id, ())}
+        if not own_ids or not own_ids.isdisjoint(kept_ids):
             yield outcome
-        elif outcome.item_id in listed_ids and changes[outcome.item_id]:
+        elif own_ids <= whole_ids:
             yield outcome._replace(left_out=Step.PATHS, matched=())
         else:
             yield outcome._replace(matched=(*outcome.matched, FILES_UNKNOWN))

@@ -41,6 +41,9 @@ class Plan:
         self.exceptions: dict[str, Counter[int]] = defaultdict(Counter)
         self.selected: Counter[int] = Counter()
         self.selected_now: Counter[int] = Counter()
+        # By item id, the project of each selected item: as it will be, and as it is.
+        self.places: dict[int, int] = {}
+        self.places_now: dict[int, int] = {}
         self.found_by_description: Counter[int] = Counter()
         self.files_unknown: Counter[int] = Counter()
         self.stand_ins: Counter[int] = Counter()
@@ -64,10 +67,14 @@ class Plan:
             if found and is_undone:
                 self.revived_ids.append(candidate_id)
                 origin, reason = Candidate.Origin.RULE, ""
-            self._place(candidate_id, now, found, origin, bool(reason))
+            then = self._place(candidate_id, now, found, origin, bool(reason))
+            for places, standing in ((self.places_now, now), (self.places, then)):
+                if standing and standing.is_selected:
+                    places[item_id] = standing.project_id
         self.new = list(taken.values())
         self.added_count += len(self.new)
         self.selected.update(outcome.project_id for outcome in self.new)
+        self.places |= {outcome.item_id: outcome.project_id for outcome in self.new}
 
     @property
     def selected_count(self) -> int:
@@ -110,7 +117,10 @@ class Plan:
             self.within[project_id] += 1
             self.without_labels[project_id] += not outcome.has_labels
 
-    def _place(self, candidate_id: int, now: Standing, outcome: Outcome | None, origin: str, is_by_hand: bool) -> None:
+    def _place(
+        self, candidate_id: int, now: Standing, outcome: Outcome | None, origin: str, is_by_hand: bool
+    ) -> Standing | None:
+        """Count a candidate, and return how it will stand. None where the rule drops it."""
         self.selected_now[now.project_id] += now.is_selected
         follows_rule = origin in (Candidate.Origin.RULE, Candidate.Origin.RECALL)
         if origin == Candidate.Origin.RULE and not (outcome or is_by_hand or candidate_id in self._use.by_people):
@@ -119,7 +129,7 @@ class Plan:
                 self.deleted_ids.append(candidate_id)
             elif now != (set_aside := Standing(now.project_id, None, False)):
                 self.changed[set_aside].append(candidate_id)
-            return
+            return None
         project_id = outcome.project_id if outcome and follows_rule else now.project_id
         is_selected = now.is_selected or bool(outcome and not is_by_hand)
         then = Standing(project_id, outcome.matched if outcome else None, is_selected)
@@ -137,3 +147,4 @@ class Plan:
         elif is_selected and not outcome:
             is_by_hand = is_by_hand or origin == Candidate.Origin.HAND
             self.exceptions[BY_HAND if is_by_hand else KEPT if follows_rule else IMPORTED][project_id] += 1
+        return then

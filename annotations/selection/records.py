@@ -37,6 +37,8 @@ def selection_records(
             "without_labels": plan.without_labels[project.id],
             "taken": plan.taken[project.id],
             "stand_ins": plan.stand_ins[project.id],
+            "reports": funnel.reports[project.id],
+            "reports_with_a_fix": funnel.reports_with_a_fix[project.id],
             "funnel": [
                 {"name": row.name, "count": row.counts[column], "is_stage": row.is_stage}
                 for row in funnel.rows

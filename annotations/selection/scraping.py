@@ -5,14 +5,16 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from annotations.access.evidence import shared_id
 from annotations.evidence.allowances import owner_names
-from annotations.evidence.fetching import fetch_start
+from annotations.evidence.fetching import fetch_start, with_fixes
+from annotations.evidence.fixes.counting import fixes_of
 from annotations.models import Project, Study
 from annotations.selection.coverage import Coverage
 from bugstudy.accounts.models import User
+from bugstudy.database.bulk import IdList
 from bugstudy.errors import Conflict, Refusal
 from bugstudy.jobs.models import Job
 from bugstudy.jobs.services import job_resume
@@ -35,7 +37,7 @@ def study_jobs(study: Study) -> QuerySet[Job]:
 def job_objection(study: Study, job: Job) -> str:
     """Why a stopped job must not be resumed, or "". It would go on with what the study asked for at its start."""
     if "item_ids" in job.arguments:
-        selected_ids = study.candidates.selected().values_list(shared_id("item__"), flat=True)
+        selected_ids = with_fixes(study.id, _selected_ids(study)).values_list(shared_id(), flat=True)
         if set(job.arguments["item_ids"]) <= set(selected_ids):
             return ""
         return "The selected items have changed since this job began. Fetch their evidence again."
@@ -97,10 +99,19 @@ def projects_scrape_start(*, study: Study, projects: Iterable[Project], source: 
     ]
 
 
+def _selected_ids(study: Study) -> list[int]:
+    return list(study.candidates.selected().values_list("item_id", flat=True))
+
+
 def incomplete_items(study: Study) -> QuerySet[Item]:
-    """The selected items that lack patches, or are known only by name."""
-    selected = study.candidates.filter(is_selected=True).values("item_id")
-    return Item.objects.none() if study.is_synthetic else incomplete(Item.objects.filter(id__in=selected))
+    """The selected items and their fixes that lack patches, or are known only by name."""
+    if study.is_synthetic:
+        return Item.objects.none()
+    selected_ids = _selected_ids(study)
+    fixes = [fix for own in fixes_of(study.id, selected_ids).values() for fix in own]
+    read = Item.objects.filter(id__in=IdList({*selected_ids, *(fix.item_id for fix in fixes if fix.item_id)}))
+    unread = Q(id__in=IdList(fix.link.change_id for fix in fixes if not fix.item_id), repository__isnull=False)
+    return Item.objects.filter(Q(id__in=incomplete(read).values("id")) | unread)
 
 
 def evidence_fetch_start(*, study: Study, user: User) -> Job:

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from annotations.selection import scrape_views, views
+from annotations.selection import fix_views, scrape_views, views
 
 collect = [
     path("", scrape_views.projects, name="collect"),
@@ -18,6 +18,8 @@ collect = [
     path("candidates/", views.candidates, name="collect-candidates"),
     path("candidates/<int:candidate_id>/remove/", views.choose, {"is_selected": False}, name="collect-remove"),
     path("candidates/<int:candidate_id>/restore/", views.choose, {"is_selected": True}, name="collect-restore"),
+    path("fixes/", fix_views.fixes, name="collect-fixes"),
+    path("projects/<int:project_id>/phrases/", fix_views.phrase, name="collect-phrase"),
     path("funnel/", views.funnel, name="collect-funnel"),
 ]
 

@@ -1,5 +1,7 @@
 """The Collect tab: the rule, the candidates and the funnel. Every member may look; a lead may change."""
 
+from dataclasses import replace
+
 from django.contrib import messages
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -13,6 +15,7 @@ from annotations.models import Candidate, Member, Study
 from annotations.selection.by_hand import candidate_choose, candidates_add
 from annotations.selection.forms import AdditionForm, CandidateFilterForm, RuleForm
 from annotations.selection.funnel import funnel_add_decisions, funnel_of_plan
+from annotations.selection.labels import issue_labels, labels_proposed
 from annotations.selection.outcomes import FILES_UNKNOWN
 from annotations.selection.plans import Plan
 from annotations.selection.rules import Rule
@@ -27,8 +30,14 @@ from bugstudy.errors import Refusal
 def rule(request: HttpRequest, member: Member) -> HttpResponse:
     """A GET previews the rule in its query, or else the study's. A POST applies one."""
     study, given = member.study, request.POST or request.GET or None
-    chosen: Rule | None = Rule.from_json(study.selection)
-    form = RuleForm(given, initial=RuleForm.initial_of(chosen or Rule()))
+    stored, is_fragment = Rule.from_json(study.selection), request.headers.get("HX-Target") == "preview"
+    labels = [] if is_fragment else issue_labels(study)
+    # Once a rule has selected anything, the page shows that rule as it is.
+    is_new = stored.kinds == ("issue",) and not given and not study.candidates.exists()
+    proposed = [label.name for label in labels_proposed(stored, labels)] if is_new else []
+    first = replace(stored, required_labels=tuple(proposed)) if proposed else stored
+    chosen: Rule | None = first
+    form = RuleForm(given, initial=RuleForm.initial_of(first), labels=labels)
     if form.is_bound:
         try:
             chosen = form.rule() if form.is_valid() else None
@@ -39,12 +48,11 @@ def rule(request: HttpRequest, member: Member) -> HttpResponse:
         require_role(member, "lead")
         messages.success(request, selection_apply(study=study, rule=chosen).summary)
         return redirect("collect-candidates", study.slug)
-    context = {"form": form, "section": "rule"}
+    context = {"form": form, "section": "rule", "proposed": proposed}
     if chosen:
         plan = Plan(study, chosen)
         funnel = funnel_of_plan(study, plan, as_applied=True)
         context |= {"plan": plan, "funnel": funnel, "warnings": selection_warnings(study, plan)}
-    is_fragment = request.headers.get("HX-Target") == "preview"
     return render(request, "selection/preview.html" if is_fragment else "selection/rule.html", context)
 
 

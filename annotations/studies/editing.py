@@ -11,14 +11,23 @@ from bugstudy.accounts.models import User
 from bugstudy.errors import Refusal
 
 
-def study_start(*, lead: User, name: str, start: str, codebook_file: bytes | None = None) -> Study:
-    """`start` is "preset", "file" or "nothing"."""
-    if start == "preset":
-        return study_create_from_preset(slug=free_slug(name), name=name, lead=lead)
+def study_start(
+    *, lead: User, name: str, start: str, bugs_are: str = "changes", codebook_file: bytes | None = None
+) -> Study:
+    """`start` is "preset", "file" or "nothing". `bugs_are` is "reports", with their fixes, or "changes"."""
     if start == "file" and codebook_file is None:
         raise Refusal("Choose the codebook file, or another way to start.")
-    content = codebook_file if start == "file" else None
-    return study_create(slug=free_slug(name), name=name, lead=lead, codebook_file=content)
+    if start == "preset":
+        study = study_create_from_preset(slug=free_slug(name), name=name, lead=lead)
+    else:
+        content = codebook_file if start == "file" else None
+        study = study_create(slug=free_slug(name), name=name, lead=lead, codebook_file=content)
+    if bugs_are == "reports":
+        study.selection = {"kinds": ["issue"]}
+        if study.inclusion_question == Study().inclusion_question:
+            study.inclusion_question = "Does it report a bug?"
+        study.save(update_fields=["selection", "inclusion_question"])
+    return study
 
 
 @transaction.atomic

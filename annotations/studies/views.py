@@ -19,10 +19,17 @@ STARTS = {
     "file": "A codebook file",
     "nothing": "Nothing: build the codebook as you read",
 }
+BUGS_ARE = {
+    "reports": "Reports with their fixes: closed issues, picked by the tracker's labels",
+    "changes": "Changes: pull requests or commits, picked by keywords",
+}
 
 
 class NewStudyForm(forms.Form):
     name = forms.CharField(max_length=LONGEST_NAME, widget=forms.TextInput(attrs={"autofocus": True}))
+    bugs_are = forms.ChoiceField(
+        label="What are its bugs?", choices=BUGS_ARE, initial="changes", required=False, widget=forms.RadioSelect
+    )
     start = forms.ChoiceField(label="Start from", choices=STARTS, initial="preset", widget=forms.RadioSelect)
     codebook_file = forms.FileField(required=False, help_text="YAML, as any study's Codebook page downloads it.")
 

@@ -6,8 +6,6 @@ from datetime import date
 from functools import cache
 from typing import Any
 
-from django.db.models import F, Sum
-
 from annotations.access.blindness import decided_items
 from annotations.access.log import reading_note
 from annotations.access.viewer import Owner, Viewer
@@ -26,7 +24,6 @@ from bugstudy.errors import Refusal
 from findings.tables.collection import project_from_json, projects_of
 from findings.tables.context import context_of, dataset_fields
 from findings.tables.population import hides_models, population_of
-from scrapers.models import ChangedFile
 
 # An item's date and the number of lines that its fix changes.
 Measurements = tuple[date | None, int | None]
@@ -149,8 +146,7 @@ def _by_kind(labels: BugLabels, codebook: Codebook) -> tuple[dict[int, Any], ...
 
 
 def measurements_of(study: Study, candidates: CandidateQuerySet) -> dict[int, Measurements]:
-    """By candidate id. Files with no line counts, as binary ones, add nothing."""
-    files = ChangedFile.objects.filter(item__in=candidates.values("item_id"))
-    sizes = dict(files.values_list("item_id").annotate(lines=Sum(F("additions") + F("deletions"))))
-    rows = candidates.values_list("id", "item_id", study_moment(study, "item__"))
-    return {id: (moment and moment.date(), sizes.get(item_id)) for id, item_id, moment in rows}
+    """By candidate id."""
+    rows = list(candidates.values_list("id", study_moment(study, "item__")))
+    sizes: Mapping[int, Any] = Measurer(study.id, (id for id, _ in rows)).changed_lines()
+    return {id: (moment and moment.date(), sizes.get(id)) for id, moment in rows}

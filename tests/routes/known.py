@@ -29,7 +29,8 @@ ROUTES = {
     "owner": listed("permissions/", ". accounts/ evidence/"),
     "member": listed(
         STUDY,
-        """. collect/ collect/jobs/ collect/funnel/ items/ items/<candidate_id>/ items/<candidate_id>/evidence/
+        """. collect/ collect/jobs/ collect/funnel/ collect/fixes/ items/<candidate_id>/fix/
+        items/ items/<candidate_id>/ items/<candidate_id>/evidence/
         items/<candidate_id>/evidence/fetch/<job_id>/ items/<candidate_id>/originals/
         items/<candidate_id>/suggestions/ codebook/ codebook/download/ codebook/log/ codebook/codes/<code_id>/
         rounds/ rounds/<round_id>/ label/form/ agreement/ agreement/rounds/<round_id>/ agreement/detail/
@@ -52,7 +53,7 @@ ROUTES = {
     "lead to change": listed(STUDY, "collect/rule/ collect/candidates/ findings/snapshots/")
     + listed(API, "eras/ scrapes/ model-runs/ rounds/ rounds/<id>/ claims/ snapshots/"),
     "rater to change": [API + "annotations/"],
-    "any role": listed(STUDY, "items/<candidate_id>/evidence/fetch/ items/<candidate_id>/remarks/"),
+    "any role": listed(f"{STUDY}items/<candidate_id>/", "evidence/fetch/ remarks/ fix/change/"),
     "rater": listed(
         STUDY,
         """label/ label/submit/ label/next/ label/skip/ label/draft/ label/propose/ label/answers/
@@ -66,6 +67,7 @@ ROUTES = {
         STUDY,
         """settings/archive/ settings/delete/ restart-practice/
         settings/ finish-practice/ collect/projects/new/ collect/projects/<project_id>/
+        collect/projects/<project_id>/phrases/
         collect/projects/<project_id>/delete/ collect/scrape/ collect/fetch/ collect/jobs/<job_id>/cancel/
         collect/jobs/<job_id>/resume/ collect/jobs/<job_id>/dismiss/
         collect/candidates/<candidate_id>/remove/

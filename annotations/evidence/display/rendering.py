@@ -15,14 +15,19 @@ from annotations.evidence.display import selectors
 from annotations.evidence.display.diffs import PAGE_LINES, Place, diff_html, page_of, patch_lines
 from annotations.evidence.display.markdown import markdown_html
 from annotations.evidence.display.selectors import COMMENTS_A_PAGE, FILES_A_PAGE, RENDERED_CHARACTERS
+from annotations.evidence.fixes.counting import Fix, changes_linked
+from annotations.evidence.fixes.naming import named_as_given
+from annotations.evidence.fixes.proposals import reports_sharing
+from annotations.evidence.fixes.stated import CHANGE_KINDS
 from annotations.models import Study
-from scrapers.models import ChangedFile, Comment
+from scrapers.models import ChangedFile, Comment, Item
 
 INLINE_PATCH_CHARACTERS = 30_000
 # A larger patch waits for a click. A smaller one loads when it is scrolled to.
 LARGEST_UNASKED_PATCH = 40_000
 PAGE_CHARACTERS = 60_000
 INLINE_LINKS = 3
+MOST_SHARING = 10
 QUOTED_HUNK_LINES = 5
 
 
@@ -52,18 +57,65 @@ class Evidence:
         return f"{self.root}?item={self.item.id}"
 
     def html(self, *, is_nested: bool = False) -> SafeString:
-        links = selectors.links_of(self.study.id, self.item) if self.item.has_links and not is_nested else []
-        context = {
-            "item": self.item,
+        return render_to_string("evidence/item.html", self._context(is_nested=is_nested))
+
+    def _context(self, *, is_nested: bool) -> dict[str, Any]:
+        item = self.item
+        # Most changes are their own whole fix, and cost no query for it.
+        asks_for_fix = not is_nested and (item.kind not in CHANGE_KINDS or item.may_have_choices)
+        linked = changes_linked(self.study.id, [item.id])[item.id] if asks_for_fix else []
+        apart_from = {fix.link.change_id for fix in linked if not fix.surplus}
+        links = (
+            selectors.links_of(self.study.id, item, apart_from=apart_from) if item.has_links and not is_nested else []
+        )
+        fixing_ids = {fix.link.change_id for fix in linked}
+        return {
+            "item": item,
             "url": self.url,
             "root": self.root,
             "is_nested": is_nested,
-            "body": self._text(self.item.head, self.url),
-            "links": [self._link(relation, other, index) for index, (relation, other) in enumerate(links)],
-            "discussion": self.discussion(0) if self.item.has_comments else {"total": 0},
-            "changes": self.changes(0) if self.item.has_files else {"total": 0},
+            "body": self._text(item.head, self.url),
+            "links": [
+                self._link(relation, other, may_open=index < INLINE_LINKS and other.id not in fixing_ids)
+                for index, (relation, other) in enumerate(links)
+            ],
+            "discussion": self.discussion(0) if item.has_comments else {"total": 0},
+            "changes": self.changes(0) if item.has_files else {"total": 0},
+            "fix": self._fix(linked) if asks_for_fix else None,
         }
-        return render_to_string("evidence/item.html", context)
+
+    def _fix(self, linked: list[Fix]) -> dict[str, Any] | None:
+        """What is shown of the changes that fix the item, beside the item itself."""
+        others = [fix for fix in linked if fix.item_id != self.item.id or fix.surplus][: selectors.MOST_LINKS]
+        if not others and self.item.kind != Item.Kind.ISSUE:
+            return None
+        counted, report_id = [fix for fix in others if not fix.surplus], self.item.original_id or self.item.id
+        sharing_ids = reports_sharing(self.study.id, report_id, counted)[:MOST_SHARING]
+        ids = [*sharing_ids, *(fix.item_id for fix in others if fix.item_id)]
+        items = selectors.items_read(*ids) if ids else {}
+        return {
+            "parts": [self._fix_part(fix, items.get(fix.item_id or 0), index) for index, fix in enumerate(counted)],
+            "surplus": [
+                (items.get(fix.item_id or 0) or named_as_given(fix).reference, fix.surplus)
+                for fix in others
+                if fix.surplus
+            ],
+            "is_its_own": any(fix.item_id == self.item.id and not fix.surplus for fix in linked),
+            "sharing": [items[id] for id in sharing_ids],
+            "page": reverse("item-fix", args=[self.study.slug, self.candidate_id]),
+        }
+
+    def _fix_part(self, fix: Fix, item: Any, index: int) -> dict[str, Any]:
+        part: dict[str, Any] = {"origin": fix.origin_text, "is_open": index < INLINE_LINKS}
+        if not item:
+            given = named_as_given(fix)
+            return part | {"name": given.reference, "link": given.url, "can_be_fetched": given.reference != given.url}
+        evidence = Evidence(self.study, self.candidate_id, item, self.colours)
+        part |= {"name": str(item), "title": item.title, "link": item.link, "url": evidence.url}
+        if part["is_open"]:
+            context = evidence._context(is_nested=True)
+            part |= {"html": render_to_string("evidence/item.html", context), "changes": context["changes"]}
+        return part
 
     def discussion(self, start: int) -> dict[str, Any]:
         found = list(selectors.comments_of(self.item.id)[start : start + COMMENTS_A_PAGE + 1])
@@ -144,8 +196,8 @@ class Evidence:
             comment.hunk = diff_html(lines, comment.path, colours=self.colours)
         return comment
 
-    def _link(self, relation: str, other: Any, index: int) -> dict[str, Any]:
+    def _link(self, relation: str, other: Any, *, may_open: bool) -> dict[str, Any]:
         evidence = Evidence(self.study, self.candidate_id, other, self.colours)
-        is_open = relation.startswith("Close") and index < INLINE_LINKS
+        is_open = may_open and relation.startswith("Close")
         body = evidence._text(other.head, evidence.url) if is_open else None
         return {"relation": relation, "item": other, "url": evidence.url, "is_open": is_open, "body": body}

@@ -1,12 +1,13 @@
 """Read evidence in bounded parts. No query here brings a whole log or a whole large patch into memory."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from django.db.models import Case, F, Q, QuerySet, When
 from django.db.models.functions import Left, Length
 
 from annotations.access.evidence import items_seen, links_seen, shared_id
+from annotations.evidence.fixes.counting import changes_linked
 from annotations.evidence.links import linked_items
 from annotations.models import Candidate
 from scrapers.models import ChangedFile, Comment, Item, Repository
@@ -35,7 +36,10 @@ ITEMS = f"""
         EXISTS (
             SELECT 1 FROM scrapers_itemlink
             WHERE source_id = COALESCE(item.original_id, item.id) OR target_id = COALESCE(item.original_id, item.id)
-        ) AS has_links
+        ) AS has_links,
+        EXISTS (
+            SELECT 1 FROM annotations_fixchoice WHERE report_id = COALESCE(item.original_id, item.id)
+        ) AS may_have_choices
     FROM scrapers_item item LEFT JOIN scrapers_repository repository ON repository.id = repository_id
 """
 
@@ -62,6 +66,12 @@ def item_may_be_read(*, study_id: int, item: Item) -> bool:
     )
 
 
+def is_linked_as_fix(candidate: Candidate, item_id: int) -> bool:
+    """Whether the item is a change that is linked to the candidate, and that its study may read."""
+    linked = changes_linked(candidate.study_id, [candidate.item_id])[candidate.item_id]
+    return any(fix.item_id == item_id for fix in linked)
+
+
 def comments_of(item_id: int) -> QuerySet[Comment, Any]:
     comments = Comment.objects.filter(item=item_id).defer("body").annotate(head=Left("body", RENDERED_CHARACTERS + 1))
     return comments.order_by(F("created_at").asc(nulls_last=True), "id")
@@ -73,10 +83,11 @@ def files_of(item_id: int) -> QuerySet[ChangedFile, Any]:
     return files.annotate(small_patch=Case(When(size__lte=LARGEST_INLINE_PATCH, then="patch"))).order_by("id")
 
 
-def links_of(study_id: int, item: Item) -> Sequence[tuple[str, Any]]:
+def links_of(study_id: int, item: Item, *, apart_from: Collection[int] = ()) -> Sequence[tuple[str, Any]]:
     """Linked items, each with how it relates to this one. What it closes or is closed by comes first."""
     relations: dict[int, str] = {}
     for other_id, kind, is_incoming in linked_items(study_id, item, limit=MOST_LINKS):
-        relations.setdefault(other_id, RELATIONS[kind][is_incoming])
+        if other_id not in apart_from:
+            relations.setdefault(other_id, RELATIONS[kind][is_incoming])
     linked = items_read(*relations) if relations else {}
     return [(relation, linked[other_id]) for other_id, relation in relations.items()]

@@ -59,7 +59,7 @@ def evidence(request: HttpRequest, member: Member, candidate_id: int) -> HttpRes
 @require_POST
 @study_view()
 def fetch(request: HttpRequest, member: Member, candidate_id: int) -> HttpResponse:
-    """Start to fetch what is missing of `item` from GitHub."""
+    """Start to fetch what is missing of `item`, and of its fixes, from GitHub."""
     if not (member.is_lead or member.is_adjudicator):
         require_role(member, "rater")
     _, item = _readable(member, candidate_id, field(json_body(request), "item", 0))
@@ -88,8 +88,10 @@ def _readable(member: Member, candidate_id: int, item_id: int) -> tuple[Candidat
     if item and is_own and item.original_id and member.study.candidates.filter(item=item.original_id).exists():
         item_id = item.original_id
         item = selectors.items_read(item_id)[item_id]
-    if not item or (
-        item_id != candidate.item_id and not selectors.item_may_be_read(study_id=member.study_id, item=item)
+    if not item or not (
+        item_id == candidate.item_id
+        or selectors.item_may_be_read(study_id=member.study_id, item=item)
+        or selectors.is_linked_as_fix(candidate, item_id)
     ):
         raise Http404("This study has no such item.")
     return candidate, item

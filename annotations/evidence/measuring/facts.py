@@ -12,11 +12,13 @@ from typing import Any, NamedTuple
 from django.db.models import Case, Count, IntegerField, Q, Value, When
 from django.db.models.functions import Length, Replace
 
-from annotations.access.evidence import links_seen, shared_id
+from annotations.access.evidence import shared_id
+from annotations.evidence.fixes.counting import Fix, fixes_of
+from annotations.evidence.fixes.stated import CHANGE_KINDS, reports_of
 from annotations.models import Candidate, CandidateQuerySet, CarriedFacts
 from bugstudy.database.bulk import IdList
 from scrapers.items.records import BINARY
-from scrapers.models import ChangedFile, Comment, Item, ItemLink
+from scrapers.models import ChangedFile, Comment, Item
 from scrapers.sources.github.pages import FILES_CUT
 
 NUMBERS = ("days_to_fix", "days_to_land", "comments", "people")
@@ -86,21 +88,30 @@ class Facts:
         return [(id, linked_id, Source(*item)) for id, linked_id, *item in rows]
 
     @cached_property
-    def _carried(self) -> dict[int, dict[str, Any]]:
+    def carried(self) -> dict[int, dict[str, Any]]:
         """A package's word stands until the item is scraped."""
         rows = CarriedFacts.objects.filter(candidate__in=self._candidates.filter(item__scraped_at=None))
         return dict(rows.values_list("candidate_id", "facts"))
 
     @cached_property
+    def fixes(self) -> dict[int, list[Fix]]:
+        found = fixes_of(self.study_id, [item.id for _, _, item in self._rows])
+        return {id: found[item.id] for id, _, item in self._rows}
+
+    @cached_property
     def _fixes(self) -> dict[int, list[Source]]:
-        """An issue's fix is what closed it and landed. Any other item is its own fix."""
-        issue_ids = IdList(linked_id for _, linked_id, item in self._rows if item.kind == Item.Kind.ISSUE)
-        closing = links_seen(self.study_id).filter(kind=ItemLink.Kind.CLOSES, target__in=issue_ids)
-        landed = closing.filter(source__landed_at__isnull=False, source__backport_of=None, source__part_of=None)
-        closers = defaultdict(list)
-        for target_id, *item in landed.values_list("target_id", *(f"source__{name}" for name in Source._fields)):
-            closers[target_id].append(Source(*item))
-        return {id: closers.get(linked_id) or [item] for id, linked_id, item in self._rows}
+        """Of the candidates whose every fix can be read. An import may have given a report's paths without its fix."""
+        items = {item.id: item for _, _, item in self._rows}
+        other_ids = {fix.item_id for fixes in self.fixes.values() for fix in fixes if fix.item_id} - items.keys()
+        others = Item.objects.filter(id__in=IdList(other_ids)).values_list(*Source._fields) if other_ids else ()
+        items |= {row[0]: Source(*row) for row in others}
+        found = {}
+        for id, _, item in self._rows:
+            if self.fixes[id] and all(fix.item_id for fix in self.fixes[id]):
+                found[id] = [items[fix.item_id or 0] for fix in self.fixes[id]]
+            elif not item.is_from_git and not item.is_from_github and not any(fix.item_id for fix in self.fixes[id]):
+                found[id] = [item]
+        return found
 
     @cached_property
     def files(self) -> dict[int, list[File]]:
@@ -111,18 +122,18 @@ class Facts:
             *("item_id", "filename", "status", "patch_note", "additions", "deletions"),
             HUNKS if self.with_hunks else Value(None, IntegerField()),
         ):
-            stored[item_id].append(
-                File(path, status, note == BINARY, added, deleted, 0 if added == deleted == 0 else hunks)
-            )
+            # A package keeps no notes, and there only the lack of counts tells a binary file.
+            is_binary = note == BINARY or (added is None and not note)
+            stored[item_id].append(File(path, status, is_binary, added, deleted, 0 if added == deleted == 0 else hunks))
         return {
             id: [file for fix in fixes for file in stored[fix.id]]
             for id, fixes in self._fixes.items()
             if all(fix.is_from_git or (stored[fix.id] and FILES_CUT not in fix.withheld) for fix in fixes)
-        } | {id: [File(*file) for file in facts["files"]] for id, facts in self._carried.items() if "files" in facts}
+        } | {id: [File(*file) for file in facts["files"]] for id, facts in self.carried.items() if "files" in facts}
 
     def number(self, name: str) -> dict[int, float]:
         """`name` is one of `NUMBERS`."""
-        carried = {id: facts[name] for id, facts in self._carried.items() if name in facts}
+        carried = {id: facts[name] for id, facts in self.carried.items() if name in facts}
         return dict(getattr(self, f"_{name}")) | carried
 
     @cached_property
@@ -135,15 +146,16 @@ class Facts:
 
     @cached_property
     def _days_to_fix(self) -> dict[int, float]:
-        links = links_seen(self.study_id).filter(source__in=IdList(row[1] for row in self._rows))
-        closed = links.filter(kind=ItemLink.Kind.CLOSES, target__kind=Item.Kind.ISSUE)
-        reports = defaultdict(list)
-        for source_id, created_at in closed.values_list("source_id", "target__created_at"):
-            reports[source_id].append(created_at)
+        reports = reports_of(
+            self.study_id, [linked_id for _, linked_id, item in self._rows if item.kind in CHANGE_KINDS]
+        )
+        named = Item.objects.filter(id__in=IdList(id for ids in reports.values() for id in ids), kind=Item.Kind.ISSUE)
+        created = dict(named.values_list("id", "created_at"))
         days = []
         for id, linked_id, item in self._rows:
-            opened: list[Any] = [item.created_at] if item.kind == Item.Kind.ISSUE else reports[linked_id]
-            landed: list[Any] = [fix.landed_at for fix in self._fixes[id] if fix.kind != Item.Kind.ISSUE]
+            opened: list[Any] = [created[each] for each in reports.get(linked_id, ()) if each in created]
+            opened = opened if item.kind in CHANGE_KINDS else [item.created_at]
+            landed: list[Any] = [fix.landed_at for fix in self._fixes.get(id, ()) if fix.kind in CHANGE_KINDS]
             # An issue that is not scraped yet may be the earliest.
             if opened and landed and None not in opened + landed:
                 days.append((id, _days(min(opened), max(landed))))

@@ -11,6 +11,7 @@ from bugstudy.analysis.measures import Measured
 
 # By candidate id. One that is absent has no value.
 Values = Mapping[int, Measured]
+ALL_LINES = Dimension(0, "lines", "Lines changed", kind="number", measure="lines")
 
 
 def measured_dimensions(codebook: Codebook) -> list[Dimension]:
@@ -29,6 +30,10 @@ class Measurer:
         if dimension not in self._values:
             self._values[dimension] = self._measured(dimension)
         return self._values[dimension]
+
+    def changed_lines(self) -> Values:
+        """The lines that each whole fix adds and deletes."""
+        return self(ALL_LINES)
 
     def counted_files(self, dimension: Dimension) -> dict[int, list[File]]:
         is_left_out, whole = left_out(dimension.without), self._all_files(dimension)

@@ -4,6 +4,7 @@ from typing import Any
 from django.core.management.base import BaseCommand
 
 from annotations.selection.funnel import Funnel, funnel_of_plan
+from annotations.selection.labels import issue_labels, labels_proposed
 from annotations.selection.plans import Plan
 from annotations.selection.rules import CHOICES, WORD_LISTS, Rule, keywords_in_list
 from annotations.selection.scraping import evidence_fetch_start, incomplete_items
@@ -55,6 +56,11 @@ class Command(BaseCommand):
         outcome = f"Dry run, so nothing is changed. {plan.summary}" if options["dry_run"] else plan.summary
         for line in (outcome, *selection_warnings(study, plan)):
             self.stderr.write(line, str)
+        if proposed := labels_proposed(rule, issue_labels(study) if "issue" in rule.kinds else []):
+            counts = ", ".join(f"{label.name} ({label.issues:,})" for label in proposed)
+            self.stderr.write(
+                f"Labels that seem to mean a bug: {counts}. To take only those, add --required-labels.", str
+            )
         if not options["dry_run"] and (count := incomplete_items(study).count()):
             if options["fetch"]:
                 self.stderr.write(
@@ -67,5 +73,6 @@ class Command(BaseCommand):
 def _table(funnel: Funnel) -> str:
     rows = [["", *map(str, funnel.projects), "Total"]]
     rows += [[row.name if row.is_stage else f"  {row.name}", *row.texts] for row in funnel.rows]
+    rows += [[row.name, *row.texts] for row in funnel.report_rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for name, *cells in rows)

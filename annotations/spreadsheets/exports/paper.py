@@ -1,12 +1,13 @@
 """Decided bugs in the layout of the workbook of Shen et al.: a sheet of all, and one for each project."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
 from django.db.models import Count
 
+from annotations.evidence.fixes.files import fix_paths
 from annotations.models import Project, Study
 from annotations.spreadsheets import layout
 from annotations.spreadsheets.exports.rows import BATCH, Export, credit_of, decisions_credit, dimensions_of
@@ -15,7 +16,7 @@ from annotations.verdicts.answers import BugLabels, label_text
 from annotations.verdicts.storage import answers_read
 from bugstudy.analysis.codebook import Dimension
 from bugstudy.database.batching import batches
-from scrapers.models import ChangedFile, Comment
+from scrapers.models import Comment
 
 ITEM_COLUMNS = ["project", "pr_id", "title", "link", "date", "#comment", "files", "#files"]
 
@@ -48,9 +49,7 @@ def paper_export(study: Study, *, with_text: bool) -> Export:
             comments = Counter(
                 dict(Comment.objects.filter(item__in=item_ids).values_list("item").annotate(Count("id")))
             )
-            files = defaultdict(list)
-            for item_id, name in ChangedFile.objects.filter(item__in=item_ids).values_list("item_id", "filename"):
-                files[item_id].append(name)
+            files = fix_paths(study.id, item_ids)
             for candidate in batch:
                 item, names = candidate.item, sorted(files[candidate.item_id])
                 start: Row = [candidate.project.name, item.number, item.title or None, item.link or item.url]

@@ -24,6 +24,7 @@ const form = new AnswerForm(byId("fields"), {
     showAttached(task.candidate, item);
     form.toggleKind("original");
     say("The fix is outside the study, so the bug counts here");
+    if (item.can_fix) request(`items/${task.candidate}/fix/change/`, { address: item.link }).catch((failure) => warn(`The fix was not linked. ${failure.message}`));
   },
 });
 const returnToForm = () => task && form.focus(form.asked().includes(form.active) ? form.active : undefined);

@@ -1,34 +1,30 @@
 """A study's items and decisions as the classifier reads them."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django.db.models.functions import Left
 
+from annotations.evidence.fixes.files import fix_paths
 from annotations.models import Candidate
 from annotations.predictions.sources.classifier.classifier import Classifier, Example, Lesson, Path
 from annotations.predictions.sources.classifier.features import LONGEST_BODY, Document
 from annotations.verdicts.answers import Answer
 from bugstudy.analysis.codebook import Dimension
 from bugstudy.database.batching import batches
-from scrapers.models import ChangedFile
 
 # Stands for "none applies" where a code's id would.
 NO_CODE = 0
 
 
 def documents_of(candidate_ids: Iterable[int]) -> dict[int, Document]:
-    """Items with nothing to read, as a spreadsheet's stubs are until a scrape, are left out."""
+    """Of one study. Items with nothing to read, as a spreadsheet's stubs are until a scrape, are left out."""
     documents = {}
     for ids in batches(candidate_ids):
         candidates = Candidate.objects.filter(id__in=ids).order_by("id")
-        paths = defaultdict(list)
-        files = ChangedFile.objects.filter(item__in=candidates.values("item_id")).order_by("id")
-        for item_id, filename in files.values_list("item_id", "filename"):
-            paths[item_id].append(filename)
-        rows = candidates.values_list("id", "item_id", "item__title", Left("item__body", LONGEST_BODY))
-        for id, item_id, title, body in rows:
+        rows = list(candidates.values_list("study", "id", "item_id", "item__title", Left("item__body", LONGEST_BODY)))
+        paths = fix_paths(rows[0][0], [row[2] for row in rows]) if rows else {}
+        for _, id, item_id, title, body in rows:
             if (document := Document(title, body, tuple(paths[item_id]))).has_features:
                 documents[id] = document
     return documents

@@ -5,17 +5,18 @@ from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Exists, F, OuterRef
+from django.db.models import F
 
 from annotations.access.evidence import is_private
+from annotations.evidence.fixes.files import ids_with_a_patch
 from annotations.models import CandidateQuerySet, ModelRun, Prediction, Study
 from annotations.models.predictions import ids_in_open_rounds
 from annotations.predictions.reading import tried_ids
 from annotations.predictions.sources.language_model.prompts import Prompt, prompts_of, with_evidence
 from annotations.predictions.sources.language_model.questions import LabellingTask
 from annotations.text import name_checked, text_check
+from bugstudy.database.bulk import IdList
 from bugstudy.errors import Refusal
-from scrapers.models import ChangedFile
 
 CHARACTERS_A_TOKEN = 3.5
 PROMPTS_MEASURED = 20
@@ -170,15 +171,16 @@ class RunPlan:
         return f"{which} Items to ask about: {len(self.candidate_ids):,}, in about {self.tokens:,} tokens of prompts."
 
     def remarks(self) -> list[str]:
-        unasked, has_patch = self._unasked(), ChangedFile.objects.filter(item=OuterRef("item"), patch__isnull=False)
-        changes = unasked.filter(item__kind__in=["pull_request", "commit"])
+        unasked = self._unasked()
+        changes = unasked.filter(item__kind__in=["pull_request", "commit", "issue"])
+        patched_ids = ids_with_a_patch(self.study.id, list(changes.values_list("item", flat=True)))
         is_new = not self.extent.trial and not self.run()
         counts = {
             "Items with nothing to read, which are left out until they are scraped": (
                 unasked.count() - with_evidence(unasked).count()
             ),
             "Items with no patch, which the model would judge by their text": (
-                self._count(changes.filter(~Exists(has_patch)))
+                self._count(changes.exclude(item__in=IdList(patched_ids)))
             ),
             "Answers from before their item's last scrape, which stay unless another seed starts a new run": (
                 Prediction.objects.filter(run=self.run() or 0, created_at__lt=F("candidate__item__scraped_at")).count()

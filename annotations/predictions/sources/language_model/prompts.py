@@ -9,11 +9,13 @@ from typing import Any
 from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 from django.db.models.functions import Left, Length
 
-from annotations.access.evidence import is_private, links_seen
+from annotations.access.evidence import is_private
+from annotations.evidence.fixes.files import change_ids_of
+from annotations.evidence.fixes.stated import reports_of
 from annotations.models import CandidateQuerySet, Study
 from bugstudy.database.bulk import IdList
 from scrapers.items.paths import path_matcher
-from scrapers.models import ChangedFile, Comment, Item, ItemLink
+from scrapers.models import ChangedFile, Comment, Item
 
 is_beside_the_source = path_matcher(["tests", "docs", "ci"])
 # In the order in which they get what the others leave, each with the share of the budget that it is sure of.
@@ -21,6 +23,7 @@ SHARES = {
     "Description": 0.2,
     "Source patches": 0.5,
     "Issues that it closes": 0.1,
+    "Changes that fix it": 0.1,
     "Changed files": 0.1,
     "Discussion": 0.1,
     "Other patches": 0.0,
@@ -66,21 +69,31 @@ def prompts_of(study: Study, candidate_ids: Collection[int], *, budget: int, sen
     rows = rows.annotate(is_private=Case(When(is_private(""), then=True), default=False))
     items = rows.in_bulk(item_ids.values())
     shared_ids = {id: item.original_id or id for id, item in items.items()}
-    links = links_seen(study).filter(source__in=shared_ids.values(), kind=ItemLink.Kind.CLOSES)
-    closed = _grouped(links.order_by("target").values_list("source", "target"))
-    issues = rows.in_bulk({id for targets in closed.values() for (id,) in targets[:MOST_PIECES]})
-    discussions, changes = _discussions(items, budget), _changes(items, budget)
+    closed = reports_of(study.id, list(shared_ids.values()))
+    fix_ids = change_ids_of(study.id, items)
+    others = rows.in_bulk(
+        {id for ids in (*closed.values(), *fix_ids.values()) for id in ids[:MOST_PIECES]} - set(items)
+    )
+    others |= items
+
+    def sendable(ids: list[int]) -> list[Any]:
+        return [others[id] for id in ids[:MOST_PIECES] if sends_private or not others[id].is_private]
+
+    fixes = {id: sendable([each for each in ids if each != id]) for id, ids in fix_ids.items()}
+    patched = {id: [each for each in ids if each == id or others.get(each) in fixes[id]] for id, ids in fix_ids.items()}
+    discussions, changes = _discussions(items, budget), _changes(patched, budget)
 
     def prompt(item: Any) -> Prompt:
-        linked = [issues[id] for (id,) in closed[shared_ids[item.id]][:MOST_PIECES]]
-        linked = [issue for issue in linked if sends_private or not issue.is_private]
+        linked = sendable(closed.get(shared_ids[item.id], []))
         parts = {
             "Description": [_piece("", item.head, item.size)] if item.size else [],
             "Issues that it closes": [_piece(f"{each.title}\n", each.head, each.size) for each in linked],
             "Discussion": discussions[item.id],
+            "Changes that fix it": [_piece(f"{each} {each.title}\n", each.head, each.size) for each in fixes[item.id]],
             **changes[item.id],
         }
-        return Prompt(*_written(item, parts, budget), any(each.is_private for each in (item, *linked)))
+        sent = (item, *linked, *fixes[item.id])
+        return Prompt(*_written(item, parts, budget), any(each.is_private for each in sent))
 
     return {id: prompt(items[item_id]) for id, item_id in item_ids.items()}
 
@@ -135,10 +148,15 @@ def _discussions(items: Mapping[int, Item], budget: int) -> dict[int, list[_Piec
     }
 
 
-def _changes(item_ids: Collection[int], budget: int) -> dict[int, Parts]:
-    files = ChangedFile.objects.filter(item__in=list(item_ids)).order_by("id")
-    rows = files.values_list("item", "id", "filename", "status", Length("patch"))
-    listed = _grouped(sorted(rows, key=lambda row: is_beside_the_source(row[2])))
+def _changes(change_ids: Mapping[int, list[int]], budget: int) -> dict[int, Parts]:
+    """By item, the files and patches of the changes that make up its fix."""
+    item_ids = list(change_ids)
+    files = ChangedFile.objects.filter(item__in={id for ids in change_ids.values() for id in ids}).order_by("id")
+    rows = _grouped(files.values_list("item", "id", "filename", "status", Length("patch")))
+    listed = {
+        item_id: sorted((row for id in ids for row in rows[id]), key=lambda row: is_beside_the_source(row[1]))
+        for item_id, ids in change_ids.items()
+    }
     patched = {item_id: [row for row in listed[item_id] if row[3]] for item_id in item_ids}
     heads = _heads(files, "patch", patched.values(), budget)
 
@@ -154,7 +172,9 @@ def _changes(item_ids: Collection[int], budget: int) -> dict[int, Parts]:
 
 
 def _allowances(lengths: dict[str, int], budget: int) -> dict[str, int]:
-    allowed = {name: min(lengths[name], int(share * budget)) for name, share in SHARES.items()}
+    # Few items have both a report and a fix beside them, and only then do the shares add up to more than all.
+    whole = max(round(sum(share for name, share in SHARES.items() if lengths[name]), 6), 1)
+    allowed = {name: min(lengths[name], int(share * budget / whole)) for name, share in SHARES.items()}
     for name in SHARES:
         allowed[name] = min(lengths[name], allowed[name] + budget - sum(allowed.values()))
     return allowed

@@ -1,0 +1,84 @@
+"""Add and reject links between reports and fixes, for one study."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from django.db import transaction
+
+from annotations.access.evidence import shared_id
+from annotations.access.roles import require_role
+from annotations.evidence.fixes.counting import changes_linked
+from annotations.evidence.fixes.naming import KEY, address_of
+from annotations.evidence.lookup import items_get_or_create
+from annotations.models import Candidate, FixChoice, FixOrigin, Member, Study, study_lock
+from annotations.text import text_check
+from bugstudy.database.bulk import IdList, rows_insert
+from bugstudy.errors import Conflict, Refusal
+from scrapers.items.hosts import as_on_github
+from scrapers.items.references import Reference, reference_parse
+from scrapers.models import Item
+
+
+class GivenLink(NamedTuple):
+    # The row that the study has for the report.
+    item_id: int
+    change: Reference
+    origin: str
+    is_fix: bool = True
+
+
+def may_correct(member: Member) -> bool:
+    return member.is_lead or member.is_adjudicator or member.is_rater
+
+
+@transaction.atomic
+def fix_add(*, member: Member, candidate: Candidate, address: str) -> None:
+    """Link a change to an item. A bare number or hash is one of the item's own repository."""
+    _begin(member)
+    text_check(address, "The link")
+    change = reference_parse(as_on_github(address), candidate.item.repository_name)
+    [item_id] = items_get_or_create(member.study, [change])
+    item = Item.objects.get(id=item_id)
+    if change.kind == Item.Kind.ISSUE or (item.kind == Item.Kind.ISSUE and item.scraped_at):
+        raise Refusal(f"{change} is an issue. Give the pull request or commit that fixed it.")
+    if item_id == candidate.item_id and not item.repository_id:
+        raise Refusal(f"{change} is this very item. Give the change that fixed it.")
+    links_give(member.study, [GivenLink(candidate.item_id, change, FixOrigin.HAND)], member_id=member.id)
+
+
+@transaction.atomic
+def fix_reject(*, member: Member, candidate: Candidate, change_id: int) -> None:
+    """Say that a linked change does not fix the item. No later scrape brings it back."""
+    _begin(member)
+    linked = changes_linked(member.study_id, [candidate.item_id])[candidate.item_id]
+    if not (fix := next((each for each in linked if each.link.change_id == change_id), None)):
+        raise Conflict("That change is no longer linked to this item. Load the page again.")
+    address = fix.link.address or address_of(Reference(*Item.objects.values_list(*KEY).get(id=fix.item_id or 0)))
+    ends = {"report_id": fix.link.report_id, "item_id": change_id}
+    FixChoice.objects.create(study=member.study, member=member, address=address, is_fix=False, **ends)
+
+
+def _begin(member: Member) -> None:
+    if not may_correct(member):
+        require_role(member, "rater")
+    study_lock(member.study)
+
+
+@transaction.atomic
+def links_give(study: Study, links: Sequence[GivenLink], **source: Any) -> None:
+    """Store links, whether or not their changes are scraped. `source` is a `member_id` or a `source_import_id`."""
+    change_ids = items_get_or_create(study, [link.change for link in links])
+    rows = Item.objects.filter(id__in=IdList([*change_ids, *(link.item_id for link in links)]))
+    shared = dict(rows.values_list("id", shared_id()))
+    choices = (
+        (shared[link.item_id], shared[change_id], address_of(link.change), str(link.origin), link.is_fix)
+        for link, change_id in zip(links, change_ids, strict=True)
+    )
+    fields = ["report_id", "item_id", "address", "origin", "is_fix"]
+    rows_insert(FixChoice, fields, choices, study_id=study.id, **source)
+
+
+def choices_follow(*, kept: Item, absorbed: Item, **_: Any) -> None:
+    """Two items have turned out to be one."""
+    for end in ("report", "item"):
+        FixChoice.objects.filter(**{end: absorbed}).update(**{end: kept})

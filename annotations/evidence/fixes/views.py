@@ -1,0 +1,71 @@
+"""The page on which members see where an item's fix came from, and correct it."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_GET, require_POST
+
+from annotations.access.roles import require_role, study_view
+from annotations.evidence.fixes.choices import fix_add, fix_reject, may_correct
+from annotations.evidence.fixes.counting import changes_linked
+from annotations.evidence.fixes.naming import KEY, address_of, named_as_given
+from annotations.evidence.fixes.proposals import fixes_proposed
+from annotations.evidence.fixes.stated import CHANGE_KINDS
+from annotations.models import Candidate, Member
+from annotations.web import field, json_body, query_number, refusal_shown
+from scrapers.items.references import Reference
+from scrapers.models import Item
+
+
+def _candidate(member: Member, candidate_id: int) -> Candidate:
+    return get_object_or_404(member.study.candidates.select_related("item__repository"), id=candidate_id)
+
+
+@require_GET
+@study_view(slow=True)
+def fix(request: HttpRequest, member: Member, candidate_id: int) -> HttpResponse:
+    item = (candidate := _candidate(member, candidate_id)).item
+    linked = changes_linked(member.study_id, [item.id])[item.id]
+    changes = Item.objects.filter(id__in=[each.item_id for each in linked if each.item_id])
+    items = changes.select_related("repository").defer("body").in_bulk()
+    addresses = {id: address_of(Reference(*key)) for id, *key in changes.values_list("id", *KEY)}
+    rows: list[dict[str, Any]] = [
+        {"fix": each, "item": items[each.item_id], "address": addresses[each.item_id]}
+        if each.item_id
+        else {"fix": each, "given": named_as_given(each), "address": each.link.address}
+        for each in linked
+    ]
+    needs_one = item.kind not in CHANGE_KINDS and all(each.surplus for each in linked)
+    known_ids = [each.link.change_id for each in linked]
+    context = {
+        "candidate": candidate,
+        "rows": rows,
+        "proposals": fixes_proposed(member.study_id, item, apart_from=known_ids) if needs_one else [],
+        "history": member.study.fix_choices.filter(report=item.original_id or item.id)
+        .select_related("member", "source_import")
+        .order_by("-id"),
+        "may_correct": may_correct(member),
+    }
+    return render(request, "fixes/item.html", context)
+
+
+@require_POST
+@study_view()
+def fix_change(request: HttpRequest, member: Member, candidate_id: int) -> HttpResponse:
+    """Add the change at `address`, or reject the one whose id is in the address's `reject`. JSON only adds."""
+    candidate = _candidate(member, candidate_id)
+    if not may_correct(member):
+        require_role(member, "rater")
+    if request.content_type == "application/json":
+        fix_add(member=member, candidate=candidate, address=field(json_body(request), "address", ""))
+        return JsonResponse({})
+    with refusal_shown(request):
+        if change_id := query_number(request, "reject"):
+            fix_reject(member=member, candidate=candidate, change_id=change_id)
+            messages.success(request, "The link is rejected, in this study.")
+        else:
+            fix_add(member=member, candidate=candidate, address=request.POST.get("address", ""))
+            messages.success(request, "The change is linked, in this study.")
+    return redirect("item-fix", member.study.slug, candidate.id)
