@@ -6,6 +6,7 @@ are never rewritten. The findings count the item once, and differing decisions g
 
 from typing import Any
 
+from annotations.evidence.allowances import allowances_join
 from annotations.evidence.sharing import SEES_ITS_ITEM
 from annotations.models import Candidate, Dispute, Round
 from annotations.predictions.storing import predictions_follow
@@ -21,9 +22,7 @@ from scrapers.models import Item, Repository
 
 def projects_follow(*, kept: Repository, absorbed: Repository, **_: Any) -> None:
     kept.projects.add(*absorbed.projects.all())
-    for one, other in ((kept, absorbed), (absorbed, kept)):
-        for study_id in list(one.allowances.values_list("study", flat=True)):
-            other.allowances.get_or_create(study_id=study_id)
+    allowances_join(kept, absorbed)
 
 
 def candidates_follow(*, kept: Item, absorbed: Item, **_: Any) -> None:

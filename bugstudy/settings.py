@@ -144,6 +144,8 @@ if DATABASES["default"].get("ENGINE") == "django.db.backends.sqlite3":
         # A saved label outlives a power cut, which on macOS takes both.
         "synchronous=FULL",
         "fullfsync=ON",
+        # A deleted study's text must not stay in free pages. Only some builds of SQLite do this unasked.
+        "secure_delete=ON",
     ]
     DATABASES["default"]["OPTIONS"] = {
         "init_command": ";".join(f"PRAGMA {pragma}" for pragma in _pragmas),
@@ -162,6 +164,8 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
 LOGIN_URL = "sign-in"
+# Says what an account may do at an address. A form that is sent again gets its first answer only while that holds.
+RIGHTS_AT = "annotations.access.rights.rights_at"
 LOGIN_REDIRECT_URL = "home"
 LOGOUT_REDIRECT_URL = "sign-in"
 CSRF_FAILURE_VIEW = "bugstudy.web.middleware.csrf_failure"

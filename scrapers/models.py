@@ -20,6 +20,8 @@ class Repository(models.Model):
     github_id = models.BigIntegerField(null=True, blank=True)
     # Of what has been scraped of it. Only `source_admit` changes it.
     privacy = models.CharField(max_length=7, choices=Privacy, default=Privacy.PUBLIC)
+    # The owner has said that what local clones hold of it is public.
+    is_marked_public = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return self.name

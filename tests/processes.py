@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -48,11 +49,14 @@ class Installation:
 
     @contextmanager
     def up(self, port=0, **options):
-        """Gives the server's `process`, its `url` and the owner's sign-in `link`."""
-        with self.start("up", "--port", port, "--no-browser", stdout=subprocess.PIPE, **options) as process:
+        """Gives the server's `process`, its `url`, the sign-in link as `printed`, and the `link` that it opened."""
+        self.environment["BROWSER"] = "echo"
+        with self.start("up", "--port", port, stdout=subprocess.PIPE, **options) as process:
             try:
-                link = next(line.strip() for line in process.stdout if "/sign-in/" in line)
-                yield SimpleNamespace(process=process, link=link, url=re.match(r"https?://[^/]+", link)[0])
+                printed, link = islice((line.strip() for line in process.stdout if "/sign-in/" in line), 2)
+                yield SimpleNamespace(
+                    process=process, printed=printed, link=link, url=re.match(r"https?://[^/]+", link)[0]
+                )
             finally:
                 process.terminate()
 

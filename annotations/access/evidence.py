@@ -29,7 +29,9 @@ def study_id_of(study: AnyStudy) -> int:
 
 def may_see(study: Any, path: str) -> Q:
     """That the study, an id or an `OuterRef`, may see the repository at `path`, such as "item__repository__"."""
-    allowances = Allowance.objects.filter(Q(study=study) | Q(study=None), repository=OuterRef(f"{path}id"))
+    allowances = Allowance.objects.filter(
+        Q(study=study) | Q(study=None), repository=OuterRef(f"{path}id"), is_withdrawn=False
+    )
     return Q((f"{path}privacy", Repository.Privacy.PUBLIC)) | Q(Exists(allowances))
 
 

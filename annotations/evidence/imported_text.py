@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from django.db import connection, transaction
 from django.db.models import F, Q, QuerySet
 
+from annotations.evidence.allowances import allowances_take_back
 from annotations.evidence.lookup import items_get_or_create
 from annotations.models import Import, Overwritten
 from bugstudy.database.batching import batches
@@ -100,6 +101,7 @@ def items_take_back(record: Import) -> None:
                     restored[item_id][place] = None
         _write({id: restored[id] for id in _without_evidence(record, item_ids).values_list("id", flat=True)})
     record.overwritten.all().delete()
+    allowances_take_back(record)
 
 
 def _without_evidence(record: Import, item_ids: Iterable[int]) -> QuerySet[Item]:

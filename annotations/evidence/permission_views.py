@@ -5,11 +5,13 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.contrib import messages
+from django.db import transaction
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
+from annotations.access.evidence import hidden_repositories
 from annotations.evidence.allowances import allowance_give, allowance_withdraw
 from annotations.models import Allowance, Candidate, Member, Study
 from annotations.text import text_check
@@ -22,6 +24,7 @@ from scrapers.items.hosts import as_on_github
 from scrapers.items.references import repository_in
 from scrapers.items.repositories import repository_get_or_create
 from scrapers.models import Repository
+from scrapers.storing.privacy import clone_public_set
 
 EVERY_STUDY = "*"
 
@@ -47,7 +50,9 @@ def permissions(request: HttpRequest) -> HttpResponse:
     _owner_require(request)
     # Naming a public repository in the owner's own study allows it too, which is not worth a line.
     given_ahead = Allowance.objects.exclude(study__in=Member.objects.filter(user__is_superuser=True).values("study"))
-    listed = ~Q(privacy=Repository.Privacy.PUBLIC) | Q(id__in=given_ahead.values("repository"))
+    listed = (
+        ~Q(privacy=Repository.Privacy.PUBLIC) | Q(is_marked_public=True) | Q(id__in=given_ahead.values("repository"))
+    )
     context = {
         "accounts": User.objects.filter(is_superuser=False, is_active=True).order_by("username"),
         "permissions": list(Permission),
@@ -60,14 +65,18 @@ def permissions(request: HttpRequest) -> HttpResponse:
 
 
 def _standing(repository: Repository) -> dict[str, Any]:
-    allowed = set(repository.allowances.values_list("study", flat=True))
+    is_withdrawn = dict(repository.allowances.values_list("study", "is_withdrawn"))
+    allowed = {study_id for study_id in is_withdrawn if not is_withdrawn[study_id]}
     holders = Candidate.objects.filter(item__repository=repository).values("study")
-    concerned = Q(id__in=allowed - {None}) | Q(id__in=repository.projects.values("study")) | Q(id__in=holders)
+    concerned = (
+        Q(id__in=is_withdrawn.keys() - {None}) | Q(id__in=repository.projects.values("study")) | Q(id__in=holders)
+    )
     studies = [
         {
             "study": study,
             "leads": study.members.filter(is_lead=True, has_left=False).values_list("user__username", flat=True),
             "is_allowed": study.id in allowed,
+            "is_withdrawn": is_withdrawn.get(study.id),
         }
         for study in Study.objects.filter(concerned).order_by("name", "id")
     ]
@@ -89,16 +98,21 @@ def account_permissions(request: HttpRequest) -> HttpResponse:
 @require_POST
 def evidence_permission(request: HttpRequest) -> HttpResponse:
     _owner_require(request)
-    with refusal_shown(request):
+    with refusal_shown(request), transaction.atomic():
         if not (form := AllowanceForm(request.POST)).is_valid():
             raise Refusal("Choose a study, and name a repository.")
         slug, name = form.cleaned_data["study"], form.cleaned_data["repository"]
         text_check(name, "The repository")
         repository = repository_get_or_create(name=repository_in(as_on_github(name)) or name)
         study = None if slug == EVERY_STUDY else Study.objects.get(slug=slug)
-        if "withdraw" in request.POST:
+        if "public" in request.POST:
+            clone_public_set(repository=repository, is_public=(is_public := request.POST["public"] == "yes"))
+            messages.success(request, f"{repository} now counts as {'public' if is_public else 'private'}.")
+        elif "withdraw" in request.POST:
             allowance_withdraw(repository=repository, study=study)
             messages.success(request, f"{repository} is no longer allowed to {study or 'every study'}.")
+            if study and not hidden_repositories(study).filter(id=repository.id).exists():
+                messages.warning(request, f"{study} still sees it, while it is public or allowed to every study.")
         else:
             allowance_give(repository_id=repository.id, study=study)
             messages.success(request, f"{study or 'Every study'} may see {repository}.")

@@ -8,12 +8,20 @@ from scrapers.models import Item, Repository
 
 
 class Allowance(models.Model):
-    """The installation's owner lets a study see a repository's evidence, should that be private."""
+    """The installation's owner lets a study see a repository's evidence, should that be private.
+
+    A row that is withdrawn allows nothing. It stays, so that only the owner's own word allows the repository again.
+    """
 
     repository = models.ForeignKey(Repository, on_delete=models.CASCADE, related_name="allowances")
     # Empty for every study.
     study = models.ForeignKey(Study, null=True, blank=True, on_delete=models.CASCADE, related_name="allowances")
     created_at = models.DateTimeField(default=timezone.now)
+    is_withdrawn = models.BooleanField(default=False)
+    # The owner's import that named the repository, if nothing else did. Undoing it takes the allowance back.
+    source_import = models.ForeignKey(
+        Import, null=True, blank=True, on_delete=models.SET_NULL, related_name="allowances"
+    )
 
     class Meta:
         constraints = [

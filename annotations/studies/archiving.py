@@ -2,14 +2,18 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
 from annotations.access.roles import require_role
 from annotations.models import Member, Study, study_lock
 from annotations.studies.erasing import study_erase
+from annotations.studies.files import study_files_remove
 from annotations.teams.members import team_lock, team_log
+from bugstudy.backups.unfinished import leftovers_remove
 from bugstudy.backups.writing import backup_keep
+from bugstudy.database.compacting import deleted_rows_purge
 from bugstudy.errors import Refusal
 from bugstudy.jobs.models import Job
 from bugstudy.jobs.runner import Run
@@ -52,12 +56,26 @@ def study_deletion_start(*, member: Member, confirmation: str) -> Job:
 
 
 def delete(run: Run) -> dict[str, Any]:
-    if not (study := Study.objects.filter(id=run.arguments["study_id"]).first()):
-        return run.checkpoint
-    run.checkpoint["backup"] = str(backup_keep(f"before-deleting-{study.slug}"))
-    with transaction.atomic():
-        study_lock(study)
-        # This fails if a lead has restored the study meanwhile.
-        run.report(message=f"The backup is {run.checkpoint['backup']}.")
-        study_erase(study, Job.objects.filter(scope=study.job_scope).exclude(id=run.job.id))
+    """Leave no copy of the study but one backup. A job that was interrupted can do all of this again."""
+    study_id = run.arguments["study_id"]
+    if study := Study.objects.filter(id=study_id).first():
+        jobs = Job.objects.filter(scope=study.job_scope).exclude(id=run.job.id)
+        occasion = f"before-deleting-{study.slug}"
+        backup = backup_keep(occasion)
+        run.checkpoint["backup"] = str(backup)
+        for other in backup.parent.glob(f"????-??-??T??????.??????-{occasion}.zip"):
+            # An earlier attempt of this job wrote it.
+            if other != backup and other.name > f"{run.job.created_at:%Y-%m-%dT%H%M%S.%f}":
+                other.unlink()
+        with transaction.atomic():
+            study_lock(study)
+            # This fails if a lead has restored the study meanwhile.
+            run.report(message=f"The backup is {run.checkpoint['backup']}.")
+            results = [result["file"] for result in jobs.values_list("result", flat=True) if result.get("file")]
+            study_erase(study, jobs)
+        study_files_remove(study_id, *results)
+    study_files_remove(study_id)
+    for folder in (settings.BUGSTUDY_HOME, settings.BUGSTUDY_HOME / "backups"):
+        leftovers_remove(folder)
+    deleted_rows_purge()
     return run.checkpoint

@@ -29,7 +29,8 @@ class BugStudy(Tool):
         return [[*self.installation.program, "up", "--no-browser", "--port", str(self.port)]]
 
     def sign_in(self) -> None:
-        self.http.get(self.installation.run("sign_in_link", "--url", self.url).stdout.strip())
+        self.http.get(link := self.installation.run("sign_in_link", "--url", self.url).stdout.strip())
+        self.http.post(link, {"csrfmiddlewaretoken": self.http.cookies["csrftoken"]})
 
     def labelled_file(self, count: int) -> bytes:
         writer = csv.writer(file := io.StringIO())

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from django.db import transaction
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
 from bugstudy.accounts.models import ApiToken, SignInLink, User
 from bugstudy.errors import Forbidden
@@ -33,6 +34,11 @@ def sign_in_link_create(*, user: User) -> str:
     user.sign_in_links.filter(used_at=None).delete()
     user.sign_in_links.create(secret_hash=secret_hash(secret), expires_at=timezone.now() + SIGN_IN_LINK_LIFETIME)
     return secret
+
+
+def sign_in_link_proof(*, secret: str) -> str:
+    """What `up` adds to a link that it opens itself, so that it needs no click. It is never printed."""
+    return salted_hmac("sign-in link opened by up", secret, algorithm="sha256").hexdigest()
 
 
 def sign_in_link_find(*, secret: str) -> SignInLink:

@@ -7,11 +7,18 @@ from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm, SetPasswordForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.crypto import constant_time_compare
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST
 
 from bugstudy.accounts.models import User
-from bugstudy.accounts.services import api_token_create, api_token_revoke, sign_in_link_find, sign_in_link_redeem
+from bugstudy.accounts.services import (
+    api_token_create,
+    api_token_revoke,
+    sign_in_link_find,
+    sign_in_link_proof,
+    sign_in_link_redeem,
+)
 
 CAME_BY_LINK = "came_by_link"
 
@@ -40,8 +47,9 @@ def sign_in(request: HttpRequest, user: User) -> None:
 @never_cache
 def sign_in_by_link(request: HttpRequest, secret: str) -> HttpResponse:
     user = sign_in_link_find(secret=secret).user
-    # The owner's link comes from their terminal. Others are sent theirs, and chat programs open links to preview them.
-    if request.method == "GET" and not user.is_superuser:
+    is_opened_by_up = constant_time_compare(request.GET.get("opened", ""), sign_in_link_proof(secret=secret))
+    # Chat programs and mail scanners open links to preview them.
+    if request.method == "GET" and not is_opened_by_up:
         return render(request, "accounts/sign_in_link.html", {"account": user})
     user = sign_in_link_redeem(secret=secret)
     sign_in(request, user)

@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
@@ -22,6 +21,7 @@ from django.utils import timezone
 
 from bugstudy.backups.archive import FORMAT, MANIFEST, columns, stored_models, table_file
 from bugstudy.backups.dependents import dependents_of
+from bugstudy.backups.unfinished import leftovers_remove
 from bugstudy.backups.writing import backup_keep
 from bugstudy.database.batching import batches
 from bugstudy.database.releases import migration_lock, refuse_newer
@@ -105,14 +105,13 @@ def _restore_sqlite(archive: ZipFile, manifest: dict[str, Any], holds_work: bool
     live = Path(connection.settings_dict["NAME"])
     backups = private_folder(settings.BUGSTUDY_HOME / "backups")
     kept = backups / f"{timezone.now():%Y-%m-%dT%H%M%S.%f}-before-restore.sqlite3"
-    with tempfile.TemporaryDirectory(dir=live.parent, prefix=".restore-") as folder:
-        rebuilt = Path(folder) / live.name
-        _sqlite_create_like(live, rebuilt)
-        with _database_file(rebuilt):
-            _rebuild(archive, manifest)
+    leftovers_remove(live.parent)
+    with _temporary_database(like=live) as rebuilt:
+        _rebuild(archive, manifest)
         try:
             if holds_work:
-                _sqlite_copy(live, kept)
+                with closing(sqlite3.connect(live)) as present:
+                    _sqlite_copy(present, kept)
         except sqlite3.OperationalError as error:
             raise Refusal(f"Cannot keep a copy of the present database: {error}. Nothing was changed.") from error
         except sqlite3.DatabaseError:
@@ -127,31 +126,35 @@ def _restore_sqlite(archive: ZipFile, manifest: dict[str, Any], holds_work: bool
     return kept if holds_work else None
 
 
-def _sqlite_create_like(live: Path, new: Path) -> None:
-    """SQLite copies into a database in WAL mode only from one with pages of the same size. A corrupt one is moved."""
-    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(live)) as old, closing(sqlite3.connect(new)) as empty:
-        [(page_size,)] = old.execute("PRAGMA page_size")
-        empty.executescript(f"PRAGMA page_size={page_size}; PRAGMA journal_mode=WAL")
-
-
 @contextmanager
-def _database_file(path: Path) -> Iterator[None]:
+def _temporary_database(*, like: Path) -> Iterator[sqlite3.Connection]:
+    """Point Django at an empty database whose file has no name, and so vanishes even if the process is killed."""
+    page_size = 16384
+    # SQLite copies into a database in WAL mode only from one with pages of the same size. A corrupt one is moved.
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(like)) as old:
+        [(page_size,)] = old.execute("PRAGMA page_size")
     usual = connection.settings_dict["NAME"]
     connection.close()
-    connection.settings_dict["NAME"] = path
+    connection.settings_dict["NAME"] = "file:"
     try:
-        yield
+        with connection.cursor() as cursor:
+            # Beside the real one, where there is room for it.
+            folder = str(like.parent).replace("'", "''")
+            cursor.execute(f"PRAGMA temp_store_directory='{folder}'")
+            cursor.execute(f"PRAGMA page_size={page_size}")
+            cursor.execute("VACUUM")
+        yield connection.connection
     finally:
         connection.close()
         connection.settings_dict["NAME"] = usual
 
 
-def _sqlite_copy(source: Path, target: Path) -> None:
+def _sqlite_copy(source: sqlite3.Connection, target: Path) -> None:
     if not target.exists():
         target.touch(mode=0o600)
     # SQLite's own copy is one transaction, so a running server sees the old data or the new, never a mix.
-    with closing(sqlite3.connect(source)) as original, closing(sqlite3.connect(target, timeout=60)) as copy:
-        original.backup(copy)
+    with closing(sqlite3.connect(target, timeout=60)) as copy:
+        source.backup(copy)
 
 
 def _rebuild(archive: ZipFile, manifest: dict[str, Any]) -> None:

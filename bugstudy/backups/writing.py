@@ -1,8 +1,6 @@
 """Write a backup."""
 
 import json
-import os
-import tempfile
 from pathlib import Path
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -13,6 +11,7 @@ from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
 from bugstudy.backups.archive import FORMAT, MANIFEST, as_text, columns, stored_models, table_file
+from bugstudy.backups.unfinished import whole_file
 from bugstudy.database.batching import batches
 from bugstudy.database.transactions import consistent_read
 from bugstudy.errors import Refusal
@@ -32,14 +31,8 @@ def backup_write(path: Path) -> None:
     if path.exists():
         raise Refusal(f"{path} already exists. Give the backup another name.")
     try:
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".backup-") as folder:
-            partial = Path(folder) / path.name
-            partial.touch(mode=0o600)
-            with partial.open("wb") as file:
-                _write(file)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.rename(path)
+        with whole_file(path) as file:
+            _write(file)
     except OSError as error:
         raise Refusal(f"Cannot write the backup {path}: {error.strerror}.") from error
 

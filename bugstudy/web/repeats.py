@@ -2,6 +2,7 @@
 
 Django writes another CSRF token into every page that it renders, so the same address and fields mean the same press of
 the same button. The answer may hold a secret link or a session, so it is encrypted with a key made from those fields.
+It is given again only while its sender still has the rights that they had then.
 Scripts send JSON, or the cookie's own token, which never changes. They pass straight through.
 """
 
@@ -10,14 +11,18 @@ import hashlib
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
+from importlib import import_module
 from typing import Any
 
 from django.conf import settings
+from django.contrib.auth import get_user
 from django.core.cache.backends.filebased import FileBasedCache
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.middleware.csrf import CSRF_TOKEN_LENGTH
 from django.utils.crypto import salted_hmac
+from django.utils.module_loading import import_string
 
 FORM_TYPES = ("application/x-www-form-urlencoded", "multipart/form-data")
 # A page that answers a form can be reloaded for as long as its tab stays open.
@@ -73,6 +78,7 @@ class _Sending:
         content = [request.get_full_path(), list(request.POST.lists()), _uploads(request)]
         self.name = _digest("name", content).hex()
         self.cipher = Fernet(base64.urlsafe_b64encode(_digest("key", content)))
+        self.request = request
         self.session = request.COOKIES.get(settings.SESSION_COOKIE_NAME)
         self.browser = _digest("browser", request.COOKIES.get(settings.CSRF_COOKIE_NAME)).hex()
         self.folder = settings.BUGSTUDY_HOME / "answered"
@@ -89,10 +95,22 @@ class _Sending:
         elif answer["session"] != self.session:
             # Whoever uses the browser after a sign-out must not get the page.
             return None
+        # Someone who was removed from a study, or signed out from elsewhere, meets the view's own checks.
+        if not set(answer.get("rights", ["unknown"])) <= self.rights():
+            return None
         response = HttpResponse(base64.b64decode(answer["content"]), status=answer["status"], headers=answer["headers"])
         for cookie in answer["cookies"]:
             response.cookies.load(cookie)
         return response
+
+    def rights(self) -> set[str]:
+        """What the session that sent the form may do now. After a sign-in or sign-out, that session is gone."""
+        request = copy(self.request)
+        request.session = import_module(settings.SESSION_ENGINE).SessionStore(self.session)
+        if not (user := get_user(request)).is_authenticated:
+            return set()
+        own = {f"account {user.pk}", *(["owner"] if getattr(user, "is_superuser", False) else [])}
+        return own | import_string(settings.RIGHTS_AT)(user, request.path_info)
 
     def keep(self, response: HttpResponse) -> None:
         if "Content-Disposition" in response:
@@ -103,6 +121,7 @@ class _Sending:
             "cookies": [cookie.OutputString() for cookie in response.cookies.values()],
             "content": base64.b64encode(response.content).decode(),
             "session": self.session,
+            "rights": sorted(self.rights()),
         }
         seconds = REDIRECT_SECONDS if "Location" in response else PAGE_SECONDS
         self.store.set(self.browser, self.name, REDIRECT_SECONDS)

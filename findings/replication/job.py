@@ -11,6 +11,7 @@ from django.conf import settings
 
 from annotations.access.blindness import require_all_predictions, require_figures
 from annotations.models import Member
+from annotations.studies.files import study_file
 from bugstudy.errors import Refusal
 from bugstudy.home import private_folder
 from bugstudy.jobs.models import Job, JobQuerySet
@@ -87,5 +88,8 @@ def make(run: Run) -> dict[str, Any]:
         with suppress(FileNotFoundError):
             if path in replaced or _is_old(path):
                 path.unlink()
-    (path := _folder() / f"{secrets.token_hex(16)}.zip").write_bytes(content)
+    (path := study_file(member.study_id, "packages", f"{secrets.token_hex(16)}.zip")).write_bytes(content)
+    if not Member.objects.filter(id=member.id).exists():
+        # The study was deleted meanwhile.
+        path.unlink(missing_ok=True)
     return {"file": path.name}

@@ -1,7 +1,9 @@
 """Record whether a repository's evidence is public. The studies above decide who sees the rest."""
 
 from django.db import transaction
+from django.db.models import Q
 
+from bugstudy.errors import Refusal
 from scrapers.models import Repository
 from scrapers.storing.signals import privacy_settled
 
@@ -11,17 +13,32 @@ Privacy = Repository.Privacy
 @transaction.atomic
 def source_admit(*, repository: Repository, privacy: str, scope: str = "") -> None:
     """A job calls this before it stores or reports anything. It refuses a study's job if the study may not see it."""
-    stored = Repository.objects.select_for_update(no_key=True).get(id=repository.id).privacy
+    row = Repository.objects.select_for_update(no_key=True).get(id=repository.id)
+    # The owner's word on a clone ends when the repository's host says otherwise.
+    is_marked = row.is_marked_public and privacy != Privacy.PRIVATE
     # A clone may hold commits that were never published, whatever GitHub says of the repository.
-    privacy = stored if stored == Privacy.LOCAL else privacy
-    Repository.objects.filter(id=repository.id).update(privacy=privacy)
-    repository.privacy = privacy
-    privacy_settled.send(Repository, repository=repository, privacy_before=stored, scope=scope)
+    is_local = row.is_marked_public or Privacy.LOCAL in (row.privacy, privacy)
+    privacy = Privacy.PUBLIC if is_marked else Privacy.LOCAL if is_local else privacy
+    Repository.objects.filter(id=repository.id).update(privacy=privacy, is_marked_public=is_marked)
+    repository.privacy, repository.is_marked_public = privacy, is_marked
+    privacy_settled.send(Repository, repository=repository, privacy_before=row.privacy, scope=scope)
+
+
+@transaction.atomic
+def clone_public_set(*, repository: Repository, is_public: bool) -> None:
+    """Record the owner's word that a repository which was read from a local clone is public, or take it back."""
+    rows = Repository.objects.filter(Q(privacy=Privacy.LOCAL) | Q(is_marked_public=True), id=repository.id)
+    if not rows.update(is_marked_public=is_public):
+        raise Refusal(f"{repository} was not read from a local clone. Its host says whether it is public.")
+    source_admit(repository=repository, privacy=Privacy.LOCAL)
 
 
 def privacies_join(*repositories: Repository) -> None:
     """Repositories that turn out to be one are all as private as the most private."""
     stored = Repository.objects.filter(id__in=[repository.id for repository in repositories])
     privacy = max(stored.values_list("privacy", flat=True), key=Privacy.values.index)
+    if privacy != Privacy.PUBLIC:
+        # The owner spoke of one of them only.
+        privacy = Privacy.LOCAL if stored.filter(is_marked_public=True).update(is_marked_public=False) else privacy
     for repository in repositories:
         source_admit(repository=repository, privacy=privacy)

@@ -29,7 +29,7 @@ def test_the_owner_has_no_password_and_a_link_works_once(client):
     assert not owner.has_usable_password()
     assert not is_signed_in(client)
 
-    client.get(link)
+    client.post(link)
 
     assert is_signed_in(client)
     assert (second := Client()).get(link).status_code == 403
@@ -52,9 +52,11 @@ def test_a_link_lets_its_user_set_a_password_once_without_the_old_one(client):
     assert user.check_password("a new passphrase")
 
 
-def test_a_preview_in_a_chat_does_not_use_up_a_link_that_was_sent(client):
-    link = link_for(User.objects.create_user("rater-a"))
+@pytest.mark.parametrize("is_owner", [False, True])
+def test_a_preview_in_a_chat_does_not_use_up_a_link_that_was_sent(client, is_owner):
+    link = link_for(User.objects.create_user("rater-a", is_superuser=is_owner))
     assert "rater-a" in (chat := Client()).get(link).text
+    assert "rater-a" in chat.get(link, {"opened": "1"}).text
     assert not is_signed_in(chat)
 
     client.post(link)

@@ -29,6 +29,7 @@ def test_up_serves_signs_the_owner_in_and_runs_a_worker_that_ends_with_it(instal
     with installation.up(stderr=subprocess.PIPE) as server, requests.Session() as browser:
         assert server.url.startswith("http://127.0.0.1:")
         assert browser.get(f"{server.url}/healthz").status_code == 200
+        assert "This link works once" in browser.get(server.printed).text
         assert "Load the paper's 603 bugs" in browser.get(server.link).text
         assert "Traceback" not in browser.get(f"{server.url}/nowhere/").text
         assert browser.get(server.url, headers={"Host": "elsewhere.invalid"}).status_code == 400

@@ -5,6 +5,7 @@ import re
 from html.parser import HTMLParser
 from urllib.parse import urljoin
 
+import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection, transaction
 from django.test import Client
@@ -198,3 +199,12 @@ def test_the_same_press_counts_again_after_another_form_and_a_page_is_not_shown_
 
     client.post("/accounts/sign-out/")
     assert client.post(invite, forms[invite])["Location"].startswith("/accounts/sign-in/")
+
+
+@pytest.mark.parametrize(("change", "status"), [({"has_left": True}, 404), ({"is_lead": False}, 403)])
+def test_a_page_is_not_shown_again_to_someone_who_has_lost_the_right_to_it(team, change, status):
+    client, root = team.client(team.lead), team.study.get_absolute_url()
+    fields = dict(Forms(root, client.get(root + "team/").text).found)[root + "team/invite/"]
+    assert "/join/" in client.post(root + "team/invite/", fields).text
+    team.study.members.filter(id=team.lead.id).update(**change)
+    assert client.post(root + "team/invite/", fields).status_code == status

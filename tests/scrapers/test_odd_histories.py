@@ -105,6 +105,18 @@ def test_a_public_clone_needs_no_token_and_a_refusal_is_named(host, statuses, ou
     assert Item.objects.count() == (outcome == "done")
 
 
+@pytest.mark.parametrize(
+    ("status", "outcome", "privacy"),
+    [(502, "failed", "public"), (429, "failed", "public"), (401, "done", "private"), (404, "done", "private")],
+)
+def test_only_the_hosts_answer_makes_a_repository_private(host, status, outcome, privacy):
+    host.statuses = 200, 200
+    finish(scrape_start(name="acme/widget", source="git"))
+    host.statuses = 200, status
+    finish(scrape_start(name="acme/widget", source="git"), expect=outcome)
+    assert Item.objects.get().repository.privacy == privacy
+
+
 def test_the_version_of_the_rest_api_is_pinned(widget, github, settings):
     settings.GITHUB_TOKEN = ""
     scrape()

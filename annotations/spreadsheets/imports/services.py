@@ -7,8 +7,10 @@ from contextlib import closing
 from pathlib import Path
 
 from django.db import transaction
+from django.db.models import Q
 
-from annotations.models import Code, Import, Study
+from annotations.access.evidence import hidden_repositories
+from annotations.models import Allowance, Code, Import, Study
 from annotations.models.studies import study_lock
 from annotations.spreadsheets.changes import earlier_changes
 from annotations.spreadsheets.credit import CHANGED_BEFORE_EXPORT
@@ -27,6 +29,7 @@ from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.accounts.models import User
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.errors import Conflict, Refusal, Side
+from scrapers.models import Repository
 
 # A study, or what makes it. A new one is made only together with its labels.
 Target = Study | Callable[[], Study]
@@ -93,8 +96,10 @@ def labels_import(
             review(plan)
             member = locked.members.filter(user=user).first()
             record = locked.imports.create(member=member, filename=filename, checksum=plan.checksum)
+            allowed = list(locked.allowances.values_list("id", flat=True))
             Saver(record, plan, mapping, on_conflict, dry_run=dry_run).save()
             _questions_raise(plan)
+            _access_report(record, plan, allowed)
             report = plan.report
             report.left_out, report.warnings = plan.left_out.lines(side), plan.warnings.lines(side)
             ratings = RatedPairs(locked, plan) if dry_run else None
@@ -111,6 +116,18 @@ def labels_import(
 def _questions_raise(plan: Plan) -> None:
     if questions := plan.questions.as_questions():
         raise Refusal.asking(*questions)
+
+
+def _access_report(record: Import, plan: Plan, earlier_ids: list[int]) -> None:
+    """Say which private repositories the owner's import let the study see, and which stay hidden from it."""
+    new = record.study.allowances.exclude(id__in=earlier_ids)
+    new.update(source_import=record)
+    for name in new.exclude(repository__privacy=Repository.Privacy.PUBLIC).values_list("repository__name", flat=True):
+        plan.warnings.add(f"The study may now see {name}, which is private. The owner can withdraw that.")
+    withdrawn = Allowance.objects.filter(Q(study=record.study) | Q(study=None), is_withdrawn=True)
+    hidden = hidden_repositories(record.study).filter(id__in=withdrawn.values("repository"))
+    for name in sorted({*hidden.values_list("name", flat=True)} & {reference.repository for reference in plan.items}):
+        plan.warnings.add(f"The owner has withdrawn {name}, so its items come without their evidence.")
 
 
 def _checksum(path: Path) -> str:

@@ -7,14 +7,13 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from django.conf import settings
 from django.contrib.sessions.backends.base import SessionBase
 from django.core.files.storage import FileSystemStorage
 from django.core.files.uploadedfile import UploadedFile
 
 from annotations.spreadsheets.imports.formats.opening import size_check
+from annotations.studies.files import study_file
 from bugstudy.errors import Refusal
-from bugstudy.home import private_folder
 
 KEPT_SECONDS = 24 * 3600
 MOST_WAITING = 5
@@ -32,7 +31,7 @@ class Upload:
 
     @property
     def path(self) -> Path:
-        return settings.BUGSTUDY_HOME / "uploads" / self.token
+        return study_file(self.study_id, "uploads", self.token)
 
 
 def upload_store(
@@ -40,7 +39,6 @@ def upload_store(
 ) -> Upload:
     size_check(file.size or 0)
     upload = Upload(secrets.token_hex(16), file.name or "file", encoding, study_id, name, preset)
-    private_folder(upload.path.parent)
     for old in upload.path.parent.iterdir():
         with suppress(FileNotFoundError):
             if old.stat().st_mtime < time.time() - KEPT_SECONDS:

@@ -12,7 +12,7 @@ from django.core.management.base import BaseCommand
 from django.urls import reverse
 from waitress.server import create_server
 
-from bugstudy.accounts.services import owner_get_or_create, sign_in_link_create
+from bugstudy.accounts.services import owner_get_or_create, sign_in_link_create, sign_in_link_proof
 from bugstudy.errors import Refusal
 from bugstudy.jobs.dispatching import work_without_a_broker
 from bugstudy.serving.routing import Application
@@ -49,13 +49,13 @@ class Command(BaseCommand):
     def serve(self, host: str, port: int, no_browser: bool) -> None:
         listener = listen(host, port)
         application = Application(processes=3, most_waiting=21)
-        link_path = reverse("sign-in-link", args=[sign_in_link_create(user=owner_get_or_create())])
+        secret = sign_in_link_create(user=owner_get_or_create())
         shown_host = "127.0.0.1" if host in EVERY_INTERFACE else f"[{host}]" if ":" in host else host
         settings.ALLOWED_HOSTS.append(shown_host)
         if host in EVERY_INTERFACE:
             settings.ALLOWED_HOSTS.append(socket.gethostname())
         address = settings.PUBLIC_URL or f"http://{shown_host}:{listener.getsockname()[1]}"
-        link = address + link_path
+        link = address + reverse("sign-in-link", args=[secret])
         scheme = address.partition(":")[0]
         server: Any = create_server(application, sockets=[listener], url_scheme=scheme, **SERVER_OPTIONS)
         server.channel_class = Channel
@@ -64,7 +64,7 @@ class Command(BaseCommand):
         self.stdout.write(f"Sign in with this link, which works once:\n\n    {link}\n\nPress Ctrl-C to stop.")
         self.stdout.flush()
         if not no_browser:
-            webbrowser.open(link)
+            webbrowser.open(f"{link}?opened={sign_in_link_proof(secret=secret)}")
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         # Waiting first lets the server have the processor for its first page.
         (later := threading.Timer(1, start_other_processes, [application])).daemon = True

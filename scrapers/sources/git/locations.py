@@ -27,6 +27,7 @@ PULL_HEAD = re.compile(r"^([0-9a-f]+)\s+refs/pull/([0-9]{1,9})/head$", re.MULTIL
 PULL_LIST = "bugstudy-pull-heads"
 REFS_AT_ONCE = 500
 NOT_LET_IN = re.compile(r"could not read (?:Username|Password)|Authentication failed|returned error: 40[13]")
+NOT_FOUND = re.compile(r"repository .*not found|returned error: 404")
 TOO_MANY = re.compile(r"returned error: 429")
 
 
@@ -117,8 +118,13 @@ class GitLocation:
             GitLocation(self.address, is_for_a_page=True)._online(git.folder).run(
                 "ls-remote", "--", self.address, "HEAD"
             )
-        except GitFailed:
-            return Repository.Privacy.PRIVATE
+        except GitFailed as failure:
+            if NOT_LET_IN.search(str(failure)) or NOT_FOUND.search(str(failure)):
+                return Repository.Privacy.PRIVATE
+            # A fault of the host or the network says nothing about the repository.
+            raise Refusal(
+                f"The host did not say whether {name} is public, so nothing was changed. Try again. {failure}"
+            ) from None
         return Repository.Privacy.PUBLIC
 
     def _online(self, folder: Path) -> Git:

@@ -1,7 +1,7 @@
 import pytest
 
 from annotations.access.evidence import hidden_repository_ids, is_private, items_seen
-from annotations.evidence.allowances import allowance_give
+from annotations.evidence.allowances import allowance_give, allowance_withdraw
 from annotations.evidence.imported_text import ImportedText
 from annotations.selection.projects import project_save
 from annotations.studies.services import study_create
@@ -13,6 +13,7 @@ from scrapers.items.repositories import repository_find
 from scrapers.services import scrape_start
 from scrapers.sources.git.locations import GitLocation
 from scrapers.storing.merging import repository_identify
+from tests.annotations.spreadsheets.imports.helpers import run
 from tests.github_standin import File, Remark
 from tests.scrapers.clones import Clone
 from tests.scrapers.scraping import finish, scrape
@@ -140,3 +141,62 @@ def test_a_lead_cannot_reach_a_key_through_a_colleague_s_password(team):
         password_reset_create(member=team.lead, colleague=team.rater_a)
     permissions_set(user=team.lead.user, permissions=[Permission.GITHUB_TOKEN])
     assert password_reset_create(member=team.lead, colleague=team.rater_a)
+
+
+def test_a_withdrawal_stands_until_the_owner_reverses_it(widget, tmp_path, team):
+    scrape()
+    study, owner = (
+        study_create(slug="mine", name="Mine", lead=owner_get_or_create()),
+        team.client(owner_get_or_create()),
+    )
+    (file := tmp_path / "labels.csv").write_text("url,s\nacme/widget#1,Crash\n")
+
+    def load():
+        return run("import_labels", file, "--study", "mine", "--label", "s", "--new-codes").err
+
+    assert "may now see acme/widget" in load()
+    assert title(study) == "Fix the crash"
+    run("undo_import", "--study", "mine")
+    assert not items_seen(study)
+
+    for whom in ("*", "mine"):
+        owner.post(ALLOW, {"repository": "acme/widget", "study": whom, "withdraw": ""})
+        assert "has withdrawn acme/widget" in load()
+        project_save(study=study, name=f"Widget {whom}", repositories=["acme/widget"])
+        assert title(study) == ""
+        run("undo_import", "--study", "mine")
+        assert not items_seen(study)
+        study.projects.get(name=f"Widget {whom}").repositories.clear()
+    assert "Withdrawn" in owner.get("/permissions/").text
+    owner.post(ALLOW, {"repository": "acme/widget", "study": "mine"})
+    assert items_seen(study)
+
+
+def test_a_withdrawal_holds_under_the_repository_s_other_name(bring, widget):
+    scrape()
+    study = study_create(slug="mine", name="Mine", lead=owner_get_or_create())
+    allowance_withdraw(repository=repository_find("acme/widget"), study=study)
+    bring(study, {"acme/renamed#1": ImportedText("Imported")})
+    repository_identify(asked_name="acme/widget", name="acme/renamed", github_id=None)
+    assert title(study) == "Imported"
+
+
+def test_the_owner_marks_a_local_clone_as_public(team, widget, tmp_path):
+    (clone := Clone(tmp_path / "clone")).commit("Mend the parser", {"a.py": "1"})
+    location, owner = GitLocation.typed(str(tmp_path / "clone")), team.client(owner_get_or_create())
+
+    def mark(client, answer):
+        return client.post(ALLOW, {"repository": "acme/widget", "study": "*", "public": answer}, follow=True)
+
+    scrape(git=location)
+    assert mark(team.client(team.lead), "yes").status_code == 403
+    assert not items_seen(team.study)
+    assert "Marked as public" in mark(owner, "yes").text
+    clone.commit("Mend the lexer", {"a.py": "2"})
+    scrape(git=location, again=True)
+    assert items_seen(team.study).exclude(is_private()).count() == 2
+    mark(owner, "no")
+    assert not items_seen(team.study)
+    mark(owner, "yes")
+    scrape()
+    assert not items_seen(team.study)
