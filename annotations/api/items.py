@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
@@ -13,6 +13,7 @@ from annotations.api.base import StudyListView, StudyView
 from annotations.evidence.display.selectors import items_read
 from annotations.evidence.fixes.naming import fixes_named
 from annotations.evidence.links import linked_items
+from annotations.evidence.own_text import has_own_text, own_texts
 from annotations.models import Candidate, FixOrigin, Study
 from bugstudy.api.requests import FlagFilter, IdFilter
 from scrapers.models import ChangedFile, Comment, Item
@@ -79,13 +80,24 @@ class ItemSerializer(serializers.Serializer[Any]):
     reason = serializers.CharField(help_text="Why it was added or removed by hand.")
 
 
+class OwnTextSerializer(serializers.Serializer[Any]):
+    title = serializers.CharField()
+    body = serializers.CharField()
+
+
 class EvidenceSerializer(ItemSerializer):
     body = serializers.CharField(source="item.body")
+    own_text = serializers.SerializerMethodField(help_text="What the study imported for an item that is scraped too.")
     withheld = serializers.SerializerMethodField(help_text="What the source did not give.")
     comments = serializers.SerializerMethodField()
     files = serializers.SerializerMethodField()
     links = serializers.SerializerMethodField()
     fixes = serializers.SerializerMethodField(help_text="The changes that make up its fix. A change is its own.")
+
+    @extend_schema_field(OwnTextSerializer(allow_null=True))
+    def get_own_text(self, candidate: Candidate) -> Any:
+        own = own_texts(candidate.study_id, [candidate.item_id]).get(candidate.item_id)
+        return own and own._asdict()
 
     def get_withheld(self, candidate: Candidate) -> list[str]:
         return list(items_read(candidate.item_id)[candidate.item_id].withheld)
@@ -126,11 +138,15 @@ class ItemFilters(filters.FilterSet):
     kind = filters.ChoiceFilter("item__kind", choices=Item.Kind.choices)
     origin = filters.ChoiceFilter(choices=Candidate.Origin.choices)
     is_selected = FlagFilter()
-    search = filters.CharFilter("item__title", "icontains", max_length=500, help_text="Text in the title.")
+    search = filters.CharFilter(method="by_title", max_length=500, help_text="Text in the title, scraped or imported.")
 
     class Meta:
         model = Candidate
         fields: list[str] = []
+
+    def by_title(self, candidates: QuerySet[Candidate], field: str, text: str) -> QuerySet[Candidate]:
+        study_id = candidates.values_list("study", flat=True).first() or 0
+        return candidates.filter(Q(item__title__icontains=text) | has_own_text(study_id, Q(title__icontains=text)))
 
     def by_repository(self, candidates: QuerySet[Candidate], field: str, name: str) -> QuerySet[Candidate]:
         return candidates.filter(item__repository__names__key=name.lower())

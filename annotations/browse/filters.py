@@ -10,6 +10,7 @@ from django.http import QueryDict
 from annotations.access.blindness import unblinded_candidates
 from annotations.codebooks.choices import ANY_STATE, IN_USE, code_choices
 from annotations.evidence.measuring.values import Measurer
+from annotations.evidence.own_text import has_own_text
 from annotations.models import Assignment, Bug, CandidateQuerySet, Dispute, Label, Member, Round
 from annotations.verdicts.current_codebook import codes_under
 from annotations.web import choices_set
@@ -101,7 +102,7 @@ class Filters(forms.Form):
             found = found.filter(Exists(Dispute.objects.filter(candidate=OuterRef("id"), raters_differ=True)))
         if self.labels:
             found = found.having(self._labelled(Bug.objects.all()))
-        found = self._in_state(found, data["state"]).filter(*map(_word, data["q"]))
+        found = self._in_state(found, data["state"]).filter(*(_word(study.id, word) for word in data["q"]))
         return self._measured(found) if self.measured_ids else found
 
     def _measured(self, found: CandidateQuerySet) -> CandidateQuerySet:
@@ -139,8 +140,9 @@ class Filters(forms.Form):
         }.get(state, found.all)()
 
 
-def _word(word: str) -> Q:
+def _word(study_id: int, word: str) -> Q:
     found = Q(item__title__icontains=word) | Q(item__body__icontains=word)
+    found |= has_own_text(study_id, Q(title__icontains=word) | Q(body__icontains=word))
     found |= Q(item__url__iexact=word) | Q(item__url__iexact=link_twin(word))
     if re.fullmatch(r"[0-9a-fA-F]{7,64}", word):
         found |= Q(item__commit__startswith=word.lower())

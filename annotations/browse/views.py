@@ -7,6 +7,7 @@ from django.views.decorators.http import require_GET
 from annotations.access.blindness import blinding_rounds, visible_decisions, visible_disputes
 from annotations.access.roles import study_view
 from annotations.browse.filters import Filters, label_choices
+from annotations.evidence.own_text import own_titles
 from annotations.models import Assignment, Member, Round
 from annotations.verdicts.answers import BugLabels, label_text
 from annotations.verdicts.current_codebook import codebook_of
@@ -57,6 +58,7 @@ def _rows(member: Member, codebook: Codebook, places: list[tuple[int, ...]]) -> 
     rating = Assignment.objects.filter(candidate__in=ids, round__state=Round.State.OPEN)
     in_open_round = set(rating.values_list("candidate_id", flat=True))
     reasons = dict(member.study.exclusion_reasons.values_list("id", "name"))
+    titles = own_titles(member.study_id, (each.item_id for each in candidates.values()))
     rows = []
     for candidate_id, *position in places:
         answer = answers.get(verdict_ids.get(candidate_id) or 0)
@@ -64,6 +66,7 @@ def _rows(member: Member, codebook: Codebook, places: list[tuple[int, ...]]) -> 
         rows.append(
             {
                 "candidate": candidates[candidate_id],
+                "own_title": titles.get(candidates[candidate_id].item_id),
                 "answer": answer,
                 "bugs": [_labels(codebook, bug) for bug in bugs],
                 "exclusion": reasons.get(answer.exclusion_id or 0) if answer else None,

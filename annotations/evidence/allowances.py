@@ -55,7 +55,7 @@ def allowances_join(*repositories: Repository) -> None:
             candidates_withdraw(repository, keep_evidence=False)
 
 
-def owner_names(study: Study, repository_ids: Iterable[int]) -> None:
+def grant_access_if_owner(study: Study, repository_ids: Iterable[int]) -> None:
     """Allow the repositories that the owner names in a study that they lead, unless they have withdrawn them.
 
     So working alone takes no further step.
@@ -72,4 +72,4 @@ def owner_names(study: Study, repository_ids: Iterable[int]) -> None:
 
 def project_follow(*, instance: Any, action: str, pk_set: set[int], **_: Any) -> None:
     if action == "post_add" and isinstance(instance, Project):
-        owner_names(instance.study, pk_set)
+        grant_access_if_owner(instance.study, pk_set)

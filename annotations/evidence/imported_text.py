@@ -6,11 +6,13 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.db import connection, transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Case, Exists, OuterRef, QuerySet, When
 
 from annotations.evidence.allowances import allowances_take_back
 from annotations.evidence.lookup import items_get_or_create
-from annotations.models import Import, Overwritten
+from annotations.evidence.sharing import bare_copy
+from annotations.models import Candidate, Import, Overwritten
+from annotations.models.evidence import KeptText
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList, rows_insert, rows_update
 from scrapers.items.references import Reference
@@ -62,8 +64,9 @@ def items_import(
 def items_fill(record: Import, brought: Iterable[tuple[int, ImportedText]]) -> None:
     """The same for items that are known by their ids."""
     for batch in batches(((item_id, _texts(each)) for item_id, each in brought if any(each)), 1000):
-        given = dict(batch)
-        before = _read(_without_evidence(record, given), with_paths=any(texts[-1] for texts in given.values()))
+        own_ids = _own_row_ids(record.study_id, [item_id for item_id, _ in batch])
+        given = {own_ids[item_id]: texts for item_id, texts in batch}
+        before = _read(_own_rows(record, given), with_paths=any(texts[-1] for texts in given.values()))
         overwritten = (
             (item_id, *(None if new is None else old for old, new in zip(texts, given[item_id], strict=True)))
             for item_id, texts in before.items()
@@ -72,16 +75,30 @@ def items_fill(record: Import, brought: Iterable[tuple[int, ImportedText]]) -> N
         _write({item_id: given[item_id] for item_id in before})
 
 
+def _own_row_ids(study_id: int, item_ids: list[int]) -> dict[int, int]:
+    """By each item's id. A shared item gets a row of the study's own beside it."""
+    shared = Item.shared.filter(id__in=IdList(item_ids))
+    own = Item.objects.filter(held_by=study_id, original__in=shared)
+    lacking = shared.exclude(id__in=own.values("original")).only("kind", "number", "commit", "repository_id")
+    Item.objects.bulk_create([bare_copy(study_id, item) for item in lacking])
+    return {id: id for id in item_ids} | {shared_id or id: id for shared_id, id in own.values_list("original", "id")}
+
+
 def items_corrected(record: Import) -> int:
     """How many items the import changed in any part. Ask before another import is made."""
-    rows = record.overwritten.all()
-    differs = Q(title__isnull=False) & ~Q(title=F("item__title")) | Q(body__isnull=False) & ~Q(body=F("item__body"))
-    changed = set(rows.filter(differs).values_list("item", flat=True))
-    others = rows.exclude(landed_at=None, paths=None).values_list("item", "landed_at", "paths")
-    for batch in batches((row for row in others if row[0] not in changed), 1000):
-        now = _read(_without_evidence(record, (row[0] for row in batch)), with_paths=True)
-        changed |= {id for id, day, paths in batch if day not in (None, now[id][2]) or paths not in (None, now[id][3])}
-    return len(changed)
+    count = 0
+    for batch in batches(record.overwritten.values_list("item", *PARTS).iterator(1000), 1000):
+        rows = _own_rows(record, (row[0] for row in batch))
+        now = _read(rows, with_paths=any(row[-1] is not None for row in batch))
+        # An export gives the evidence's text where the study has none. Importing it again changes nothing.
+        beside = Candidate.objects.filter(study=record.study_id, item=OuterRef("original"))
+        evidence = _read(rows.filter(scraped_at__isnull=False), with_paths=False, path="")
+        evidence |= _read(rows.filter(Exists(beside)), with_paths=False, path="original__")
+        for id, *before in batch:
+            shown = evidence.get(id)
+            parts = zip(before, now[id], shown[:2] if shown else ["", "", "", ""], strict=False)
+            count += any(old is not None and (old or scraped) != new for old, new, scraped in parts)
+    return count
 
 
 @transaction.atomic
@@ -99,13 +116,13 @@ def items_take_back(record: Import) -> None:
                     # The later import's word stands. Undoing that one must not bring this one's back.
                     Overwritten.objects.filter(id=row_id).update(**{PARTS[place]: earlier})
                     restored[item_id][place] = None
-        _write({id: restored[id] for id in _without_evidence(record, item_ids).values_list("id", flat=True)})
+        _write({id: restored[id] for id in _own_rows(record, item_ids).values_list("id", flat=True)})
     record.overwritten.all().delete()
     allowances_take_back(record)
 
 
-def _without_evidence(record: Import, item_ids: Iterable[int]) -> QuerySet[Item]:
-    return Item.objects.filter(id__in=IdList(item_ids), held_by=record.study_id, scraped_at=None)
+def _own_rows(record: Import, item_ids: Iterable[int]) -> QuerySet[Item]:
+    return Item.objects.filter(id__in=IdList(item_ids), held_by=record.study_id)
 
 
 def _texts(brought: ImportedText) -> Texts:
@@ -113,22 +130,35 @@ def _texts(brought: ImportedText) -> Texts:
     return brought.title or None, brought.body or None, moment, "\n".join(brought.paths) or None
 
 
-def _read(items: QuerySet[Item], *, with_paths: bool) -> dict[int, Texts]:
+def _read(items: QuerySet[Item], *, with_paths: bool, path: str | None = None) -> dict[int, Texts]:
+    """What imports have said of these rows. With `path`, the title and body are those of the item at that path."""
+    texts: list[Any] = [
+        Case(When(scraped_at=None, then=name), default=f"kept_text__{name}") if path is None else path + name
+        for name in ("title", "body")
+    ]
     paths = defaultdict(list)
     if with_paths:
         files = ChangedFile.objects.filter(item__in=items).order_by("id")
         for item_id, old, new in files.values_list("item", "previous_filename", "filename"):
             paths[item_id].append(f"{old}{RENAMED}{new}" if old else new)
     return {
-        item_id: (title, body, moment.isoformat() if moment else "", "\n".join(paths.get(item_id, ())))
-        for item_id, title, body, moment in items.values_list("id", "title", "body", "landed_at")
+        item_id: (title or "", body or "", moment.isoformat() if moment else "", "\n".join(paths.get(item_id, ())))
+        for item_id, title, body, moment in items.values_list("id", *texts, "landed_at")
     }
 
 
 def _write(texts_by_item: dict[int, Texts] | dict[int, list[str | None]]) -> None:
+    with_evidence = Item.objects.filter(id__in=IdList(texts_by_item), scraped_at__isnull=False)
+    apart = set(with_evidence.values_list("id", flat=True))
+    for item_id in apart:
+        given = {name: text for name, text in zip(PARTS[:2], texts_by_item[item_id], strict=False) if text is not None}
+        KeptText.objects.update_or_create(item_id=item_id, defaults=given)
+
     def part(name: str) -> list[tuple[int, Any]]:
         place = PARTS.index(name)
-        return [(item_id, texts[place]) for item_id, texts in texts_by_item.items() if texts[place] is not None]
+        return [
+            (id, texts[place]) for id, texts in texts_by_item.items() if texts[place] is not None and id not in apart
+        ]
 
     rows_update(Item, "title", part("title"))
     rows_update(Item, "body", part("body"))

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from annotations.access.evidence import AnyStudy, hidden_repository_ids, study_id_of
-from annotations.evidence.allowances import owner_names, repositories_lock
+from annotations.evidence.allowances import grant_access_if_owner, repositories_lock
 from annotations.models import Candidate, Study
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList, rows_insert, rows_update
@@ -125,7 +125,7 @@ def items_get_or_create(
     names = dict.fromkeys(reference.repository for reference in references)
     repository_ids = {name: repository_get_or_create(name=name).id for name in names if name}
     repositories_lock(repository_ids.values())
-    owner_names(study, repository_ids.values())
+    grant_access_if_owner(study, repository_ids.values())
     unified = references_unify(study, references, keep_urls=keep_urls)
     # Each item, with the first of the references that name it.
     given = dict(zip(reversed(unified), reversed(references), strict=True))

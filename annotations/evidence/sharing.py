@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import OuterRef, QuerySet
 
 from annotations.access.evidence import PRIVATE_HINT, hidden_repositories, may_see
+from annotations.evidence.own_text import texts_keep
 from annotations.models import Candidate, Study
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList, rows_update
@@ -17,7 +18,7 @@ NOT_EVIDENCE = {"id", "number", "held_by"}
 
 
 def candidates_share(candidates: QuerySet[Candidate]) -> None:
-    """Give them the shared evidence, where there is some that they may see. Their own rows stay, unread."""
+    """Give them the shared evidence, where there is some that they may see. Their own rows keep their text."""
     ready = candidates.filter(SEES_ITS_ITEM, item__original__scraped_at__isnull=False)
     rows_update(Candidate, "item_id", list(ready.values_list("id", "item__original")))
 
@@ -29,14 +30,15 @@ def candidates_withdraw(repository: Repository, *, keep_evidence: bool) -> None:
         shared = Item.objects.in_bulk({item_id for _, _, item_id in batch})
         own = {(row.held_by, row.original_id): row for row in Item.objects.filter(original__in=shared)}
         pairs = [(study_id, shared[item_id]) for _, study_id, item_id in batch]
-        rows = [own.get((study_id, item.id)) or _bare_copy(study_id, item) for study_id, item in pairs]
+        rows = [own.get((study_id, item.id)) or bare_copy(study_id, item) for study_id, item in pairs]
         Item.objects.bulk_create([row for row in rows if not row.id])
         if keep_evidence:
             _evidence_copy([(row, item) for row, (_, item) in zip(rows, pairs, strict=True) if item.scraped_at])
         rows_update(Candidate, "item_id", ((place[0], row.id) for place, row in zip(batch, rows, strict=True)))
 
 
-def _bare_copy(study_id: int, item: Item) -> Item:
+def bare_copy(study_id: int, item: Item) -> Item:
+    """A row of the study's own for a shared item, with its key alone. It is not saved yet."""
     key = {"kind": item.kind, "number": item.number, "commit": "" if item.number else item.commit}
     return Item(held_by=study_id, original=item, repository_id=item.repository_id, **key)
 
@@ -45,6 +47,7 @@ def _evidence_copy(pairs: list[tuple[Item, Item]]) -> None:
     names = [
         field.name for field in Item._meta.concrete_fields if not field.is_relation and field.name not in NOT_EVIDENCE
     ]
+    texts_keep(own for own, _ in pairs)
     for own, shared in pairs:
         Item.objects.filter(id=own.id).update(**{name: getattr(shared, name) for name in names})
         model: Any

@@ -30,6 +30,14 @@ class Allowance(models.Model):
         ]
 
 
+class KeptText(models.Model):
+    """What imports say of an item whose own row holds evidence, such as a copy from when its repository was public."""
+
+    item = models.OneToOneField(Item, on_delete=models.CASCADE, related_name="kept_text")
+    title = models.TextField(blank=True)
+    body = models.TextField(blank=True)
+
+
 class Overwritten(models.Model):
     """What a study's own item held before an import wrote to it. Null where the import said nothing."""
 

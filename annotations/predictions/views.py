@@ -10,7 +10,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
 from annotations.access.blindness import prediction_candidates, visible_predictions
-from annotations.access.evidence import is_private
+from annotations.access.leaving import is_still_readable
 from annotations.access.roles import study_view
 from annotations.llm.address import server_is_local
 from annotations.models import Member
@@ -72,7 +72,7 @@ def run(request: HttpRequest, member: Member, run_id: int) -> HttpResponse:
     ]
     shown = {each.candidate.id: each for each in answers_shown(member, answers)}
     # The owner may have taken the study's sight of a private repository away since.
-    still_seen = Q(is_private=False) | is_private("candidate__item__")
+    still_seen = Q(is_private=False) | is_still_readable(member.study, "candidate__item__")
     exchanges = list(found.exchanges.filter(still_seen, candidate__in=ids).order_by("id"))
     context = {
         "study": member.study,

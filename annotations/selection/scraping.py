@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from annotations.access.evidence import shared_id
-from annotations.evidence.allowances import owner_names
+from annotations.evidence.allowances import grant_access_if_owner
 from annotations.evidence.fetching import fetch_start, with_fixes
 from annotations.evidence.fixes.counting import fixes_of
 from annotations.models import Project, Study
@@ -92,7 +92,7 @@ def projects_scrape_start(*, study: Study, projects: Iterable[Project], source: 
     """One job for each repository. Where its window has been scraped before, the job reads only what has changed."""
     common: dict[str, Any] = {"source": source, "user": user, "scope": study.job_scope}
     targets = _targets(study, projects)
-    owner_names(study, [repository.id for repository, _ in targets])
+    grant_access_if_owner(study, [repository.id for repository, _ in targets])
     return [
         scrape_start(name=repository.name, since=project.since, until=project.until, **common)
         for repository, project in targets

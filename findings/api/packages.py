@@ -21,6 +21,11 @@ class PackageInput(Input):
     names = serializers.ChoiceField(
         ["ask", "replace", "keep"], default="ask", help_text="What an anonymous one does with members' names in texts."
     )
+    private = serializers.ChoiceField(
+        ["ask", "include", "omit"],
+        default="ask",
+        help_text="What to do with private evidence and imported descriptions.",
+    )
     crossed = BoundedList(
         child=serializers.CharField(),
         max_length=MOST_CROSSED,
@@ -42,6 +47,10 @@ class PackageSerializer(serializers.Serializer[Any]):
     names_found = serializers.SerializerMethodField(
         help_text="Where an anonymous package would name members. None was made: ask again, with `names`."
     )
+    questions = serializers.SerializerMethodField(help_text="None was made: ask again, with one choice of each.")
+
+    def get_questions(self, job: Job) -> list[dict[str, Any]]:
+        return list(job.result.get("questions", []))
 
     def get_is_ready(self, job: Job) -> bool:
         return bool(package_file(job))

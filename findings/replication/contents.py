@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+from annotations.access.leaving import Permission
 from annotations.access.viewer import Viewer
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.analysis.dataset import Dataset
@@ -11,6 +12,7 @@ from bugstudy.errors import Refusal
 from findings.agreement.ratings import Ratings
 from findings.agreement.selectors import agreement_rows, pooled_rows
 from findings.replication.names import MemberNames, names_question
+from findings.replication.private import PrivateParts
 from findings.replication.records import provenance, pseudonyms_of, study_records
 from findings.tables.collection import project_from_json, project_to_json
 from findings.tables.selectors import study_dataset
@@ -39,17 +41,31 @@ class Contents:
     `study` has the real names of members and rounds. Write only those of `records` and `pseudonyms`.
     """
 
-    def __init__(self, viewer: Viewer, *, anonymous: bool = False, names: Names = "ask") -> None:
+    def __init__(self, viewer: Viewer, *, anonymous: bool = False) -> None:
         self.viewer, self.study, self.anonymous = viewer, (study := viewer.study), anonymous
         self.records = study_records(viewer, anonymous=anonymous)
         self.pseudonyms = pseudonyms_of(study)
-        self._names = None
-        if anonymous and names != "keep":
-            member_names = MemberNames(study, self.pseudonyms)
-            if (places := member_names.places_in(self.records)) and names == "ask":
-                raise Refusal.asking(names_question(places))
-            self._names = member_names if places else None
-            self.records = self.without_names(self.records)
+        self._names: MemberNames | None = None
+        self.omits_private = False
+
+    def clear_for_publishing(self, *, names: Names, private: Permission) -> None:
+        """Take out what the member chose to, or refuse with all the questions that are open. Call it first."""
+        parts = PrivateParts(self.study, self.records)
+        omitted = parts.without()
+        about_private = parts.question(omitted)
+        questions = [about_private] if about_private and private == "ask" else []
+        self.omits_private = bool(about_private) and private != "include"
+        self.records = parts.without(parts.unreadable) if private == "include" else omitted
+        if self.anonymous:
+            self._names = MemberNames(self.study, self.pseudonyms, self.records, keeps_names=names == "keep")
+            # Both answers come at once, so the search must not depend on the other.
+            if names == "ask" and (
+                places := self._names.places_in(self.records if private != "ask" else parts.records)
+            ):
+                questions.append(names_question(places))
+            self.records = self._names.records_replaced(self.records)
+        if questions:
+            raise Refusal.asking(*questions)
 
     def without_names(self, value: Any) -> Any:
         """For text or JSON that was not made from `records`: with members' names replaced, where that was chosen."""

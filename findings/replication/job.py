@@ -36,13 +36,16 @@ def package_jobs(member: Member) -> JobQuerySet:
     )
 
 
-def package_start(*, member: Member, anonymous: bool, names: str, crossed: Sequence[str], all_figures: bool) -> Job:
+def package_start(
+    *, member: Member, anonymous: bool, names: str, crossed: Sequence[str], all_figures: bool, private: str = "ask"
+) -> Job:
     """It takes the place of one with other choices that the member has under way."""
     package_guard(member)
     arguments: dict[str, Any] = {
         "member_id": member.id,
         "anonymous": anonymous,
         "names": names,
+        "private": private,
         "all_figures": all_figures,
     }
     arguments["crossed"] = crossed_checked(member.study, crossed)

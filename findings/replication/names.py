@@ -1,8 +1,10 @@
-"""Find members' names in what the team wrote, which an anonymous package would otherwise carry unread."""
+"""Find members' names and email addresses in what the team wrote, and replace them in an anonymous package."""
 
 import re
-from collections.abc import Iterator, Mapping
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from itertools import count
 from typing import Any
 
 import yaml
@@ -21,6 +23,20 @@ ROLE_WORDS = re.compile(
 # Scripts that put no spaces between words.
 UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 LETTER = r"[^\W\d_\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
+ADDRESS = re.compile(r"(?<![\w.+%-])[\w.+%-]{1,64}@(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24}(?![\w-])")
+OTHER_ADDRESS = "[an email address]"
+# Letters that people type as plain ones, though Unicode has no accent to take off them.
+PLAIN_LETTERS = str.maketrans(
+    dict(zip("øØłŁđĐðÐıħĦ’", "oOlLdDdDihH'", strict=True))
+    | {"ß": "ss", "æ": "ae", "Æ": "Ae", "œ": "oe", "Œ": "Oe", "þ": "th", "Þ": "Th"}
+)
+# As Müller is also written Mueller.
+SPELLED_OUT = str.maketrans(
+    {"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa", "Ä": "Ae", "Ö": "Oe", "Ü": "Ue", "Ø": "Oe", "Å": "Aa"}
+)
+ACCENT = re.compile("[\u0300-\u036f]")
+# With a row for each item, an import of several sheets names the items for their sheets.
+ROW_OF_A_SHEET = re.compile(r"(.+) row [0-9]+")
 # Others' text, and what holds pseudonyms, public names or hashes.
 NOT_THE_TEAMS = {"items", "members", "repositories", "repository_name", "matched", "checksum"}
 NOT_THE_TEAMS |= {"measure", "paths", "without"}
@@ -32,6 +48,7 @@ PLACES = {
     "codes": "the codebook",
     "rounds": "a round's copy of the codebook",
     "snapshots": "a snapshot",
+    "own_items": "an item's key or title",
     "verdicts": "a free-text label",
     "claims": "a claim",
     "claim_terms": "a claim",
@@ -48,27 +65,54 @@ def names_question(places: list[str]) -> Question:
         Choice("names", ("keep",), "keep these words, which name nobody"),
     )
     details = (*places[:MOST_SHOWN], *([f"and {more:,} more"] if more > 0 else []))
-    return Question("The anonymous package would name members of the study:", choices, details)
+    return Question(
+        "The anonymous package would name members of the study, or hold an email address:", choices, details
+    )
 
 
 class MemberNames:
-    def __init__(self, study: Study, pseudonyms: Mapping[str, str]) -> None:
-        people = study.members.filter(is_model=False).select_related("user")
+    """With `keeps_names`, it only numbers the sheets that items are named for. Those may be named for anyone."""
+
+    def __init__(self, study: Study, pseudonyms: Mapping[str, str], records: Records, *, keeps_names: bool) -> None:
+        people = [] if keeps_names else study.members.filter(is_model=False).select_related("user")
         forms = {form: pseudonyms[member.name] for member in people for form in _forms(member)}
         # A whole name goes before its parts.
         ordered = sorted(forms, key=lambda form: (-len(form), form))
         self._pseudonyms = [forms[form] for form in ordered]
         self._pattern = re.compile("|".join(f"({_expression(form)})" for form in ordered) or "(?!)")
+        self._keeps_names = keeps_names
+        keys = (ROW_OF_A_SHEET.fullmatch(item["url"]) for item in records["items"] if item["kind"] == "key")
+        sheets = dict.fromkeys(found[1] for found in keys if found)
+        self._sheets = {name: f"Sheet {number}" for number, name in enumerate(sheets, start=1)}
+        longest_first = map(re.escape, sorted(sheets, key=len, reverse=True))
+        self._sheet = re.compile(rf"(?<!\w)(?:{'|'.join(longest_first) or '(?!)'})(?= row [0-9])")
 
     def places_in(self, records: Records) -> list[str]:
         """Each text that names someone, once, with where it stands."""
         places: dict[str, str] = {}
-        for section, rows in records.items():
+        own_items = [[item["url"], item["title"]] for item in records["items"] if not item["repository_name"]]
+        for section, rows in (records | {"own_items": own_items}).items():
             for text in set(_texts({section: rows})) - places.keys() - _preset_texts():
-                if found := self._pattern.search(text):
-                    around = " ".join(text[max(found.start() - CONTEXT, 0) : found.end() + CONTEXT].split())
-                    places[text] = f"“{found[0]}” in {PLACES.get(section, section.replace('_', ' '))}: {around}"
+                if found := self._found(shown := self._without_sheets(text)):
+                    start, end, _ = found[0]
+                    around = " ".join(shown[max(start - CONTEXT, 0) : end + CONTEXT].split())
+                    places[text] = f"“{shown[start:end]}” in {PLACES.get(section, section.replace('_', ' '))}: {around}"
         return sorted(places.values())
+
+    def records_replaced(self, records: Records) -> Records:
+        """An item with no repository has its key and title from the team. Two keys must not become one."""
+        items, taken = [], {item["url"] for item in records["items"]}
+        for item in records["items"]:
+            if not item["repository_name"]:
+                url = first = self._replaced_text(item["url"], is_key=item["kind"] == "link" or " " not in item["url"])
+                numbers = count(2)
+                while url != item["url"] and url in taken:
+                    url = f"{first}-{next(numbers)}"
+                taken.add(url)
+                items.append(item | {"url": url, "title": self.replaced(item["title"])})
+            else:
+                items.append(item)
+        return self.replaced(records) | {"items": items}
 
     def replaced(self, value: Any) -> Any:
         """A text, or JSON of any depth, with pseudonyms in place of names."""
@@ -84,22 +128,54 @@ class MemberNames:
             result["bugs"] = [{self.replaced(key): label for key, label in bug.items()} for bug in result["bugs"]]
         return result
 
-    def _replaced_text(self, text: str) -> str:
+    def _without_sheets(self, text: str) -> str:
+        return self._sheet.sub(lambda found: self._sheets[found[0]], text) if self._sheets else text
+
+    def _found(self, text: str) -> list[tuple[int, int, str]]:
+        """Where each name or address starts and ends, in order, and what is to stand there."""
+        if self._keeps_names:
+            return []
+        plain, places = _without_accents(text)
+        names = [
+            (places[found.start()], places[found.end()], self._pseudonyms[(found.lastindex or 1) - 1])
+            for found in self._pattern.finditer(plain)
+        ]
+        # Any address goes whole, since its domain tells the institution.
+        for address in ADDRESS.finditer(text) if "@" in text else ():
+            inside = [name for name in names if name[0] < address.end() and name[1] > address.start()]
+            names = [name for name in names if name not in inside]
+            names.append((*address.span(), inside[0][2] if inside else OTHER_ADDRESS))
+        return sorted(names)
+
+    def _replaced_text(self, text: str, *, is_key: bool = False) -> str:
         # A dimension's key must stay one.
-        is_key = re.fullmatch(r"[a-z0-9_]+", text)
+        is_key = is_key or bool(re.fullmatch(r"\w+", text) and text.islower())
+        text = self._without_sheets(text)
+        for start, end, name in reversed(self._found(text)):
+            text = text[:start] + (name.lower().replace(" ", "_") if is_key else name) + text[end:]
+        return text
 
-        def pseudonym(found: re.Match[str]) -> str:
-            name = self._pseudonyms[(found.lastindex or 1) - 1]
-            return name.lower().replace(" ", "_") if is_key else name
 
-        return self._pattern.sub(pseudonym, text)
+@cache
+def _plain(character: str) -> str:
+    parts = unicodedata.normalize("NFKD", character.translate(PLAIN_LETTERS))
+    return unicodedata.normalize("NFC", ACCENT.sub("", parts))
+
+
+def _without_accents(text: str) -> tuple[str, Sequence[int]]:
+    """The plain text, and for each place in it, and for its end, the place in the given one."""
+    if text.isascii():
+        return text, range(len(text) + 1)
+    pieces = list(map(_plain, text))
+    return "".join(pieces), [*(place for place, piece in enumerate(pieces) for _ in piece), len(text)]
 
 
 def _forms(member: Member) -> set[str]:
-    """Their name, account and address, whole and in parts."""
+    """Their name, account and address, whole and in parts, and without accents."""
     account = [member.user.username, member.user.get_full_name(), member.user.email] if member.user else []
     forms = set()
-    for whole in filter(None, [member.name, *account]):
+    given = [unicodedata.normalize("NFC", each) for each in (member.name, *account) if each]
+    for whole in {_without_accents(form)[0] for each in given for form in (each, each.translate(SPELLED_OUT))}:
         words = re.findall(r"[^\W\d_]+", whole.partition("@")[0] or whole)
         if parts := [word for word in words if len(word) > 1 and not ROLE_WORDS.fullmatch(word)]:
             forms |= {whole, *parts}

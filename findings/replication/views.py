@@ -49,6 +49,7 @@ def _start(request: HttpRequest, member: Member) -> None:
         member=member,
         anonymous="anonymous" in given,
         names=str(given["names"]) if given.get("names") in ("replace", "keep") else "ask",
+        private=str(given["private"]) if given.get("private") in ("include", "omit") else "ask",
         crossed=given.getlist("cross"),
         all_figures="all_figures" in given,
     )

@@ -11,6 +11,7 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 import yaml
 from django.template.loader import render_to_string
 
+from annotations.access.leaving import Permission
 from annotations.access.viewer import Viewer
 from annotations.codebooks.files import codebook_dump
 from bugstudy.analysis import agreement as agreement_statistics
@@ -54,6 +55,7 @@ def package_bytes(
     viewer: Viewer,
     anonymous: bool = False,
     names: Names = "ask",
+    private: Permission = "ask",
     crossed: Sequence[str] | None = None,
     all_figures: bool = False,
     progress: Progress = lambda done, total: None,
@@ -61,7 +63,7 @@ def package_bytes(
     """`crossed` are the keys of the dimensions to set against each other."""
     checksums, keys = [], crossed_checked(viewer.study, crossed)
     with ZipFile(file := io.BytesIO(), "w") as archive:
-        for name, content in _files(viewer, anonymous, names, keys, all_figures, progress):
+        for name, content in _files(viewer, anonymous, names, private, keys, all_figures, progress):
             data = content.encode() if isinstance(content, str) else content
             # ZipInfo has a fixed date, which does not tell the authors' time zone.
             archive.writestr(ZipInfo(name), data, ZIP_DEFLATED)
@@ -90,10 +92,17 @@ def _json(value: Any, indent: int | None = 1) -> str:
 
 
 def _files(
-    viewer: Viewer, anonymous: bool, names: Names, crossed: list[str], all_figures: bool, progress: Progress
+    viewer: Viewer,
+    anonymous: bool,
+    names: Names,
+    private: Permission,
+    crossed: list[str],
+    all_figures: bool,
+    progress: Progress,
 ) -> Iterator[tuple[str, str | bytes]]:
     with consistent_read():
-        contents = Contents(viewer, anonymous=anonymous, names=names)
+        contents = Contents(viewer, anonymous=anonymous)
+        contents.clear_for_publishing(names=names, private=private)
         records, dataset, (agreement, pooled) = contents.records, contents.dataset, contents.agreement
         codebook, claims = _codebook_file(contents), study_claims(viewer.study, contents.dataset_as_named)
         methods = _methods(contents)
@@ -103,7 +112,13 @@ def _files(
         plot = renamed_agreement_figure(contents.ratings, round_names, provenance(records), contents.without_names)
 
     lines = {"name": markdown_escape(records["study"]["name"]), "notices": map(markdown_escape, dataset.provenance)}
-    yield "README.md", render_to_string("replication/README.md", lines | {"anonymous": anonymous, "further": further})
+    yield (
+        "README.md",
+        render_to_string(
+            "replication/README.md",
+            lines | {"anonymous": anonymous, "further": further, "omits": contents.omits_private},
+        ),
+    )
     yield "methods.md", "\n\n".join(map(markdown_escape, methods)) + "\n"
     yield "methods.tex", "\n\n".join(map(latex_escape, methods)) + "\n"
     yield "macros.tex", latex_macros(dataset, tables, agreement)

@@ -19,6 +19,7 @@ from annotations.evidence.fixes.counting import Fix, changes_linked
 from annotations.evidence.fixes.naming import named_as_given
 from annotations.evidence.fixes.proposals import reports_sharing
 from annotations.evidence.fixes.stated import CHANGE_KINDS
+from annotations.evidence.own_text import OwnText, own_texts
 from annotations.models import Study
 from scrapers.models import ChangedFile, Comment, Item
 
@@ -75,6 +76,7 @@ class Evidence:
             "root": self.root,
             "is_nested": is_nested,
             "body": self._text(item.head, self.url),
+            "own": self._own_text() if item.may_have_own_text else None,
             "links": [
                 self._link(relation, other, may_open=index < INLINE_LINKS and other.id not in fixing_ids)
                 for index, (relation, other) in enumerate(links)
@@ -181,6 +183,14 @@ class Evidence:
             html = render_to_string("evidence/comment.html", {"comment": self._comment(comment, quotes_hunk=False)})
             placed[comment.path][comment.is_on_old_side, comment.line] += html
         return placed
+
+    def _own_text(self) -> dict[str, Any] | None:
+        """What the study imported, where the evidence says something else."""
+        item = self.item
+        own = own_texts(self.study.id, [item.id], longest_body=RENDERED_CHARACTERS + 1).get(item.id, OwnText())
+        title = own.title if own.title != item.title else ""
+        body = self._text(own.body, f"{self.url}&own=1") if own.body not in ("", item.head) else None
+        return {"title": title, "body": body} if title or body else None
 
     def _text(self, head: str, url: str) -> dict[str, Any]:
         length = rendered_length(head)

@@ -39,7 +39,9 @@ ITEMS = f"""
         ) AS has_links,
         EXISTS (
             SELECT 1 FROM annotations_fixchoice WHERE report_id = COALESCE(item.original_id, item.id)
-        ) AS may_have_choices
+        ) AS may_have_choices,
+        EXISTS (SELECT 1 FROM scrapers_item own WHERE own.original_id = item.id)
+            OR EXISTS (SELECT 1 FROM annotations_kepttext WHERE item_id = item.id) AS may_have_own_text
     FROM scrapers_item item LEFT JOIN scrapers_repository repository ON repository.id = repository_id
 """
 

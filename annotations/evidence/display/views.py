@@ -13,6 +13,7 @@ from annotations.access.roles import require_role, study_view
 from annotations.evidence.display import selectors
 from annotations.evidence.display.rendering import Evidence
 from annotations.evidence.fetching import fetch_start
+from annotations.evidence.own_text import own_text_rows
 from annotations.models import Candidate, Member
 from annotations.web import field, json_body, query_number, query_text
 from bugstudy.jobs.models import Job
@@ -52,7 +53,7 @@ def evidence(request: HttpRequest, member: Member, candidate_id: int) -> HttpRes
         case "text":
             return _text(request, shown, start)
         case "raw":
-            return _plain(get_object_or_404(_text_holder(request, item)).body)
+            return _plain(get_object_or_404(_text_holder(request, shown)).body)
     raise Http404("The evidence has no such part.")
 
 
@@ -105,7 +106,10 @@ def _file(request: HttpRequest, item: Item) -> ChangedFile:
     return get_object_or_404(ChangedFile, item=item, id=query_number(request, "file"))
 
 
-def _text_holder(request: HttpRequest, item: Item) -> QuerySet[Any]:
+def _text_holder(request: HttpRequest, shown: Evidence) -> QuerySet[Any]:
+    item = shown.item
+    if query_number(request, "own"):
+        return own_text_rows(shown.study.id, item.id)
     if comment_id := query_number(request, "comment"):
         return Comment.objects.filter(item=item, id=comment_id)
     return Item.objects.filter(id=item.id)
@@ -113,13 +117,13 @@ def _text_holder(request: HttpRequest, item: Item) -> QuerySet[Any]:
 
 def _text(request: HttpRequest, shown: Evidence, start: int) -> HttpResponse:
     """A body or a comment as it was typed, from `start` on. With `last`, only its end, where a log says what failed."""
-    holder = _text_holder(request, shown.item)
+    holder = _text_holder(request, shown)
     length = get_object_or_404(holder.values_list(Length("body"), flat=True))
     first = max(start, length - LAST_OF_A_TEXT) if "last" in request.GET else start
     text = holder.values_list(Substr("body", first + 1, TEXT_A_PAGE), flat=True).get()
     if first + len(text) < length:
         text = text[: text.rfind("\n", TEXT_A_PAGE // 2) + 1 or None]
     end = first + len(text)
-    url = f"{shown.url}&comment={query_number(request, 'comment')}"
+    url = f"{shown.url}&comment={query_number(request, 'comment')}&own={query_number(request, 'own')}"
     context = {"url": url, "text": text, "skipped": first - start, "rest_from": end if end < length else None}
     return render(request, "evidence/plain_text.html", context | {"left": length - end})

@@ -3,6 +3,7 @@
 A candidate that the evidence says nothing about is absent from that part. Nothing stands in for it.
 """
 
+import operator
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from datetime import datetime
@@ -89,8 +90,9 @@ class Facts:
 
     @cached_property
     def carried(self) -> dict[int, dict[str, Any]]:
-        """A package's word stands until the item is scraped."""
-        rows = CarriedFacts.objects.filter(candidate__in=self._candidates.filter(item__scraped_at=None))
+        """A package's word stands until the item is scraped. That does not show a fix that was private."""
+        stands = Q(candidate__item__scraped_at=None) | Q(facts__has_key="measured")
+        rows = CarriedFacts.objects.filter(stands, candidate__in=self._candidates)
         return dict(rows.values_list("candidate_id", "facts"))
 
     @cached_property
@@ -187,6 +189,9 @@ class Facts:
         for name in NUMBERS:
             for id, value in self.number(name).items():
                 facts[id][name] = value
+        for id, carried in self.carried.items():
+            if "measured" in carried:
+                facts[id]["measured"] = carried["measured"]
         return dict(facts)
 
 
@@ -199,5 +204,7 @@ def carried_check(facts: Any) -> None:
     files = [File(*file) for file in dict(facts).get("files", [])]
     amounts = [value for file in files for value in (file.additions, file.deletions, file.hunks) if value is not None]
     amounts += [facts[name] for name in NUMBERS if name in facts]
+    for value in dict(facts.get("measured", {})).values():
+        amounts += map(operator.index, value) if isinstance(value, list) else [value]
     if not all(map(is_amount, amounts)) or not all(isinstance(file.path, str) for file in files):
         raise ValueError("an item's measurements are not paths and numbers")

@@ -1,5 +1,7 @@
 """The values of measured dimensions."""
 
+import hashlib
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -28,7 +30,7 @@ class Measurer:
 
     def __call__(self, dimension: Dimension) -> Values:
         if dimension not in self._values:
-            self._values[dimension] = self._measured(dimension)
+            self._values[dimension] = self._carried(dimension) | dict(self._measured(dimension))
         return self._values[dimension]
 
     def changed_lines(self) -> Values:
@@ -41,6 +43,16 @@ class Measurer:
 
     def _all_files(self, dimension: Dimension) -> dict[int, list[File]]:
         return (self._with_hunks if dimension.measure == "hunks" else self.facts).files
+
+    def _carried(self, dimension: Dimension) -> dict[int, Measured]:
+        """What a package gave in place of private paths. It holds only while the dimension is defined as it was."""
+        given = {id: facts["measured"] for id, facts in self.facts.carried.items() if "measured" in facts}
+        key, ids = _definition(dimension) if given else "", [code.id for code in dimension.walk()]
+        return {
+            id: tuple(ids[place] for place in value if place < len(ids)) if isinstance(value, list) else value
+            for id, values in given.items()
+            if (value := values.get(key)) is not None and isinstance(value, list) == (dimension.kind == "codes")
+        }
 
     def _measured(self, dimension: Dimension) -> Values:
         if dimension.measure in NUMBERS:
@@ -82,6 +94,23 @@ def _codes(dimension: Dimension, placed: list[tuple[int | None, File]]) -> tuple
         return tuple(in_order)
     lines = {code_id: sum(file.lines or 0 for each, file in placed if each == code_id) for code_id in files}
     return (max(in_order, key=lambda code_id: (files[code_id], lines[code_id])),)
+
+
+def _definition(dimension: Dimension) -> str:
+    """A checksum of all that decides a dimension's values. Names and ids do not."""
+    codes = [(len(dimension.path(code.id)), code.paths, code.state) for code in dimension.walk()]
+    parts = [dimension.measure, dimension.without, dimension.allows_many, codes]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+
+
+def carried_values(measurer: Measurer, codebook: Codebook) -> dict[int, dict[str, Any]]:
+    """By candidate id, the values that rest on paths, for a package that leaves the paths out."""
+    carried: dict[int, dict[str, Any]] = defaultdict(dict)
+    for dimension in (ALL_LINES, *measured_dimensions(codebook)):
+        key, places = _definition(dimension), {code.id: place for place, code in enumerate(dimension.walk())}
+        for id, value in measurer(dimension).items() if dimension.measure not in NUMBERS else ():
+            carried[id][key] = [places[code_id] for code_id in value] if isinstance(value, tuple) else value
+    return carried
 
 
 def frozen(measurer: Measurer, codebook: Codebook) -> dict[int, dict[str, Any]]:

@@ -23,7 +23,7 @@ class Command(BaseCommand):
         parser.add_argument("--dry-run", action="store_true", help="Print the first prompt and the size. Send nothing.")
         parser.add_argument("--instructions", default=SUPPRESS, metavar="TEXT", help=HELP["instructions"])
         parser.add_argument("--temperature", default=SUPPRESS, type=temperature, help=HELP["temperature"])
-        private = "Whether evidence from private repositories and local clones goes to the model server."
+        private = "Whether private evidence and imported descriptions go to the model server."
         parser.add_argument("--private", default=SUPPRESS, choices=["send", "skip"], help=private)
         extent = parser.add_mutually_exclusive_group()
         for name in ("limit", "trial", "budget", "reply_tokens", "seed", "requests"):

@@ -8,6 +8,7 @@ from functools import partial
 from django.db.models import Count
 
 from annotations.evidence.fixes.files import fix_paths
+from annotations.evidence.own_text import OwnText, own_texts
 from annotations.models import Project, Study
 from annotations.spreadsheets import layout
 from annotations.spreadsheets.exports.rows import BATCH, Export, credit_of, decisions_credit, dimensions_of
@@ -50,13 +51,20 @@ def paper_export(study: Study, *, with_text: bool) -> Export:
                 dict(Comment.objects.filter(item__in=item_ids).values_list("item").annotate(Count("id")))
             )
             files = fix_paths(study.id, item_ids)
+            own = own_texts(study.id, item_ids, longest_body=None if with_text else 1)
             for candidate in batch:
+                text = own.get(candidate.item_id, OwnText())
                 item, names = candidate.item, sorted(files[candidate.item_id])
-                start: Row = [candidate.project.name, item.number, item.title or None, item.link or item.url]
+                start: Row = [
+                    candidate.project.name,
+                    item.number,
+                    text.title or item.title or None,
+                    item.link or item.url,
+                ]
                 start += [item.landed_at.date().isoformat() if item.landed_at else None]
                 start += [comments[item.id], "\n".join(names) or None, len(names)] if item.scraped_at else [None] * 3
                 for bug in answers[candidate.decision.verdict_id].bugs:  # type: ignore[index, union-attr]
-                    yield [*start, *cells(bug), *([item.body or None] if with_text else []), *credit]
+                    yield [*start, *cells(bug), *([text.body or item.body or None] if with_text else []), *credit]
 
     sheets = {"ALL": partial(rows, None)}
     for project in study.projects.all():

@@ -23,6 +23,11 @@ class Command(BaseCommand):
             help="with --anonymous: what to do where the codebook, a claim or a label holds a member's name",
         )
         parser.add_argument(
+            "--private",
+            choices=["include", "omit"],
+            help="what to do with private evidence, and with quotes of descriptions that the study imported",
+        )
+        parser.add_argument(
             "--cross",
             nargs="*",
             metavar="DIMENSION",
@@ -39,6 +44,7 @@ class Command(BaseCommand):
             viewer=Owner(study_get(study)),
             anonymous=anonymous,
             names=options["names"] or "ask",
+            private=options["private"] or "ask",
             crossed=options["cross"],
             all_figures=options["all_figures"],
         )

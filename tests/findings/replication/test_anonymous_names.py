@@ -17,6 +17,7 @@ from findings.replication.names import MemberNames
 from findings.replication.reading import package_import
 from findings.replication.records import pseudonyms_of
 from findings.snapshots.services import snapshot_take
+from tests.annotations.spreadsheets.imports.helpers import run, workbook
 from tests.findings.replication.histories import History
 from tests.packages import package_downloaded, package_made
 
@@ -83,14 +84,41 @@ def test_it_asks_before_it_names_a_member_and_can_replace_every_name(team, tmp_p
         ("second", "The second rater may lead.", None),
         ("Chen", "Labelled by Chen.", "Labelled by Member 6."),
         ("C++ (x)", "Plain C and x.", None),
+        ("José Núñez", "As Jose Nunez found, déjà vu.", "As Member 6 found, déjà vu."),
+        ("Jose Nunez", "Déjà vu, says Nu\u0301n\u0303ez.", "Déjà vu, says Member 6."),
+        ("Łukasz Müller", "Lukasz, Muller or Mueller", "Member 6, Member 6 or Member 6"),
+        ("Søren Weiß", "Soren WEISS", "Member 6"),
+        ("김민준", "김민준에게", "Member 6에게"),
+        ("Ngozi Okafor", "Ask n.okafor@cs.uni.example.org.", "Ask Member 6."),
+        ("Ngozi Okafor", "Ask <no17@uni.example.org>", "Ask <[an email address]>"),
+        ("Ngozi Okafor", "See acme/kiln@abc1234 and @okafor", "See acme/kiln@abc1234 and @Member 6"),
     ],
 )
 def test_what_counts_as_a_name(team, name, text, expected):
     team.study.members.create(name=name)
-    names = MemberNames(team.study, pseudonyms_of(team.study))
+    names = MemberNames(team.study, pseudonyms_of(team.study), {"items": []}, keeps_names=False)
 
     assert names.replaced(text) == (expected or text)
-    assert names.places_in({"study": {"description": team.study.description}}) == []
+    assert names.places_in({"study": {"description": team.study.description}, "items": []}) == []
+
+
+def test_keys_and_sheets_name_nobody(team, tmp_path):
+    team.study.members.filter(id=team.rater_a.id).update(name="Ngozi Okafor")
+    rows = [["symptom"], ["Crash"], ["Hang"]]
+    (sheets := tmp_path / "sheets.xlsx").write_bytes(workbook(Ngozi=rows, Zofia=rows))
+    options = "--study", "compilers", "--label", "symptom"
+    run("import_labels", sheets, *options, "--each-row", "--sheet", "Ngozi", "--sheet", "Zofia")
+    assert "Sheet 2 row 2" in text_of(writing.package_bytes(viewer=Owner(team.study), anonymous=True))["decisions.csv"]
+    (keys := tmp_path / "keys.csv").write_text("key,symptom,title\nngozi_1,Crash,For Okafor\nokafor_1,Hang,\n")
+    run("import_labels", keys, *options, "--item", "key")
+
+    with pytest.raises(Refusal, match="“ngozi” in an item's key or title: ngozi_1"):
+        writing.package_bytes(viewer=Owner(team.study), anonymous=True)
+    package = writing.package_bytes(viewer=Owner(team.study), anonymous=True, names="replace")
+
+    assert [name for name, text in text_of(package).items() if re.search("(?i)ngozi|okafor|zofia", text)] == []
+    copy = package_import(file=io.BytesIO(package), lead=team.outsider)
+    assert (copy.differences, copy.study.candidates.count()) == ([], 6)
 
 
 def test_rounds_are_numbered_as_they_ran_and_the_rule_keeps_no_time_of_day(team, tmp_path):

@@ -24,7 +24,7 @@ class RunForm(forms.Form):
     requests = _number("requests", "Requests at once")
     limit = _number("limit", "Limit", required=False)
     private = forms.ChoiceField(
-        label="Evidence from private repositories and local clones",
+        label="Private evidence and imported descriptions",
         required=False,
         choices=[
             ("", "Ask me, if there is any"),

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db.models import F
 
-from annotations.access.evidence import is_private
+from annotations.access.leaving import needs_permission
 from annotations.evidence.fixes.files import ids_with_a_patch
 from annotations.models import CandidateQuerySet, ModelRun, Prediction, Study
 from annotations.models.predictions import ids_in_open_rounds
@@ -130,7 +130,7 @@ class RunPlan:
     def candidate_ids(self) -> list[int]:
         """In a fixed random order, so that a part of a run is a fair sample."""
         wanted = with_evidence(self._unasked())
-        wanted = wanted.exclude(is_private("item__")) if self.extent.private == "skip" else wanted
+        wanted = wanted.exclude(needs_permission("item__")) if self.extent.private == "skip" else wanted
         ids = sorted(wanted.values_list("id", flat=True), key=lambda id: hashlib.sha256(b"%d" % id).digest())
         if not self.extent.trial:
             return ids[: self.extent.limit]
@@ -146,7 +146,7 @@ class RunPlan:
 
     @cached_property
     def private_count(self) -> int:
-        return self._count(self.study.candidates.filter(is_private("item__")))
+        return self._count(self.study.candidates.filter(needs_permission("item__")))
 
     def prompts(self, candidate_ids: list[int], budget: int | None = None) -> dict[int, Prompt]:
         sends_private = self.extent.private == "send"
@@ -185,9 +185,9 @@ class RunPlan:
             "Answers from before their item's last scrape, which stay unless another seed starts a new run": (
                 Prediction.objects.filter(run=self.run() or 0, created_at__lt=F("candidate__item__scraped_at")).count()
             ),
-            "Items with private evidence": self.private_count,
-            "Items with private evidence, which are left out": (
-                unasked.filter(is_private("item__")).count() if self.extent.private == "skip" else 0
+            "Items with private evidence or an imported description": self.private_count,
+            "Items with private evidence or an imported description, which are left out": (
+                unasked.filter(needs_permission("item__")).count() if self.extent.private == "skip" else 0
             ),
             "Predictions of the model's earlier run, which this run replaces in figures": (
                 Prediction.objects.current().filter(run__study=self.study, run__model=self.model).count()

@@ -9,7 +9,7 @@ from typing import Any
 from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 from django.db.models.functions import Left, Length
 
-from annotations.access.evidence import is_private
+from annotations.access.leaving import needs_permission
 from annotations.evidence.fixes.files import change_ids_of
 from annotations.evidence.fixes.stated import reports_of
 from annotations.models import CandidateQuerySet, Study
@@ -66,7 +66,7 @@ def prompts_of(study: Study, candidate_ids: Collection[int], *, budget: int, sen
     item_ids = dict(study.candidates.filter(id__in=candidate_ids).values_list("id", "item_id"))
     rows = Item.objects.select_related("repository").defer("body")
     rows = rows.annotate(head=Left("body", budget), size=Length("body"))
-    rows = rows.annotate(is_private=Case(When(is_private(""), then=True), default=False))
+    rows = rows.annotate(is_private=Case(When(needs_permission(), then=True), default=False))
     items = rows.in_bulk(item_ids.values())
     shared_ids = {id: item.original_id or id for id, item in items.items()}
     closed = reports_of(study.id, list(shared_ids.values()))

@@ -6,6 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 
+from annotations.access.leaving import WHAT_IS_PRIVATE
 from annotations.llm.address import server_address
 from annotations.models import ModelRun, Study, study_lock
 from annotations.predictions.sources.language_model.plans import Extent, RunPlan, Settings, latest_run
@@ -39,8 +40,7 @@ def run_start(*, plan: RunPlan, user: User) -> Job:
         raise Refusal(" ".join(["There is no item to ask about.", *plan.remarks()]))
     if not plan.extent.private and plan.private_count:
         raise Refusal(
-            f"Items whose evidence is from a private repository or a local clone: {plan.private_count:,}. "
-            "Say whether the model server may have it.",
+            f"Items with {WHAT_IS_PRIVATE}: {plan.private_count:,}. Say whether the model server may have it.",
             Choice("private", ("skip",), "skip those items"),
             Choice("private", ("send",), "send it to the model server"),
         )

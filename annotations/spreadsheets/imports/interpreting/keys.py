@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from annotations.spreadsheets.imports.names import loose_key, tidy
+from annotations.spreadsheets.imports.names import loose_key
 from bugstudy.errors import Refusal
 from scrapers.items.references import LONGEST_LINK, Reference
 from scrapers.models import item_link
@@ -21,7 +21,7 @@ def key_with_parts(reference: Reference, parts: Sequence[str]) -> Reference:
     if "://" in name:
         key = f"{name}#row-key-{'/'.join(quote(loose_key(part), safe='') for part in parts)}"
     else:
-        key = " / ".join([name, *(tidy(part).removesuffix(".0").replace("/", "//") for part in parts)])
+        key = " / ".join([name, *(loose_key(part).replace("/", "//") for part in parts)])
     if len(key.encode()) > LONGEST_LINK:
         raise Refusal("the cells of the key are too long to name an item. Choose columns with shorter values.")
     return Reference("key", url=key)

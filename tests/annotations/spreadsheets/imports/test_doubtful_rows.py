@@ -124,7 +124,7 @@ def test_rows_as_one_bug_keep_every_code_and_note(load):
 def test_a_key_of_several_columns(load, item):
     flags = "--item url --item part --new-codes --label s@{}=s"
     load(f"url,part,s\n{item}1,Front door,Crash\n{item}1,fan,Hang\n{item}2,fan,Hang\n", flags.format("a"))
-    load(f"part,s,url\nfan,Hang,{item}2\nFAN ,Hang,{item}1\nfront door,Crash,{item}1\n", flags.format("b"))
+    load(f"part,s,url\nfan,Hang,{item}2\nＦAN. ,Hang,{item}1\nfront door,Crash,{item}1\n", flags.format("b"))
     assert agreement("n", "kappa")["s"] == (3, 1)
     assert tally("project") == {"acme/opt" if item == "~" else "KILN": 3}
 

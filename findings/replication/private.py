@@ -1,0 +1,157 @@
+"""Find what is private in a package's records, by the policy in `annotations.access.leaving`, and take it out."""
+
+import re
+from copy import deepcopy
+from functools import cached_property
+from typing import Any
+
+from django.db.models import Q
+
+from annotations.access.evidence import hidden_repositories
+from annotations.access.leaving import (
+    WITHHELD,
+    is_of_private_repository,
+    is_still_readable,
+    needs_permission,
+)
+from annotations.evidence.fixes.counting import fixes_of
+from annotations.evidence.measuring.values import Measurer, carried_values
+from annotations.evidence.own_text import own_texts
+from annotations.models import Study
+from annotations.verdicts.current_codebook import codebook_of
+from bugstudy.database.batching import batches
+from bugstudy.database.bulk import IdList
+from bugstudy.errors import Choice, Question
+from bugstudy.wording import counted
+from findings.replication.records import Records
+from scrapers.models import Item, Repository
+
+# As the selection says why it took an item.
+TRACKER_LABEL = re.compile(r"the label “.*”", re.S)
+MOST_SHOWN = 10
+
+
+class PrivateParts:
+    def __init__(self, study: Study, records: Records) -> None:
+        self.study, self.records = study, records
+        self.item_ids = {row["id"]: row["item_id"] for row in records["candidates"]}
+
+    def _candidate_ids(self, condition: Q) -> set[int]:
+        return set(self.study.candidates.filter(condition).values_list("id", flat=True))
+
+    @cached_property
+    def of_private_repositories(self) -> set[int]:
+        """Candidates' ids, as are the sets below."""
+        return self._candidate_ids(is_of_private_repository("item__"))
+
+    @cached_property
+    def with_private_fixes(self) -> set[int]:
+        """A public report's measurements name the files of its fix."""
+        if not Repository.objects.exclude(privacy=Repository.Privacy.PUBLIC).exists():
+            return set()
+        fixes = fixes_of(self.study.id, list(self.item_ids.values()))
+        changes = Item.objects.filter(
+            id__in=IdList(fix.item_id for each in fixes.values() for fix in each if fix.item_id)
+        )
+        private = set(changes.filter(is_of_private_repository()).values_list("id", flat=True))
+        return {id for id, item_id in self.item_ids.items() if any(fix.item_id in private for fix in fixes[item_id])}
+
+    @cached_property
+    def quoted(self) -> set[int]:
+        """Those whose quotes are private: a rater's pinned lines, or a model's prompt and reply."""
+        quoting = {row["candidate_id"] for row in (*self.records["model_exchanges"], *self.records["predictions"])}
+        quoting |= {candidate_id for candidate_id, _ in self._pinning()}
+        private = {row["candidate_id"] for row in self.records["model_exchanges"] if row["is_private"]}
+        # Lines that were pinned stay when the owner withdraws their repository.
+        is_hidden = Q(item__repository__in=hidden_repositories(self.study), item__scraped_at=None)
+        private |= self._candidate_ids(needs_permission("item__") | is_hidden) | self.with_private_fixes
+        # An imported description may have been quoted before the item was scraped, or from beside the evidence.
+        for batch in batches(quoting - private, 1000):
+            own = own_texts(self.study.id, (self.item_ids[id] for id in batch))
+            scraped = dict(Item.objects.filter(id__in=IdList(own)).values_list("id", "body"))
+            differing = {item_id for item_id, text in own.items() if text.body not in ("", scraped[item_id])}
+            private |= {id for id in batch if self.item_ids[id] in differing}
+        return quoting & private
+
+    @cached_property
+    def unreadable(self) -> set[int]:
+        """Those whose prompts hold evidence that the study may no longer see. No yes lets these out."""
+        sent = {row["candidate_id"] for row in self.records["model_exchanges"] if row["is_private"]}
+        return sent - self._candidate_ids(is_still_readable(self.study, "item__")) if sent else set()
+
+    def _pinning(self, records: Records | None = None) -> list[tuple[int, dict[str, Any]]]:
+        """The ratings with pinned lines, each with its candidate's id."""
+        records = records or self.records
+        candidate_ids = {row["id"]: row["candidate_id"] for row in records["assignments"]}
+        return [(candidate_ids[row["assignment_id"]], row) for row in records["annotations"] if row["support"]]
+
+    def without(self, withheld: set[int] | None = None) -> Records:
+        """The records with nothing private. Given candidates' ids, they lack only what models were told and said."""
+        changing = "items", "candidates", "annotations", "predictions", "model_exchanges"
+        records = self.records | {name: deepcopy(self.records[name]) for name in changing[:3] if withheld is None}
+        silenced = self.quoted if withheld is None else withheld
+        for name in changing[3:]:
+            records[name] = [_silenced(row) if row["candidate_id"] in silenced else row for row in records[name]]
+        if withheld is None:
+            self._pins_remove(records)
+            self._evidence_remove(records)
+        return records
+
+    def _pins_remove(self, records: Records) -> None:
+        """A rater may also pin lines of a linked item, which may be another repository's."""
+        names = Repository.objects.exclude(privacy=Repository.Privacy.PUBLIC).values_list("names__key", flat=True)
+        starts = tuple(f"{name}{sign}" for name in names for sign in "#@!")
+        for candidate_id, row in self._pinning(records):
+            pins = [] if candidate_id in self.quoted else row["support"]
+            row["support"] = [pin for pin in pins if not any(text.lower().startswith(starts) for text in pin.values())]
+
+    def _evidence_remove(self, records: Records) -> None:
+        """The values that were measured from the paths take their place, so that the figures stay the same."""
+        items = {row["id"]: row for row in records["items"]}
+        without_paths = self.of_private_repositories | self.with_private_fixes
+        measured = [id for id in without_paths if "files" in items[self.item_ids[id]]["facts"]]
+        values = carried_values(Measurer(self.study.id, measured), codebook_of(self.study, with_measured=True))
+        for id in measured:
+            facts = items[self.item_ids[id]]["facts"]
+            del facts["files"]
+            facts["measured"] = values.get(id, {})
+        for row in records["candidates"]:
+            if row["id"] in self.of_private_repositories:
+                item = items[row["item_id"]]
+                # An empty address would stand for the item's page on GitHub.
+                item["url"] = item["url"] and "withheld:"
+                item.update(title="", files=[], commit="" if item["number"] else item["commit"])
+                row["matched"] = row["matched"] and [TRACKER_LABEL.sub("a label", each) for each in row["matched"]]
+
+    def question(self, omitted: Records) -> Question | None:
+        """What to ask, if `omitted`, which is from `without`, lacks anything."""
+        names = {row["id"]: row["repository_name"] for row in self.records["items"]}
+        changed = {
+            ours["id"] for ours, theirs in zip(self.records["items"], omitted["items"], strict=True) if ours != theirs
+        }
+        details = [
+            f"titles or paths of {counted(sum(names[id] == name for id in changed), 'item')} of {name}"
+            for name in sorted({names[id] or "no repository" for id in changed})[:MOST_SHOWN]
+        ]
+        for name, what in (
+            ("annotations", "pinned lines in {} rating"),
+            ("predictions", "a model's reasons in {} prediction"),
+        ):
+            if count := sum(ours != theirs for ours, theirs in zip(self.records[name], omitted[name], strict=True)):
+                details.append(what.format(f"{count:,}") + ("s" if count > 1 else ""))
+        if not details and omitted["candidates"] == self.records["candidates"]:
+            return None
+        return Question(
+            "The package would hold what comes from private repositories, local clones or imported descriptions:",
+            (
+                Choice("private", ("omit",), "leave that out, which changes no figure"),
+                Choice("private", ("include",), "include it, for anyone who gets the package to read"),
+            ),
+            tuple(details),
+        )
+
+
+def _silenced(row: dict[str, Any]) -> dict[str, Any]:
+    """A prediction or an exchange without the model's words, which may quote the evidence."""
+    words = {name: WITHHELD for name in ("reason", "problem") if row.get(name)}
+    return row | words | ({"is_withheld": True} if "cuts" in row else {})
