@@ -75,6 +75,8 @@ class ItemRecord:
     files: list[FileRecord] | None = None
     # Repository and number of the issues that GitHub says a pull request closes.
     closes: list[tuple[str, int]] = field(default_factory=list)
+    # The same of the merged pull requests that it says close an issue.
+    closed_by: list[tuple[str, int]] = field(default_factory=list)
     # The messages of a merged pull request's own commits that close an issue.
     inner_messages: list[str] = field(default_factory=list)
     withheld: list[str] = field(default_factory=list)

@@ -42,7 +42,7 @@ def links_store(repository: Repository, stored: Sequence[tuple[Item, ItemRecord]
     kinds: dict[int, dict[int, str]] = defaultdict(dict)
     found: dict[tuple[int, int, int], _Said] = defaultdict(_Said)
     for item, record in stored:
-        for (name, number, kind, _, phrase), origin in _named_by(record):
+        for (name, number, kind, _closes, phrase), origin in _named_by(record):
             if name not in homes:
                 homes[name] = repository_find(name)
             # A passing mention is no reason to take in another repository.
@@ -65,6 +65,13 @@ def links_store(repository: Repository, stored: Sequence[tuple[Item, ItemRecord]
             target_ids |= {(home_id, number): item_id for number, item_id in ids.items()}
 
     ends = {(source_id, target_ids[home_id, number]): said for (source_id, home_id, number), said in found.items()}
+    for item, record in stored:
+        for name, number in record.closed_by:
+            home = homes.get(name) or repository_get_or_create(name=name)
+            closer, _ = Item.shared.only("id").get_or_create(
+                repository=home, number=number, defaults={"kind": Item.Kind.PULL_REQUEST}
+            )
+            ends.setdefault((closer.id, item.id), _Said()).origin = ItemLink.Origin.TRACKER.value
     _links_save(ends)
 
 

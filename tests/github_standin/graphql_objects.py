@@ -124,7 +124,15 @@ class Objects:
     def entry(self, repository, entry):
         if self.github.withholds(entry, ""):
             return too_heavy()
-        home = {"nameWithOwner": repository.name}
+        home = {"nameWithOwner": repository.name, "isPrivate": repository.is_private}
+
+        def closers(info, includeClosedPrs=False, **paging):
+            pulls = [
+                each for each in repository.closers().get(entry.number, ()) if includeClosedPrs or not each.closed_at
+            ]
+            page = listed(pulls, lambda pull: {"number": pull.number, "mergedAt": pull.merged_at, "repository": home})
+            return page(info, **paging)
+
         parts = {
             "labels": listed(entry.labels, lambda label: {"name": label}),
             "comments": listed(entry.comments, remark),
@@ -132,6 +140,7 @@ class Objects:
             "reviewThreads": listed(range(len(entry.threads)), lambda place: self.thread(repository, entry, place)),
             "files": None if entry.is_huge else listed(entry.files[:MOST_FILES], file),
             "closingIssuesReferences": listed(entry.closes, lambda number: {"number": number, "repository": home}),
+            "closedByPullRequestsReferences": closers,
         }
         return {
             "__typename": "PullRequest" if entry.is_pull else "Issue",

@@ -153,6 +153,15 @@ class Repository:
             self._orders[by] = sorted(rows, key=lambda row: row[0])
         return self._orders[by]
 
+    def closers(self):
+        """By each issue's number, the pull requests that close it."""
+        if "closers" not in self._orders:
+            self._orders["closers"] = found = {}
+            for entry in self.entries.values():
+                for number in entry.closes:
+                    found.setdefault(number, []).append(entry)
+        return self._orders["closers"]
+
     def history(self, since, until):
         rows = reversed(self.ordered("committed"))
         return [row for row in rows if (since or "") <= row[1].date <= (until or "9")]

@@ -46,8 +46,8 @@ class Clone:
         self.git("merge", "--no-ff", side, "--message", message)
 
     def numstat(self, base, tip):
-        rows = map(str.split, self.git("diff", "--numstat", base, tip).splitlines())
-        return {name: (int(additions), int(deletions)) for additions, deletions, name in rows}
+        rows = (line.split("\t") for line in self.git("diff", "--numstat", "--no-renames", base, tip).splitlines())
+        return {name: tuple(int(count.replace("-", "0")) for count in counts) for *counts, name in rows}
 
     def files(self, base, tip):
         """As GitHub would list them."""

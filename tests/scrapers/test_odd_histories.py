@@ -4,8 +4,10 @@ import subprocess
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 
 from scrapers.models import Item, ItemLink
 from scrapers.services import scrape_start
@@ -139,3 +141,13 @@ def test_a_link_says_where_it_came_from(clone, github):
         (4, "mentions", "", "master issue"),
     }
     assert "header" not in exported()[9]["files"][0]
+
+
+def test_the_upgrade_tells_where_stored_links_came_from(db, github):
+    widget = github.add("acme/widget")
+    widget.pull(9, "Tidy", body="Fixes #2\n\nMaster Issue: #3", closes=[1])
+    scrape()
+    ItemLink.objects.update(origin="", phrases="")
+    import_module("scrapers.migrations.0006_tell_where_links_came_from").links_describe(apps, None)
+    found = ItemLink.objects.order_by("target__number").values_list("origin", "phrases")
+    assert list(found) == [("tracker", ""), ("words", ""), ("", "master issue")]

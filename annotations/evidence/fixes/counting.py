@@ -33,7 +33,7 @@ class Surplus(StrEnum):
 class Fix(NamedTuple):
     """A change that is linked to an item."""
 
-    # The row with its evidence. None where it is not scraped, or the study may not read it.
+    # The row with its evidence. None for a change that someone named, until the study can read it.
     item_id: int | None
     link: FixLink
     surplus: Surplus | None = None
@@ -90,7 +90,11 @@ def changes_linked(study_id: int, item_ids: Collection[int]) -> dict[int, list[F
         if is_change:
             # Only a person can say that one change fixes another.
             stated = {change_id: link for change_id, link in stated.items() if link.address}
-        read = {each: changes[each] for each in stated if each in changes and changes[each].is_scraped}
+        read = {
+            each: changes[each]
+            for each, link in stated.items()
+            if each in changes and (changes[each].is_scraped or not link.address)
+        }
         # A bare number that is given a fix is an issue, until a scrape says otherwise.
         is_given_a_fix = any(each != shared_id and not link.is_rejected for each, link in stated.items())
         if is_change and (is_scraped or not is_given_a_fix):
@@ -119,7 +123,7 @@ def _undone(item_ids: set[int]) -> set[int]:
 
 
 def _counted(links: Mapping[int, FixLink], read: Mapping[int, _Change], undone_ids: set[int]) -> list[Fix]:
-    """`read` has the linked changes whose evidence the study sees."""
+    """`read` has the linked changes that the study may read. One that the tracker names as merged may be a stub."""
     changes = {change_id: read.get(change_id) or _Change(change_id) for change_id in links}
     fixes = []
     for change_id, change in sorted(changes.items(), key=lambda pair: pair[1].order):
@@ -133,7 +137,7 @@ def _counted(links: Mapping[int, FixLink], read: Mapping[int, _Change], undone_i
         }
         if link.is_rejected:
             surplus: Surplus | None = Surplus.REJECTED
-        elif not is_chosen and not change.landed_at:
+        elif not is_chosen and change.is_scraped and not change.landed_at:
             surplus = Surplus.NOT_LANDED
         else:
             standing = {id: other for id, other in others.items() if not links[id].is_rejected}

@@ -1,10 +1,10 @@
-"""The job that completes given items: it fills stubs and fetches patches, also of the issues that they close."""
+"""The job that completes given items: it fills stubs and fetches patches, also of what closes them or they close."""
 
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from bugstudy.database.batching import batches
 from bugstudy.errors import Forbidden, Refusal
@@ -83,7 +83,12 @@ class Fetch(Session):
             self._read(Item.objects.filter(id__in=ids), "items")
             closed = ItemLink.objects.filter(source__in=ids, kind=ItemLink.Kind.CLOSES).values("target")
             self._read(Item.objects.filter(id__in=closed), "issues")
-            for item in Item.objects.filter(lacks_patches(), id__in=ids).exclude(number=None):
+            closing = ItemLink.objects.filter(
+                target__in=ids, origin=ItemLink.Origin.TRACKER, source__repository=F("target__repository")
+            )
+            self._read(closers := Item.objects.filter(id__in=closing.values("source")), "issues")
+            ids_with_fixes = [*ids, *closers.exclude(landed_at=None).values_list("id", flat=True)]
+            for item in Item.objects.filter(lacks_patches(), id__in=ids_with_fixes).exclude(number=None):
                 self.open(name := item.repository_name or "")
                 with suppress(UnknownRepository):
                     if name not in self.state.setdefault("identified", []):

@@ -23,6 +23,7 @@ from scrapers.sources.github.pages import (
 LARGEST_PAGE = 100
 CONTINUATIONS_AT_ONCE = 25
 PART_NAMES = {"reviewThreads": "review comments", "files": "changed files", "closingIssuesReferences": "linked issues"}
+PART_NAMES |= {"closers": "pull requests that close it"}
 
 
 class GraphQLReader:
@@ -258,6 +259,11 @@ def _detailed(node: Json, failed: set[str]) -> ItemRecord:
     ]
     issues = _nodes(node, "closingIssuesReferences")
     record.closes = [(issue["repository"]["nameWithOwner"], issue["number"]) for issue in issues]
+    # The token may see a private repository, of which a public issue must tell nothing.
+    for closer in _nodes(node, "closers"):
+        home = closer["repository"]
+        if closer["mergedAt"] and (f"/{home['nameWithOwner']}/issues/" in record.url or not home["isPrivate"]):
+            record.closed_by.append((home["nameWithOwner"], closer["number"]))
     # A very large pull request may come with no list of files, and no error.
     if record.kind == Item.Kind.PULL_REQUEST and "files" not in failed and node["files"] is not None:
         record.files = [

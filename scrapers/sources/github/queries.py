@@ -10,7 +10,7 @@ PAGE = "totalCount pageInfo { hasNextPage endCursor }"
 AUTHOR = "author { __typename login }"
 WRITING = f"fullDatabaseId {AUTHOR} body createdAt"
 FIRST_SIZES = {"labels": 20, "comments": 50, "reviews": 30, "files": 100, "closingIssuesReferences": 10}
-FIRST_SIZES |= {"reviewThreads": 2, "threadComments": 30}
+FIRST_SIZES |= {"reviewThreads": 2, "threadComments": 30, "closers": 10}
 
 
 def _connection(name: str, arguments: str = "") -> str:
@@ -20,10 +20,12 @@ def _connection(name: str, arguments: str = "") -> str:
         "reviews": f"{WRITING} state submittedAt",
         "files": "path additions deletions changeType",
         "closingIssuesReferences": "number repository { nameWithOwner }",
+        "closers": "number mergedAt repository { nameWithOwner isPrivate }",
         "threadComments": f"{WRITING} state path line diffHunk",
     }.get(name) or f"__typename id diffSide {_connection('threadComments')}"
-    field = "threadComments: comments" if name == "threadComments" else name
-    return f"{field}({arguments or f'first: {FIRST_SIZES[name]}'}) {{ {PAGE} nodes {{ {nodes} }} }}"
+    field = {"threadComments": "threadComments: comments", "closers": "closers: closedByPullRequestsReferences"}
+    arguments = (arguments or f"first: {FIRST_SIZES[name]}") + (", includeClosedPrs: true" if name == "closers" else "")
+    return f"{field.get(name, name)}({arguments}) {{ {PAGE} nodes {{ {nodes} }} }}"
 
 
 def _in_repository(variables: str, selection: str) -> str:
@@ -65,7 +67,8 @@ def details(count: int) -> str:
         " ".join(f"i{index}: issueOrPullRequest(number: $n{index}) {{ ...Details }}" for index in range(count)),
     )
     return (
-        f"{query} fragment Details on IssueOrPullRequest {{ ... on Issue {{ {ISSUE} {_connection('comments')} }} "
+        f"{query} fragment Details on IssueOrPullRequest {{ ... on Issue {{ {ISSUE} {_connection('comments')} "
+        f"{_connection('closers')} }} "
         f"... on PullRequest {{ {PULL_REQUEST} headRefOid changedFiles commits(first: 1) {{ totalCount }} {parts} }} }}"
     )
 

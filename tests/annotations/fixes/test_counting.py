@@ -1,5 +1,7 @@
 """Which linked changes make up a fix. The right sizes are the numbers of lines that each test commits."""
 
+from datetime import date
+
 import pytest
 
 from annotations.evidence.fetching import fetch_start
@@ -173,3 +175,15 @@ def test_likely_fixes_are_proposed_and_reports_of_one_fix_are_pointed_out(kiln):
     assert found[0]["id"] == kiln.candidate(3).id
     client.post(f"{root}items/{kiln.candidate(1).id}/fix/change/", {"address": f"{NAME}#11"})
     assert kiln.fixes(1) == {"#11": "hand"}
+
+
+def test_the_tracker_names_a_fix_that_landed_before_the_window(kiln):
+    kiln.issue(1)
+    kiln.pull(2, "Early", "", {"a.c": lines(5)}, closes=[1])
+    kiln.tracker.pull(3, "Late", at="2020-04-01T00:00:00Z", closes=[1], files=[File("b.c")])
+    kiln.tracker.pull(4, "Given up", at="2020-03-01T00:00:00Z", closes=[1], is_abandoned=True)
+    scrape(NAME, since=date(2020, 3, 20))
+    kiln.select()
+    assert (kiln.fixes(1), kiln.size(1)) == ({"#2": "tracker", "#3": "tracker"}, None)
+    finish(fetch_start(study=kiln.study, item_ids=[kiln.candidate(1).item_id], user=None))
+    assert kiln.size(1) == 7
