@@ -24,7 +24,10 @@ class ExportQuery(Input):
     predictions = serializers.BooleanField(default=False, help_text="Models' answers, in place of the decisions.")
     with_text = serializers.BooleanField(default=False, help_text="Add each item's body.")
     layout = serializers.ChoiceField(
-        LAYOUTS, default=LAYOUTS[0], help_text="`paper` is that of Shen et al.'s workbook."
+        LAYOUTS,
+        default=LAYOUTS[0],
+        help_text="`paper` is that of Shen et al.'s workbook. `candidates` has every candidate's measured values. "
+        "`benchmark` has SWE-bench's rows, and `benchmark-left-out` names the bugs that it lacks.",
     )
 
 

@@ -7,6 +7,8 @@ from django.views.decorators.http import require_GET
 from annotations.access.blindness import blinding_rounds, visible_decisions, visible_disputes
 from annotations.access.roles import study_view
 from annotations.browse.filters import Filters, label_choices
+from annotations.evidence.measuring.showing import value_text
+from annotations.evidence.measuring.values import Measurer, measured_dimensions
 from annotations.evidence.own_text import own_titles
 from annotations.models import Assignment, Member, Round
 from annotations.verdicts.answers import BugLabels, label_text
@@ -36,6 +38,7 @@ def items(request: HttpRequest, member: Member) -> HttpResponse:
     context |= {
         "page": page,
         "rows": _rows(member, codebook, list(page)),
+        "has_measured": bool(measured_dimensions(codebook)),
         "noun": "bug" if shows_bugs else "item",
         "is_filtered": any(value for name, value in form.cleaned_data.items() if name != "show"),
         "leaves_out": list(blinding_rounds(member)) if form.rests_on_labels else [],
@@ -59,7 +62,8 @@ def _rows(member: Member, codebook: Codebook, places: list[tuple[int, ...]]) -> 
     in_open_round = set(rating.values_list("candidate_id", flat=True))
     reasons = dict(member.study.exclusion_reasons.values_list("id", "name"))
     titles = own_titles(member.study_id, (each.item_id for each in candidates.values()))
-    rows = []
+    measurer, rows = Measurer(member.study_id, ids), []
+    measured = [(each, measurer(each)) for each in measured_dimensions(codebook)]
     for candidate_id, *position in places:
         answer = answers.get(verdict_ids.get(candidate_id) or 0)
         bugs = [bug for n, bug in enumerate(answer.bugs if answer else ()) if position in ([], [n])]
@@ -69,6 +73,9 @@ def _rows(member: Member, codebook: Codebook, places: list[tuple[int, ...]]) -> 
                 "own_title": titles.get(candidates[candidate_id].item_id),
                 "answer": answer,
                 "bugs": [_labels(codebook, bug) for bug in bugs],
+                "measured": [
+                    (d.name, value_text(d, found[candidate_id])) for d, found in measured if candidate_id in found
+                ],
                 "exclusion": reasons.get(answer.exclusion_id or 0) if answer else None,
                 "is_waiting": candidate_id in waiting,
                 "differed": candidate_id in differed,

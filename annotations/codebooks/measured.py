@@ -10,7 +10,7 @@ from django.db import transaction
 from annotations.codebooks.additions import code_add, measured_codes_check, patterns_text
 from annotations.codebooks.changes import change_log
 from annotations.codebooks.dimensions import dimension_create, dimension_edit
-from annotations.evidence.measuring.placing import placer, proposed_patterns
+from annotations.evidence.measuring.placing import folders_of_tests, left_out, placer, proposed_patterns
 from annotations.evidence.measuring.values import Measurer
 from annotations.models import Code, Dimension, Member, Study
 from annotations.text import name_checked
@@ -76,6 +76,8 @@ class Preview:
     counts: tuple[tuple[str, int], ...] = ()
     unmatched: tuple[tuple[str, int, str], ...] = ()
     more_unmatched: int = 0
+    # Patterns of folders that seem to hold tests and are not taken for that, each with its items.
+    test_folders: tuple[tuple[str, int], ...] = ()
 
 
 def _measurer(study: Study) -> tuple[Measurer, int]:
@@ -85,9 +87,9 @@ def _measurer(study: Study) -> tuple[Measurer, int]:
 
 def measured_preview(study: Study, draft: values.Dimension) -> Preview:
     measurer, items = _measurer(study)
-    found = measurer(draft)
+    found, missed = measurer(draft), tuple(_missed_tests(measurer, draft).items())
     if draft.kind != Dimension.Kind.CODES:
-        return Preview(items, len(found))
+        return Preview(items, len(found), test_folders=missed)
     given = [value for value in found.values() if isinstance(value, tuple) and value]
     counts = Counter(id for value in given for id in {step.id for each in value for step in draft.path(each)})
     place, folders, examples = placer(draft), Counter[str](), dict[str, str]()
@@ -102,7 +104,24 @@ def measured_preview(study: Study, draft: values.Dimension) -> Preview:
         tuple((draft.path_name(code.id), counts[code.id]) for code in draft.walk()),
         tuple((folder, count, examples[folder]) for folder, count in folders.most_common(MOST_UNMATCHED_SHOWN)),
         max(len(folders) - MOST_UNMATCHED_SHOWN, 0),
+        missed,
     )
+
+
+def _missed_tests(measurer: Measurer, draft: values.Dimension) -> dict[str, int]:
+    """Only of a dimension that looks for tests, or leaves them out."""
+    if draft.measure != "has_test" and "tests" not in draft.without.splitlines():
+        return {}
+    fixes = [[file.path for file in files] for files in measurer.facts.files.values()]
+    is_left_out, place = left_out(draft.without), placer(draft)
+    return folders_of_tests(
+        fixes, lambda path: is_left_out(path) or (draft.measure == "has_test" and bool(place(path)))
+    )
+
+
+def tests_proposed(study: Study) -> list[str]:
+    """Patterns of the projects' own test folders, beyond the usual places."""
+    return list(_missed_tests(_measurer(study)[0], values.Dimension(0, "", "", measure="files", without="tests")))
 
 
 def components_proposed(study: Study, without: str) -> dict[str, list[str]]:

@@ -67,8 +67,11 @@ class MeasuredForm(forms.Form):
 
 
 def _first_values(study: Study, measure: str) -> dict[str, Any]:
-    without = USUALLY_WITHOUT.get(measure, "")
+    own_tests = measured.tests_proposed(study) if measure in ("component", "has_test") else []
+    without = "\n".join([*USUALLY_WITHOUT.get(measure, "").split(), *(own_tests if measure == "component" else ())])
     codes = measured.components_proposed(study, without) if measure == "component" else READY_CODES.get(measure, {})
+    if measure == "has_test":
+        codes = {name: patterns and [*patterns, *own_tests] for name, patterns in codes.items()}
     return {
         "name": MEASURES[measure].name,
         "without": " ".join(without.split()),

@@ -44,7 +44,7 @@ class RuleForm(PlainForm):
     LINE_LISTS = ("required_labels", "excluded_labels", "excluded_authors", "excluded_paths")
     GROUPS = {
         "Items": ("kinds", "state", "date"),
-        "Signs of a bug fix": ("keywords", "match", "search_descriptions", "required_labels", "linked_fix"),
+        "Signs of a bug fix": ("required_labels", "keywords", "match", "search_descriptions", "linked_fix"),
         "Screening": (
             *("excluded_path_sets", "excluded_paths", "cancelling_words", "excluded_words"),
             *("excluded_labels", "exclude_bots", "excluded_authors"),

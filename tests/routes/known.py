@@ -38,7 +38,8 @@ ROUTES = {
         findings/bugs/ findings/cross/ findings/tables.<extension> findings/tables/<table_id>/
         findings/tables/<table_id>/table.<extension> findings/tables/<table_id>/figure.<extension>
         findings/estimates/ findings/then-and-now/ findings/then-and-now.<extension>
-        findings/claims/ findings/claims.yaml findings/compare/ export/ export/download/ export/package/
+        findings/claims/ findings/claims.yaml findings/compare/ export/ export/download/
+        export/benchmark/ export/package/
         export/package/methods/ export/package/download/ team/ team/leave/
         agreement/models/ agreement/models/detail/ agreement/models/items/ agreement/models/runs/<run_id>/
         agreement/models/second-looks/ items/<candidate_id>/predictions/""",

@@ -8,7 +8,7 @@ from django.db import transaction
 from annotations.access.evidence import shared_id
 from annotations.access.roles import require_role
 from annotations.evidence.fixes.counting import changes_linked
-from annotations.evidence.fixes.naming import KEY, address_of
+from annotations.evidence.fixes.naming import address_of, addresses_of
 from annotations.evidence.lookup import items_get_or_create
 from annotations.models import Candidate, FixChoice, FixOrigin, Member, Study, study_lock
 from annotations.text import text_check
@@ -53,7 +53,7 @@ def fix_reject(*, member: Member, candidate: Candidate, change_id: int) -> None:
     linked = changes_linked(member.study_id, [candidate.item_id])[candidate.item_id]
     if not (fix := next((each for each in linked if each.link.change_id == change_id), None)):
         raise Conflict("That change is no longer linked to this item. Load the page again.")
-    address = fix.link.address or address_of(Reference(*Item.objects.values_list(*KEY).get(id=fix.item_id or 0)))
+    [address] = addresses_of([fix])
     ends = {"report_id": fix.link.report_id, "item_id": change_id}
     FixChoice.objects.create(study=member.study, member=member, address=address, is_fix=False, **ends)
 

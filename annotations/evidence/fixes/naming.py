@@ -1,13 +1,16 @@
 """Name the changes of fixes, for people and for files."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from annotations.evidence.fixes.counting import Fix, fixes_of
+from annotations.models import Study
 from bugstudy.database.bulk import IdList
 from scrapers.items.references import Reference, reference_find
 from scrapers.models import Item, item_link, item_reference
 
+# The heading of `fixes_text` in an export. No dimension can have it as its key.
+FIX_COLUMN = "linked:fix"
 KEY = ("kind", "repository__name", "number", "commit", "url")
 
 
@@ -25,6 +28,12 @@ def address_of(reference: Reference) -> str:
     if not reference.repository:
         return reference.url
     return str(reference) if reference.number else f"{reference.repository}@{reference.commit}"
+
+
+def addresses_of(fixes: Sequence[Fix]) -> list[str]:
+    items = Item.objects.filter(id__in=IdList(fix.item_id for fix in fixes if fix.item_id))
+    known = {id: address_of(Reference(*key)) for id, *key in items.values_list("id", *KEY)}
+    return [known[fix.item_id] if fix.item_id else fix.link.address for fix in fixes]
 
 
 def named_as_given(fix: Fix) -> NamedFix:
@@ -46,6 +55,11 @@ def fixes_named(study_id: int, item_ids: Collection[int]) -> dict[int, list[Name
         return NamedFix(item_reference(*key[1:]), item_link(*key), fix.link.origin, base_commit, key[3])
 
     return {item_id: list(map(named, own)) for item_id, own in fixes.items()}
+
+
+def has_linked_fixes(study: Study) -> bool:
+    """Whether any item's fix can be more than the item itself."""
+    return study.fix_choices.exists() or study.candidates.filter(item__kind=Item.Kind.ISSUE).exists()
 
 
 def fixes_text(fixes: Iterable[NamedFix]) -> str:

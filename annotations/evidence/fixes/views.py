@@ -10,12 +10,11 @@ from django.views.decorators.http import require_GET, require_POST
 from annotations.access.roles import require_role, study_view
 from annotations.evidence.fixes.choices import fix_add, fix_reject, may_correct
 from annotations.evidence.fixes.counting import changes_linked
-from annotations.evidence.fixes.naming import KEY, address_of, named_as_given
+from annotations.evidence.fixes.naming import addresses_of
 from annotations.evidence.fixes.proposals import fixes_proposed
 from annotations.evidence.fixes.stated import CHANGE_KINDS
 from annotations.models import Candidate, Member
 from annotations.web import field, json_body, query_number, refusal_shown
-from scrapers.items.references import Reference
 from scrapers.models import Item
 
 
@@ -30,16 +29,14 @@ def fix(request: HttpRequest, member: Member, candidate_id: int) -> HttpResponse
     linked = changes_linked(member.study_id, [item.id])[item.id]
     changes = Item.objects.filter(id__in=[each.item_id for each in linked if each.item_id])
     items = changes.select_related("repository").defer("body").in_bulk()
-    addresses = {id: address_of(Reference(*key)) for id, *key in changes.values_list("id", *KEY)}
     rows: list[dict[str, Any]] = [
-        {"fix": each, "item": items[each.item_id], "address": addresses[each.item_id]}
-        if each.item_id
-        else {"fix": each, "given": named_as_given(each), "address": each.link.address}
-        for each in linked
+        {"fix": each, "address": address, "item": items.get(each.item_id)}
+        for each, address in zip(linked, addresses_of(linked), strict=True)
     ]
     needs_one = item.kind not in CHANGE_KINDS and all(each.surplus for each in linked)
     known_ids = [each.link.change_id for each in linked]
     context = {
+        "section": "fixes",
         "candidate": candidate,
         "rows": rows,
         "proposals": fixes_proposed(member.study_id, item, apart_from=known_ids) if needs_one else [],

@@ -8,6 +8,7 @@ from django.core.management.base import BaseCommand
 
 from annotations.access.viewer import Owner
 from annotations.models import Round
+from annotations.spreadsheets.exports.benchmark import benchmark_left_out
 from annotations.spreadsheets.exports.services import LAYOUTS, export_pieces
 from annotations.spreadsheets.exports.writers import FORMATS
 from annotations.studies.services import study_get
@@ -23,13 +24,19 @@ class Command(BaseCommand):
         parser.add_argument("--predictions", action="store_true", help="language models' answers, not the decisions")
         parser.add_argument("--format", choices=FORMATS, help="default: the extension of --output, or csv")
         parser.add_argument("--with-text", action="store_true", help="add each item's description")
-        parser.add_argument("--layout", choices=LAYOUTS, default=LAYOUTS[0], help="paper: as Shen et al.'s workbook")
+        parser.add_argument(
+            "--layout",
+            choices=LAYOUTS,
+            default=LAYOUTS[0],
+            help="paper: as Shen et al.'s workbook; candidates: all, with measured values; benchmark: SWE-bench's rows",
+        )
         parser.add_argument("--output", type=Path, metavar="FILE", help="default: standard output")
 
     def handle(self, *, format: str | None, output: Path | None, annotations: bool, **options: Any) -> None:
         study = study_get(options["study"])
         extension = output.suffix[1:].lower() if output else ""
-        format = format or (extension if extension in FORMATS else "csv")
+        is_benchmark = options["layout"] == "benchmark"
+        format = format or (extension if extension in FORMATS else "jsonl" if is_benchmark else "csv")
         pieces = export_pieces(
             viewer=Owner(study),
             format=format,
@@ -48,6 +55,10 @@ class Command(BaseCommand):
         else:
             for piece in pieces:
                 self.stdout.write(piece.decode(), ending="")
+        if options["layout"] == "candidates":
+            return
+        for candidate, _, reason in benchmark_left_out(study) if is_benchmark else ():
+            self.stderr.write(f"{candidate.item} is left out. {reason}", style_func=str)
         for round in study.rounds.filter(state=Round.State.OPEN):
             self.stderr.write(f"{round.name} is open, so its labels are left out.", style_func=str)
         if not (annotations or options["predictions"]) and (count := study.candidates.undecided().disputed().count()):

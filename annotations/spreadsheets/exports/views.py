@@ -5,7 +5,9 @@ from django.shortcuts import render
 from annotations.access.blindness import decided_items
 from annotations.access.roles import study_view
 from annotations.models import Member, Round
-from annotations.spreadsheets.exports.services import export_response
+from annotations.spreadsheets.exports.benchmark import benchmark_left_out
+from annotations.spreadsheets.exports.services import LAYOUTS, export_response
+from annotations.web import page_of
 from bugstudy.errors import Refusal
 
 
@@ -19,6 +21,7 @@ class ExportForm(forms.Form):
             ("annotations", "Annotations: each rater's own labels, in every closed round"),
             ("predictions", "Predictions: what language models answered, with their confidence"),
             ("paper", "Decided bugs in the layout of Shen et al.'s workbook"),
+            ("candidates", "Candidates: each with its fix and measured values, whether it is decided or not"),
         ],
     )
     format = forms.ChoiceField(
@@ -27,6 +30,14 @@ class ExportForm(forms.Form):
         choices=[("xlsx", "Excel (XLSX)"), ("csv", "CSV"), ("jsonl", "JSON Lines"), ("parquet", "Parquet")],
     )
     with_text = forms.BooleanField(required=False, label="With each item's description")
+
+
+class DownloadForm(ExportForm):
+    """The benchmark has a page of its own, which says what it leaves out."""
+
+    content = forms.ChoiceField(
+        choices=[(name, name) for name in ("decisions", "annotations", "predictions", *LAYOUTS)]
+    )
 
 
 @study_view(slow=True, shows="totals")
@@ -43,10 +54,18 @@ def choose(request: HttpRequest, member: Member) -> HttpResponse:
 
 @study_view(slow=True)
 def download(request: HttpRequest, member: Member) -> StreamingHttpResponse:
-    form = ExportForm(request.GET)
+    form = DownloadForm(request.GET)
     if not form.is_valid():
         raise Refusal("Choose what to export, and a format, on the Export page.")
     content = form.cleaned_data.pop("content")
-    layout = "paper" if content == "paper" else "bugstudy"
+    layout = content if content in LAYOUTS else "bugstudy"
     kinds = {kind: content == kind for kind in ("annotations", "predictions")}
     return export_response(viewer=member, layout=layout, **form.cleaned_data | kinds)
+
+
+@study_view(slow=True)
+def benchmark(request: HttpRequest, member: Member) -> HttpResponse:
+    bugs, left_out = decided_items(member).bugs_by_project().total(), benchmark_left_out(member.study)
+    lacking = sum(each.bugs for each in left_out)
+    context = {"exported": bugs - lacking, "lacking": lacking, "page": page_of(request, left_out)}
+    return render(request, "exports/benchmark.html", context)
