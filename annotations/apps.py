@@ -11,7 +11,7 @@ class AnnotationsConfig(AppConfig):
         from annotations.evidence.sharing import privacy_follow, scrape_follow
         from annotations.merging import candidates_follow, projects_follow
         from annotations.models import Project
-        from annotations.rounds.model_votes import mark_follow, upgrade_finish
+        from annotations.rounds.settling import mark_follow, upgrade_finish
         from annotations.teams.signals import model_mark_changed
         from bugstudy.jobs.services import register
         from scrapers.storing.signals import items_merging, items_stored, privacy_settled, repositories_merging

@@ -8,12 +8,12 @@ from typing import Any
 
 from annotations.evidence.allowances import allowances_join
 from annotations.evidence.sharing import SEES_ITS_ITEM
-from annotations.models import Candidate, Dispute, Round
+from annotations.models import Candidate, Event, Round
 from annotations.predictions.storing import predictions_follow
-from annotations.rounds.closing import round_settle
+from annotations.rounds.settling import items_settle_again
 from annotations.verdicts.answers import Answer
 from annotations.verdicts.current_codebook import codebook_of
-from annotations.verdicts.decisions import disputes_open
+from annotations.verdicts.decisions import events_record, reviews_request
 from annotations.verdicts.duplicates import decided_original
 from annotations.verdicts.placeholders import put_aside
 from annotations.verdicts.storage import answer_read
@@ -74,38 +74,43 @@ def _fold(first: Candidate, second: Candidate, kept: Item, absorbed: Item) -> No
         lasting.origin, lasting.reason = spare.origin, spare.reason
     lasting.matched = spare.matched if lasting.matched is None else lasting.matched
 
-    imported_round = _assignments_move(spare, lasting)
-    if lasting.disputes.open().exists():
-        spare.disputes.close()
-    else:
-        spare.disputes.open().update(candidate=lasting)
+    paired_anew = _assignments_move(spare, lasting, with_events=not spare.decision_id)
+    reasons = [] if lasting.disputes.open().exists() else list(spare.disputes.open().values_list("reason", flat=True))
+    spare.disputes.close()
+    if not spare.decision_id:
+        spare.disputes.update(candidate=lasting)
     predictions_follow(spare=spare, lasting=lasting)
     put_aside(spare, kept, absorbed)
     lasting.item = kept
     lasting.save(update_fields=["item", "is_selected", "is_undone", "origin", "reason", "matched"])
 
-    if imported_round:
-        round_settle(round=imported_round, candidate_ids=[lasting.id])
+    events_record(
+        lasting.study_id, [Event(candidate=lasting, kind=Event.Kind.RATINGS, round=round) for round in paired_anew]
+    )
+    items_settle_again(study=lasting.study, candidate_ids=[lasting.id], reason="It is one item with another.")
     ours, theirs = answers[lasting], answers[spare]
     differ = ours and theirs and not ours.agrees_with(theirs, codebook_of(lasting.study_id))
     # Else its bug would count nowhere.
     duplicates_itself = decided_original(Candidate.objects.all(), lasting.id) == spare.id
-    if (differ or duplicates_itself) and not lasting.disputes.open().exists():
+    if differ or duplicates_itself:
         trouble = "were decided differently" if differ else "it is decided only as a duplicate of itself"
-        reason = f"{absorbed} and {kept} are one item, but {trouble}. The other is item {spare.id}."
-        disputes_open([Dispute(candidate=lasting, reason=reason)])
+        reasons = [f"{absorbed} and {kept} are one item, but {trouble}. The other is item {spare.id}."]
+    if reasons and not lasting.disputes.open().exists():
+        reviews_request(lasting.study_id, [lasting.id], reason=reasons[0], round_id=None)
 
 
-def _assignments_move(spare: Candidate, lasting: Candidate) -> Round | None:
+def _assignments_move(spare: Candidate, lasting: Candidate, *, with_events: bool) -> list[Round]:
     """Move the ratings wherever that alters no closed round's kappa. Returns the imported round if it paired anew."""
-    paired_anew = None
+    paired_anew = []
     for round in Round.objects.filter(id__in=list(spare.assignments.values_list("round", flat=True))):
         moving, there = spare.assignments.filter(round=round), lasting.assignments.filter(round=round)
         if not there.exists():
             moving.update(candidate=lasting)
+            if with_events:
+                Event._base_manager.filter(candidate=spare, round=round).update(candidate=lasting)
         elif (round.is_imported or round.state == Round.State.OPEN) and not moving.filter(
             rater__in=there.values("rater")
         ):
             moving.update(candidate=lasting)
-            paired_anew = round if round.is_imported else paired_anew
+            paired_anew += [round] if round.is_imported else []
     return paired_anew

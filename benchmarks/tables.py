@@ -9,6 +9,7 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from bugstudy.launcher import set_up_django
+from tests.team import decisions_import
 
 MOST_RATIO = 12
 
@@ -17,12 +18,10 @@ def study_with(bug_count):
     """A study from the preset, with one randomly labelled bug and one changed file for each item."""
     from django.db import transaction
 
-    from annotations.models import Candidate, Decision
+    from annotations.models import Candidate
     from annotations.studies.services import study_create_from_preset
     from annotations.verdicts.answers import Answer
     from annotations.verdicts.current_codebook import codebook_of
-    from annotations.verdicts.decisions import decisions_append
-    from annotations.verdicts.storage import verdicts_create
     from bugstudy.accounts.services import owner_get_or_create
     from scrapers.models import ChangedFile, Item, Repository
 
@@ -44,12 +43,7 @@ def study_with(bug_count):
         )
         answers = [Answer(({key: (draw.choice(ids),) for key, ids in leaves.items()},)) for _ in items]
         source = study.imports.create(filename="random")
-        decisions_append(
-            [
-                Decision(candidate=candidate, verdict_id=verdict_id, origin="import", source_import=source)
-                for candidate, verdict_id in zip(candidates, verdicts_create(answers, codebook), strict=True)
-            ]
-        )
+        decisions_import(source, [candidate.id for candidate in candidates], answers)
     return study
 
 

@@ -259,7 +259,7 @@ def study_frames(slug: str, snapshot: str = "") -> StudyFrames:
             saved, notices = snapshot_get(study, snapshot), [*dataset.provenance, NOT_KEPT]
             items = _typed(saved_items(saved, dataset, items))
             bugs, codes = _typed(saved_bugs(dataset, items)), _typed(saved_codes(dataset))
-            labels = _typed(saved_labels(dataset)).sort_values(LABEL_ORDER, ignore_index=True)
+            labels = _typed(saved_labels(saved, dataset)).sort_values(LABEL_ORDER, ignore_index=True)
             codes = codes.sort_values("code_id", ignore_index=True)
         else:
             bugs, codes = view("bugs", ["candidate_id", "bug_number"]), view("codes", ["code_id"])

@@ -80,3 +80,9 @@ def own_database_url():
     if connection.vendor == "sqlite":
         return f"sqlite:///{database}"
     return urlsplit(os.environ["TEST_DATABASE_URL"])._replace(path=database).geturl()
+
+
+def query(sql):
+    with connection.cursor() as cursor:
+        cursor.execute(sql)
+        return cursor.fetchall()

@@ -5,13 +5,16 @@ from django.test import Client
 from django.utils import timezone
 
 from annotations.labelling.services import annotation_submit
-from annotations.models import Candidate
+from annotations.models import Candidate, Event
 from annotations.rounds.closing import round_close
 from annotations.rounds.opening import round_open
 from annotations.studies.services import study_create_from_preset
 from annotations.verdicts.answers import Answer
 from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.decisions import items_decide
+from annotations.verdicts.storage import verdicts_create
 from bugstudy.accounts.models import User
+from bugstudy.database.bulk import rows_insert
 from scrapers.models import Item
 
 
@@ -97,3 +100,12 @@ class Team:
         for candidate in candidates:
             candidate.refresh_from_db()
         return candidates
+
+
+def decisions_import(source, candidate_ids, answers):
+    """Decide items by an import, without a file."""
+    codebook = codebook_of(source.study_id)
+    rows = zip(candidate_ids, verdicts_create(answers, codebook), strict=True)
+    about = {"kind": "import", "source_import_id": source.id, "dimensions": list(codebook.by_key)}
+    rows_insert(Event, ["candidate_id", "verdict_id"], rows, **about)
+    items_decide(source.study_id, candidate_ids)

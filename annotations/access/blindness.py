@@ -25,6 +25,7 @@ from annotations.models import (
     Round,
     Study,
 )
+from annotations.models.decisions import rests_on_an_open_round
 from bugstudy.errors import Conflict, Forbidden
 
 
@@ -56,20 +57,14 @@ def visible_annotations(member: Member) -> QuerySet[Annotation]:
     return visible_history(member).exclude(withdrawn)
 
 
-def _hidden_outcomes(member: Member) -> Q:
-    """A round that was reopened has decisions and disputes from its first close."""
-    reading_note(member)
-    open_rounds = Round.objects.filter(study=member.study_id, state=Round.State.OPEN)
-    return Q(candidate__in=blind_candidate_ids(member)) | Q(round__in=open_rounds)
-
-
 def visible_decisions(member: Member) -> QuerySet[Decision]:
     """Every revision that the member may see. The current ones have `candidate__decision=F("id")`."""
-    return Decision.objects.filter(candidate__study=member.study_id).exclude(_hidden_outcomes(member))
+    return Decision.objects.filter(candidate__in=unblinded_candidates(member)).exclude(rests_on_an_open_round())
 
 
 def visible_disputes(member: Member) -> DisputeQuerySet:
-    return Dispute.objects.filter(candidate__study=member.study_id).exclude(_hidden_outcomes(member))
+    """A round that was reopened has disputes from its first close, which are hidden again."""
+    return Dispute.objects.filter(candidate__in=unblinded_candidates(member)).exclude(round__state=Round.State.OPEN)
 
 
 def prediction_candidates(member: Member, *, is_asked: bool = False) -> CandidateQuerySet:

@@ -11,9 +11,12 @@ from annotations.access.blindness import visible_annotations, visible_decisions,
 from annotations.access.log import prediction_views_record
 from annotations.labelling.payloads import answer_json
 from annotations.models import Annotation, Candidate, Decision, Dispute, Member, Round
+from annotations.models.decisions import LabelOrigin
 from annotations.predictions.reading import model_predictions
-from annotations.verdicts.answers import Answer
+from annotations.verdicts.answers import Answer, matching_order
 from annotations.verdicts.comparison import AnswerReader, aligned, common_part
+from annotations.verdicts.deciding import Outcome
+from annotations.verdicts.events import EventReader
 
 
 def disputes_waiting(member: Member) -> QuerySet[Dispute]:
@@ -44,20 +47,24 @@ def comparison_of(member: Member, dispute: Dispute) -> dict[str, Any]:
     bases = [each.assignment.base_decision.verdict_id if each.assignment.base_decision else None for each in given]
     reader = AnswerReader(member.study, [standing_id, *bases, *(each.verdict_id for each in given)])
 
+    standing = EventReader(member.study_id, [candidate.id]).outcome(candidate.id)
     sides: list[dict[str, Any]] = []
     answers: list[Answer] = []
     for index, (annotation, base_id) in enumerate(zip(given, bases, strict=True)):
-        answer = reader.answers[annotation.verdict_id or 0]
-        if base_id:
-            answer = answer.added_to(reader.answers[base_id])
-        answers.append(answer)
+        answers.append(
+            _with_other_labels(
+                reader.answers[annotation.verdict_id or 0], reader.answers.get(base_id or 0), standing, round_id
+            )
+        )
         letter = _letter(index)
         sides.append({"name": f"Answer {letter}", "choice": f"Take answer {letter}", "annotation": annotation})
     if predicted := dispute.model and model_predictions(member, [candidate.id], is_asked=True).get(dispute.model):
         answers.append(predicted[candidate.id].answer.resolved(reader.codebook))
         sides.append({"name": "The model", "choice": "Take the model's answer", "model": dispute.model})
         prediction_views_record(member, [(candidate.id, dispute.model)])
-    if standing_id and not (dispute.model and any(each.verdict_id == standing_id for each in given)):
+    # What these raters agree on is in their answers already.
+    is_theirs = standing.event and standing.event.kind == "ratings" and standing.event.round_id == round_id
+    if standing_id and not (is_theirs and given and (dispute.model or dispute.raters_differ)):
         answers.append(reader.answers[standing_id])
         sides.append({"name": "Standing decision", "choice": "Keep the standing decision"})
     answers = [reader.without_stray_labels(answer) for answer in answers]
@@ -75,8 +82,25 @@ def comparison_of(member: Member, dispute: Dispute) -> dict[str, Any]:
     }
 
 
+def _with_other_labels(answer: Answer, base: Answer | None, standing: Outcome, round_id: int | None) -> Answer:
+    """Complete a rater's answer with the standing labels that their round did not ask, so that taking it loses none."""
+    whole = standing.labels
+    if not (whole.bugs and len(whole.bugs) == len(answer.bugs)):
+        return answer
+    order = matching_order((base or answer).bugs, whole.resolved(standing.codebook).bugs)
+    others = (
+        {
+            key: each.value
+            for key, each in standing.bugs[index].items()
+            if each.value is not None and (base or (not each.event.decides_item and each.event.round_id != round_id))
+        }
+        for index in order
+    )
+    return answer.added_to(Answer(tuple(others)).resolved(standing.codebook))
+
+
 @dataclass(frozen=True)
-class Event:
+class HistoryEntry:
     at: datetime
     who: str
     what: str
@@ -99,7 +123,7 @@ def member_name(member: Member | None) -> str:
     return "" if member is None else member.name + (" (a model)" if member.is_model else "")
 
 
-def history_of(member: Member, candidate: Candidate, *, shows_names: bool) -> list[Event]:
+def history_of(member: Member, candidate: Candidate, *, shows_names: bool) -> list[HistoryEntry]:
     """All that the member may know of, oldest first."""
     # A model's answers are shown only on request, so that the study can record who saw them.
     people = Q(assignment__rater__is_model=False) | Q(assignment__rater=member)
@@ -107,6 +131,8 @@ def history_of(member: Member, candidate: Candidate, *, shows_names: bool) -> li
     annotations = list(own.select_related("assignment__round", "assignment__rater"))
     decided = visible_decisions(member).filter(candidate=candidate)
     decisions = list(decided.select_related("round", "member", "source_import").order_by("revision"))
+    later = LabelOrigin.objects.filter(decision__in=decided, event__gt=F("decision__event")).order_by("event_id")
+    additions = {each.decision_id: each for each in later.exclude(origin=LabelOrigin.WAITING).select_related("event")}
     disputes = visible_disputes(member).filter(candidate=candidate).select_related("round", "opened_by")
     reader = AnswerReader(member.study, [each.verdict_id for each in annotations] + [d.verdict_id for d in decisions])
     events = []
@@ -119,14 +145,26 @@ def history_of(member: Member, candidate: Candidate, *, shows_names: bool) -> li
         elif rater.is_set_aside:
             what += ", and was later set aside"
         lines = reader.lines(annotation.verdict_id)
-        events.append(Event(annotation.created_at, who, what, annotation.assignment.round, lines, "", annotation))
+        events.append(
+            HistoryEntry(annotation.created_at, who, what, annotation.assignment.round, lines, "", annotation)
+        )
     for decision in decisions:
-        what = DECIDED[decision.origin] if decision.verdict_id else "Decision retracted"
-        what += f" of {decision.source_import.filename}" if decision.source_import and decision.verdict_id else ""
+        source = additions[decision.id].event if decision.id in additions else decision
+        what = DECIDED[additions.get(decision.id, decision).origin] if decision.verdict_id else "Decision retracted"
+        what += f" of {source.source_import.filename}" if source.source_import and decision.verdict_id else ""
+        what += (
+            ", in some dimensions"
+            if decision.id in additions or decision.label_origins.filter(origin=LabelOrigin.WAITING)
+            else ""
+        )
         lines = reader.lines(decision.verdict_id) if decision.verdict_id else []
-        who = member_name(decision.member)
-        events.append(Event(decision.created_at, who, what, decision.round, lines, decision.reason, is_decision=True))
+        who = member_name(source.member)
+        events.append(
+            HistoryEntry(decision.created_at, who, what, source.round, lines, source.reason, is_decision=True)
+        )
     for dispute in disputes:
         what = "Reopened" if dispute.opened_by else "Queued for adjudication"
-        events.append(Event(dispute.opened_at, member_name(dispute.opened_by), what, dispute.round, [], dispute.reason))
+        events.append(
+            HistoryEntry(dispute.opened_at, member_name(dispute.opened_by), what, dispute.round, [], dispute.reason)
+        )
     return sorted(events, key=lambda event: event.at)

@@ -4,12 +4,14 @@ from django.db import transaction
 
 from annotations.access.blindness import require_unblinded, unblinded_candidates
 from annotations.access.roles import require_role
-from annotations.models import Candidate, Decision, Dispute, Label, Member, Remark, study_lock
+from annotations.models import Candidate, Decision, Dispute, Event, Label, Member, Remark, study_lock
 from annotations.text import reason_checked, text_check
 from annotations.verdicts.answers import Answer, answer_check
 from annotations.verdicts.current_codebook import codebook_of
-from annotations.verdicts.decisions import decisions_append, disputes_open
+from annotations.verdicts.deciding import Outcome
+from annotations.verdicts.decisions import events_record, reviews_request
 from annotations.verdicts.duplicates import decided_original, duplicate_check
+from annotations.verdicts.events import EventReader
 from annotations.verdicts.storage import answer_read, answer_references_check, verdicts_create
 from bugstudy.errors import Conflict, Forbidden, Refusal
 
@@ -28,9 +30,13 @@ def dispute_settle(*, dispute: Dispute, member: Member, answer: Answer, reason: 
     candidate = Candidate.objects.select_for_update(no_key=True).get(id=dispute.candidate_id, study=member.study_id)
     require_unblinded(member, candidate)
     if not Dispute.objects.filter(id=dispute.id).open().exists():
-        made = candidate.decision
-        if made and (made.member, made.reason, answer_read(made.verdict_id)) == (member, reason.strip(), answer):
-            return made
+        last = candidate.events.order_by("id").last()
+        if (
+            last
+            and candidate.decision
+            and (last.member, last.reason, answer_read(last.verdict_id)) == (member, reason.strip(), answer)
+        ):
+            return candidate.decision
         raise Conflict("This item was settled, or queued anew, while you looked at it. Open it again to see.")
     codebook = codebook_of(member.study_id)
     given_before = Label.objects.filter(bug__verdict__annotations__assignment__candidate=candidate).values_list(
@@ -50,16 +56,34 @@ def dispute_settle(*, dispute: Dispute, member: Member, answer: Answer, reason: 
             original_id=answer.duplicate_of_id,
             original_of=lambda other_id: decided_original(known, other_id),
         )
-    decision = Decision(
+    keys, decides_item = _what_it_settles(answer, EventReader(member.study_id, [candidate.id]).outcome(candidate.id))
+    event = Event(
         candidate=candidate,
-        origin=Decision.Origin.ADJUDICATION,
+        kind=Event.Kind.ADJUDICATION,
+        dimensions=sorted(keys),
+        decides_item=decides_item,
         round_id=dispute.round_id,
         member=member,
         reason=reason_checked(reason),
         verdict_id=verdicts_create([answer], codebook)[0],
     )
-    decisions_append([decision])
-    return decision
+    events_record(member.study_id, [event])
+    return candidate.decisions.latest("revision")
+
+
+def _what_it_settles(answer: Answer, standing: Outcome) -> tuple[set[str], bool]:
+    """The dimensions that an adjudicator's answer is about, and whether it is about the item as a whole.
+
+    It leaves alone the labels that a later round or column added, if it only repeats them and nobody doubts them.
+    """
+    every_key = set(standing.codebook.by_key)
+    if answer.shape != standing.shape:
+        return every_key, True
+    keys = standing.changed_keys(answer, every_key) | (standing.doubts.keys() & every_key)
+    if not any(doubt.event.decides_item or key not in every_key for key, doubt in standing.doubts.items()):
+        return keys, False
+    added = {key for bug in standing.bugs for key, label in bug.items() if not label.event.decides_item}
+    return keys | (every_key - added), True
 
 
 @transaction.atomic
@@ -70,11 +94,8 @@ def decision_reopen(*, candidate: Candidate, member: Member, reason: str) -> Dis
     require_unblinded(member, candidate)
     if not (candidate.decision and candidate.decision.verdict_id) or candidate.disputes.open().exists():
         raise Conflict("This item has no decision to reopen, or is already waiting for adjudication.")
-    dispute = Dispute(
-        candidate=candidate, round_id=candidate.decision.round_id, opened_by=member, reason=reason_checked(reason)
-    )
-    disputes_open([dispute])
-    return dispute
+    reviews_request(member.study_id, [candidate.id], reason=reason_checked(reason), member=member)
+    return candidate.disputes.open().get()
 
 
 def may_remark(member: Member) -> bool:

@@ -17,9 +17,11 @@ from annotations.adjudication.services import decision_reopen, dispute_settle, m
 from annotations.evidence.display.views import allows_remote_images, evidence_of
 from annotations.labelling.payloads import form_json
 from annotations.models import VERDICT, Candidate, Dispute, Member, Round
-from annotations.verdicts.answers import Answer
+from annotations.models.decisions import LabelOrigin
+from annotations.verdicts.answers import Answer, BugLabels, label_text
 from annotations.verdicts.comparison import AnswerReader
 from annotations.verdicts.duplicates import duplicates_not_counted_yet
+from annotations.verdicts.storage import label_origins_read
 from annotations.web import field, json_body, page_data, page_of
 
 MOST_LISTED_DUPLICATES = 50
@@ -132,18 +134,33 @@ def item(request: HttpRequest, member: Member, candidate_id: int) -> HttpRespons
     return render(request, "adjudication/item.html", context)
 
 
+def _labels(
+    reader: AnswerReader, bug: BugLabels, place: int, usual: str, origins: dict[tuple[int, str], str]
+) -> list[tuple[str, str]]:
+    """Each dimension's name and label, with the label's origin where that is not the decision's."""
+    labels = []
+    for dimension in reader.codebook.dimensions:
+        origin = origins.get((place, dimension.key), usual)
+        if dimension.key in bug:
+            text = label_text(dimension, bug[dimension.key])
+            labels.append((dimension.name, text if origin == usual else f"{text} ({DECIDED[origin].lower()})"))
+        elif origin == LabelOrigin.WAITING:
+            labels.append((dimension.name, "Waiting for adjudication"))
+    return labels
+
+
 def _decision(member: Member, candidate: Candidate) -> dict[str, Any]:
     decision = candidate.decision
     if not decision or not decision.verdict_id:
         return {}
     reader = AnswerReader(member.study, [decision.verdict_id])
-    answer = reader.answers[decision.verdict_id]
+    answer, origins = reader.answers[decision.verdict_id], label_origins_read([decision.id])[decision.id]
     return {
         "decision": decision,
         "origin": DECIDED[decision.origin],
         "headline": reader.headline(answer),
         "original_id": answer.duplicate_of_id,
-        "bugs": [reader.labels(bug) for bug in answer.bugs],
+        "bugs": [_labels(reader, bug, place, decision.origin, origins) for place, bug in enumerate(answer.bugs)],
     }
 
 

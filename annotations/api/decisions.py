@@ -20,9 +20,18 @@ class DecisionSerializer(VerdictSerializer):
     project = serializers.CharField(source="candidate.project")
     is_selected = serializers.BooleanField(source="candidate.is_selected", help_text="False: not in the findings.")
     origin = serializers.ChoiceField(Decision.Origin.values)
+    label_origins = serializers.SerializerMethodField(
+        help_text='For each bug, by dimension key: an origin, or "waiting".'
+    )
     round = serializers.IntegerField(source="round_id", allow_null=True)
     decided_by = serializers.CharField(source="member", allow_null=True)
     reason = serializers.CharField()
+
+    def get_label_origins(self, row: Decision) -> list[dict[str, str]]:
+        origins = [dict.fromkeys(bug, row.origin) for bug in self._answer(row).bugs]
+        for each in row.label_origins.all():
+            origins[each.position][each.dimension.key] = each.origin
+        return origins
 
 
 class DecisionFilters(VerdictFilters):
@@ -39,6 +48,7 @@ class DecisionFilters(VerdictFilters):
 def with_details(decisions: QuerySet[Decision]) -> QuerySet[Decision]:
     return (
         decisions.select_related("member", "candidate__project", "candidate__item__repository")
+        .prefetch_related("label_origins__dimension")
         .defer("candidate__item__body")
         .annotate(is_current=Case(When(candidate__decision=F("id"), then=True), default=False))
     )

@@ -10,9 +10,10 @@ from django.db import transaction
 from annotations.access.blindness import blinding_rounds
 from annotations.access.roles import require_role
 from annotations.codebooks.additions import DEEPEST_CODE, code_add
-from annotations.models import Code, Dimension, HeldProposal, Member, Study, study_lock
+from annotations.models import Assignment, Code, Dimension, HeldProposal, Label, Member, Round, Study, study_lock
 from annotations.text import name_checked, text_check
-from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.current_codebook import codebook_of, codes_under
+from annotations.verdicts.decisions import items_decide
 from bugstudy.errors import Conflict, Refusal
 
 MOST_WAITING_PROPOSALS = 500
@@ -171,6 +172,10 @@ def code_merge(*, member: Member, code: Code, into: Code) -> None:
     change_log(member, "merge", f"Merged {_title(code)} into {_title(target)} in {code.dimension}.")
     _absorb(code, target)
     _depth_check(code.dimension)
+    # Raters who gave the two codes now agree.
+    joined = Label.objects.filter(code__in=codes_under(codebook_of(member.study_id), target.id)).values("bug__verdict")
+    rated = Assignment.objects.filter(annotation__verdict__in=joined, round__state=Round.State.CLOSED)
+    items_decide(member.study_id, rated.values_list("candidate_id", flat=True))
 
 
 def _absorb(code: Code, target: Code) -> None:

@@ -11,10 +11,10 @@ from django.db.models import Count, F, Max, QuerySet
 from annotations.access.blindness import decided_items, figures_are_withheld, require_figures, visible_annotations
 from annotations.access.roles import require_role
 from annotations.codebooks.changes import change_log
-from annotations.models import VERDICT, Candidate, Dispute, Label, Member, Round, study_lock
+from annotations.models import VERDICT, Candidate, Label, Member, Round, study_lock
 from annotations.text import text_check
 from annotations.verdicts.current_codebook import codebook_of, codes_under
-from annotations.verdicts.decisions import decided_under, disputes_open
+from annotations.verdicts.decisions import decided_under, reviews_request
 from bugstudy.analysis.codebook import Codebook, Dimension
 from bugstudy.errors import Conflict, Refusal
 
@@ -145,12 +145,8 @@ def decisions_review(*, member: Member, code_ids: Collection[int], reason: str) 
         raise Refusal("Choose one or more of this study's codes, and give a reason.")
     under = [below for code_id in code_ids for below in codes_under(codebook, code_id)]
     items = decided_under(decided_items(member).undisputed(), under)
-    disputes = [
-        Dispute(candidate_id=candidate_id, round_id=round_id, opened_by=member, reason=reason.strip())
-        for candidate_id, round_id in items.values_list("id", "decision__round_id")
-    ]
-    if not disputes:
+    if not (ids := list(items.values_list("id", flat=True))):
         raise Refusal("No decided bug lies under those codes, other than what is already in the queue.")
-    disputes_open(disputes)
-    change_log(member, "review", f"Sent {len(disputes):,} item(s) to the adjudicators for another look: {reason}")
-    return len(disputes)
+    reviews_request(member.study_id, ids, reason=reason.strip(), member=member)
+    change_log(member, "review", f"Sent {len(ids):,} item(s) to the adjudicators for another look: {reason}")
+    return len(ids)

@@ -1,4 +1,5 @@
 import django.db.models.deletion
+import django.utils.timezone
 from django.db import migrations, models
 
 
@@ -154,6 +155,147 @@ class Migration(migrations.Migration):
                 condition=models.Q(("is_current", True), ("member", None)),
                 fields=("study", "model"),
                 name="model_has_one_current_run",
+            ),
+        ),
+        migrations.AddField(
+            model_name="annotation",
+            name="dimensions",
+            field=models.JSONField(blank=True, default=list),
+        ),
+        migrations.CreateModel(
+            name="Event",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("ratings", "Ratings"),
+                            ("adjudication", "Adjudication"),
+                            ("import", "Import"),
+                            ("review", "Review"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("dimensions", models.JSONField(blank=True, default=list)),
+                ("decides_item", models.BooleanField(default=True)),
+                ("reason", models.TextField(blank=True)),
+                ("model", models.CharField(blank=True, max_length=220)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "candidate",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="events", to="annotations.candidate"
+                    ),
+                ),
+                (
+                    "member",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="annotations.member",
+                    ),
+                ),
+                (
+                    "round",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="events",
+                        to="annotations.round",
+                    ),
+                ),
+                (
+                    "source_import",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="events",
+                        to="annotations.import",
+                    ),
+                ),
+                (
+                    "verdict",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="events",
+                        to="annotations.verdict",
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="decision",
+            name="event",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="annotations.event",
+            ),
+        ),
+        migrations.CreateModel(
+            name="LabelOrigin",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("position", models.PositiveIntegerField()),
+                (
+                    "origin",
+                    models.CharField(
+                        choices=[
+                            ("agreement", "Agreement"),
+                            ("adjudication", "Adjudication"),
+                            ("single_rater", "Single Rater"),
+                            ("import", "Import"),
+                            ("waiting", "Waiting"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                (
+                    "decision",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="label_origins",
+                        to="annotations.decision",
+                    ),
+                ),
+                (
+                    "dimension",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="annotations.dimension",
+                    ),
+                ),
+                (
+                    "event",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="annotations.event"
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddConstraint(
+            model_name="event",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    models.Q(("kind", "ratings"), ("round__isnull", False)),
+                    models.Q(("kind", "adjudication"), ("member__isnull", False), ("verdict__isnull", False)),
+                    models.Q(("kind", "import"), ("source_import__isnull", False), ("verdict__isnull", False)),
+                    ("kind", "review"),
+                    _connector="OR",
+                ),
+                name="event_has_the_record_of_its_kind",
             ),
         ),
     ]

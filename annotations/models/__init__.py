@@ -2,8 +2,9 @@
 
 from annotations.models.candidates import VERDICT, Candidate, CandidateQuerySet, item_moment, study_moment
 from annotations.models.codebook import Code, CodebookChange, Dimension, ExclusionReason
-from annotations.models.decisions import Decision, Dispute, DisputeQuerySet
+from annotations.models.decisions import Decision, Dispute, DisputeQuerySet, LabelOrigin
 from annotations.models.discussions import Remark
+from annotations.models.events import Event
 from annotations.models.evidence import Allowance, Overwritten
 from annotations.models.fixes import FixChoice, FixOrigin, FixPhrase
 from annotations.models.imports import Import
@@ -42,6 +43,7 @@ __all__ = [
     "Dimension",
     "Dispute",
     "DisputeQuerySet",
+    "Event",
     "ExclusionReason",
     "FixChoice",
     "FixOrigin",
@@ -51,6 +53,7 @@ __all__ = [
     "Import",
     "Invitation",
     "Label",
+    "LabelOrigin",
     "LabelView",
     "Member",
     "ModelExchange",

@@ -6,6 +6,8 @@ from django.utils import timezone
 
 from annotations.models.append_only import AppendOnly
 from annotations.models.candidates import Candidate
+from annotations.models.codebook import Dimension
+from annotations.models.events import Event
 from annotations.models.imports import Import
 from annotations.models.rounds import Round
 from annotations.models.studies import Member
@@ -13,6 +15,8 @@ from annotations.models.verdicts import Verdict
 
 
 class Decision(AppendOnly):
+    """A revision of what an item's events add up to. Its origin is that of the word on whether it holds bugs."""
+
     class Origin(models.TextChoices):
         AGREEMENT = "agreement"
         ADJUDICATION = "adjudication"
@@ -24,6 +28,7 @@ class Decision(AppendOnly):
     # Empty for a retraction.
     verdict = models.ForeignKey(Verdict, null=True, blank=True, on_delete=models.PROTECT, related_name="decisions")
     origin = models.CharField(max_length=12, choices=Origin)
+    event = models.ForeignKey(Event, null=True, blank=True, on_delete=models.PROTECT, related_name="+")
     round = models.ForeignKey(Round, null=True, blank=True, on_delete=models.PROTECT, related_name="decisions")
     member = models.ForeignKey(Member, null=True, blank=True, on_delete=models.PROTECT, related_name="+")
     reason = models.TextField(blank=True)
@@ -42,6 +47,24 @@ class Decision(AppendOnly):
         ]
 
 
+class LabelOrigin(models.Model):
+    """Where one label of a decision came from, if not from the decision's own event; or that it still waits."""
+
+    WAITING = "waiting"
+
+    decision = models.ForeignKey(Decision, on_delete=models.CASCADE, related_name="label_origins")
+    position = models.PositiveIntegerField()
+    dimension = models.ForeignKey(Dimension, on_delete=models.PROTECT, related_name="+", db_index=False)
+    origin = models.CharField(max_length=12, choices=[*Decision.Origin.choices, (WAITING, "Waiting")])
+    event = models.ForeignKey(Event, on_delete=models.PROTECT, related_name="+")
+
+
+def rests_on_an_open_round(path: str = "") -> Q:
+    """That the decision at `path`, such as "decision__", came in part from a round that has been reopened since."""
+    reopened = LabelOrigin.objects.filter(event__round__state=Round.State.OPEN).values("decision_id")
+    return Q((f"{path}round__state", Round.State.OPEN)) | Q((f"{path}id__in", reopened))
+
+
 class DisputeQuerySet(models.QuerySet["Dispute"]):
     def open(self) -> Self:
         return self.filter(closed_at=None)
@@ -51,7 +74,7 @@ class DisputeQuerySet(models.QuerySet["Dispute"]):
 
 
 class Dispute(models.Model):
-    """An entry in the adjudicators' queue. A standing decision counts until another replaces it."""
+    """An entry in the adjudicators' queue, which follows from the item's events. Standing labels count meanwhile."""
 
     candidate = models.ForeignKey(Candidate, on_delete=models.PROTECT, related_name="disputes")
     round = models.ForeignKey(Round, null=True, blank=True, on_delete=models.PROTECT, related_name="disputes")
@@ -74,8 +97,3 @@ class Dispute(models.Model):
                 name="dispute_is_closed_by_its_decision", condition=Q(decision=None) | Q(closed_at__isnull=False)
             ),
         ]
-
-    def again(self) -> "Dispute":
-        """A new, open entry for the same cause."""
-        kept = ("candidate_id", "round_id", "reason", "raters_differ", "model", "opened_by_id")
-        return Dispute(**{name: getattr(self, name) for name in kept})

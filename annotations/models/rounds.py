@@ -112,6 +112,8 @@ class Annotation(AppendOnly):
     revision = models.PositiveIntegerField()
     # Empty for a retraction, which only undoing an import makes.
     verdict = models.ForeignKey(Verdict, null=True, blank=True, on_delete=models.PROTECT, related_name="annotations")
+    # For an imported rater: the keys of the dimensions that their files had. Empty for all that the round asked.
+    dimensions = models.JSONField(default=list, blank=True)
     note = models.TextField(blank=True)
     # Pinned quotes and diff lines: [{"quote": ..., "where": ...}].
     support = models.JSONField(default=list, blank=True)

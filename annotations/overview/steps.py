@@ -76,7 +76,7 @@ class NextSteps:
         if self.member.is_rater and (left := self.progress.left_to_label):
             yield self._step("Label items", "label", f"You have {counted(left, 'item')} left.")
         if self.member.is_adjudicator and (count := self.progress.disputes):
-            reason = "An item counts in no result until it is decided."
+            reason = "A label in dispute counts in no result until it is settled."
             yield self._step(f"Settle {counted(count, 'difference')}", "adjudicate", reason)
 
     def _preparing(self) -> Iterator[Step]:

@@ -13,7 +13,6 @@ from annotations.access.roles import memberships, require_role
 from annotations.evidence.sharing import scrape_follow
 from annotations.labelling.services import annotation_submit
 from annotations.models import Member, Round, Study
-from annotations.predictions.differences import differences_queue
 from annotations.rounds.closing import round_close
 from annotations.rounds.opening import round_open, round_recount
 from annotations.studies.archiving import study_archived_set
@@ -88,8 +87,6 @@ def practice_finish(*, member: Member) -> Round:
     round.assignments.filter(annotation=None).delete()
     round_recount(round=round)
     round_close(round=round, member=member)
-    for model in member.study.members.filter(is_model=True):
-        differences_queue(member=member, model=model.name)
     return round
 
 

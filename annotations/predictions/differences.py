@@ -8,11 +8,11 @@ from django.db import transaction
 
 from annotations.access.blindness import decided_items, unblinded_candidates
 from annotations.access.roles import require_role
-from annotations.models import VERDICT, Decision, Dispute, Member, study_lock
+from annotations.models import VERDICT, Decision, Member, study_lock
 from annotations.predictions.reading import INCLUSION, Predicted, Predictions, model_predictions
 from annotations.verdicts.answers import Answer
 from annotations.verdicts.current_codebook import codebook_of
-from annotations.verdicts.decisions import disputes_open
+from annotations.verdicts.decisions import reviews_request
 from annotations.verdicts.storage import answers_read
 from bugstudy.analysis.codebook import Codebook, Dimension
 
@@ -45,12 +45,12 @@ def _differs(predicted: Answer, decided: Answer, codebook: Codebook) -> bool:
     return bugs(predicted) != bugs(decided)
 
 
-def lone_differences(member: Member, predictions: Predictions) -> list[tuple[int, int | None]]:
-    """The candidate and round of each decision that one person made alone, and from which the model differs."""
+def lone_differences(member: Member, predictions: Predictions) -> list[int]:
+    """The ids of the items that one person decided alone, and from which the model differs."""
     alone = unblinded_candidates(member).decided().undisputed().filter(decision__origin=Decision.Origin.SINGLE_RATER)
-    rows = [row for row in alone.order_by("id").values_list("id", "decision__round", VERDICT) if row[0] in predictions]
-    decided, codebook = answers_read(row[2] for row in rows), codebook_of(member.study_id)
-    return [row[:2] for row in rows if _differs(predictions[row[0]].answer, decided[row[2]], codebook)]
+    rows = [row for row in alone.order_by("id").values_list("id", VERDICT) if row[0] in predictions]
+    decided, codebook = answers_read(row[1] for row in rows), codebook_of(member.study_id)
+    return [row[0] for row in rows if _differs(predictions[row[0]].answer, decided[row[1]], codebook)]
 
 
 @transaction.atomic
@@ -60,7 +60,7 @@ def differences_queue(*, member: Member, model: str) -> int:
     study_lock(member.study)
     found = lone_differences(member, model_predictions(member).get(model, {}))
     reason = "A model differs from the item's one rater."
-    disputes_open([Dispute(candidate_id=id, round_id=round_id, reason=reason, model=model) for id, round_id in found])
+    reviews_request(member.study_id, found, reason=reason, model=model)
     return len(found)
 
 

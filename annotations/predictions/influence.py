@@ -30,7 +30,12 @@ def influence_of(viewer: Viewer) -> Influence:
     def was_changed(then_id: int, now_id: int) -> bool:
         # Labels in a dimension that was asked later change nothing.
         then, now = answers[then_id], answers[now_id]
-        is_extended = then.bugs and len(then.bugs) == len(now.bugs) and then.added_to(now) == now
+        is_extended = (
+            then.bugs
+            and len(then.bugs) == len(now.bugs)
+            and then.added_to(now) == now
+            and then.agrees_with(now.only(*then.keys), codebook)
+        )
         return not (is_extended or then.agrees_with(now, codebook))
 
     changed = {id for id, (then, now) in earliest.items() if then and was_changed(then, now)}

@@ -8,12 +8,13 @@ from django.db.models import Count, Q
 
 from annotations.models import Annotation, Assignment, Candidate, Decision, Member, Remedy, Round
 from annotations.predictions.sources.classifier.selectors import rounds_with_suggestions
-from annotations.rounds.closing import voteless_ids
 from annotations.rounds.opening import round_open, round_recount
 from annotations.rounds.reassigning import items_barred
 from annotations.rounds.remedies import items_of, remedy_log
 from annotations.rounds.services import LONGEST_NAME, round_lock
-from bugstudy.database.bulk import IdList, rows_update
+from annotations.verdicts.decisions import items_decide
+from annotations.verdicts.events import voteless_ids
+from bugstudy.database.bulk import rows_update
 from bugstudy.errors import Refusal
 
 # What the new round must keep to, so that a hidden share stays hidden.
@@ -77,7 +78,6 @@ def round_continue(*, member: Member, round: Round) -> tuple[Round, int]:
     for place in sequel.raters.all():
         place.barred_ids = sorted(barred[place.member_id] & item_ids)
         place.save(update_fields=["barred_ids"])
-    round.disputes.filter(candidate__in=IdList(item_ids), opened_by=None).close()
     remedy_log(
         member,
         f"{member} opened {sequel.name} with the unfinished items of {round.name}",
@@ -87,6 +87,7 @@ def round_continue(*, member: Member, round: Round) -> tuple[Round, int]:
         item_count=len(item_ids),
         rating_count=len(answered - seen),
     )
+    items_decide(round.study_id, item_ids)
     return sequel, len(seen)
 
 

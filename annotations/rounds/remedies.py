@@ -3,13 +3,12 @@
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, OuterRef, Q, Subquery
+from django.db.models import Q
 from django.utils.text import get_text_list
 
 from annotations.access.log import items_viewed, label_views_since
 from annotations.access.roles import require_role
 from annotations.models import (
-    VERDICT,
     Candidate,
     CandidateQuerySet,
     LabelView,
@@ -19,11 +18,11 @@ from annotations.models import (
     Study,
     study_lock,
 )
-from annotations.rounds.closing import voteless_ids
-from annotations.rounds.replaying import items_settle_again
 from annotations.rounds.services import round_lock, round_name_checked
+from annotations.rounds.settling import items_settle_again
 from annotations.teams.members import team_log
 from annotations.text import reason_checked
+from annotations.verdicts.events import voteless_ids
 from bugstudy.errors import Conflict, Refusal
 
 IMPORTED = "Its labels were imported. Undo the import instead, or set its rater aside."
@@ -90,12 +89,7 @@ def round_reopen(*, member: Member, round: Round) -> None:
     round.sampling.pop("closed", None)
     round.save()
     round.seen_evidence.all().delete()
-    # The reason names no round, for it may stand on an earlier decision, which others can read.
     _outcomes_withdraw(round, "A round was reopened.")
-    # What came back is a new revision of the decision that the round asks about.
-    unchanged = round.assignments.filter(base_decision__verdict=F(f"candidate__{VERDICT}"))
-    current = Candidate.objects.filter(id=OuterRef("candidate_id")).values("decision_id")
-    round.assignments.filter(id__in=unchanged).update(base_decision=Subquery(current))
     remedy_log(member, f"{member} reopened {round.name}", kind=Remedy.Kind.REOPENED, **_extent(round))
 
 
@@ -118,10 +112,9 @@ def round_void(*, member: Member, round: Round, reason: str) -> None:
 
 
 def _outcomes_withdraw(round: Round, reason: str) -> None:
-    round.disputes.close()
-    # Items that turned out to be one may have left the round's decision on another than the rated one.
-    decided = Candidate.objects.filter(id__in=round.decisions.values("candidate_id"))
-    items_settle_again(study=round.study, candidates=items_of(round) | decided, reason=reason)
+    items_settle_again(
+        study=round.study, candidate_ids=round.events.values_list("candidate_id", flat=True), reason=reason
+    )
 
 
 @transaction.atomic

@@ -5,7 +5,7 @@ from django.db import transaction
 from annotations.access.roles import require_role
 from annotations.models import Member, Remedy, Round
 from annotations.rounds.remedies import remedy_log
-from annotations.rounds.replaying import items_settle_again, items_touched_by
+from annotations.rounds.settling import items_settle_again, items_touched_by
 from annotations.teams.members import team_lock
 from annotations.text import reason_checked
 from bugstudy.errors import Conflict
@@ -21,15 +21,15 @@ def member_aside_set(*, member: Member, colleague: Member, is_set_aside: bool, r
     changing = study.members.filter(id=colleague.id).exclude(is_set_aside=is_set_aside)
     if not changing.update(is_set_aside=is_set_aside, **lost_roles):
         raise Conflict(f"The labels of {colleague} {'are already set aside' if is_set_aside else 'already count'}.")
-    touched = items_touched_by(study, [colleague.id])
+    touched = items_touched_by(colleague)
     why = "A member's labels were set aside." if is_set_aside else "A member's labels count again."
-    items_settle_again(study=study, candidates=touched, reason=why)
+    items_settle_again(study=study, candidate_ids=touched, reason=why)
     remedy_log(
         member,
         f"{member} set aside the labels of {colleague}" if is_set_aside else f"{member} let {colleague} count again",
         kind=Remedy.Kind.SET_ASIDE if is_set_aside else Remedy.Kind.COUNTED_AGAIN,
         member=colleague,
         reason=reason,
-        item_count=touched.count(),
+        item_count=len(touched),
         rating_count=colleague.assignments.filter(round__state=Round.State.CLOSED).exclude(annotation=None).count(),
     )

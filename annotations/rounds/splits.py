@@ -3,11 +3,11 @@
 from django.db import transaction
 
 from annotations.codebooks.changes import change_log
-from annotations.models import CandidateQuerySet, Decision, Dispute, Member, Round
+from annotations.models import CandidateQuerySet, Decision, Member, Round
 from annotations.rounds.remedies import items_of
 from annotations.rounds.services import round_lock
 from annotations.verdicts.current_codebook import codebook_of
-from annotations.verdicts.decisions import decided_under, disputes_open
+from annotations.verdicts.decisions import decided_under, reviews_request
 
 REASON = "A code of its bug was split while the round was open. Choose among the codes that took its place."
 
@@ -39,5 +39,5 @@ def split_items_queue(*, member: Member, round: Round) -> None:
     """Their decisions count meanwhile. It tells no number, so the round can still be reopened."""
     round = round_lock(member, round, Round.State.CLOSED)
     ids = items_under_old_codes(round).order_by("id").values_list("id", flat=True)
-    disputes_open([Dispute(candidate_id=id, round=round, opened_by=member, reason=REASON) for id in ids])
+    reviews_request(round.study_id, ids, reason=REASON, member=member, round_id=round.id)
     change_log(member, "review", f"Sent the bugs of {round.name} under split codes, if any, to the adjudicators.")

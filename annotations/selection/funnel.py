@@ -92,10 +92,14 @@ def funnel_add_decisions(funnel: Funnel, viewer: Viewer) -> None:
     excluded: dict[str, Counter[int]] = defaultdict(Counter)
     for (project_id, reason), count in decided.excluded().count_by("project_id", f"{VERDICT}__exclusion__name").items():
         excluded[reason][project_id] = count
-    funnel.step("Not decided yet", study.candidates.selected().undecided().count_by("project_id"))
+    undecided = study.candidates.selected().undecided()
+    funnel.step("Not decided yet", undecided.undisputed().count_by("project_id"))
+    funnel.step("Waiting for adjudication", undecided.disputed().count_by("project_id"))
     for reason in sorted(excluded):
         funnel.step(f"Excluded: {reason}", excluded[reason])
     funnel.step("Duplicates of another item", decided.duplicates().count_by("project_id"))
     funnel.stage("Items with a bug", included)
     funnel.step("Further bugs in those items", bugs - included, 1)
     funnel.stage("Bugs", bugs)
+    if disputed := decided.disputed().count_by("project_id"):
+        funnel.stage("Decided items that also wait for adjudication", disputed)

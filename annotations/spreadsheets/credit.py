@@ -6,14 +6,15 @@ from functools import cache
 from typing import Any
 
 import yaml
-from django.db.models import F
+from django.db.models import F, Q
 from django.utils.text import get_text_list
 
-from annotations.models import VERDICT, Decision, Label, Study
+from annotations.models import Annotation, Event, Label, Study
 from annotations.spreadsheets.layout import workbook_definition
 from annotations.studies.presets import PAPER_PRESET, preset_folder
 from annotations.verdicts.answers import Answer
-from annotations.verdicts.storage import answers_read
+from annotations.verdicts.deciding import decide
+from annotations.verdicts.events import EventReader
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.wording import counted
 
@@ -25,17 +26,20 @@ def label_changes(study: Study, codebook: Codebook, opening: str = CHANGED_HERE)
     """A sentence to follow the study's credit. Empty where it has none, or the labels stand as they were imported."""
     if not study.credit or not (import_ids := _credited_imports(study)):
         return ""
-    credited = Decision.objects.filter(source_import__in=import_ids, verdict__isnull=False)
-    # By candidate id. Of several revisions the last stays.
-    theirs = dict(credited.order_by("revision").values_list("candidate_id", "verdict_id"))
-    if not theirs:
+    events = Event.objects.filter(candidate__study=study)
+    if not (credited := events.filter(source_import__in=import_ids)).exists():
         return ""
-    ours = dict(study.candidates.decided().values_list("id", VERDICT))
-    revised = [id for id in theirs.keys() | ours.keys() if theirs.get(id) != ours.get(id)]
-    answers = answers_read(side.get(id) for id in revised for side in (theirs, ours))
-    counts = Counter(_change(answers.get(theirs.get(id, 0)), answers.get(ours.get(id, 0)), codebook) for id in revised)
+    # Only an item that has another event, or has left the study, can differ from what the credited imports decide.
+    others = Q(id__in=events.exclude(source_import__in=import_ids).values("candidate_id")) | Q(is_selected=False)
+    selected = dict(study.candidates.filter(others).values_list("id", "is_selected"))
+    reader, counts = EventReader(study.id, selected), Counter[str | None]()
+    for id, is_selected in selected.items():
+        theirs = decide([each for each in reader.events[id] if each.source_import_id in import_ids], codebook)
+        counts[_change(theirs.answer, reader.outcome(id).answer if is_selected else None, codebook)] += 1
     changes = [f"{counted(counts[change], 'item')} {change}" for change in ITEM_CHANGES if counts[change]]
-    labels = Label.objects.filter(bug__verdict__in=credited.values("verdict_id"), code__isnull=False)
+    rated = Annotation.objects.filter(source_import__in=import_ids).values("verdict_id")
+    given = Q(bug__verdict__in=credited.values("verdict_id")) | Q(bug__verdict__in=rated)
+    labels = Label.objects.filter(given, code__isnull=False)
     changes += _code_changes(study, codebook, set(labels.values_list("code_id", flat=True).distinct()))
     return f"{opening}: {get_text_list(list(changes), 'and')}." if changes else ""
 
@@ -60,9 +64,7 @@ def _change(theirs: Answer | None, ours: Answer | None, codebook: Codebook) -> s
         return LEFT_OUT
     if ours.agrees_with(theirs, codebook):
         return None
-    asked = {key for bug in theirs.bugs for key in bug}
-    same_questions = Answer(tuple({key: bug[key] for key in bug.keys() & asked} for bug in ours.bugs))
-    return EXTENDED if same_questions.agrees_with(theirs, codebook) else RELABELLED
+    return EXTENDED if ours.only(*theirs.keys).agrees_with(theirs, codebook) else RELABELLED
 
 
 def _code_changes(study: Study, codebook: Codebook, used_ids: set[int]) -> Iterator[str]:

@@ -27,6 +27,8 @@ OWN_COLUMNS = {
 }
 INTEGER_COLUMNS = {"number", "bug", "pr_id", "#comment", "#files"}
 LABEL_PREFIX = "label:"
+# The keys of the dimensions whose cell is empty because it waits for adjudication. No dimension can have this name.
+WAITING_COLUMN = "waiting:dimensions"
 SYNTHETIC_NOTICE = "Synthetic items, model-labelled."
 
 # None is an empty cell.

@@ -22,12 +22,12 @@ def study_notices(study: Study) -> list[str]:
 
 
 def _withdrawal(study: Study) -> list[str]:
-    left = study.candidates.selected().undecided().filter(id__in=_decided_by_models(study).values("candidate_id"))
+    left = study.candidates.selected().undecided().filter(id__in=decided_by_models(study).values("candidate_id"))
     sentence = "Items that only a model had decided have left the findings, and keep their history: {:,}."
     return [sentence.format(count)] if (count := left.count()) else []
 
 
-def _decided_by_models(study: Study) -> QuerySet[Decision]:
+def decided_by_models(study: Study) -> QuerySet[Decision]:
     by_people = Assignment.objects.filter(
         round=OuterRef("round"), candidate=OuterRef("candidate"), rater__is_model=False, annotation__isnull=False
     )
@@ -41,6 +41,6 @@ def study_caveat(study: Study, snapshot: str = "") -> str:
     if study.is_synthetic:
         return "synthetic, model-labelled"
     # A snapshot keeps what it was taken with, decisions by a model too.
-    if snapshot and _decided_by_models(study).filter(snapshot_entries__snapshot__name=snapshot).exists():
+    if snapshot and decided_by_models(study).filter(snapshot_entries__snapshot__name=snapshot).exists():
         return "model-labelled in part or whole"
     return ""

@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 from urllib.parse import urlsplit
@@ -55,22 +55,53 @@ class Answer:
         )
         return Answer(bugs, self.exclusion_id, self.duplicate_of_id)
 
-    def agrees_with(self, other: "Answer", codebook: Codebook, *, in_order: bool = False) -> bool:
-        """The order of the bugs matters only where they were given, as in a round that asks one more dimension."""
+    def agrees_with(self, other: "Answer", codebook: Codebook) -> bool:
+        """Whether the two say the same after merges, in whatever order their bugs stand."""
 
         def comparable(answer: Answer) -> tuple[Any, ...]:
             bugs = [frozenset(bug.items()) for bug in answer.resolved(codebook).bugs]
-            return answer.exclusion_id, answer.duplicate_of_id, bugs if in_order else Counter(bugs)
+            return answer.exclusion_id, answer.duplicate_of_id, Counter(bugs)
 
         return comparable(self) == comparable(other)
+
+    def only(self, *keys: str) -> "Answer":
+        """The same bugs, with their labels in these dimensions alone."""
+        return replace(self, bugs=tuple({key: bug[key] for key in keys if key in bug} for bug in self.bugs))
 
     def added_to(self, base: "Answer") -> "Answer":
         """The base's bugs, with this answer's labels on them."""
         return Answer(tuple(old | new for old, new in zip(base.bugs, self.bugs, strict=True)))
 
     @property
+    def shape(self) -> tuple[int, int | None, int | None]:
+        """All that it says besides the labels: the number of bugs, the exclusion and the original."""
+        return len(self.bugs), self.exclusion_id, self.duplicate_of_id
+
+    @property
+    def keys(self) -> set[str]:
+        return {key for bug in self.bugs for key in bug}
+
+    @property
     def code_ids(self) -> set[int]:
         return {code for bug in self.bugs for label in bug.values() if isinstance(label, tuple) for code in label}
+
+
+def matching_order(model: Sequence[BugLabels], bugs: Sequence[BugLabels]) -> list[int]:
+    """Order the indexes of `bugs` so that each is in the place of the model's bug that it is most like.
+
+    Only dimensions that both sides have are compared, and bugs that are equally alike keep their order.
+    """
+    keys = {key for bug in model for key in bug} & {key for bug in bugs for key in bug} if len(bugs) > 1 else set()
+    pairs = sorted(
+        (sum(wanted.get(key) != bug.get(key) for key in keys), abs(place - index), place, index)
+        for place, wanted in enumerate(model)
+        for index, bug in enumerate(bugs)
+    )
+    places: dict[int, int] = {}
+    for *_, place, index in pairs:
+        if index not in places and place not in places.values():
+            places[index] = place
+    return sorted(range(len(bugs)), key=lambda index: places.get(index, len(bugs)))
 
 
 def _is_id(value: Any) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from annotations.models import Candidate, Study
-from annotations.verdicts.answers import Answer, BugLabels, dimension_applies, label_text
+from annotations.verdicts.answers import Answer, BugLabels, dimension_applies, label_text, matching_order
 from annotations.verdicts.current_codebook import codebook_of
 from annotations.verdicts.storage import answers_read
 
@@ -81,20 +81,10 @@ def aligned(answers: Sequence[Answer]) -> list[Answer]:
     if not answers:
         return []
     fewest = min((answer for answer in answers if answer.bugs), key=lambda answer: len(answer.bugs), default=answers[0])
-    return [replace(answer, bugs=_in_order_of(fewest.bugs, answer.bugs)) for answer in answers]
-
-
-def _in_order_of(model: Sequence[BugLabels], bugs: Sequence[BugLabels]) -> tuple[BugLabels, ...]:
-    pairs = sorted(
-        (len(wanted.items() ^ bug.items()), place, index)
-        for place, wanted in enumerate(model)
-        for index, bug in enumerate(bugs)
-    )
-    places: dict[int, int] = {}
-    for _, place, index in pairs:
-        if index not in places and place not in places.values():
-            places[index] = place
-    return tuple(bugs[index] for index in sorted(range(len(bugs)), key=lambda index: places.get(index, len(bugs))))
+    return [
+        replace(answer, bugs=tuple(answer.bugs[index] for index in matching_order(fewest.bugs, answer.bugs)))
+        for answer in answers
+    ]
 
 
 def common_part(answers: Sequence[Answer]) -> Answer:

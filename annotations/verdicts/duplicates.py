@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 
 from annotations.access.blindness import unblinded_candidates
-from annotations.models import Candidate, CandidateQuerySet, Decision, Dispute, Member
+from annotations.models import Candidate, CandidateQuerySet, Decision, Member
 from annotations.verdicts.placeholders import item_behind
 from bugstudy.errors import Refusal
 
@@ -34,24 +34,18 @@ def duplicate_check(*, candidate_id: int, original_id: int, original_of: Callabl
         raise Refusal(f"{original.item} is left out of the findings, so the bug would count nowhere. Label it here.")
 
 
-def disputes_for_lost_bugs(decisions: Collection[Decision]) -> list[Dispute]:
-    """After these decisions: the duplicates that lead round in a circle, or to an excluded item.
+def duplicates_that_lose_their_bug(decided_ids: Collection[int]) -> list[int]:
+    """After these items were decided: the duplicates that lead round in a circle, or to an excluded item.
 
     Each rater's answers can be sound, and their decisions together still lose a bug.
     """
-    ids = [decision.candidate_id for decision in decisions]
-    deliberate = {decision.candidate_id for decision in decisions if decision.origin == Decision.Origin.ADJUDICATION}
     everything = Candidate.objects.all()
-    own = everything.filter(id__in=ids).duplicates().exclude(id__in=deliberate)
-    pointing = everything.duplicates_of(ids)
-    disputes = []
-    for candidate_id in sorted({*own.values_list("id", flat=True), *pointing.values_list("id", flat=True)}):
+    own = everything.filter(id__in=decided_ids).duplicates().exclude(decision__origin=Decision.Origin.ADJUDICATION)
+    lost = []
+    for candidate_id in (own | everything.duplicates_of(decided_ids)).undisputed().values_list("id", flat=True):
         *_, last_id = _originals(candidate_id, lambda other_id: decided_original(everything, other_id))
-        is_lost = everything.filter(id=last_id).without_bugs().exists()
-        if is_lost and not everything.filter(id=candidate_id).disputed().exists():
-            reason = "It is a duplicate of an item under which no bug counts. Label the bug here, or confirm that."
-            disputes.append(Dispute(candidate_id=candidate_id, reason=reason))
-    return disputes
+        lost += [candidate_id] if everything.filter(id=last_id).without_bugs().exists() else []
+    return lost
 
 
 def duplicates_not_counted_yet(member: Member) -> CandidateQuerySet:

@@ -1,6 +1,7 @@
 """Store answers as verdicts, and read them back."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ from django.db import connection
 from django.db.models.expressions import RawSQL
 
 from annotations.models import Bug, Candidate, ExclusionReason, Label, Verdict
+from annotations.models.decisions import LabelOrigin
 from annotations.verdicts.answers import Answer, BugLabels
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.database.batching import batches
@@ -102,3 +104,19 @@ def answer_references_check(answer: Answer, candidate: Candidate) -> None:
         raise Refusal("That is not one of this study's reasons for exclusion.")
     if original_id and not Candidate.objects.filter(study=study_id, id=original_id).exclude(id=candidate.id).exists():
         raise Refusal("A duplicate must name another item of this study.")
+
+
+def label_origins_read(decision_ids: Iterable[int]) -> defaultdict[int, dict[tuple[int, str], str]]:
+    """By decision, then by a bug's position and a dimension's key: each origin that is not the decision's own.
+
+    A label that waits for an adjudicator is there as `LabelOrigin.WAITING`.
+    """
+    origins: defaultdict[int, dict[tuple[int, str], str]] = defaultdict(dict)
+    rows = LabelOrigin.objects.filter(decision__in=IdList(decision_ids)).order_by("dimension_id")
+    for decision_id, position, key, origin in rows.values_list("decision_id", "position", "dimension__key", "origin"):
+        origins[decision_id][position, key] = origin
+    return origins
+
+
+def waiting_keys(origins: dict[tuple[int, str], str], position: int) -> list[str]:
+    return [key for (place, key), origin in origins.items() if place == position and origin == LabelOrigin.WAITING]

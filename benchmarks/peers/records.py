@@ -4,12 +4,11 @@ from django.db import transaction
 
 from annotations.models import Candidate, Study
 from annotations.rounds.opening import round_open
-from annotations.verdicts.current_codebook import codebook_of
-from annotations.verdicts.decisions import decision_rows_append
-from annotations.verdicts.storage import answers_read, verdicts_create
+from annotations.verdicts.storage import answers_read
 from benchmarks.peers.tool import examples
 from bugstudy.database.bulk import rows_insert
 from scrapers.models import Item, Repository
+from tests.team import decisions_import
 
 
 @transaction.atomic
@@ -24,9 +23,7 @@ def add_items(count: int, *, are_decided: bool) -> None:
     if are_decided:
         decision = first.decisions.get()
         [answer] = answers_read([decision.verdict_id]).values()
-        decisions = list(zip(ids, verdicts_create([answer] * count, codebook_of(first.study)), strict=True))
-        origin = {"origin": decision.origin, "source_import_id": decision.source_import_id}
-        decision_rows_append(["candidate_id", "verdict_id"], decisions, **origin)
+        decisions_import(decision.source_import, ids, [answer] * count)
 
 
 def open_a_round(count: int) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from annotations.models import Decision, Study
+from annotations.models import Event, Study
 from annotations.verdicts.storage import answers_read
 from bugstudy.analysis.claim_results import CheckResult, ClaimResult
 from bugstudy.analysis.claim_terms import Terms
@@ -22,7 +22,7 @@ def authors_labels(study: Study, dataset: Dataset) -> AuthorsLabels | None:
     records = paper_imports().filter(study=study).values_list("id", "report__items")
     if not (record := records.first()):
         return None
-    decisions = Decision.objects.filter(source_import__in=records.values("id")).exclude(verdict=None).order_by("-id")
+    decisions = Event.objects.filter(source_import__in=records.values("id")).exclude(verdict=None).order_by("-id")
     fields = ("candidate_id", "verdict_id", "candidate__item_id", "candidate__project_id")
     # A workbook that was edited and loaded again is the team's change, so the earliest decision is the authors'.
     theirs = {row[0]: row for row in decisions.values_list(*fields)}

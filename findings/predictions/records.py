@@ -52,7 +52,7 @@ def model_records_withhold(study: Study, records: dict[str, Any], pseudonyms: Ma
         row["guesses"] = {key: [guess | {"reasons": []} for guess in each] for key, each in row["guesses"].items()}
     for row in records["model_exchanges"]:
         row["served_model"] = served_name(row["served_model"])
-    for row in (*records["model_runs"], *records["disputes"], *records["prediction_views"]):
+    for row in (*records["model_runs"], *records["events"], *records["disputes"], *records["prediction_views"]):
         row["model"] = names.get(row["model"], served_name(row["model"]))
 
 

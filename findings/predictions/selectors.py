@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from annotations.access.blindness import decided_items
+from annotations.access.blindness import decided_items, require_figures
 from annotations.access.log import prediction_views
 from annotations.access.viewer import Viewer
 from annotations.models import VERDICT, Assignment, ModelRun, Prediction
@@ -44,7 +44,7 @@ class Evaluation:
     """Read once for any number of figures."""
 
     def __init__(self, viewer: Viewer) -> None:
-        self.viewer, self.study = viewer, (study := viewer.study)
+        self.viewer, self.study = viewer, (study := require_figures(viewer))
         verdict_ids = dict(decided_items(viewer).order_by("id").values_list("id", VERDICT))
         self.models = model_predictions(viewer, study.candidates.decided().values("id"))
         answers = answers_read(verdict_ids.values() if self.models else ())

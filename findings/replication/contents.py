@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+from annotations.access.blindness import require_figures
 from annotations.access.leaving import Permission
 from annotations.access.viewer import Viewer
 from bugstudy.analysis.codebook import Codebook
@@ -42,7 +43,7 @@ class Contents:
     """
 
     def __init__(self, viewer: Viewer, *, anonymous: bool = False) -> None:
-        self.viewer, self.study, self.anonymous = viewer, (study := viewer.study), anonymous
+        self.viewer, self.study, self.anonymous = viewer, (study := require_figures(viewer)), anonymous
         self.records = study_records(viewer, anonymous=anonymous)
         self.pseudonyms = pseudonyms_of(study)
         self._names: MemberNames | None = None

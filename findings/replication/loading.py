@@ -73,7 +73,7 @@ class Loader:
         self._study()
         self._items()
         for name, section in SECTIONS.items():
-            if name == "decisions":
+            if name == "events":
                 self._verdicts()
             self._section(name, section)
             if name == "codes":

@@ -14,7 +14,7 @@ from django.db import DataError, IntegrityError, transaction
 
 from annotations.access.viewer import Owner
 from annotations.models import Study
-from annotations.rounds.model_votes import model_votes_withdraw
+from annotations.rounds.settling import study_upgrade_finish
 from annotations.studies.erasing import study_erase
 from annotations.studies.services import free_slug, study_create
 from bugstudy.accounts.models import User
@@ -60,16 +60,14 @@ def package_import(*, file: IO[bytes], lead: User, slug: str = "") -> Replicatio
             study = study_create(slug=slug or free_slug(records["slug"]), name="Replication", lead=lead)
             study.exclusion_reasons.all().delete()
             loader.load(study)
-            if records["bugstudy_package"] < FORMAT:
+            if is_earlier := records["bugstudy_package"] < FORMAT:
                 import_module("annotations.migrations._earlier_studies").study_upgrade(apps, study.id)
+                # Only this process may read it until its items are decided by today's rules.
+                Study.objects.filter(id=study.id).update(is_upgrading=True)
             terms_keep(study)
-            # A package of release 0.1.0 counted a model's votes in its tables, and nobody may see them counted here.
-            has_votes = records["bugstudy_package"] == 1 and study.members.filter(is_model=True).exists()
-            if has_votes:
-                differences = _differences(study, tables, agreement)
-                model_votes_withdraw(study=study)
-        if not has_votes:
-            differences = _differences_or_erase(study, tables, agreement)
+        differences = _differences_or_erase(study, tables, agreement)
+        if is_earlier:
+            study_upgrade_finish(study=study)
         return Replication(study, len(tables), len(agreement), differences)
     except (*UNREADABLE, *MALFORMED, *MALFORMED_ROWS) as error:
         cause = " ".join(str(error).split())[:200]

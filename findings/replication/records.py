@@ -55,7 +55,9 @@ def study_records(viewer: Viewer, *, anonymous: bool) -> Records:
         rows = section.model._base_manager.filter(ONLY.get(name, Q()), **{section.to_study: study})
         records[name] = list(rows.order_by("pk").values("id", *section.fields, *section.late))
     decision_links_cut(records)
-    verdict_ids = (row["verdict_id"] for name in ("annotations", "decisions", "predictions") for row in records[name])
+    verdict_ids = (
+        row["verdict_id"] for name in ("annotations", "events", "decisions", "predictions") for row in records[name]
+    )
     records["verdicts"] = [{"id": id} | answer.to_json() for id, answer in sorted(answers_read(verdict_ids).items())]
     records["items"] = _items(study)
 
@@ -140,7 +142,13 @@ def _anonymise(records: Records) -> None:
             record["applied_at"] = record["applied_at"][:10] + "T00:00:00+00:00"
     for annotation in records["annotations"]:
         annotation.update(note="", support=[])
-    for row in (*records["candidates"], *records["decisions"], *records["disputes"], *records["remedies"]):
+    for row in (
+        *records["candidates"],
+        *records["events"],
+        *records["decisions"],
+        *records["disputes"],
+        *records["remedies"],
+    ):
         if row["reason"] and not (row.get("raters_differ") or row.get("is_undone")):
             row["reason"] = WITHHELD
 

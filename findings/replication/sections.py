@@ -68,10 +68,19 @@ SECTIONS = {
         "name state seed sampling is_training is_imported shows_suggestions only_dimensions codebook "
         "opened_at closed_at",
     ),
+    "events": Section(
+        models.Event,
+        "candidate__study",
+        "candidate_id kind dimensions decides_item verdict_id round_id source_import_id member_id reason model "
+        "created_at",
+    ),
     "decisions": Section(
         models.Decision,
         "candidate__study",
-        "candidate_id revision verdict_id origin round_id member_id reason source_import_id created_at",
+        "candidate_id revision verdict_id origin event_id round_id member_id reason source_import_id created_at",
+    ),
+    "label_origins": Section(
+        models.LabelOrigin, "decision__candidate__study", "decision_id position dimension_id origin event_id"
     ),
     "disputes": Section(
         models.Dispute,
@@ -84,7 +93,7 @@ SECTIONS = {
     "annotations": Section(
         models.Annotation,
         "assignment__round__study",
-        "assignment_id revision verdict_id note support is_flagged source_import_id created_at",
+        "assignment_id revision verdict_id dimensions note support is_flagged source_import_id created_at",
     ),
     "remedies": Section(
         models.Remedy, "study", "kind round_id sequel_id member_id reason item_count rating_count created_at"

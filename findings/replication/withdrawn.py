@@ -5,11 +5,14 @@ from typing import Any
 from django.db.models import Q
 
 from annotations.models import Decision, Round
+from annotations.models.decisions import rests_on_an_open_round
 from findings.replication.sections import SECTIONS
 
 _NOT_OPEN = Q(round=None) | Q(round__closed_at__isnull=False)
 OF_NO_REOPENED_ROUND = {
-    "decisions": _NOT_OPEN,
+    "events": _NOT_OPEN,
+    "decisions": ~rests_on_an_open_round(),
+    "label_origins": ~rests_on_an_open_round("decision__"),
     "disputes": _NOT_OPEN,
     "remedies": _NOT_OPEN & (Q(sequel=None) | Q(sequel__closed_at__isnull=False)),
 }

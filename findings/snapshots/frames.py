@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from annotations.models import VERDICT, Snapshot
+from annotations.verdicts.storage import label_origins_read
 from bugstudy.analysis.codebook import Dimension
 from bugstudy.analysis.dataset import Dataset
 
@@ -39,15 +40,22 @@ def saved_bugs(dataset: Dataset, items: pd.DataFrame) -> pd.DataFrame:
     return bugs.merge(items[["candidate_id", "project", "repository", "number", "title", "landed_at"]])
 
 
-def saved_labels(dataset: Dataset) -> pd.DataFrame:
+def saved_labels(saved: Snapshot, dataset: Dataset) -> pd.DataFrame:
+    decisions = {
+        row[0]: row[1:]
+        for row in saved.entries.values_list("decision__candidate_id", "decision_id", "decision__origin")
+    }
+    origins = label_origins_read(id for id, _ in decisions.values())
     projects, rows = {project.id: project.name for project in dataset.projects}, list[tuple[Any, ...]]()
     for bug in dataset.bugs:
         for id, label in (*bug.labels.items(), *bug.texts.items()):
             dimension, value = dataset.codebook.by_id[id], label if isinstance(label, str) else None
             place = f"{bug.candidate_id}-{bug.position + 1}", bug.candidate_id, projects[bug.project_id], dimension.key
             code_ids = label if label and isinstance(label, tuple) else [None]
-            rows += [(*place, *_names(dimension, code_id), value, not label) for code_id in code_ids]
-    columns = ["bug_id", "candidate_id", "project", "dimension", *NAMES, "value", "is_none"]
+            decision_id, usual = decisions[bug.candidate_id]
+            origin = origins[decision_id].get((bug.position, dimension.key), usual)
+            rows += [(*place, *_names(dimension, code_id), value, not label, origin) for code_id in code_ids]
+    columns = ["bug_id", "candidate_id", "project", "dimension", *NAMES, "value", "is_none", "origin"]
     return pd.DataFrame(rows, columns=columns).drop_duplicates()
 
 

@@ -14,7 +14,7 @@ from annotations.models import VERDICT, CandidateQuerySet, LabelView, Snapshot, 
 from annotations.studies.notices import provenance_sentences, study_caveat, study_notices
 from annotations.verdicts.answers import BugLabels
 from annotations.verdicts.current_codebook import codebook_of
-from annotations.verdicts.storage import answers_read
+from annotations.verdicts.storage import answers_read, label_origins_read, waiting_keys
 from bugstudy.analysis.codebook import Codebook, Dimension
 from bugstudy.analysis.dataset import Bug, Dataset
 from bugstudy.analysis.population import Population
@@ -126,14 +126,16 @@ def snapshot_get(study: Study, name: str) -> Snapshot:
 def _bugs(rows: list[Any], measurements: Mapping[int, Measurements], codebook: Codebook) -> tuple[Bug, ...]:
     """Make bugs from rows with the ids of a candidate and of its item, project, verdict and decision."""
     answers, bugs = answers_read(row[3] for row in rows), list[Bug]()
+    origins = label_origins_read(row[4] for row in rows)
     # Alike answers are one object, so each is converted once.
     converted: dict[int, list[Any]] = {}
-    for candidate_id, item_id, project_id, verdict_id, _ in sorted(rows):
+    for candidate_id, item_id, project_id, verdict_id, decision_id in sorted(rows):
         if id(answer := answers[verdict_id]) not in converted:
             converted[id(answer)] = [_by_kind(labels, codebook) for labels in answer.bugs]
         day, lines = measurements.get(candidate_id, (None, None))
-        for position, (codes, *plain) in enumerate(converted[id(answer)]):
-            bugs.append(Bug(candidate_id, position, item_id, project_id, codes, day, lines, *plain))
+        for position, (codes, numbers, texts) in enumerate(converted[id(answer)]):
+            waiting = frozenset(codebook.by_key[key].id for key in waiting_keys(origins[decision_id], position))
+            bugs.append(Bug(candidate_id, position, item_id, project_id, codes, day, lines, numbers, texts, waiting))
     return tuple(bugs)
 
 

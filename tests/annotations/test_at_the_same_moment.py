@@ -57,6 +57,6 @@ def test_of_two_adjudicators_who_mark_two_items_as_each_other_s_duplicate_one_is
         return lambda: services.dispute_settle(dispute=dispute, member=member, answer=answer, reason="The same fix.")
 
     jobs = settling(team.adjudicator, *items), settling(team.lead, *reversed(items))
-    outcomes = together(monkeypatch, services, "decisions_append", *jobs)
+    outcomes = together(monkeypatch, services, "events_record", *jobs)
     assert sum("would count nowhere" in str(outcome) for outcome in outcomes) == 1
     assert team.study.candidates.duplicates().count() == 1

@@ -4,13 +4,8 @@ from annotations.codebooks.changes import code_merge, code_move
 from annotations.verdicts.answers import Answer
 from annotations.verdicts.current_codebook import codebook_of
 from findings.sql.schema import VIEWS
+from tests.databases import query
 from tests.processes import ROOT, Installation
-
-
-def query(sql):
-    with connection.cursor() as cursor:
-        cursor.execute(sql)
-        return cursor.fetchall()
 
 
 def test_codes_follow_chains_of_merges_and_moves(team):

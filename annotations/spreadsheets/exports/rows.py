@@ -6,18 +6,19 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from django.db.models import QuerySet, TextField
+from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from annotations.evidence.measuring.values import Measurer, measured_dimensions
 from annotations.models import Assignment, Candidate, Round, Study
 from annotations.models.candidates import VERDICT
+from annotations.models.decisions import LabelOrigin
 from annotations.spreadsheets import layout
 from annotations.spreadsheets.changes import earlier_changes
 from annotations.spreadsheets.credit import CHANGED_BEFORE_EXPORT, label_changes
 from annotations.spreadsheets.layout import Row, dimension_name
 from annotations.verdicts.current_codebook import codebook_of
-from annotations.verdicts.storage import answers_read
+from annotations.verdicts.storage import answers_read, label_origins_read, waiting_keys
 from bugstudy.analysis.codebook import Codebook, Dimension
 from bugstudy.database.batching import batches
 from scrapers.models import Repository, item_link
@@ -81,9 +82,17 @@ def labels_export(study: Study, *, annotations: bool, with_text: bool) -> Export
         *(["body"] if with_text else []),
         *constants,
     ]
+    is_waiting = Q(decision__label_origins__origin=LabelOrigin.WAITING)
+    waiting = (
+        {} if annotations else dict(study.candidates.selected().filter(is_waiting).values_list("id", "decision_id"))
+    )
     writer = RowWriter(
         study, [dimension.key for dimension in dimensions], with_text, list(constants.values()), measured
     )
+    if waiting:
+        columns.append(layout.WAITING_COLUMN)
+        origins = label_origins_read(waiting.values())
+        writer.waiting = {id: origins[decision_id] for id, decision_id in waiting.items()}
     sheets = {"Annotations": writer.annotations} if annotations else {"Decisions": writer.decisions}
     return Export(columns, sheets, number_columns=[layout.measured_column(d) for d in measured if d.kind == "number"])
 
@@ -102,11 +111,13 @@ class RowWriter:
         self, study: Study, keys: list[str], with_text: bool, constants: list[str], measured: Sequence[Dimension] = ()
     ) -> None:
         self.measured = measured
+        # By candidate id, the origins of the labels of items in which some label waits. Any of them adds a column.
+        self.waiting: dict[int, dict[tuple[int, str], str]] = {}
         self.study, self.keys, self.with_text, self.constants = study, keys, with_text, constants
 
     def decisions(self) -> Iterator[Row]:
         candidates = self.study.candidates.decided().order_by("id")
-        fields = [VERDICT, "decision__reason", "decision__created_at", "decision__origin"]
+        fields = [VERDICT, "decision__reason", "decision__event__created_at", "decision__origin"]
         return self.rows(candidates, "", fields, codebook_of(self.study), lambda origin: [origin])
 
     def annotations(self) -> Iterator[Row]:
@@ -151,8 +162,13 @@ class RowWriter:
                 start += who(*record[end + 4 : -1])
                 rest: Row = [layout.measured_cell(dimension, found.get(record[-1])) for dimension, found in measured]
                 rest += [note or None, _moment_text(recorded_at), *[b or None for b in record[7:end]], *self.constants]
-                for verdict in cells.rows(answer, originals.get(answer.duplicate_of_id)):
-                    yield [*start, *verdict, *rest]
+                for place, verdict in enumerate(cells.rows(answer, originals.get(answer.duplicate_of_id))):
+                    waiting = (
+                        ["; ".join(waiting_keys(self.waiting.get(record[-1], {}), place)) or None]
+                        if self.waiting
+                        else []
+                    )
+                    yield [*start, *verdict, *rest, *waiting]
 
 
 def flag(value: bool) -> str:

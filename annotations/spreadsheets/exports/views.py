@@ -19,7 +19,7 @@ class ExportForm(forms.Form):
         choices=[
             ("decisions", "Decisions: the final labels, which the tables are made of"),
             ("annotations", "Annotations: each rater's own labels, in every closed round"),
-            ("predictions", "Predictions: what language models answered, with their confidence"),
+            ("predictions", "Predictions: what models answered, with their confidence"),
             ("paper", "Decided bugs in the layout of Shen et al.'s workbook"),
             ("candidates", "Candidates: each with its fix and measured values, whether it is decided or not"),
         ],

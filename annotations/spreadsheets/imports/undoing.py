@@ -1,7 +1,8 @@
-"""Undo an import: each of its verdicts is followed by the one before it, or by a retraction. `erasing` then tidies."""
+"""Undo an import: its events stop counting, and its raters' earlier labels come back. `erasing` tidies."""
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, TextField
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from annotations.evidence.imported_text import items_take_back
@@ -10,19 +11,19 @@ from annotations.models import (
     Assignment,
     Candidate,
     Decision,
-    Dispute,
+    Event,
     Import,
     Member,
     Study,
 )
 from annotations.models.studies import study_lock
 from annotations.predictions.storing import predictions_import_undo
-from annotations.rounds.closing import round_settle
+from annotations.rounds.settling import items_settle_again
 from annotations.spreadsheets.imports.saving.additions import projects_prune
 from annotations.spreadsheets.imports.saving.erasing import Eraser
 from annotations.spreadsheets.imports.saving.samples import sample_take_back
 from annotations.spreadsheets.layout import SYNTHETIC_NOTICE
-from annotations.verdicts.decisions import decisions_append, disputes_open
+from annotations.verdicts.storage import verdicts_erase
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList, rows_insert, rows_update
 from bugstudy.errors import Conflict
@@ -40,17 +41,19 @@ def import_undo(*, record: Import, member: Member | None) -> int:
     _order_check(record)
     eraser = Eraser(record)
     predicted = predictions_import_undo(record=record)
-    decided = set(record.decisions.values_list("candidate_id", flat=True))
-    unsettled = _decisions_undo(record)
-    rated = _annotations_undo(record)
-    if round := study.rounds.filter(is_imported=True).first():
-        round_settle(round=round, candidate_ids=rated | unsettled)
+    touched = {
+        *record.events.values_list("candidate_id", flat=True),
+        *record.annotations.values_list("assignment__candidate", flat=True),
+    }
+    eraser.history_erase(touched)
+    _annotations_undo(record)
+    items_settle_again(study=study, candidate_ids=touched, reason=UNDONE)
+    verdicts_erase(eraser.verdict_ids)
     items_take_back(record)
     sample_take_back(record)
     _projects_restore(record)
-    kept = _candidates_release(study, decided | rated | predicted | eraser.original_ids)
+    kept = _candidates_release(study, touched | predicted | eraser.original_ids)
     _credit_undo(study, record)
-    eraser.history_erase(decided | rated)
     eraser.items_erase()
     projects_prune(study)
     eraser.codebook_restore(member)
@@ -62,62 +65,33 @@ def import_undo(*, record: Import, member: Member | None) -> int:
 def _order_check(record: Import) -> None:
     """A later import may have carried this one's labels into its own verdicts."""
     later = Import.objects.filter(study=record.study_id, id__gt=record.id, undone_at=None)
+    finals = record.events.filter(kind=Event.Kind.IMPORT).values("candidate_id")
     for other in later.order_by("-id"):
-        on_decisions = other.decisions.filter(candidate__in=record.decisions.values("candidate_id"))
+        on_decisions = other.events.filter(kind=Event.Kind.IMPORT, candidate__in=finals)
         on_annotations = other.annotations.filter(assignment__in=record.annotations.values("assignment_id"))
         if on_decisions.exists() or on_annotations.exists():
             raise Conflict(f"Import {other.id} ({other.filename}) changed the same labels later. Undo that one first.")
 
 
-def _decisions_undo(record: Import) -> set[int]:
-    """Return the items that are left to the imported round, whose labels may have changed meanwhile."""
-    unsettled = set()
-    rounds = set(record.study.rounds.filter(is_imported=True).values_list("id", flat=True))
-    standing = Candidate.objects.filter(study=record.study_id, decision__source_import=record)
-    for candidate_ids in batches(list(standing.values_list("id", flat=True))):
-        locked = Candidate.objects.filter(id__in=candidate_ids).select_for_update(no_key=True)
-        current = record.decisions.filter(id__in=list(locked.values_list("decision_id", flat=True)))
-        before: dict[int, Decision | None] = dict.fromkeys(current.values_list("candidate_id", flat=True))
-        own = record.decisions.filter(candidate=OuterRef("candidate"))
-        earlier = Decision.objects.filter(~Exists(own.filter(revision__lte=OuterRef("revision"))), candidate__in=before)
-        before |= {decision.candidate_id: decision for decision in earlier.order_by("revision")}
-        reopened = Dispute.objects.filter(decision__source_import=record) | Dispute.objects.open().filter(
-            opened_by=None
-        )
-        disputes = {dispute.candidate_id: dispute for dispute in reopened.filter(candidate__in=before).order_by("id")}
-        decisions = []
-        for candidate_id, decision in before.items():
-            if decision and decision.verdict_id:
-                decision.pk, decision.created_at = None, timezone.now()
-                if decision.round_id in rounds and decision.origin != Decision.Origin.ADJUDICATION:
-                    unsettled.add(candidate_id)
-            else:
-                decision = Decision(candidate_id=candidate_id, origin="import", source_import=record, reason=UNDONE)
-                unsettled.add(candidate_id)
-            decisions.append(decision)
-        decisions_append(decisions)
-        disputes_open([dispute.again() for dispute in disputes.values()])
-    return unsettled
-
-
-def _annotations_undo(record: Import) -> set[int]:
-    """Return the items whose ratings changed."""
+def _annotations_undo(record: Import) -> None:
+    """Where its ratings stay on record, follow each with the one before it, or with a retraction."""
     standing = Assignment.objects.filter(annotation__source_import=record)
     current = list(standing.values_list("id", "candidate_id", "annotation__revision"))
     for batch in batches(current):
         own = record.annotations.filter(assignment=OuterRef("assignment"), revision__lte=OuterRef("revision"))
         earlier = Annotation.objects.filter(~Exists(own), assignment__in=[row[0] for row in batch])
         fields = ["assignment_id", "verdict_id", "note", "source_import_id"]
-        before = {row[0]: row for row in earlier.order_by("revision").values_list(*fields)}
+        before = {
+            row[0]: row for row in earlier.order_by("revision").values_list(*fields, Cast("dimensions", TextField()))
+        }
         rows = [
-            (*(before[id] if id in before and before[id][1] else (id, None, "", record.id)), revision + 1)
+            (*(before[id] if id in before and before[id][1] else (id, None, "", record.id, "[]")), revision + 1)
             for id, _, revision in batch
         ]
-        new_ids = rows_insert(Annotation, [*fields, "revision"], rows)
+        new_ids = rows_insert(Annotation, [*fields, "dimensions", "revision"], rows)
         restored = [(row[0], new_id) for row, new_id in zip(rows, new_ids, strict=True) if row[1]]
         rows_update(Assignment, "annotation_id", restored)
         Assignment.objects.filter(id__in=[row[0] for row in rows if not row[1]]).update(annotation=None)
-    return {row[1] for row in current}
 
 
 def _projects_restore(record: Import) -> None:

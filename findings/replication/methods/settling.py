@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import Any
 
 from bugstudy.wording import counted
@@ -35,15 +36,23 @@ def _settling(records: Records) -> Iterator[str]:
     if not final:
         yield "No item has been decided yet."
         return
-    whole, additions = _apart_from_additions(records, final)
-    yield f"In all, {counted(len(final), 'item')} came to a decision: {_ways(whole)}."
+    later = _later_labels(records, final)
+    additions = [each for each in later if each["kind"] != "import"]
+    yield f"In all, {counted(len(final), 'item')} came to a decision: {_ways(final)}."
     if additions:
         yield f"Later rounds added dimensions, in {counted(len(additions), 'further decision')}: {_ways(additions)}."
-    if adjudicated := [decision for decision in (*whole, *additions) if decision["origin"] == "adjudication"]:
+    if imported := len(later) - len(additions):
+        yield f"Imports added or changed single labels of {counted(imported, 'item')}."
+    if adjudicated := [decision for decision in (*final, *additions) if decision["origin"] == "adjudication"]:
         yield from _adjudicators(records, adjudicated)
     selected_ids = {candidate["id"] for candidate in selected}
     if waiting := sum(not each["closed_at"] and each["candidate_id"] in selected_ids for each in records["disputes"]):
         yield f"Adjudication is still to come for {counted(waiting, 'item')}."
+    final_ids = {decision["id"] for decision in final}
+    if partial := len(
+        {row["decision_id"] for row in records["label_origins"] if row["origin"] == "waiting"} & final_ids
+    ):
+        yield f"In {partial:,} of them the bugs and the labels that are not in dispute count meanwhile."
     if undecided := len(selected) - len(final):
         yield f"The results leave out {counted(undecided, 'item')} with no decision."
     bug_counts = [len(verdicts[decision["verdict_id"]]["bugs"]) for decision in final]
@@ -52,23 +61,21 @@ def _settling(records: Records) -> Iterator[str]:
     yield f"This gave {counted(sum(bug_counts), 'bug')} in {counted(len(final) - excluded, 'item')}{rest}."
 
 
-def _apart_from_additions(
-    records: Records, final: list[dict[str, Any]]
-) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
-    """A round that asks only some dimensions revises a decision, but says nothing on how the rest of it was made."""
-    adding = {round["id"] for round in records["rounds"] if round["only_dimensions"]}
-    revisions = {(decision["candidate_id"], decision["revision"]): decision for decision in records["decisions"]}
-    whole = []
-    additions: dict[tuple[int, int], dict[str, Any]] = {}
-    for decision in final:
-        while decision["round_id"] in adding:
-            before = revisions.get((decision["candidate_id"], decision["revision"] - 1))
-            if not (before and before["verdict_id"]):
-                break
-            additions.setdefault((decision["candidate_id"], decision["round_id"]), decision)
-            decision = before
-        whole.append(decision)
-    return whole, list(additions.values())
+def _later_labels(records: Records, final: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """For each item and round or import: the last event that added labels to its bugs, with those labels' origin."""
+    events, item_events = (
+        {event["id"]: event for event in records["events"]},
+        {each["id"]: each["event_id"] for each in final},
+    )
+    later = {}
+    for row in sorted(records["label_origins"], key=itemgetter("event_id")):
+        event = events[row["event_id"]]
+        is_later = row["decision_id"] in item_events and (
+            event["id"] > item_events[row["decision_id"]] or not event["decides_item"]
+        )
+        if is_later and row["origin"] != "waiting":
+            later[row["decision_id"], event["round_id"], event["kind"] == "import"] = event | {"origin": row["origin"]}
+    return list(later.values())
 
 
 def _adjudicators(records: Records, adjudicated: list[dict[str, Any]]) -> Iterator[str]:

@@ -22,6 +22,7 @@ export class Draft {
     this.isBegun = true;
     this.version = Math.max(Date.now(), replaces + 1);
     const draft = { form: JSON.stringify(values), version: this.version, base_revision: revision };
+    this.latest = draft;
     // Where another tab has written since, its draft stays.
     this.isOvertaken ||= (stored.get(this.key)?.version ?? 0) > replaces;
     this.isKeptHere = !this.isOvertaken && stored.set(this.key, draft);
@@ -42,9 +43,22 @@ export class Draft {
     this.timer = setTimeout(() => this.send(), pause);
   }
 
+  /** Whether another tab or device has a draft too, so that what was typed here is stored nowhere. */
+  get isContested() {
+    return !this.isOver && Boolean(this.latest && (this.isOvertaken || this.refusal));
+  }
+
+  /** Put this tab's draft in the place of the other one. */
+  async overwrite() {
+    const draft = { ...this.latest, version: Math.max(Date.now(), (stored.get(this.key)?.version ?? 0) + 1) };
+    await request("label/draft/", { task: this.task.id, ...draft, replaces: Number.MAX_SAFE_INTEGER });
+    Object.assign(this, { version: draft.version, isOvertaken: false, refusal: null, unsent: null });
+    stored.set(this.key, { ...draft, isSent: true });
+  }
+
   /** Whether closing the tab now would lose something. */
   get isAtRisk() {
-    return !this.isOver && Boolean(this.isOvertaken || (this.unsent && this.isKeptHere === false));
+    return !this.isOver && Boolean(this.isContested || (this.unsent && this.isKeptHere === false));
   }
 
   async send() {

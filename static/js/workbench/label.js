@@ -215,10 +215,24 @@ function loadSaved() {
   });
 }
 
+/** Store the draft before the item is left. Where another tab has one too, ask which to keep, and then go on. */
+async function mayLeave(goOn) {
+  await draft.send();
+  if (!draft.isContested) return true;
+  const keepThis = () => step(() => draft.overwrite()).then(() => draft.isContested || goOn());
+  const keepOther = () => {
+    draft.isOver = true;
+    goOn();
+  };
+  isDraftWarning = false;
+  warn("Another tab holds a draft of this item too. Which one should stay?", button("Keep this tab's draft", keepThis), button("Keep the other draft", keepOther));
+  return false;
+}
+
 function skip() {
   if (!task) return;
   step(async () => {
-    await draft.send();
+    if (!(await mayLeave(skip))) return;
     const next = await request("label/skip/", { task: task.id, loaded: upcoming?.candidate });
     if (next.task?.id === task.id) return say("This is the last item left");
     const comesAgain = !task.revision || draft.isBegun;
@@ -230,6 +244,7 @@ function skip() {
 
 function back() {
   step(async () => {
+    if (task && !(await mayLeave(back))) return;
     const earlier = await request(`label/next/?back&${task ? `task=${task.id}` : `round=${round.id}`}`);
     if (!earlier.task) return say("There is no earlier answer");
     draft?.leave();

@@ -49,7 +49,8 @@ def test_a_merge_is_previewed_then_made_and_logged_and_leaves_a_closed_kappa(tea
     assert "Labels of “Typo” will count under “Others”." in page.text
     assert (codebook_of(team.study), team.study.codebook_changes.count()) == (before, 0)
 
-    assert confirm(team, page).context["usage"].bugs == 4
+    # The fifth is the item whose raters chose these two codes, and so agree now.
+    assert confirm(team, page).context["usage"].bugs == 5
     assert "Merged “Typo” into “Others”" in team.client(team.viewer).get(CODEBOOK + "log/").text
     assert kappas and [row for row in agreement_rows(Owner(team.study)) if row["round"] != "all"] == kappas
 

@@ -40,7 +40,7 @@ def test_people_alone_decide_whenever_the_model_was_marked(team, when):
     cases = [
         ([{model: "Typo"}], (None, None, False)),
         ([{a: "Typo", b: "Typo", model: "Concurrency"}], ("agreement", "Typo", False)),
-        ([{a: "Typo", b: "Concurrency", model: "Typo"}], (None, None, True)),
+        ([{a: "Typo", b: "Concurrency", model: "Typo"}], ("agreement", None, True)),
         ([{a: "Typo", model: "Typo"}], ("single_rater", "Typo", False)),
         ([{a: "Typo", model: "Concurrency"}], ("single_rater", "Typo", False)),
         ([{a: "Typo", model: None}], ("single_rater", "Typo", False)),
@@ -71,7 +71,7 @@ def test_people_alone_decide_whenever_the_model_was_marked(team, when):
     assert [state(team, candidate) for candidate in candidates] == [expected for _, expected in cases]
     assert state(team, trained) == ("agreement", "Typo", False)
     assert state(team, reopened) == ("single_rater", "Typo", True)
-    assert decided_items(Owner(Study.objects.get())).count() == 9
+    assert decided_items(Owner(Study.objects.get())).count() == 10
     assert history <= set(Decision.objects.values_list("id", "verdict"))
     assert ("keep their history: 1." in study_notices(team.study)[-1]) == (when != "before")
     assert len(current_predictions(team.study)["model"]) == 11

@@ -11,12 +11,9 @@ from sklearn.metrics import cohen_kappa_score, precision_recall_fscore_support
 
 from annotations.access.viewer import Owner
 from annotations.adjudication.services import decision_reopen, dispute_settle
-from annotations.models import Decision, ModelExchange, Prediction
+from annotations.models import ModelExchange, Prediction
 from annotations.predictions.storing import ImportedPrediction, predictions_import
 from annotations.verdicts.answers import Answer
-from annotations.verdicts.current_codebook import codebook_of
-from annotations.verdicts.decisions import decisions_append
-from annotations.verdicts.storage import verdicts_create
 from bugstudy.accounts.services import api_token_create
 from bugstudy.errors import Refusal
 from findings.frames import study_frames
@@ -25,6 +22,7 @@ from findings.replication import writing
 from findings.replication.reading import package_import
 from tests.annotations.predictions.conftest import rate, server  # noqa: F401
 from tests.predictions import current_predictions
+from tests.team import decisions_import
 
 MODELS = "/studies/compilers/agreement/models/"
 DECIDED = ["Typo"] * 4 + ["Concurrency"] * 3 + ["Wrong API Name"] * 3
@@ -86,8 +84,7 @@ def test_the_figures_are_those_of_scikit_learn(team, measured):
 def test_a_blank_in_a_decision_is_a_missing_label(team, measured):
     blank = {key: label for key, label in team.bug().items() if key != "stage"}
     record = team.study.imports.create(filename="ours.csv", report={"items": 586})
-    [verdict_id] = verdicts_create([Answer((blank,))], codebook_of(team.study))
-    decisions_append([Decision(candidate=measured[0], verdict_id=verdict_id, origin="import", source_import=record)])
+    decisions_import(record, [measured[0].id], [Answer((blank,))])
 
     assert Evaluation(Owner(team.study)).pairs("m", "stage").n == 9
 
@@ -114,7 +111,7 @@ def test_a_rater_gets_no_file_with_answers_for_items_that_nobody_has_rated(team,
 
 def test_a_cell_opens_its_items_and_the_methods_count_what_changed_after_a_look(team, measured):
     client = team.client(team.adjudicator)
-    assert "showed nobody" in " ".join(writing.study_methods(team.study))
+    assert "showed nobody" in " ".join(writing.study_methods(Owner(team.study)))
     detail = client.get(MODELS + "detail/?model=m&dimension=root_cause").text
     cell = html.unescape(re.search(r'href="([^"]+)" title="Typo / Concurrency"', detail)[1])
 
@@ -125,7 +122,7 @@ def test_a_cell_opens_its_items_and_the_methods_count_what_changed_after_a_look(
         dispute = decision_reopen(candidate=candidate, member=team.adjudicator, reason="Again.")
         dispute_settle(dispute=dispute, member=team.adjudicator, answer=team.answer("Concurrency"), reason="A race.")
 
-    methods = " ".join(writing.study_methods(team.study))
+    methods = " ".join(writing.study_methods(Owner(team.study)))
     assert "for 2 of the decided items. Of these, 1 had their decision changed afterwards" in methods
     assert "the model's version, date, settings and prompts" in methods
 
@@ -197,7 +194,7 @@ def test_tried_items_stay_out_of_the_accuracy_and_the_package_keeps_the_record(t
 
     copy = package_import(file=package, lead=team.outsider)
     assert copy.differences == [] and Evaluation(Owner(copy.study)).rows() == Evaluation(Owner(team.study)).rows()
-    assert "are in that package" in " ".join(writing.study_methods(copy.study))
+    assert "are in that package" in " ".join(writing.study_methods(Owner(copy.study)))
 
 
 def test_an_anonymous_package_names_nobody_in_a_models_path_or_instructions(team, server, rate, monkeypatch):  # noqa: F811

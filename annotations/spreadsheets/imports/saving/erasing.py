@@ -4,11 +4,11 @@ An import's rows are copies of a file. They go, unless something rests on them: 
 Work done in the app is never removed.
 """
 
-from collections import defaultdict
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Count, Exists, Model, OuterRef, Q, QuerySet
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models.functions import Coalesce
 
 from annotations.models import (
     Annotation,
@@ -18,6 +18,7 @@ from annotations.models import (
     CodebookChange,
     Decision,
     Dispute,
+    Event,
     Import,
     Label,
     Member,
@@ -31,9 +32,8 @@ from annotations.models.candidates import VERDICT
 from annotations.rounds.opening import round_recount
 from annotations.spreadsheets.changes import earlier_changes
 from annotations.verdicts.current_codebook import codebook_of
-from annotations.verdicts.storage import verdicts_erase
 from bugstudy.database.batching import batches
-from bugstudy.database.bulk import IdList, rows_update
+from bugstudy.database.bulk import IdList
 from bugstudy.database.erasing import rows_erase, rows_unused
 from scrapers.models import Item
 
@@ -46,74 +46,45 @@ class Eraser:
         self.changes = record.report.get("changes", {})
         predictions = Prediction.objects.filter(run__source_import=record)
         self.verdict_ids, self.original_ids = set(), set()
-        for rows in (record.decisions, record.annotations, predictions):
+        for rows in (record.events, record.annotations, predictions):
             for verdict_id, original_id in rows.exclude(verdict=None).values_list("verdict", "verdict__duplicate_of"):
                 self.verdict_ids.add(verdict_id)
                 self.original_ids |= {original_id} if original_id else set()
         self.rater_ids = set(record.annotations.values_list("assignment__rater", flat=True).distinct())
 
     def history_erase(self, candidate_ids: set[int]) -> None:
-        """Every item stays as it now stands. Only the steps that led to the import and back are removed."""
+        """Take each item's record back to before the undone imports, unless something rests on what came since."""
         for batch in batches(candidate_ids):
-            free = IdList(set(batch) - self._built_on(IdList(batch)))
-            self._annotations_erase(free)
-            self._decisions_erase(free)
-        verdicts_erase(self.verdict_ids)
-
-    def _built_on(self, candidate_ids: IdList) -> set[int]:
-        later = Decision.objects.filter(candidate__in=candidate_ids, created_at__gte=self.since)
-        # A decision that was brought back is a copy of an earlier one, and nobody's new work.
-        same = Decision.objects.filter(
-            candidate=OuterRef("candidate"), verdict=OuterRef("verdict"), created_at__lt=self.since
-        )
-        by_people = later.filter(Q(origin=Decision.Origin.ADJUDICATION) | Q(round__is_imported=False), ~Exists(same))
-        referred_to = later.exclude(id__in=rows_unused(later, but=[Candidate, Dispute]).values("id"))
-        queried = Dispute.objects.filter(
-            candidate__in=candidate_ids, opened_at__gte=self.since, opened_by__isnull=False
-        )
-        return {id for rows in (by_people, referred_to, queried) for id in rows.values_list("candidate_id", flat=True)}
-
-    def _annotations_erase(self, candidate_ids: IdList) -> None:
-        assignments = Assignment.objects.filter(candidate__in=candidate_ids, round__is_imported=True)
-        revisions = Annotation.objects.filter(assignment__in=assignments).order_by("revision")
-        fields = "assignment", "assignment__annotation", "id", "source_import__undone_at", "verdict", "note"
-        self._steps_erase(Assignment, "annotation_id", Annotation, revisions.values_list(*fields))
-        rows_erase(rows_unused(assignments.filter(annotation=None)))
-
-    def _decisions_erase(self, candidate_ids: IdList) -> None:
-        rows_erase(
-            Dispute.objects.filter(candidate__in=candidate_ids, closed_at__gte=self.since).exclude(
-                decision__source_import__gt=self.record.id, decision__source_import__undone_at=None
+            undone = Event.objects.filter(source_import__undone_at__isnull=False)
+            first = undone.filter(candidate=OuterRef("candidate")).order_by("id").values("created_at")[:1]
+            since = Coalesce(Subquery(first), Value(self.since))
+            events, decisions = (
+                model.objects.filter(candidate__in=IdList(batch), created_at__gte=since) for model in (Event, Decision)
             )
-        )
-        revisions = Decision.objects.filter(candidate__in=candidate_ids).order_by("revision")
-        is_derived = Q(round__is_imported=True, created_at__gte=self.since) & ~Q(origin=Decision.Origin.ADJUDICATION)
-        is_step = Q(source_import__undone_at__isnull=False) | is_derived
-        rows = revisions.annotate(is_step=is_step).values_list(
-            "candidate", "candidate__decision", "id", "is_step", "verdict", "origin", "round", "member", "reason"
-        )
-        self._steps_erase(Candidate, "decision_id", Decision, rows)
+            # These follow from imports alone.
+            derived = Q(round__is_imported=True, kind=Event.Kind.RATINGS) | Q(kind=Event.Kind.REVIEW, member=None)
+            built_on = (
+                events.exclude(derived).exclude(id__in=undone),
+                decisions.exclude(id__in=rows_unused(decisions, but=[Candidate, Dispute])),
+            )
+            free = IdList(set(batch).difference(*(rows.values_list("candidate_id", flat=True) for rows in built_on)))
+            rows_erase(Dispute.objects.filter(Q(opened_at__gte=since) | Q(closed_at__gte=since), candidate__in=free))
+            self._revisions_erase(Candidate, "decision", decisions.filter(candidate__in=free))
+            rows_erase(events.filter(Q(id__in=undone) | Q(kind=Event.Kind.REVIEW), candidate__in=free))
+            assignments = Assignment.objects.filter(candidate__in=free, round__is_imported=True)
+            gone = Annotation.objects.filter(assignment__in=assignments, source_import__undone_at__isnull=False)
+            self._revisions_erase(Assignment, "annotation", gone)
+            rows_erase(rows_unused(assignments.filter(annotation=None)))
 
-    def _steps_erase(self, owner: type[Model], pointer: str, model: type[Model], rows: QuerySet[Any, Any]) -> None:
-        """Each row has its owner, the owner's current revision, its id, whether it is a mere step, and what it says."""
-        histories = defaultdict(list)
-        for owner_id, current_id, *revision in rows:
-            histories[owner_id, current_id].append(revision)
-        gone, moved, emptied = [], [], []
-        for (owner_id, current_id), history in histories.items():
-            kept = [revision for revision in history if not revision[1] and revision[0] != current_id]
-            if current := next((revision for revision in history if revision[0] == current_id), None):
-                if kept and (kept[-1][2:] == current[2:] or not (kept[-1][2] or current[2])):
-                    moved.append((owner_id, kept[-1][0]))
-                elif not kept and not current[2]:
-                    emptied.append(owner_id)
-                else:
-                    kept.append(current)
-            gone += [revision for revision in history if revision not in kept]
-        rows_update(owner, pointer, moved)
-        owner._base_manager.filter(id__in=IdList(emptied)).update(**{pointer: None})
-        self.verdict_ids.update(revision[2] for revision in gone if revision[2])
-        rows_erase(rows_unused(model._base_manager.filter(id__in=IdList(revision[0] for revision in gone))))
+    def _revisions_erase(self, owner: Any, pointer: str, gone: QuerySet[Any]) -> None:
+        """Remove these decisions or ratings. Their candidate or assignment points at its latest one that is left."""
+        rows = dict(gone.values_list("id", "verdict_id"))
+        self.verdict_ids.update(rows.values())
+        model, ids = gone.model, IdList(rows)
+        left = model.objects.filter(**{owner._meta.model_name: OuterRef("id")}).exclude(id__in=ids)
+        latest = Subquery(left.order_by("-revision").values("id")[:1])
+        owner.objects.filter(**{f"{pointer}__in": ids}).update(**{pointer: latest})
+        rows_erase(model.objects.filter(id__in=ids))
 
     def items_erase(self) -> None:
         left = rows_unused(self.study.candidates.filter(is_undone=True))

@@ -1,19 +1,17 @@
 """Carry out a plan: raters' labels into the imported round, a model's as predictions, and the rest as decisions."""
 
-from collections import Counter
-from collections.abc import Collection
-from dataclasses import replace
+import json
+from functools import lru_cache
 from itertools import count
-from typing import Literal
+from typing import Any, Literal
 
-from django.db.models import Count, Max, OuterRef, Q, Subquery
+from django.db.models import Count, Max, OuterRef, Subquery
 from django.utils import timezone
 
 from annotations.evidence.imported_text import items_corrected
-from annotations.models import Annotation, Assignment, Candidate, Decision, Dispute, Import, Round, Study
-from annotations.models.candidates import VERDICT
+from annotations.models import Annotation, Assignment, Event, Import, Round, Study
+from annotations.predictions.sources.members import member_predictions_refresh
 from annotations.predictions.storing import ImportedPrediction, predictions_import
-from annotations.rounds.closing import round_settle
 from annotations.rounds.opening import round_recount
 from annotations.spreadsheets.changes import earlier_changes
 from annotations.spreadsheets.imports.mapping import Mapping
@@ -22,12 +20,13 @@ from annotations.spreadsheets.imports.plans import DECIDED, Entry, Plan
 from annotations.spreadsheets.imports.remedies import remedy
 from annotations.spreadsheets.imports.reports import Place, places_named
 from annotations.spreadsheets.imports.saving.additions import candidates_save, codes_save, items_save, raters_save
-from annotations.spreadsheets.imports.saving.finals import ratings_of, with_agreed_labels
 from annotations.spreadsheets.imports.saving.samples import sample_save
 from annotations.text import name_checked
 from annotations.verdicts.answers import Answer
 from annotations.verdicts.current_codebook import codebook_of
-from annotations.verdicts.decisions import decision_rows_append, disputes_open
+from annotations.verdicts.deciding import CountedEvent, Outcome
+from annotations.verdicts.decisions import items_decide
+from annotations.verdicts.events import EventReader
 from annotations.verdicts.storage import answers_read, verdicts_create
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList, rows_insert
@@ -39,12 +38,7 @@ from scrapers.items.references import Reference
 OnConflict = Literal["refuse", "keep", "overwrite"]
 
 
-def imported_round_close(round: Round, candidate_ids: Collection[int]) -> None:
-    """Close the round anew, after its labels for these items changed."""
-    round.codebook, round.closed_at = codebook_of(round.study_id).to_json(), timezone.now()
-    round.save(update_fields=["codebook", "closed_at"])
-    round_recount(round=round)
-    round_settle(round=round, candidate_ids=candidate_ids)
+REPLACES = "replaces what an earlier import said of the item."
 
 
 class Saver:
@@ -53,21 +47,24 @@ class Saver:
     def __init__(self, record: Import, plan: Plan, mapping: Mapping, on_conflict: OnConflict, *, dry_run: bool) -> None:
         self.record, self.plan, self.on_conflict = record, plan, on_conflict
         self.study, self.report = record.study, plan.report
-        self.model, self.dry_run = mapping.model, dry_run
+        self.model, self.dry_run, self.mapping = mapping.model, dry_run, mapping
         self.final_name = listed(dict.fromkeys(plan.final_columns)) or "the file"
         codes_save(self.study, plan, record.member, record.filename)
         self.codebook = codebook_of(self.study)
         item_ids = items_save(record, plan)
         pool = set(self.study.candidates.selected().values_list("id", flat=True) if mapping.random_sample else ())
         earlier, new = candidates_save(self.study, plan, item_ids)
-        self.candidate_ids, self.new_ids = earlier | new, set(new.values())
+        self.candidate_ids, self.new_ids = earlier | new, {*new.values(), *self.report.changes["returned"]}
         if mapping.random_sample:
             sample_save(record, plan, self.candidate_ids, pool)
         self.report.corrected = items_corrected(record) if earlier and plan.spool else 0
         self.reasons = {loose_key(reason.name): reason for reason in self.study.exclusion_reasons.all()}
         self.undone_reason_ids = earlier_changes(self.study, "reasons", is_undone=True)
         self.round = self.study.rounds.filter(is_imported=True).first()
-        self.rerated: set[int] = set()
+        # By candidate id: the dimensions in which the file changed its raters' labels.
+        self.rerated: dict[int, set[str]] = {}
+        # Those of which a rater says anew whether they hold bugs.
+        self.reshaped: set[int] = set()
         self.conflicts: list[Place] = []
 
     def save(self) -> None:
@@ -79,7 +76,7 @@ class Saver:
                 self._annotations_save(member_id, batch)
         if self.round and self.rerated:
             self.report.changes["round"] = former
-            imported_round_close(self.round, self.rerated)
+            self._round_close(self.round)
         for batch in batches(self.plan.verdicts.get(DECIDED, {}).items()):
             self._decisions_save(batch)
         self.report.conflicts = len(self.conflicts)
@@ -97,6 +94,23 @@ class Saver:
             self.report.disputes = self.round.disputes.open().count()
         if self.round and self.report.bugs_by_rater:
             self._unpaired_warn(self.round)
+
+    def _round_close(self, round: Round) -> None:
+        """Close the imported round anew, after its labels changed."""
+        round.codebook, round.closed_at = self.codebook.to_json(), timezone.now()
+        round.save(update_fields=["codebook", "closed_at"])
+        round_recount(round=round)
+        rows = [
+            (id, json.dumps(sorted(keys)), id in self.reshaped)
+            for id, keys in self.rerated.items()
+            if keys or id in self.reshaped
+        ]
+        self._events_record(["dimensions", "decides_item"], rows, kind=Event.Kind.RATINGS, round_id=round.id)
+        member_predictions_refresh(self.study)
+
+    def _events_record(self, fields: list[str], rows: list[Any], **common: Any) -> None:
+        rows_insert(Event, ["candidate_id", *fields], rows, source_import_id=self.record.id, **common)
+        items_decide(self.study.id, (row[0] for row in rows))
 
     def _predictions_save(self) -> None:
         predictions = {
@@ -152,45 +166,37 @@ class Saver:
             self.report.changes.setdefault("reasons", []).append(self.reasons[key].id)
         return self.reasons[key].id
 
-    def _revised(
-        self, group: list[Entry], old: Answer | None, *, is_protected: bool = False, is_raters: bool = False
-    ) -> Answer | None:
-        """The answer to store, or None where the old one stays. Dimensions that the file lacks keep their labels.
-
-        `is_raters` says that the old one is what imported raters agreed on.
-        """
-        new = self._answer(group)
-        if old is None and not is_protected:
+    def _revised(self, group: list[Entry], old: Answer | None) -> Answer | None:
+        """A rater's answer to store, or None where the old one stays. Other dimensions keep their labels."""
+        new, keys = self._answer(group), _keys(group)
+        if old is None:
             self.report.added += 1
             return new
-        old = old or Answer()
-        keys = frozenset().union(*(entry.keys for entry in group))
-        given = tuple({key: label for key, label in bug.items() if key in keys} for bug in old.bugs)
-        if new.agrees_with(Answer(given, old.exclusion_id, old.duplicate_of_id), self.codebook):
+        if new.agrees_with(old.only(*keys), self.codebook):
             self.report.unchanged += 1
             return None
-        others = Answer(tuple({key: label for key, label in bug.items() if key not in keys} for bug in old.bugs))
-        fits = len(new.bugs) == len(old.bugs)
+        others, fits = old.only(*old.keys - keys), new.shape == old.shape
+        is_conflict = bool((others.keys and not fits) or (self.plan.is_by_place and old.keys & keys))
+        if not self._may_replace(
+            group, others, is_conflict=is_conflict, remark=REPLACES if old.keys & keys or not fits else ""
+        ):
+            return None
+        return new.added_to(others) if fits and new.bugs else new
+
+    def _may_replace(self, group: list[Entry], others: Answer, *, is_conflict: bool, remark: str) -> bool:
+        """Report a change to what the study holds, and say whether to make it. `others` has the labels that stay."""
         places = [entry.place for entry in group]
-        if is_protected or (any(others.bugs) and not fits) or (self.plan.is_by_place and any(given) and not is_raters):
+        if is_conflict:
             self.conflicts.append(places[0])
             if self.on_conflict != "overwrite":
                 self.plan.left_out.add("differs from what the study holds, which stays.", *places)
-                return None
-            self.plan.warnings.add("overwrites what the study held.", *places)
-        elif is_raters:
-            if not fits or any(
-                bug.get(key, label) != label
-                for bug, own in zip(given, new.bugs, strict=True)
-                for key, label in own.items()
-            ):
-                self.plan.warnings.add(f"{self.final_name} overrules the raters, who agree.", *places)
-        elif any(given) or not fits or not new.bugs:
-            self.plan.warnings.add("replaces what an earlier import said of the item.", *places)
-        if fits and len(Counter(frozenset(bug.items()) for bug in others.bugs)) > 1:
+                return False
+        if is_conflict or remark:
+            self.plan.warnings.add("overwrites what the study held." if is_conflict else remark, *places)
+        if len(group) == len(others.bugs) and len({frozenset(bug.items()) for bug in others.bugs}) > 1:
             self.plan.warnings.add("paired in order with the bugs that the item already has.", *places)
         self.report.replaced += 1
-        return new.added_to(others) if fits and new.bugs else new
+        return True
 
     def _annotations_save(self, rater_id: int, groups: list[tuple[Reference, list[Entry]]]) -> None:
         round = self.round = self.round or _imported_round_create(self.study)
@@ -199,7 +205,7 @@ class Saver:
         stored = {
             candidate_id: row
             for candidate_id, *row in assignments.annotate(last=Max("revisions__revision")).values_list(
-                "candidate_id", "id", "last", "annotation__verdict_id", "annotation__note"
+                "candidate_id", "id", "last", "annotation__verdict_id", "annotation__note", "annotation__dimensions"
             )
         }
         old_answers = answers_read(row[2] for row in stored.values())
@@ -208,10 +214,10 @@ class Saver:
         new_ids = rows_insert(
             Assignment, ["candidate_id", "position"], zip(new, count(start)), round_id=round.id, rater_id=rater_id
         )
-        stored |= {candidate_id: [new_id, 0, None, ""] for candidate_id, new_id in zip(new, new_ids, strict=True)}
+        stored |= {candidate_id: [new_id, 0, None, "", []] for candidate_id, new_id in zip(new, new_ids, strict=True)}
         answers, rows = [], []
         for candidate_id, group in by_candidate.items():
-            assignment_id, revision, verdict_id, old_note = stored[candidate_id]
+            assignment_id, revision, verdict_id, old_note, asked = stored[candidate_id]
             old, note = old_answers.get(verdict_id), _note(group) or old_note or ""
             unchanged = self.report.unchanged
             answer = self._revised(group, old)
@@ -219,11 +225,25 @@ class Saver:
                 answer, self.report.unchanged, self.report.replaced = old, unchanged, self.report.replaced + 1
             if answer:
                 answers.append(answer)
-                rows.append((assignment_id, (revision or 0) + 1, note))
-                self.rerated.add(candidate_id)
+                keys = _keys(group)
+                rows.append(
+                    (
+                        assignment_id,
+                        (revision or 0) + 1,
+                        note,
+                        json.dumps(sorted({*keys, *(asked or (old.keys if old else ()))})),
+                    )
+                )
+                if not old or old.shape != answer.shape:
+                    self.reshaped.add(candidate_id)
+                else:
+                    keys = frozenset(
+                        key for key in keys if not old.only(key).agrees_with(answer.only(key), self.codebook)
+                    )
+                self.rerated.setdefault(candidate_id, set()).update(keys)
         rows_insert(
             Annotation,
-            ["assignment_id", "revision", "note", "verdict_id"],
+            ["assignment_id", "revision", "note", "dimensions", "verdict_id"],
             ((*row, verdict) for row, verdict in zip(rows, verdicts_create(answers, self.codebook), strict=True)),
             source_import_id=self.record.id,
         )
@@ -233,53 +253,95 @@ class Saver:
 
     def _decisions_save(self, groups: list[tuple[Reference, list[Entry]]]) -> None:
         by_candidate = {self.candidate_ids[reference]: group for reference, group in groups}
-        with_a_past = IdList(id for id in by_candidate if id not in self.new_ids or id in self.rerated)
-        decided = Candidate.objects.filter(id__in=with_a_past).with_decision()
-        standing, protected, by_raters = {}, set(), set()
-        for candidate_id, verdict_id, origin, is_imported in decided.values_list(
-            "id", VERDICT, "decision__origin", "decision__round__is_imported"
-        ):
-            standing[candidate_id] = verdict_id
-            if origin == Decision.Origin.ADJUDICATION or (origin != Decision.Origin.IMPORT and not is_imported):
-                protected.add(candidate_id)
-            elif origin != Decision.Origin.IMPORT:
-                by_raters.add(candidate_id)
-        waiting = Dispute.objects.open().filter(candidate__in=with_a_past)
-        disputes = {dispute.candidate_id: dispute for dispute in waiting}
-        in_app = waiting.filter(Q(opened_by__isnull=False) | ~Q(round__is_imported=True))
-        protected |= set(in_app.values_list("candidate_id", flat=True))
-        old_answers = answers_read(standing.values())
-        ratings = ratings_of(self.round, with_a_past, self.codebook) if self.round else {}
-        answers, unsettled = {}, []
+        reader = EventReader(self.study.id, [id for id in by_candidate if id not in self.new_ids or id in self.rerated])
+        answers, rows = [], []
         for id, group in by_candidate.items():
-            old = old_answers[standing[id]] if id in standing else None
-            if id in ratings:
+            standing, answer, keys = reader.outcome(id), self._answer(group), _keys(group)
+            if any(self._is_by_imported_raters(event) for event in standing.events):
                 # An empty final cell leaves the word with the raters.
-                group = [replace(entry, keys=frozenset(entry.bug)) for entry in group]
+                keys = frozenset(answer.keys)
             counts = self.report.replaced, self.report.unchanged
-            answer = self._revised(group, old, is_protected=id in protected, is_raters=id in by_raters)
-            if id in by_raters and id in self.rerated:
+            decides_item = self._final_judged(id, group, answer, keys, standing)
+            if id in self.rerated and self._is_by_imported_raters(standing.event):
                 # The decision that it meets is this import's own.
                 self.report.replaced, self.report.unchanged = counts
                 self.report.added += 1
-            if id in disputes and id in ratings and id not in protected:
-                # The file's own last word settles what its raters have just disputed.
-                answer = answer or (old if id in self.rerated else None)
-                earlier = old.bugs if old and id not in self.rerated else ()
-                settled = {key for bug in earlier for key in bug} | {key for entry in group for key in entry.bug}
-                if answer:
-                    answer, is_settled = with_agreed_labels(answer, settled, ratings[id])
-                    unsettled += [] if is_settled else [disputes[id].again()]
-            if answer:
-                answers[id] = answer
-        if self.dry_run and not self.round:
-            # With no raters, nothing in the report depends on these rows.
-            return
-        verdict_ids = verdicts_create(list(answers.values()), self.codebook)
-        rows = [(id, verdict_id, _note(by_candidate[id])) for id, verdict_id in zip(answers, verdict_ids, strict=True)]
-        fields = ["candidate_id", "verdict_id", "reason"]
-        decision_rows_append(fields, rows, origin="import", source_import_id=self.record.id)
-        disputes_open(unsettled)
+            if decides_item is not None:
+                answers.append(answer)
+                rows.append((id, _keys_text(keys), decides_item, _note(group)))
+        # With no raters, nothing in a dry run's report depends on these rows.
+        if self.round or not self.dry_run:
+            rows = [(*row, id) for row, id in zip(rows, verdicts_create(answers, self.codebook), strict=True)]  # type: ignore[misc]
+            self._events_record(["dimensions", "decides_item", "reason", "verdict_id"], rows, kind=Event.Kind.IMPORT)
+
+    def _is_by_imported_raters(self, event: CountedEvent | None) -> bool:
+        return bool(event and self.round and event.kind == Event.Kind.RATINGS and event.round_id == self.round.id)
+
+    def _is_only_values(self, answer: Answer, keys: frozenset[str]) -> bool:
+        """Whether the file has only plain fields, which say nothing on whether an item holds a bug."""
+        is_coded = {each.kind == "codes" for each in self.codebook.dimensions}
+        if not (answer.bugs and keys) or True not in is_coded or self.mapping.exclusion or self.mapping.random_sample:
+            return False
+        return all(self.codebook.by_key[key].kind != "codes" for key in keys)
+
+    def _final_judged(
+        self, id: int, group: list[Entry], new: Answer, keys: frozenset[str], standing: Outcome
+    ) -> bool | None:
+        """Report what a file's final labels do to an item. Return whether they decide it, or None to store nothing."""
+        old, is_values = standing.labels, id not in self.new_ids and self._is_only_values(new, keys)
+        if is_values and not standing.fits(new):
+            if not new.keys or any((each.answer, each.keys) == (new, keys) for each in standing.early):
+                self.report.unchanged += 1
+                return None
+            self.plan.warnings.add(
+                "the item has no such decided bug. The values are kept, and count once it has.",
+                *(entry.place for entry in group),
+            )
+            self.report.added += 1
+            return False
+        fits = is_values or new.shape == standing.shape
+        changed = standing.changed_keys(new, keys) if fits else keys
+        if fits and not changed:
+            self.report.unchanged += 1
+            return None
+        # The events whose word the file would take back: for a label, for one that waits, or for the whole item.
+        overruled = {label.event for bug in standing.bugs for key, label in bug.items() if key in changed or not fits}
+        if standing.event and (
+            not fits or (standing.event.kind == Event.Kind.ADJUDICATION and standing.event.keys & changed and overruled)
+        ):
+            overruled.add(standing.event)
+        doubts = [
+            doubt.event
+            for key, doubt in standing.doubts.items()
+            if key in changed or (key not in self.codebook.by_key and (overruled or not fits))
+        ]
+        is_protected = any(
+            event.kind != Event.Kind.IMPORT and not self._is_by_imported_raters(event)
+            for event in (*overruled, *doubts)
+        )
+        if not (standing.event or is_protected):
+            self.report.added += 1
+            return True
+        others, remark = old.only(*old.keys - keys), ""
+        if by_imports := any(event.kind == Event.Kind.IMPORT for event in overruled):
+            remark = REPLACES
+        elif overruled and (not fits or old.keys & changed):
+            remark = f"{self.final_name} overrules the raters, who agree."
+        is_conflict = is_protected or bool(others.keys and not fits) or (self.plan.is_by_place and by_imports)
+        if not self._may_replace(group, others, is_conflict=is_conflict, remark=remark):
+            return None
+        # Over work done in the app, the file changes single labels, and the decision on the item keeps its origin.
+        corrected = doubts if is_protected else [*doubts, *overruled]
+        return not fits or (not is_values and any(event.decides_item for event in corrected))
+
+
+def _keys(group: list[Entry]) -> frozenset[str]:
+    return frozenset().union(*(entry.keys for entry in group))
+
+
+@lru_cache
+def _keys_text(keys: frozenset[str]) -> str:
+    return json.dumps(sorted(keys))
 
 
 def _note(group: list[Entry]) -> str:

@@ -19,12 +19,13 @@ from hypothesis import strategies as st
 from annotations.access.viewer import Owner
 from annotations.codebooks.additions import code_add, dimension_add
 from annotations.evidence.lookup import items_get_or_create
-from annotations.models import Assignment, Study
+from annotations.models import Assignment, Event, Study
 from annotations.spreadsheets.exports.services import export_pieces, export_response
 from annotations.spreadsheets.exports.writers import CUT_MARK, EXCEL_CELL, FORMATS
 from annotations.studies.services import project_add, study_create
 from annotations.verdicts.answers import Answer
 from annotations.verdicts.current_codebook import codebook_of
+from annotations.verdicts.decisions import events_record
 from annotations.verdicts.storage import answer_read, verdicts_create
 from bugstudy.analysis.codebook import name_key
 from bugstudy.errors import Refusal
@@ -81,10 +82,8 @@ def study_draw(draw):
     for place, candidate in enumerate(candidates):
         others = st.sampled_from([Answer(exclusion_id=reason.id), Answer(duplicate_of_id=candidates[place - 1].id)])
         verdict_ids = verdicts_create([draw(bugs.map(Answer) | others) for _ in range(3)], codebook)
-        candidate.decision = candidate.decisions.create(
-            revision=1, verdict_id=verdict_ids.pop(), origin="agreement", round=round, reason=draw(texts)
-        )
-        candidate.save()
+        settled = {"verdict_id": verdict_ids.pop(), "member": raters[0], "reason": draw(texts)}
+        events_record(study.id, [Event(candidate=candidate, kind="adjudication", dimensions=list(labels), **settled)])
         for rater, verdict_id in zip(raters, verdict_ids, strict=True):
             assignment = round.assignments.create(candidate=candidate, rater=rater, position=place)
             assignment.annotation = assignment.revisions.create(revision=1, verdict_id=verdict_id, note=draw(texts))
@@ -196,7 +195,7 @@ def test_no_text_ends_a_line_of_json_lines(team):
 def test_pandas_reads_a_streamed_export(team, format, read):
     assert len(read(content_of(team, format))) == 0
     team.decide(Answer((team.bug(), team.bug(symptom="Hang"))))
-    frame = read(io.BytesIO(b"".join(export_response(study=team.study, format=format).streaming_content)))
+    frame = read(io.BytesIO(b"".join(export_response(viewer=Owner(team.study), format=format).streaming_content)))
     assert frame[["number", "bug", "symptom"]].to_numpy().tolist() == [[1, 1, "Crash"], [1, 2, "Hang"]]
 
 
@@ -215,7 +214,7 @@ def test_only_evidence_is_cut_to_fit_excel(team):
     assert (len(body), body.endswith(CUT_MARK)) == (EXCEL_CELL, True)
     Item.objects.update(title="x" * 40_000)
     with pytest.raises(Refusal, match="Use another format"):
-        export_response(study=team.study, format="xlsx")
+        export_response(viewer=Owner(team.study), format="xlsx")
 
 
 def test_credit_and_the_synthetic_mark_travel_with_the_labels(team, tmp_path):
