@@ -96,6 +96,7 @@ class Command(BaseCommand):
         column("--note", "the rater's note, or the reason for a decision")
         column("--exclusion", "the reason why an item is no bug")
         column("--duplicate-of", "the item that a row's item duplicates")
+        column("--fix", "links to the changes that fix the item")
         column("--encoding", "such as cp1252, gbk or utf-16 (default: UTF-8)", "NAME")
         switch("--new-codes", "add unknown dimensions and codes")
         parser.add_argument("--preset", choices=[PAPER_PRESET], help="start a missing study from this codebook")
@@ -152,7 +153,7 @@ def mapping_of(options: dict[str, Any]) -> Mapping:
         if kind and kind not in PLAIN_KINDS:
             raise Refusal(f"The kind of a field is one of {', '.join(PLAIN_KINDS)}, not {kind!r}.")
         labels.append(LabelColumn(name, name if column == target else column, rater, kind=kind or "text"))
-    names = "project", "title", "body", "note", "exclusion", "duplicate_of", "path_separator"
+    names = "project", "title", "body", "note", "exclusion", "duplicate_of", "fix", "path_separator"
     switches = "new_codes", "each_row", "random_sample", "rest_not_drawn"
     item, *key_parts = dict.fromkeys(options["item"] or [""])
     return Mapping(

@@ -9,6 +9,7 @@ from typing import Any
 from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
+from annotations.evidence.fixes.naming import FIX_COLUMN, fixes_named, fixes_text, has_linked_fixes
 from annotations.evidence.measuring.values import Measurer, measured_dimensions
 from annotations.models import Assignment, Candidate, Round, Study
 from annotations.models.candidates import VERDICT
@@ -21,6 +22,7 @@ from annotations.verdicts.current_codebook import codebook_of
 from annotations.verdicts.storage import answers_read, label_origins_read, waiting_keys
 from bugstudy.analysis.codebook import Codebook, Dimension
 from bugstudy.database.batching import batches
+from bugstudy.database.bulk import IdList
 from scrapers.models import Repository, item_link
 
 BATCH = 1000
@@ -73,10 +75,12 @@ def labels_export(study: Study, *, annotations: bool, with_text: bool) -> Export
     if study.credit and not annotations:
         constants["credit"] = decisions_credit(study)
     measured = [] if annotations else measured_dimensions(codebook_of(study, with_measured=True))
+    with_fixes = not annotations and has_linked_fixes(study)
     columns = [
         *layout.ITEM_COLUMNS,
         *(layout.RATER_COLUMNS if annotations else ["origin"]),
         *layout.verdict_columns(dimension.key for dimension in dimensions),
+        *([FIX_COLUMN] if with_fixes else []),
         *map(layout.measured_column, measured),
         *("note", "recorded_at"),
         *(["body"] if with_text else []),
@@ -87,7 +91,12 @@ def labels_export(study: Study, *, annotations: bool, with_text: bool) -> Export
         {} if annotations else dict(study.candidates.selected().filter(is_waiting).values_list("id", "decision_id"))
     )
     writer = RowWriter(
-        study, [dimension.key for dimension in dimensions], with_text, list(constants.values()), measured
+        study,
+        [dimension.key for dimension in dimensions],
+        with_text,
+        list(constants.values()),
+        measured,
+        with_fixes=with_fixes,
     )
     if waiting:
         columns.append(layout.WAITING_COLUMN)
@@ -108,11 +117,18 @@ def _moment_text(stored: str) -> str:
 
 class RowWriter:
     def __init__(
-        self, study: Study, keys: list[str], with_text: bool, constants: list[str], measured: Sequence[Dimension] = ()
+        self,
+        study: Study,
+        keys: list[str],
+        with_text: bool,
+        constants: list[str],
+        measured: Sequence[Dimension] = (),
+        *,
+        with_fixes: bool = False,
     ) -> None:
-        self.measured = measured
         # By candidate id, the origins of the labels of items in which some label waits. Any of them adds a column.
         self.waiting: dict[int, dict[tuple[int, str], str]] = {}
+        self.measured, self.with_fixes = measured, with_fixes
         self.study, self.keys, self.with_text, self.constants = study, keys, with_text, constants
 
     def decisions(self) -> Iterator[Row]:
@@ -138,6 +154,11 @@ class RowWriter:
                 who,
             )
 
+    def _fixes(self, candidate_ids: list[int]) -> dict[int, str]:
+        item_ids = dict(Candidate.objects.filter(id__in=IdList(candidate_ids)).values_list("id", "item_id"))
+        named = fixes_named(self.study.id, list(item_ids.values()))
+        return {id: fixes_text(named[item_id]) for id, item_id in item_ids.items()}
+
     def rows(
         self, records: QuerySet[Any], prefix: str, fields: list[str], codebook: Codebook, who: Callable[..., Row]
     ) -> Iterator[Row]:
@@ -153,6 +174,7 @@ class RowWriter:
             originals = _links({answer.duplicate_of_id for answer in answers.values() if answer.duplicate_of_id})
             measurer = Measurer(self.study.id, (record[-1] for record in batch))
             measured = [(dimension, measurer(dimension)) for dimension in self.measured]
+            fixes = self._fixes([record[-1] for record in batch]) if self.with_fixes else {}
             for record in batch:
                 kind, repository_id, number, commit, url, title, landed_at = record[:7]
                 project_id, verdict_id, note, recorded_at = record[end : end + 4]
@@ -160,7 +182,8 @@ class RowWriter:
                 start: Row = [_link(kind, repository, number, commit, url), kind, repository, number, commit or None]
                 start += [projects[project_id], title or None, landed_at and _moment_text(landed_at)]
                 start += who(*record[end + 4 : -1])
-                rest: Row = [layout.measured_cell(dimension, found.get(record[-1])) for dimension, found in measured]
+                rest: Row = [fixes[record[-1]] or None] if self.with_fixes else []
+                rest += [layout.measured_cell(dimension, found.get(record[-1])) for dimension, found in measured]
                 rest += [note or None, _moment_text(recorded_at), *[b or None for b in record[7:end]], *self.constants]
                 for place, verdict in enumerate(cells.rows(answer, originals.get(answer.duplicate_of_id))):
                     waiting = (

@@ -50,6 +50,7 @@ SINGLE_ROLES = {
     "note": "Note",
     "exclusion": "Reason for exclusion",
     "duplicate_of": "Duplicate of",
+    "fix": "Links to the fix",
 }
 LABEL_ROLES = {"code": "Label: one code", "codes": "Label: several codes", "tick": "Label: tick mark for this code"}
 ITEM_ROLES = {"item": "Item: link, number or key"}

@@ -54,6 +54,8 @@ class Mapping:
     note: str = ""
     exclusion: str = ""
     duplicate_of: str = ""
+    # Links to the changes that fix the item.
+    fix: str = ""
     path_separator: str = ""
     new_codes: bool = False
     # The name of the model whose labels these are, and each dimension with the column of its confidence.
@@ -96,7 +98,7 @@ class Mapping:
     def columns(self) -> list[str]:
         """The columns that a sheet must have."""
         names = [self.item, "" if repository_in(self.repository) else self.repository, self.project, *self.raters]
-        names += [self.title, self.body, self.landed_at, self.note, self.exclusion, self.duplicate_of]
+        names += [self.title, self.body, self.landed_at, self.note, self.exclusion, self.duplicate_of, self.fix]
         names += [label.column for label in self.labels] + [column for column, _ in self.only]
         names += [*(column for _, column in self.confidences), *self.key_parts, *self.fill_down]
         return [name for name in dict.fromkeys(names) if name]

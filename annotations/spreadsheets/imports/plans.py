@@ -47,6 +47,8 @@ class ItemFacts:
     landed_at: datetime | None
     # Where the title, body and paths stand in the spool, and their lengths in bytes.
     text: tuple[int, ...] | None
+    # The changes that its rows name as its fix.
+    fixes: tuple[Reference, ...] = ()
 
 
 class NumberedRow(NamedTuple):

@@ -77,6 +77,8 @@ class Report:
     unchanged: int = 0
     # Items whose title, text, date or paths the file changed, in a study that had some of its items.
     corrected: int = 0
+    # Items whose fix it gave or changed.
+    fixes: int = 0
     # Items on which the file contradicts work done in the app.
     conflicts: int = 0
     disputes: int = 0
@@ -104,7 +106,7 @@ class Report:
     def changes_nothing(self) -> bool:
         # Looking up an item's project may give that a repository, which is no reason to keep an import.
         others = (ids for name, ids in self.changes.items() if name != "repositories")
-        return not (self.added or self.replaced or self.corrected or any(others))
+        return not (self.added or self.replaced or self.corrected or self.fixes or any(others))
 
     def summary(self) -> list[str]:
         made = [counted(self.bugs, "bug")] if self.bugs or not self.bugs_by_rater else []
@@ -118,6 +120,8 @@ class Report:
         ]
         if self.corrected:
             lines.append(f"A new title, text or date for {counted(self.corrected, 'item')}.")
+        if self.fixes:
+            lines.append(f"Links to the fix of {counted(self.fixes, 'item')}.")
         if self.sample:
             lines.append(f"A random sample: {self.sample['drawn']:,} of {counted(self.sample['pool'], 'candidate')}.")
         if self.new_projects:

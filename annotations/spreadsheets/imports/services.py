@@ -23,6 +23,7 @@ from annotations.spreadsheets.imports.names import loose_key
 from annotations.spreadsheets.imports.plans import Plan
 from annotations.spreadsheets.imports.previews import RatedPairs
 from annotations.spreadsheets.imports.reports import Report
+from annotations.spreadsheets.imports.saving.fixes import fixes_save
 from annotations.spreadsheets.imports.saving.verdicts import OnConflict, Saver
 from annotations.spreadsheets.layout import SYNTHETIC_NOTICE
 from annotations.verdicts.current_codebook import codebook_of
@@ -98,6 +99,7 @@ def labels_import(
             record = locked.imports.create(member=member, filename=filename, checksum=plan.checksum)
             allowed = list(locked.allowances.values_list("id", flat=True))
             Saver(record, plan, mapping, on_conflict, dry_run=dry_run).save()
+            fixes_save(record, plan)
             _questions_raise(plan)
             _access_report(record, plan, allowed)
             report = plan.report

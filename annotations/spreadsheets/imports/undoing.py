@@ -21,6 +21,7 @@ from annotations.predictions.storing import predictions_import_undo
 from annotations.rounds.settling import items_settle_again
 from annotations.spreadsheets.imports.saving.additions import projects_prune
 from annotations.spreadsheets.imports.saving.erasing import Eraser
+from annotations.spreadsheets.imports.saving.fixes import fixes_take_back
 from annotations.spreadsheets.imports.saving.samples import sample_take_back
 from annotations.spreadsheets.layout import SYNTHETIC_NOTICE
 from annotations.verdicts.storage import verdicts_erase
@@ -51,8 +52,9 @@ def import_undo(*, record: Import, member: Member | None) -> int:
     verdicts_erase(eraser.verdict_ids)
     items_take_back(record)
     sample_take_back(record)
+    reports = fixes_take_back(record)
     _projects_restore(record)
-    kept = _candidates_release(study, touched | predicted | eraser.original_ids)
+    kept = _candidates_release(study, touched | predicted | reports | eraser.original_ids)
     _credit_undo(study, record)
     eraser.items_erase()
     projects_prune(study)

@@ -31,7 +31,7 @@ def rows_gather(plan: Plan, mapping: Mapping, study: Study) -> None:
             plan.report.excluded = sum(map(len, groups.values())) - bugs
         else:
             plan.report.bugs_by_rater[rater] = bugs
-    plan.report.items = len({entry.reference for entry in plan.entries})
+    plan.report.items = len({entry.reference for entry in plan.entries} or plan.items)
 
 
 def _items_unify(plan: Plan, mapping: Mapping, study: Study) -> None:
@@ -47,6 +47,7 @@ def _items_unify(plan: Plan, mapping: Mapping, study: Study) -> None:
         if (first := plan.items.setdefault(unified[reference], facts)) is not facts:
             plan.project_settle(first, facts.project, facts.place)
             first.text, first.landed_at = first.text or facts.text, first.landed_at or facts.landed_at
+            first.fixes += facts.fixes
     for entry in plan.entries:
         entry.reference = unified[entry.reference]
         entry.duplicate_of = entry.duplicate_of and unified[entry.duplicate_of]

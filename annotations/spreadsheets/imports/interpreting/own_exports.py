@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from annotations.codebooks.additions import is_dimension_key
+from annotations.evidence.fixes.naming import FIX_COLUMN
 from annotations.models import Dimension
 from annotations.spreadsheets import layout
 from annotations.spreadsheets.imports.interpreting.headers import Table
@@ -27,6 +28,7 @@ def export_mapping(mapping: Mapping, table: Table) -> tuple[Mapping, Shapes]:
     shapes, holds_predictions = _description(table)
     names = ["item", "project", "title", "body", "landed_at", "note", "exclusion", "duplicate_of"]
     own: dict[str, Any] = {name: getattr(mapping, name) or column_named(table, name) for name in names}
+    own["fix"] = mapping.fix or column_named(table, FIX_COLUMN)
     own["raters"] = mapping.raters or tuple(filter(None, [column_named(table, "rater")]))
     taken = layout.OWN_COLUMNS | ({"model", "tried_on"} if holds_predictions else set())
     labels = tuple(

@@ -9,6 +9,7 @@ from annotations.predictions.reading import INCLUSION
 from annotations.spreadsheets.imports.cells import ERROR_VALUE, PLACEHOLDER
 from annotations.spreadsheets.imports.formats.sheets import row_count_check
 from annotations.spreadsheets.imports.interpreting import values
+from annotations.spreadsheets.imports.interpreting.fixes import fixes_read
 from annotations.spreadsheets.imports.interpreting.headers import Table
 from annotations.spreadsheets.imports.interpreting.items import ItemReader, LeftOut, NoItem
 from annotations.spreadsheets.imports.interpreting.key_choices import key_choices
@@ -25,7 +26,7 @@ from annotations.spreadsheets.imports.reports import Place, places_named
 from annotations.text import text_check
 from bugstudy.analysis.renderers import formula_unguarded
 from bugstudy.errors import Question, Refusal
-from scrapers.items.references import Reference
+from scrapers.items.references import Reference, repository_in
 
 POSITION = re.compile("[0-9]{1,9}")
 NO_LABEL = "no label."
@@ -41,7 +42,7 @@ class RowReader:
         plan.is_by_place = mapping.pair == "order"
         self.used = set(self.named.indexes) if self.named else set()
         # A column that is not given is read from an empty cell, which is added after each row's last.
-        names = ["project", "title", "body", "landed_at", "note", "exclusion", "duplicate_of"]
+        names = ["project", "title", "body", "landed_at", "note", "exclusion", "duplicate_of", "fix"]
         self.at = {name: self._index(getattr(mapping, name)) for name in names}
         self.at["paths"] = self._index(column_named(table, mapping.paths))
         for name in ["round", "bug", "rater_is_model", "in_study", "credit"]:
@@ -76,6 +77,10 @@ class RowReader:
             return -1
         self.used.add(index := self.table.column(name).index)
         return index
+
+    @property
+    def _repository_index(self) -> int:
+        return -1 if not self.named or self.named.repository_index is None else self.named.repository_index
 
     def _other_columns(self) -> list[int]:
         """The columns that say what a row is about, and not what a rater thinks of it."""
@@ -125,7 +130,7 @@ class RowReader:
 
     def _describe(self) -> None:
         table, mapping, sheet = self.table, self.mapping, self.table.sheet.name
-        pairs = [(name, getattr(mapping, name)) for name in ("item", "repository", "project", "title", "body")]
+        pairs = [(name, getattr(mapping, name)) for name in ("item", "repository", "project", "title", "body", "fix")]
         pairs[1:1] = [("item", name) for name in mapping.key_parts]
         pairs += [("rater", self.sheet_rater)]
         parts = [f"{name} from {column!r}" for name, column in pairs if column]
@@ -175,7 +180,8 @@ class RowReader:
         if self.mapping.each_row:
             references = [self._numbered(references, cells, place)]
         entries = [entry for reference in references for entry in self._entries(reference, cells, place)]
-        if not entries:
+        # A file of reports and their fixes needs no labels.
+        if not entries and (self.mapping.labels or self.is_export):
             plan.left_out.add(NO_LABEL, place)
             return
         surroundings.order_check()
@@ -190,6 +196,9 @@ class RowReader:
             title, body = self._unguarded(title.strip()), self._unguarded(body)
         for reference in references:
             plan.item_add(reference, place, project, landed_at, (title, body, cells[at["paths"]]))
+            if self.mapping.fix:
+                home = reference.repository or repository_in(cells[self._repository_index] or self.mapping.repository)
+                plan.items[reference].fixes += tuple(fixes_read(cells[at["fix"]], home, plan, place))
 
     def _items(self, cells: list[str], place: Place, *, follows_blank: bool) -> tuple[list[Reference], bool]:
         """As `ItemReader.read`. Where every row is an item of its own, a row may name none."""

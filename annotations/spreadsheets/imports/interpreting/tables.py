@@ -42,7 +42,7 @@ def plan_read(sheets: list[Sheet], mapping: Mapping, plan: Plan) -> None:
         complete = _with_answers(mapping_completed(complete, table, plan.draft), plan.draft)
         _mapping_check(complete, table, plan.draft)
         RowReader(table, complete, plan, sheet_raters.get(table.sheet.name, ""), shapes).read()
-    if not plan.entries and not plan.questions.places:
+    if not (plan.entries or plan.items or plan.questions.places):
         raise _emptiness(plan)
     for (column, wanted), by_value in plan.filtered.items():
         if len(by_value) > MOST_FILTERED_VALUES:
@@ -113,7 +113,7 @@ def _mapping_check(mapping: Mapping, table: Table, draft: Draft) -> None:
     columns = listed(column.name for column in table.columns)
     for name in mapping.columns:
         table.column(name)
-    if not mapping.labels and not draft.is_export:
+    if not (mapping.labels or mapping.fix or draft.is_export):
         raise Refusal(
             f"{_subject(table)} holds no labels that could be recognised: no column is named like a dimension or holds "
             f"its codes. It has: {columns}.",
@@ -168,7 +168,9 @@ def tables_choose(sheets: list[Sheet], mapping: Mapping, draft: Draft) -> list[T
 def sheet_fits(table: Table, mapping: Mapping, draft: Draft) -> bool:
     complete = mapping_completed(mapping, table, draft)
     has_items = complete.item or mapping.each_row
-    return all(map(table.matches, mapping.columns)) and bool(is_export(table) or (has_items and complete.labels))
+    return all(map(table.matches, mapping.columns)) and bool(
+        is_export(table) or (has_items and (complete.labels or mapping.fix))
+    )
 
 
 def table_holding_all(tables: list[Table]) -> Table | None:
