@@ -11,8 +11,7 @@ from django.db.models import Case, Exists, OuterRef, QuerySet, When
 from annotations.evidence.allowances import allowances_take_back
 from annotations.evidence.lookup import items_get_or_create
 from annotations.evidence.sharing import bare_copy
-from annotations.models import Candidate, Import, Overwritten
-from annotations.models.evidence import KeptText
+from annotations.models import Candidate, Import, KeptText, Overwritten
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList, rows_insert, rows_update
 from scrapers.items.references import Reference

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Left
 
-from annotations.models.evidence import KeptText
+from annotations.models import KeptText
 from bugstudy.database.bulk import IdList
 from scrapers.models import Item
 

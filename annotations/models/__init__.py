@@ -5,7 +5,7 @@ from annotations.models.codebook import Code, CodebookChange, Dimension, Exclusi
 from annotations.models.decisions import Decision, Dispute, DisputeQuerySet, LabelOrigin
 from annotations.models.discussions import Remark
 from annotations.models.events import Event
-from annotations.models.evidence import Allowance, Overwritten
+from annotations.models.evidence import Allowance, KeptText, Overwritten
 from annotations.models.fixes import FixChoice, FixOrigin, FixPhrase
 from annotations.models.imports import Import
 from annotations.models.label_views import LabelView
@@ -52,6 +52,7 @@ __all__ = [
     "HeldProposal",
     "Import",
     "Invitation",
+    "KeptText",
     "Label",
     "LabelOrigin",
     "LabelView",

@@ -19,6 +19,8 @@ FORMAT_COLUMN = "bugstudy_format"
 ITEM_COLUMNS = ["item", "kind", "repository", "number", "commit", "project", "title", "landed_at"]
 RATER_COLUMNS = ["round", "rater", "rater_is_model", "in_study"]
 VERDICT_COLUMNS = ["bug", "exclusion", "duplicate_of"]
+# Where `title` or `body` has the study's own text, these have the evidence's. No dimension can have their names.
+SCRAPED_COLUMNS = ["scraped:title", "scraped:body"]
 OWN_COLUMNS = {
     *ITEM_COLUMNS,
     *RATER_COLUMNS,

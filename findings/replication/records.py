@@ -9,6 +9,7 @@ from django.db.models import F, Q
 from annotations.access.blindness import require_figures
 from annotations.access.viewer import Viewer
 from annotations.evidence.measuring.facts import Facts
+from annotations.evidence.own_text import own_titles
 from annotations.models import Assignment, Round, Study
 from annotations.predictions.sources.classifier.selectors import rounds_with_suggestions
 from annotations.studies.notices import provenance_sentences
@@ -110,7 +111,16 @@ def _items(study: Study) -> list[dict[str, Any]]:
     rows = items.values("id", *ITEM_FIELDS, *ITEM_DATES, repository_name=F("repository__name"))
     item_ids = dict(study.candidates.with_bugs().values_list("id", "item_id"))
     facts = {item_ids[id]: each for id, each in Facts(study.id, item_ids, with_hunks=True).to_json().items()}
-    return [{**row, "files": files[row["id"]], "facts": facts.get(row["id"], {})} for row in rows]
+    titles = own_titles(study.id, (row["id"] for row in rows))
+    return [
+        {
+            **row,
+            "title": titles.get(row["id"], row["title"]),
+            "files": files[row["id"]],
+            "facts": facts.get(row["id"], {}),
+        }
+        for row in rows
+    ]
 
 
 def _sampling(sampling: dict[str, Any], pseudonyms: dict[str, str]) -> dict[str, Any]:

@@ -23,7 +23,7 @@ EXCEL_CELL = 32_767
 EXCEL_ROWS = 1_048_576
 CUT_MARK = " […cut: a spreadsheet's cell holds no more]"
 # The evidence may be cut to fit a spreadsheet. What people wrote may not.
-EVIDENCE_COLUMNS = {"body", "files"}
+EVIDENCE_COLUMNS = {"body", "scraped:body", "files"}
 # JSON allows these in a string, but some readers would split a line at them.
 UNICODE_LINE_ENDS = {chr(point).encode(): b"\\u%04x" % point for point in (0x85, 0x2028, 0x2029)}
 
