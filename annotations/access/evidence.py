@@ -73,9 +73,3 @@ def links_seen(study: AnyStudy) -> QuerySet[ItemLink]:
     return links_stated(study).filter(
         may_see(study_id_of(study), "target__repository__"), _is_trusted_commit(study, "target__")
     )
-
-
-def is_private(path: str = "") -> Q:
-    """That the item at `path`, such as "item__", was read from a private repository or a local clone."""
-    private = [Repository.Privacy.PRIVATE, Repository.Privacy.LOCAL]
-    return Q((f"{path}held_by", SHARED), (f"{path}repository__privacy__in", private))

@@ -6,13 +6,12 @@ from typing import Any
 
 from django.db.models import Q
 
-from annotations.access.evidence import is_private
+from annotations.access.leaving import WITHHELD, needs_permission
 from annotations.models import LabelView, ModelExchange, Prediction, Study
 from annotations.models.predictions import ids_in_open_rounds
 from annotations.predictions.reading import served_name
 from bugstudy.database.batching import batches
 
-PRIVATE = "[Withheld: the evidence is private.]"
 EXCHANGES_A_FILE = 1000
 
 # A member's predictions are made again from their ratings.
@@ -30,7 +29,7 @@ OUTSIDE_OPEN_ROUNDS = {
 def private_ids(study: Study) -> set[int]:
     """The candidates whose evidence was private when it was sent, or is now. A reply may quote it."""
     sent = ModelExchange.objects.filter(run__study=study, is_private=True).values_list("candidate_id", flat=True)
-    return {*sent, *study.candidates.filter(is_private("item__")).values_list("id", flat=True)}
+    return {*sent, *study.candidates.filter(needs_permission("item__")).values_list("id", flat=True)}
 
 
 def public_names(study: Study, pseudonyms: Mapping[str, str]) -> dict[str, str]:
@@ -47,7 +46,7 @@ def public_names(study: Study, pseudonyms: Mapping[str, str]) -> dict[str, str]:
 def model_records_withhold(study: Study, records: dict[str, Any], pseudonyms: Mapping[str, str]) -> None:
     private, names = private_ids(study) if records["predictions"] else set(), public_names(study, pseudonyms)
     for row in records["predictions"]:
-        row["reason"] = PRIVATE if row["reason"] and row["candidate_id"] in private else row["reason"]
+        row["reason"] = WITHHELD if row["reason"] and row["candidate_id"] in private else row["reason"]
         # A guess's reasons are words of the evidence.
         row["guesses"] = {key: [guess | {"reasons": []} for guess in each] for key, each in row["guesses"].items()}
     for row in records["model_exchanges"]:
@@ -65,6 +64,9 @@ def exchange_files(study: Study, records: dict[str, Any], run_id: int, cleared: 
     for rows in batches((row for row in records["model_exchanges"] if row["run_id"] == run_id), EXCHANGES_A_FILE):
         found = ModelExchange.objects.filter(id__in=[row["id"] for row in rows]).values("id", "prompt", "reply")
         texts: dict[int, Any] = {each["id"]: each for each in found}
-        withheld = {"prompt": PRIVATE, "reply": PRIVATE}
-        lines = (row | (withheld if row["candidate_id"] in private else texts[row["id"]]) for row in rows)
+        withheld = {"prompt": WITHHELD, "reply": WITHHELD}
+        lines = (
+            row | (withheld if row.get("is_withheld") or row["candidate_id"] in private else texts[row["id"]])
+            for row in rows
+        )
         yield "".join(json.dumps(cleared(line), default=str) + "\n" for line in lines)

@@ -1,6 +1,7 @@
 import pytest
 
-from annotations.access.evidence import hidden_repository_ids, is_private, items_seen
+from annotations.access.evidence import hidden_repository_ids, items_seen
+from annotations.access.leaving import needs_permission
 from annotations.evidence.allowances import allowance_give, allowance_withdraw
 from annotations.evidence.imported_text import ImportedText
 from annotations.selection.projects import project_save
@@ -47,7 +48,7 @@ def test_the_owner_allows_and_withdraws_on_the_page(team, other, bring, widget):
     assert team.client(team.lead).post(ALLOW, {"repository": "acme/widget", "study": "*"}).status_code == 403
     assert titles_after(study="no-such-study") == ("Imported", "Imported")
     assert titles_after(study="other") == ("Imported", "Fix the crash")
-    assert [study.candidates.filter(is_private("item__")).count() for study in (team.study, other)] == [0, 1]
+    assert [study.candidates.filter(needs_permission("item__")).count() for study in (team.study, other)] == [0, 1]
     assert titles_after(study="*") == ("Fix the crash", "Fix the crash")
     assert titles_after(study="*", withdraw="") == ("Imported", "Fix the crash")
     assert titles_after(study="other", withdraw="") == ("Imported", "Imported")
@@ -194,7 +195,7 @@ def test_the_owner_marks_a_local_clone_as_public(team, widget, tmp_path):
     assert "Marked as public" in mark(owner, "yes").text
     clone.commit("Mend the lexer", {"a.py": "2"})
     scrape(git=location, again=True)
-    assert items_seen(team.study).exclude(is_private()).count() == 2
+    assert items_seen(team.study).exclude(needs_permission()).count() == 2
     mark(owner, "no")
     assert not items_seen(team.study)
     mark(owner, "yes")

@@ -12,7 +12,7 @@ from annotations.access.viewer import Owner
 from annotations.codebooks.additions import dimension_add
 from annotations.evidence.allowances import allowance_give, allowance_withdraw
 from annotations.evidence.imported_text import ImportedText
-from annotations.models import Prediction
+from annotations.models import ModelExchange, Prediction
 from annotations.rounds.closing import round_close
 from bugstudy.errors import Refusal
 from findings.replication import writing
@@ -97,6 +97,8 @@ def test_prompts_and_packages_hold_it_only_after_a_yes(team, private, server, ra
         SECRET,
         IMPORTED,
     }
+    # Release 0.2.0 did not know that an imported description is private.
+    ModelExchange.objects.filter(prompt__contains=IMPORTED).update(is_private=False)
     Prediction.objects.filter(candidate__item__body__contains=IMPORTED).update(reason=f"It says {IMPORTED}.")
     Prediction.objects.filter(candidate__item__repository=private).update(reason=f"It says {SECRET}.")
 
