@@ -1,6 +1,5 @@
 """Move the rows of the classifier and of two logs. It is apart from the changes of schema, for PostgreSQL's sake."""
 
-import unicodedata
 from typing import Any
 
 from django.db import migrations
@@ -68,20 +67,6 @@ def classifiers_move(apps: Any, schema_editor: Any) -> None:
         )
 
 
-def names_compose(apps: Any, schema_editor: Any) -> None:
-    """A name typed with separate accents is now the same name as with composed ones. Of two such codes, one is numbered."""
-    Code = apps.get_model("annotations", "Code")
-    for code in Code.objects.order_by("id").only("name", "name_key", "dimension", "parent", "merged_into"):
-        siblings = Code.objects.filter(dimension=code.dimension_id, parent=code.parent_id, merged_into=None)
-        name, number = code.name, 1
-        while (key := " ".join(unicodedata.normalize("NFC", name.casefold()).split())) != code.name_key:
-            if code.merged_into_id or not siblings.filter(name_key=key).exists():
-                Code.objects.filter(id=code.id).update(name=name, name_key=key)
-                break
-            number += 1
-            name = f"{code.name} ({number})"
-
-
 def studies_upgrade(apps: Any, schema_editor: Any) -> None:
     studies = apps.get_model("annotations", "Study").objects
     for study_id in studies.values_list("id", flat=True):
@@ -93,6 +78,5 @@ class Migration(migrations.Migration):
     dependencies = [("annotations", "0011_one_log_and_one_store")]
 
     operations = [
-        migrations.RunPython(step, migrations.RunPython.noop)
-        for step in (logs_move, classifiers_move, names_compose, studies_upgrade)
+        migrations.RunPython(step, migrations.RunPython.noop) for step in (logs_move, classifiers_move, studies_upgrade)
     ]

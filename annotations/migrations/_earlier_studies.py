@@ -3,6 +3,7 @@
 A migration runs this on the database's studies, and the import of an earlier package on the study that it makes.
 """
 
+import unicodedata
 from collections import defaultdict
 from typing import Any
 
@@ -20,12 +21,27 @@ def study_upgrade(apps: Any, study_id: int) -> None:
         # Release 0.1.0 left items out only for lack of a keyword.
         round.sampling["drawn"].setdefault("missed_by", {"keywords": round.sampling["drawn"]["pool"]})
         round.save(update_fields=["sampling"])
+    _names_compose(rows, study_id)
     _strata_infer(rows, study_id)
     _events_rebuild(rows, study_id)
     views = rows("LabelView", study=study_id, extent="prediction", decision__verdict=None)
     for took_part in ("member__is_rater", "member__is_adjudicator"):
         views.filter(**{took_part: True}).update(may_sway=True)
     views.filter(member__assignments__isnull=False).update(may_sway=True)
+
+
+def _names_compose(rows: Any, study_id: int) -> None:
+    """A name typed with separate accents is now the same as one with composed ones. The later twin is numbered."""
+    codes = rows("Code", dimension__study=study_id).order_by("id")
+    for code in codes.only("name", "name_key", "dimension", "parent", "merged_into"):
+        siblings = rows("Code", dimension=code.dimension_id, parent=code.parent_id, merged_into=None)
+        name, number = code.name, 1
+        while (key := " ".join(unicodedata.normalize("NFC", name.casefold()).split())) != code.name_key:
+            if code.merged_into_id or not siblings.filter(name_key=key).exists():
+                rows("Code", id=code.id).update(name=name, name_key=key)
+                break
+            number += 1
+            name = f"{code.name} ({number})"
 
 
 def _strata_infer(rows: Any, study_id: int) -> None:

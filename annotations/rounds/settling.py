@@ -47,16 +47,19 @@ def upgrade_finish(*, plan: list[Any] | None = None, **_: Any) -> None:
 
 
 @transaction.atomic
-def study_upgrade_finish(*, study: Study) -> None:
-    """Decide every item of an upgraded study from its events. A synthetic one keeps what its model decided."""
+def study_upgrade_finish(*, study: Study) -> bool:
+    """Decide every item of an upgraded study from its events, and say whether any decision changed.
+
+    A synthetic study keeps what its model decided.
+    """
     candidates = study_lock(study).candidates.filter(is_merged_away=False)
     if study.is_synthetic:
         candidates = candidates.exclude(id__in=decided_by_models(study).values("candidate_id"))
-    _settle_and_log(
-        study, list(candidates.values_list("id", flat=True)), "An upgrade decided the items again from their record."
-    )
+    before = dict(candidates.values_list("id", "decision"))
+    _settle_and_log(study, before, "An upgrade decided the items again from their record.")
     Study.objects.filter(id=study.id).update(is_upgrading=False)
     study_ready.send(Study, study=study)
+    return any(before.get(id, decision) != decision for id, decision in study.candidates.values_list("id", "decision"))
 
 
 def _settle_and_log(study: Study, candidate_ids: Iterable[int], reason: str) -> None:

@@ -30,7 +30,7 @@ from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList, rows_insert, rows_update
 from findings.replication.records import Records
 from findings.replication.samples import sample_fields_renumber
-from findings.replication.sections import FILE_FIELDS, ITEM_DATES, ITEM_FIELDS, SECTIONS, STUDY_FIELDS, Section
+from findings.replication.sections import FILE_FIELDS, FORMAT, ITEM_DATES, ITEM_FIELDS, SECTIONS, STUDY_FIELDS, Section
 from scrapers.items.references import Reference
 from scrapers.items.repositories import repository_get_or_create
 from scrapers.models import ChangedFile, Item
@@ -160,7 +160,9 @@ class Loader:
         self.ids[Code] = {row["id"]: code.id for row, code in zip(rows, codes, strict=True)}
         for row, code in zip(rows, codes, strict=True):
             Code.objects.filter(id=code.id).update(**self._values(section, row, section.late))
-        rows_update(Code, "name_key", ((code.id, name_key(code.name)) for code in codes))
+        # An earlier release's names can clash. The upgrade of its study gives them their keys.
+        if self.records["bugstudy_package"] == FORMAT:
+            rows_update(Code, "name_key", ((code.id, name_key(code.name)) for code in codes))
 
     def _link(self, name: str) -> None:
         section = SECTIONS[name]

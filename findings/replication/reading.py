@@ -41,8 +41,18 @@ class Replication:
     kappas: int
     # The ids of tables, and the kappas, that come out otherwise here than in the package.
     differences: list[str]
+    # Of an earlier release's package: those that were equal until today's rules decided its items again.
+    moved: list[str]
 
     def __str__(self) -> str:
+        if not self.moved:
+            return self._comparison()
+        return (
+            f"{self._comparison()} But this release decides some of its items otherwise, as the changelog explains, "
+            f"and so these have changed: {', '.join(self.moved[:20])}."
+        )
+
+    def _comparison(self) -> str:
         if not self.differences:
             return f"Computed anew, all {self.tables:,} tables and {self.kappas:,} kappas equal the package's."
         return (
@@ -66,9 +76,10 @@ def package_import(*, file: IO[bytes], lead: User, slug: str = "") -> Replicatio
                 Study.objects.filter(id=study.id).update(is_upgrading=True)
             terms_keep(study)
         differences = _differences_or_erase(study, tables, agreement)
-        if is_earlier:
-            study_upgrade_finish(study=study)
-        return Replication(study, len(tables), len(agreement), differences)
+        moved = []
+        if is_earlier and study_upgrade_finish(study=study):
+            moved = [each for each in _differences_or_erase(study, tables, agreement) if each not in differences]
+        return Replication(study, len(tables), len(agreement), differences, moved)
     except (*UNREADABLE, *MALFORMED, *MALFORMED_ROWS) as error:
         cause = " ".join(str(error).split())[:200]
         raise Refusal(f"That is not a BugStudy replication package, or it is damaged ({cause}).") from error

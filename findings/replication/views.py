@@ -85,6 +85,7 @@ def upload(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with refusal_shown(form):
             replication = package_import(file=form.cleaned_data["file"], lead=signed_in_user(request))
-            (messages.warning if replication.differences else messages.success)(request, str(replication))
+            is_equal = not (replication.differences or replication.moved)
+            (messages.success if is_equal else messages.warning)(request, str(replication))
             return redirect(replication.study)
     return render(request, "replication/upload.html", {"form": form})

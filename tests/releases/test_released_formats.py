@@ -66,7 +66,7 @@ def test_a_backup_restores_over_its_database(release, tmp_path):
 def test_its_replication_package_gives_its_figures(release, team):
     with (release / "package.zip").open("rb") as file:
         replication = package_import(file=file, lead=team.outsider)
-    assert replication.differences == []
+    assert replication.differences == replication.moved == []
     assert replication.tables > 0 < replication.kappas
 
 

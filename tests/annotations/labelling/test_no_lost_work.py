@@ -152,3 +152,25 @@ def test_a_skipped_correction_comes_again_and_its_note_outlives_the_close(team, 
     page.reload()
     expect(page.get_by_role("row", name="on third thoughts")).to_contain_text("Typo")
     assert "thoughts" not in team.client(team.rater_b).get(LABEL + "answers/").text
+
+
+@pytest.mark.parametrize(("choice", "kept"), [("Keep this tab's draft", "Others"), ("Keep the other draft", "Typo")])
+@pytest.mark.parametrize("leaves_by", ["Skip", "Back"])
+def test_leaving_an_item_that_two_tabs_have_drafts_of_asks_which_to_keep(team, page, leaves_by, choice, kept):
+    page.keyboard.type("typo\n14\n")
+    expect(page.get_by_role("heading", name="Fix fault 2")).to_be_visible()
+    (second := page.context.new_page()).goto(LABEL)
+    expect(second.get_by_role("heading", name="Fix fault 2")).to_be_visible()
+    with page.expect_response("**/draft/"):
+        page.get_by_role("radio", name="Typo").check()
+    second.get_by_role("radio", name="Others").last.check()
+
+    second.get_by_role("button", name=leaves_by).click()
+    expect(second.get_by_role("alert")).to_contain_text("Which one should stay?")
+    second.get_by_role("button", name=choice).click()
+
+    expect(second.get_by_role("button", name=choice)).to_be_hidden()
+    second.wait_for_load_state("networkidle")
+    second.goto(LABEL)
+    expect(second.get_by_role("heading", name="Fix fault 2")).to_be_visible()
+    expect(second.get_by_role("radio", name=kept).last).to_be_checked()
