@@ -22,6 +22,7 @@ from tests.scrapers.scraping import assert_complete, finish, scrape
 def upgrade():
     migration = import_module("scrapers.migrations.0003_whole_population")
     migration.scrapes_outdate(apps, SimpleNamespace(connection=connection))
+    import_module("scrapers.migrations.0008_restart_the_first_release_s_scrapes").scrapes_restart(apps, None)
 
 
 def test_an_old_git_scrape_heals_and_a_studys_items_stay(clone, team):
@@ -53,9 +54,9 @@ def test_an_old_github_scrape_and_its_waiting_job_heal(api, widget):
     Item.objects.update(base_branch="")
     Item.objects.filter(number=5).update(commit="", landed_at=None)
     repository_find("acme/widget").landings.all().delete()
-    upgrade()
     job = scrape_start(name="acme/widget")
     Job.objects.filter(id=job.id).update(checkpoint={"name": "acme/widget", "api": api, "step": "details"})
+    upgrade()
     finish(job)
     assert_complete(widget)
     assert is_scraped(repository_find("acme/widget"))

@@ -54,8 +54,7 @@ class Crawl(Session):
         self.window = Window.from_json(run.arguments)
         self.open(self.state.get("name", run.arguments["name"]))
         # A token may have come or gone while the job waited, and one API's cursors mean nothing to the other.
-        # A checkpoint without totals is release 0.1.0's, whose reading of the history missed landings.
-        if self.state.get("api") != self.reader.api or "totals" not in self.state:
+        if self.state.get("api") != self.reader.api:
             self.state.update(step="overview", is_catching_up=False)
 
     @property

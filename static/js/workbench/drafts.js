@@ -56,6 +56,12 @@ export class Draft {
     stored.set(this.key, { ...draft, isSent: true });
   }
 
+  /** Give this tab's draft up. Where it was overtaken, the browser's copy is the other tab's, and stays. */
+  giveWay() {
+    if (!this.isOvertaken) this.end();
+    this.isOver = true;
+  }
+
   /** Whether closing the tab now would lose something. */
   get isAtRisk() {
     return !this.isOver && Boolean(this.isContested || (this.unsent && this.isKeptHere === false));

@@ -219,13 +219,18 @@ function loadSaved() {
 async function mayLeave(goOn) {
   await draft.send();
   if (!draft.isContested) return true;
-  const keepThis = () => step(() => draft.overwrite()).then(() => draft.isContested || goOn());
-  const keepOther = () => {
-    draft.isOver = true;
-    goOn();
+  const keep = (settle) => async () => {
+    await step(async () => {
+      await settle();
+      const current = await request(`label/next/?task=${task.id}`);
+      draft.leave();
+      show(current);
+    });
+    if (!draft.isContested) goOn();
   };
   isDraftWarning = false;
-  warn("Another tab holds a draft of this item too. Which one should stay?", button("Keep this tab's draft", keepThis), button("Keep the other draft", keepOther));
+  const choices = [button("Keep this tab's draft", keep(() => draft.overwrite())), button("Keep the other draft", keep(() => draft.giveWay()))];
+  warn("Another tab holds a draft of this item too. Which one should stay?", ...choices);
   return false;
 }
 
