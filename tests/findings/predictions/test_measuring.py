@@ -115,7 +115,8 @@ def test_a_cell_opens_its_items_and_the_methods_count_what_changed_after_a_look(
     detail = client.get(MODELS + "detail/?model=m&dimension=root_cause").text
     cell = html.unescape(re.search(r'href="([^"]+)" title="Typo / Concurrency"', detail)[1])
 
-    for page in (cell, "/studies/compilers/agreement/suggestions/", MODELS + "second-looks/"):
+    assert MODELS + "second-looks/" in client.get("/studies/compilers/agreement/suggestions/").text
+    for page in (cell, MODELS + "second-looks/"):
         assert re.findall(r"Fix fault \d+", client.get(page).text) == ["Fix fault 4"]
     assert "Others (0.30)" in client.get(f"/studies/compilers/items/{measured[6].id}/predictions/").text
     for candidate in (measured[3], measured[9]):

@@ -34,7 +34,7 @@ def tables_command(*arguments):
 def test_only_decided_bugs_of_selected_items_count(team, decided):
     (removed,) = team.decide(team.answer())
     Candidate.objects.filter(id=removed.id).update(is_selected=False)
-    team.closed_round({team.candidates(1)[0]: (team.answer(), team.answer("Others"))})
+    team.closed_round({team.candidates(1)[0]: (team.answer(), team.not_a_bug())})
     tables = study_tables(team.study)
     assert tables["root_cause"].rows["Total"] == [3, 1, 0, 4]
     assert tables["stage"].rows["Total"] == [2, 1, 0, 3]
