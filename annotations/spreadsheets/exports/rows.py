@@ -11,6 +11,7 @@ from django.db.models.functions import Cast
 
 from annotations.evidence.fixes.naming import FIX_COLUMN, fixes_named, fixes_text, has_linked_fixes
 from annotations.evidence.measuring.values import Measurer, measured_dimensions
+from annotations.evidence.own_text import OwnText, has_own_text, own_texts
 from annotations.models import Assignment, Candidate, Round, Study
 from annotations.models.candidates import VERDICT
 from annotations.models.decisions import LabelOrigin
@@ -102,6 +103,10 @@ def labels_export(study: Study, *, annotations: bool, with_text: bool) -> Export
         columns.append(layout.WAITING_COLUMN)
         origins = label_origins_read(waiting.values())
         writer.waiting = {id: origins[decision_id] for id, decision_id in waiting.items()}
+    texts = Q(title__gt="") | Q(body__gt="") if with_text else Q(title__gt="")
+    if study.candidates.filter(has_own_text(study.id, texts)).exists():
+        writer.scraped_columns = layout.SCRAPED_COLUMNS[: 1 + with_text]
+        columns += writer.scraped_columns
     sheets = {"Annotations": writer.annotations} if annotations else {"Decisions": writer.decisions}
     return Export(columns, sheets, number_columns=[layout.measured_column(d) for d in measured if d.kind == "number"])
 
@@ -128,6 +133,8 @@ class RowWriter:
     ) -> None:
         # By candidate id, the origins of the labels of items in which some label waits. Any of them adds a column.
         self.waiting: dict[int, dict[tuple[int, str], str]] = {}
+        # Only a study that has its own text beside the evidence gets these.
+        self.scraped_columns: list[str] = []
         self.measured, self.with_fixes = measured, with_fixes
         self.study, self.keys, self.with_text, self.constants = study, keys, with_text, constants
 
@@ -167,7 +174,7 @@ class RowWriter:
         repository_name = cache(lambda row_id: Repository.objects.get(id=row_id).name if row_id else None)
         item_fields = [f"{prefix}item__{name}" for name in ITEM_FIELDS + ["body"] * self.with_text]
         end = len(item_fields)
-        names = [*item_fields, f"{prefix}project_id", *fields, f"{prefix}id"]
+        names = [*item_fields, f"{prefix}project_id", *fields, f"{prefix}item_id", f"{prefix}id"]
         values = records.values_list(*(Cast(name, TextField()) if name.endswith("_at") else name for name in names))
         for batch in batches(values.iterator(chunk_size=BATCH), BATCH):
             answers = answers_read(record[end + 1] for record in batch)
@@ -175,23 +182,28 @@ class RowWriter:
             measurer = Measurer(self.study.id, (record[-1] for record in batch))
             measured = [(dimension, measurer(dimension)) for dimension in self.measured]
             fixes = self._fixes([record[-1] for record in batch]) if self.with_fixes else {}
+            own = own_texts(self.study.id, (record[-2] for record in batch), longest_body=None if self.with_text else 1)
             for record in batch:
                 kind, repository_id, number, commit, url, title, landed_at = record[:7]
+                evidence = [title, *record[7:end]]
+                pairs = list(zip(own.get(record[-2], OwnText()), evidence, strict=False))
+                title, *body = [ours or theirs or None for ours, theirs in pairs]
+                scraped = [(ours and theirs) or None for ours, theirs in pairs] if self.scraped_columns else []
                 project_id, verdict_id, note, recorded_at = record[end : end + 4]
                 repository, answer = repository_name(repository_id), answers[verdict_id]
                 start: Row = [_link(kind, repository, number, commit, url), kind, repository, number, commit or None]
-                start += [projects[project_id], title or None, landed_at and _moment_text(landed_at)]
-                start += who(*record[end + 4 : -1])
+                start += [projects[project_id], title, landed_at and _moment_text(landed_at)]
+                start += who(*record[end + 4 : -2])
                 rest: Row = [fixes[record[-1]] or None] if self.with_fixes else []
                 rest += [layout.measured_cell(dimension, found.get(record[-1])) for dimension, found in measured]
-                rest += [note or None, _moment_text(recorded_at), *[b or None for b in record[7:end]], *self.constants]
+                rest += [note or None, _moment_text(recorded_at), *body, *self.constants]
                 for place, verdict in enumerate(cells.rows(answer, originals.get(answer.duplicate_of_id))):
                     waiting = (
                         ["; ".join(waiting_keys(self.waiting.get(record[-1], {}), place)) or None]
                         if self.waiting
                         else []
                     )
-                    yield [*start, *verdict, *rest, *waiting]
+                    yield [*start, *verdict, *rest, *waiting, *scraped]
 
 
 def flag(value: bool) -> str:

@@ -6,7 +6,7 @@ from annotations.evidence.display.selectors import RENDERED_CHARACTERS
 from annotations.evidence.imported_text import ImportedText, items_corrected, items_take_back
 from annotations.evidence.own_text import own_texts
 from bugstudy.accounts.services import api_token_create
-from tests.annotations.spreadsheets.imports.helpers import run
+from tests.annotations.spreadsheets.imports.helpers import exported, run
 from tests.scrapers.scraping import scrape
 
 ROOT = "/studies/compilers/"
@@ -43,6 +43,11 @@ def test_it_is_in_pages_search_and_exports(team, other, bring, widget, tmp_path,
     assert len(client.get(f"/api/v1{ROOT}items/", {"search": "heading"}, headers=token).json()["results"]) == 1
     item = client.get(f"/api/v1{ROOT}items/{candidate.id}/", headers=token).json()
     assert item["own_text"] == {"title": "Our heading", "body": "Our summary"}
+    [row] = exported("compilers", with_text=True)
+    assert [row["title"], row["body"]] == ["Our heading", "Our summary"]
+    assert [row["scraped:title"], row["scraped:body"]] == ["Scraped title", "Scraped body"]
+    run("export_labels", "--study", "compilers", "--with-text", "--output", file := tmp_path / "export.csv")
+    assert "Nothing changed" in run("import_labels", file, "--study", "compilers").out
 
     outsider, theirs = team.client(team.outsider), other.candidates.get()
     assert "Our " not in outsider.get(f"/studies/other/items/{theirs.id}/").text
