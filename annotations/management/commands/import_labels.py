@@ -21,7 +21,7 @@ PLAIN_KINDS = [kind for kind in Dimension.Kind.values if kind != Dimension.Kind.
 CHOICES = {
     "repeats": "of a rater's several rows for one item: keep one, count them as several bugs, or join their codes",
     "keyless": "what to do with a row that has labels and names no item",
-    "pair": "with --each-row: how to pair rows with an earlier file's, where their other cells do not show it",
+    "pair": "how to pair rows with an earlier file's, where their other cells do not show it",
     "several_items": "which to take of several links or numbers in one cell",
     "mismatch": "which to take where a row shows one item and links to another",
     "two_projects": "which to take where an item's rows name two projects",

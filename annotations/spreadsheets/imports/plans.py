@@ -134,6 +134,15 @@ class Plan:
         if project and (not facts.project or self.two_projects == "last"):
             facts.project = project
 
+    def bug_order_settle(self, group: list[Entry], *, is_allowed: bool) -> None:
+        """Rows add labels to an item's several bugs, which differ. Only an export's rows say which bug they mean."""
+        places = [entry.place for entry in group]
+        if is_allowed or all(entry.position for entry in group):
+            self.warnings.add("paired in order with the bugs that the item already has.", *places)
+        elif any(entry.bug != group[0].bug for entry in group):
+            cause = "the item has several bugs already, and the rows do not say which is which."
+            self.questions.add(cause, *places, remedies=(remedy("pair order"), remedy("all_columns")))
+
     def imported_text(self, reference: Reference) -> ImportedText:
         facts = self.items[reference]
         if not (self.spool and facts.text):

@@ -33,6 +33,10 @@ ADVICE = {
         "If some columns tell the rows apart, undo the earlier import, and give each of them with --item in both.",
         "If some columns tell the rows apart, undo the earlier import, and give them the role “Item” in both.",
     ),
+    "all_columns": (
+        "Otherwise, import all of those bugs' labels from one file.",
+        "If their order may differ, import all of those bugs' labels from one file.",
+    ),
     "correct": ("Otherwise, correct the file.", "If none of these is right, correct the file."),
     "repository": (
         "If they are on GitHub, give --repo OWNER/NAME, or the column that has it.",

@@ -39,7 +39,7 @@ class RowReader:
         self.table, self.mapping, self.plan, self.sheet_rater = table, mapping, plan, sheet_rater
         self.is_export = plan.draft.is_export
         self.named = ItemReader(table, mapping, plan) if mapping.item else None
-        plan.is_by_place = mapping.pair == "order"
+        plan.is_by_place = mapping.each_row and mapping.pair == "order"
         self.used = set(self.named.indexes) if self.named else set()
         # A column that is not given is read from an empty cell, which is added after each row's last.
         names = ["project", "title", "body", "landed_at", "note", "exclusion", "duplicate_of", "fix"]

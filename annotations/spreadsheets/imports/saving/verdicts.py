@@ -194,7 +194,7 @@ class Saver:
         if is_conflict or remark:
             self.plan.warnings.add("overwrites what the study held." if is_conflict else remark, *places)
         if len(group) == len(others.bugs) and len({frozenset(bug.items()) for bug in others.bugs}) > 1:
-            self.plan.warnings.add("paired in order with the bugs that the item already has.", *places)
+            self.plan.bug_order_settle(group, is_allowed=self.mapping.pair == "order")
         self.report.replaced += 1
         return True
 

@@ -166,6 +166,15 @@ def test_rows_that_an_earlier_release_imported_are_not_paired_unasked(load):
         load(FIRST.replace("Crash", "Hang"), EACH_ROW.format("b"))
 
 
+def test_an_items_bugs_get_a_second_files_rows_by_their_order_only_when_asked(load):
+    load("url,s\n~1,Crash\n~1,Hang\n", f"{S} --repeats bugs")
+    content, flags = "url,t\n~1,Early\n~1,Late\n", "--label t --new-codes --repeats bugs"
+    with pytest.raises(Refusal, match="--pair order"):
+        load(content, flags)
+    load(content, f"{flags} --pair order")
+    assert [(row["s"], row["t"]) for row in exported()] == [("Crash", "Early"), ("Hang", "Late")]
+
+
 def test_one_file_is_paired_with_itself(load):
     for rater in "ab":
         load("a,b\nCrash,Crash\n,Leak\nHang,Hang\n", f"--each-row --new-codes --label s@{rater}={rater}")
