@@ -113,6 +113,7 @@ def test_prompts_and_packages_hold_it_only_after_a_yes(team, private, server, ra
     whole = files_of(writing.package_bytes(viewer=Owner(team.study), crossed=[], private="include"))
 
     assert (markers_in(omitted), markers_in(whole)) == (set(), {SECRET, IMPORTED})
+    assert markers_in({name: whole[name] for name in whole if name.endswith(".jsonl")}) == set()
     figures = [name for name in whole if re.match(r"tables/|agreement.*\.(csv|json)|measured|macros|claims", name)]
     assert {name: omitted[name] for name in figures} == {name: whole[name] for name in figures}
     # The change and its report: two files and two hunks, with 18 lines, 9 of them outside the tests.
