@@ -18,7 +18,7 @@ import numpy as np
 from annotations.access.viewer import Owner
 from benchmarks.suggestions import history_store
 from bugstudy.analysis.population import Predictor
-from bugstudy.analysis.survey.estimator import Estimator, bounds
+from bugstudy.analysis.survey.estimator import Estimator
 from bugstudy.launcher import set_up_django
 from tests.simulation import KEYS, SCENARIOS, World, false_trends, recorded_labels
 
@@ -126,7 +126,7 @@ def beside_samplics(paper, model, draws=20):
                 )
                 gaps += [ours.share.fraction / theirs.point_est - 1, ours.variance**0.5 / theirs.stderror - 1]
                 widths.setdefault(code, []).append(
-                    (ours.percent.high - ours.percent.low) / 100 / (theirs.upper_ci - theirs.lower_ci)
+                    estimator.percent(code, base, uses_models=False).width / 100 / (theirs.upper_ci - theirs.lower_ci)
                 )
     gap, means = max(map(abs, gaps)), list(map(np.mean, widths.values()))
     print(f"samplics: shares and standard errors differ by {gap:.1e} of them at most")
@@ -154,9 +154,9 @@ def beside_ppi(paper, model, draws=50):
                     guess = (guesses == int(code[0].partition(":")[2])).astype(float)
                     given = estimator.frame.per_item(code)[is_drawn], guess[is_drawn], guess[~is_drawn]
                     (low,), (high,) = ppi_mean_ci(*given, alpha=0.05)
-                    ours = estimator.measure(code, base)
+                    ours = estimator.general(code, base)
                     gaps.append(abs(ours.fraction - ppi_mean_pointestimate(*given)[0]) / ((high - low) / 2))
-                    by_code.setdefault(code, []).append(np.diff(bounds(ours))[0] / 100 / (high - low))
+                    by_code.setdefault(code, []).append(np.diff(ours.estimate_interval())[0] / 100 / (high - low))
         widths += map(np.mean, by_code.values())
     print(f"ppi-python: shares differ by {np.mean(gaps):.2f} of its margin in the mean")
     text = f"  a code's intervals are {min(widths):.3f} to {max(widths):.3f} as wide in the mean"

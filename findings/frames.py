@@ -1,6 +1,6 @@
 """A study as DataFrames, for notebooks and scripts. `bugstudy.load` is the way in."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial, wraps
@@ -19,7 +19,7 @@ from annotations.studies.services import study_get
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.analysis.dataset import Dataset
 from bugstudy.analysis.figures import draw_figure
-from bugstudy.analysis.survey.tables import refusal_of
+from bugstudy.analysis.survey.account import account_of
 from bugstudy.analysis.tables import all_tables, one_table
 from bugstudy.database.transactions import consistent_read
 from bugstudy.errors import Refusal
@@ -183,10 +183,12 @@ class StudyFrames:
         return then_and_now_table(self._study, self._dataset).to_frame()
 
     @_also_in_a_kernel
-    def plan(self, margin: float = USUAL_MARGIN) -> pd.Series:
-        """How many more items, and hours, would bring every share to within `margin` points."""
-        if not (needed := forecast(self._study, self._dataset, margin)):
-            raise Refusal(refusal_of(self._dataset) or "No sample stands for undecided items, so none needs planning.")
+    def plan(self, margin: float = USUAL_MARGIN, dimensions: Collection[str] = ()) -> pd.Series:
+        """How many more items, and hours, would bring the dimensions' shares to within `margin` points."""
+        if not (needed := forecast(self._study, self._dataset, margin, dimensions)):
+            raise Refusal(
+                account_of(self._dataset).refusal() or "No sample stands for undecided items, so none needs planning."
+            )
         return pd.Series(asdict(needed))
 
     @_also_in_a_kernel

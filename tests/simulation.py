@@ -10,7 +10,7 @@ import numpy as np
 from bugstudy.analysis.codebook import Code, Codebook, Dimension
 from bugstudy.analysis.dataset import Bug, Dataset, Project
 from bugstudy.analysis.population import ANY_BUG, Population, Predictor, Stratum
-from bugstudy.analysis.survey.estimator import Estimator, dataset_measure
+from bugstudy.analysis.survey.estimator import Estimator
 from bugstudy.analysis.survey.tables import Periods
 from bugstudy.analysis.survey.trends import LEVEL, period_axis
 
@@ -133,7 +133,7 @@ class World:
         for _ in range(draws):
             estimator = Estimator(self.sampled(count, trained))
             for key in KEYS:
-                corrected = [estimator.ratio(*cell).percent for cell in self.cells(key)]
+                corrected = [estimator.percent(*cell) for cell in self.cells(key)]
                 alone = [estimator.ratio(*cell, uses_models=False).share.percent for cell in self.cells(key)]
                 figures[key].append(
                     [[each.value, each.low, each.high, plain] for each, plain in zip(corrected, alone, strict=True)]
@@ -170,6 +170,6 @@ def false_trends(draws, size, *, is_unequal=False, seed=0):
         bugs = tuple(Bug(id, 0, id, 1, {1: (int(code),)}, days[id]) for id, code in zip(drawn, codes, strict=True))
         population = Population(ids, np.ones_like(ids), days, drawn, [], strata)
         data = Dataset(Codebook((cause,)), (Project(1, "P"),), bugs, population=population)
-        periods = Periods(data, cause, period_axis(data, [min(days), max(days)]), dataset_measure(data))
+        periods = Periods(data, cause, period_axis(data, [min(days), max(days)]), Estimator(data).general)
         found += any(trend and trend.p_value < LEVEL for trend in periods.trends)
     return found / draws

@@ -13,6 +13,9 @@ from scrapers.models import Item
 
 # From a candidate to what its current decision says. Empty where there is no decision, or it was retracted.
 VERDICT = "decision__verdict"
+_DROPPED = Q(origin__in=["rule", "recall"], matched__isnull=True) & (
+    Q(project__selected_at__isnull=False) | Q(project__selection_record__has_key="is_covered")
+)
 
 
 def item_moment(which: str, path: str = "") -> F | Func | Case:
@@ -31,6 +34,15 @@ def study_moment(study: Study, path: str = "") -> Func:
 class CandidateQuerySet(models.QuerySet["Candidate"]):
     def selected(self) -> Self:
         return self.filter(is_selected=True)
+
+    def dropped_by_the_rule(self) -> Self:
+        """Those that came by the rule, which has since been applied and did not take them."""
+        return self.filter(_DROPPED)
+
+    def in_population(self) -> Self:
+        """Those that today's rule takes or a person added. One that was removed by hand stays, as an exclusion."""
+        is_by_hand = ~Q(reason="") & Q(is_undone=False)
+        return self.filter(Q(is_selected=True) & (is_by_hand | ~_DROPPED) | is_by_hand & ~_DROPPED)
 
     def with_decision(self) -> Self:
         return self.filter(**{f"{VERDICT}__isnull": False})

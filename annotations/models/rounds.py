@@ -57,6 +57,11 @@ class Round(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def is_for_recall(self) -> bool:
+        """Whether its items are ones that the rule left out. They enter recall, and nothing else."""
+        return bool(self.sampling.get("source") == "missed")
+
 
 class RoundRater(models.Model):
     """Someone who rates, or once rated, in a round. The counts spare the labelling page from counting."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from annotations.access.blindness import decided_items, figures_are_withheld, visible_disputes
 from annotations.models import Member, Round, RoundRater
-from annotations.rounds.draws import strata_of
+from annotations.rounds.draws import DrawRecord
 from annotations.rounds.remedies import round_closed_early
 
 
@@ -72,7 +72,7 @@ def progress_of(member: Member) -> Progress:
             decided=count,
             bugs=decided.bugs_by_project().total(),
             unlabelled=study.candidates.selected().undecided().undisputed().count(),
-            is_sample=count < candidates and bool(strata_of(study)),
+            is_sample=count < candidates and bool(DrawRecord(study).closed()),
         )
     return Progress(
         candidates=candidates,

@@ -1,10 +1,12 @@
 """The record of how candidates were drawn at random."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from datetime import datetime
+from typing import NamedTuple
 
-from django.db.models import Q
-
-from annotations.models import Import, Round, Study
+from annotations.models import Import, Remedy, Round, Study
 from bugstudy.analysis.population import Stratum
 
 
@@ -15,15 +17,83 @@ def import_draw_record(*, record: Import, drawn_ids: Collection[int], candidate_
         record.strata.create(study=record.study, member_ids=members, drawn_ids=drawn, chance=len(drawn) / len(members))
 
 
-def strata_of(study: Study, *, with_open: bool = False) -> list[Stratum]:
-    """Of the closed rounds and the standing imports."""
-    states = [Round.State.CLOSED, Round.State.OPEN] if with_open else [Round.State.CLOSED]
-    stored = study.strata.filter(Q(round__state__in=states) | Q(round=None, source_import__undone_at=None))
-    return [Stratum(*row) for row in stored.values_list("member_ids", "drawn_ids", "chance")]
+class _Recorded(NamedTuple):
+    stratum: Stratum
+    round_id: int | None
+    # Of its round. An import has none of these.
+    state: str | None
+    opened_at: datetime | None
+    dimension_keys: list[str] | None
+
+
+class DrawRecord:
+    """All of a study's draws, read once."""
+
+    def __init__(self, study: Study) -> None:
+        self._study, numbers = study, dict[tuple[int | None, int | None], int]()
+        rows = study.strata.filter(source_import__undone_at=None).values_list(
+            *("member_ids", "drawn_ids", "chance", "known_ids", "source_import_id", "round_id"),
+            *("round__state", "round__opened_at", "round__only_dimensions"),
+        )
+        self._all = [_Recorded(Stratum(*row[:4], numbers.setdefault(row[4:6], len(numbers))), *row[5:]) for row in rows]
+
+    def standing(self, dimension_keys: Collection[str] = ()) -> list[Stratum]:
+        """Give the draws that are not void, also those of open rounds: of candidates, or for one of the dimensions."""
+        return [
+            each.stratum
+            for each in self._all
+            if each.state != Round.State.VOIDED
+            if (set(dimension_keys) & set(each.dimension_keys or ()) if dimension_keys else not each.dimension_keys)
+        ]
+
+    def closed(self) -> list[Stratum]:
+        """Give the draws of candidates that estimates rest on: the closed rounds' and the standing imports'."""
+        voided = self._study.remedies.filter(kind=Remedy.Kind.VOIDED).values_list("round_id", "created_at")
+        strata, unused = list[Stratum](), list[_Recorded]()
+        for each in (each for each in self._all if not each.dimension_keys):
+            if each.state in (Round.State.OPEN, Round.State.VOIDED):
+                unused.append(each)
+                continue
+            ended = dict(voided) if unused else {}
+            holding = (
+                other.stratum
+                for other in unused
+                if each.opened_at and each.opened_at <= ended.get(other.round_id, each.opened_at)
+            )
+            strata += _less_likely(each.stratum, list(holding))
+        return strata
+
+    def by_dimension(self) -> dict[str, list[Stratum]]:
+        """Give the closed rounds' draws of decided bugs, by the key of each dimension that they asked."""
+        strata = defaultdict(list)
+        for each in self._all:
+            for key in each.dimension_keys or () if each.state == Round.State.CLOSED else ():
+                strata[key].append(each.stratum)
+        return dict(strata)
+
+
+def _less_likely(stratum: Stratum, holding: list[Stratum]) -> Iterator[Stratum]:
+    """Split a stratum by the chance that its items were free, where rounds that do not count were holding some."""
+    if not holding:
+        yield stratum
+        return
+    free = dict.fromkeys(stratum.member_ids, 1.0)
+    for other in holding:
+        free.update({id: free[id] * (1 - other.chance) for id in other.member_ids if id in free})
+    for chance in sorted(set(free.values())):
+        members, drawn, known = (
+            [id for id in ids if free.get(id) == chance]
+            for ids in (stratum.member_ids, stratum.drawn_ids, stratum.known_ids)
+        )
+        yield replace(stratum, member_ids=members, drawn_ids=drawn, known_ids=known, chance=stratum.chance * chance)
 
 
 def arrival_ids(study: Study) -> list[int]:
     """Undecided candidates that no draw so far could take."""
-    reached = {id for stratum in strata_of(study, with_open=True) if stratum.chance for id in stratum.member_ids}
+    record = DrawRecord(study)
+    closed = record.closed()
+    numbers = {stratum.draw for stratum in closed}
+    strata = [*closed, *(stratum for stratum in record.standing() if stratum.draw not in numbers)]
+    reached = {id for stratum in strata if stratum.chance for id in stratum.member_ids}
     undecided = study.candidates.selected().undecided().undisputed().order_by("id")
     return [id for id in undecided.values_list("id", flat=True) if id not in reached]

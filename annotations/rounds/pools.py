@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 
 from annotations.models import Assignment, Bug, Candidate, CandidateQuerySet, Round, Study, study_moment
 from annotations.rounds.draws import arrival_ids
+from annotations.rounds.missed import selection_facts
 from annotations.rounds.plans import Plan
 from annotations.selection.outcomes import GUESSES, outcomes
 from annotations.selection.rules import Rule
@@ -99,7 +100,7 @@ def pool_of(round: Round, plan: Plan) -> Pool:
 
 
 def _pool_missed(round: Round, plan: Plan) -> Pool:
-    taken = set(round.study.candidates.selected().values_list("item_id", flat=True))
+    taken = set(round.study.candidates.selected().in_population().values_list("item_id", flat=True))
     taken.update(_in_open_rounds(round).values_list("candidate__item_id", flat=True))
     causes = {step: key for key, step in GUESSES.items()}
     missed = [
@@ -112,7 +113,7 @@ def _pool_missed(round: Round, plan: Plan) -> Pool:
     items = Item.objects.values_list(study_moment(round.study), *ITEM_FIELDS)
     entries = [_entry(0, projects[row[1]], *row) for ids in batches(projects) for row in items.filter(id__in=ids)]
     facts = {"missed_by": dict(Counter(cause for cause, _ in chosen)), "missed_otherwise": len(missed) - len(chosen)}
-    return Pool(entries, [], len(entries), facts)
+    return Pool(entries, [], len(entries), facts | selection_facts(round.study))
 
 
 def _entry(candidate_id: int, project_id: int, moment: datetime | None, *item: Any) -> Entry:

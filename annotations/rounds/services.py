@@ -159,7 +159,7 @@ def round_start(*, member: Member, round: Round) -> Round:
         twice_percent=plan.twice_percent,
         seed=_assignment_seed(round),
     )
-    if plan.source == "new":
+    if plan.source in ("new", "dimension"):
         draw.record()
     round.sampling = round.sampling | {
         "drawn": {

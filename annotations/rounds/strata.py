@@ -7,11 +7,12 @@ from statistics import median
 from annotations.access.viewer import Owner
 from annotations.models import Round, Stratum, Study
 from annotations.predictions.reading import model_predictions
-from annotations.rounds.draws import strata_of
+from annotations.rounds.draws import DrawRecord
 from annotations.rounds.plans import Plan
 from annotations.rounds.pools import Entry, Pool, entries_of
 from annotations.rounds.sampling import allocate, allocate_by_weight, draw
 from bugstudy.analysis.codebook import name_key
+from bugstudy.database.bulk import IdList
 from bugstudy.errors import Refusal
 
 UNSURE, SURE = "model unsure", "model sure"
@@ -68,12 +69,13 @@ class Draw:
         return [{"name": name, "pool": self.sizes[name], "drawn": self.numbers[name]} for name in names]
 
     def record(self) -> None:
-        """For a draw from the undecided candidates. The caller holds the study's lock."""
-        study, taken = self.round.study, set(self.keys)
-        earlier = set[int]()
-        if not self.plan.only_arrivals:
-            earlier = {id for stratum in strata_of(study, with_open=True) for id in stratum.drawn_ids}
-        others = [each for each in entries_of(study, study.candidates.selected()) if each.candidate_id in earlier]
+        """For a draw from the undecided candidates, or of bugs to ask some dimensions. The caller holds the lock."""
+        study, taken, pooled = self.round.study, set(self.keys), {each.candidate_id for each in self.pool.entries}
+        earlier = [] if self.plan.only_arrivals else DrawRecord(study).standing(self.round.only_dimensions)
+        drawn = {id for stratum in earlier for id in stratum.drawn_ids}
+        framed = drawn if self.round.only_dimensions else {id for stratum in earlier for id in stratum.member_ids}
+        others = entries_of(study, study.candidates.in_population().filter(id__in=IdList(framed - pooled)))
+        known = {each.candidate_id for each in others} - drawn
         members: dict[str, set[Entry]] = defaultdict(set)
         for entry in (*self.pool.entries, *others):
             members[self._stratum(entry)].add(entry)
@@ -84,6 +86,7 @@ class Draw:
                 name=name,
                 member_ids=sorted(entry.candidate_id for entry in entries),
                 drawn_ids=sorted(entry.candidate_id for entry in entries if entry.key in taken),
+                known_ids=sorted(entry.candidate_id for entry in entries if entry.candidate_id in known),
                 chance=self._chance(name),
             )
             for name, entries in sorted(members.items())

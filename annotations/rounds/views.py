@@ -122,7 +122,7 @@ def _choices_while_open(round: Round, raters: list[dict[str, Any]]) -> dict[str,
 
 def _outcome(member: Member, round: Round, *, is_asked: bool) -> dict[str, Any]:
     """Showing a figure ends the chance to reopen, so this page shows none unasked while that chance lasts."""
-    is_recall, obstacle = round.sampling.get("source") == "missed", reopening_obstacle(round)
+    is_recall, obstacle = round.is_for_recall, reopening_obstacle(round)
     context: dict[str, Any] = {"obstacle": obstacle, "has_sequel": round.remedies.exclude(sequel=None).exists()}
     is_asked = is_asked or (is_recall and not has_work_left(round))
     if not is_asked and (not obstacle or round_closed_early(member.study)):
@@ -133,7 +133,7 @@ def _outcome(member: Member, round: Round, *, is_asked: bool) -> dict[str, Any]:
     try:
         require_figures(member)
         context["split_count"] = items_under_old_codes(round).count() if member.is_lead else 0
-        context["recall"] = recall_estimate(member, round) if is_recall else None
+        context["recall"] = recall_estimate(member) if is_recall else None
     except Refusal as refusal:
         context["no_figures"] = str(refusal)
     return context

@@ -12,7 +12,7 @@ MODELS_WORK = (Prediction, ModelExchange)
 class Use(NamedTuple):
     # Someone's work hangs on them: assignments, decisions, disputes, or a duplicate's reference. They stay selected.
     by_people: set[int]
-    # A model has labelled them. It may have labelled everything, so that is no reason to keep one selected.
+    # A model has labelled them, or a draw could have taken them. That holds of nearly all, so it keeps none selected.
     by_models: set[int]
 
 
@@ -24,4 +24,5 @@ def candidates_in_use(study: Study) -> Use:
             rows = relation.related_model._base_manager.filter(**{f"{name}__study": study})  # type: ignore[union-attr]
             ids = use.by_models if relation.related_model in MODELS_WORK else use.by_people
             ids.update(rows.values_list(name, flat=True).distinct())
+    use.by_models.update(id for ids in study.strata.values_list("member_ids", flat=True) for id in ids)
     return use

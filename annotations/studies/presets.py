@@ -1,6 +1,7 @@
 from functools import cache
 from importlib.resources import files
 from importlib.resources.abc import Traversable
+from typing import Any
 
 import yaml
 
@@ -20,6 +21,12 @@ def labelled_codebook_file() -> bytes:
     document = yaml.load((preset_folder(PAPER_PRESET) / "codebook.yaml").read_bytes(), yaml.CBaseLoader)
     document["dimensions"] = [each for each in document["dimensions"] if "measure" not in each]
     return yaml.safe_dump(document).encode()
+
+
+def preset_selection(preset: str) -> dict[str, Any]:
+    """Give the selection rule of a preset's own study."""
+    path = preset_folder(preset) / "study.yaml"
+    return yaml.safe_load(path.read_bytes())["selection"] if path.is_file() else {}
 
 
 def preset_folder(preset: str) -> Traversable:

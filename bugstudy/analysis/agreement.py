@@ -8,6 +8,8 @@ from statistics import NormalDist
 
 import numpy as np
 
+from bugstudy.analysis.shares import Share
+
 Z_95 = NormalDist().inv_cdf(0.975)
 BOOTSTRAP_SEED = 0
 BOOTSTRAP_RESAMPLES = 2000
@@ -67,6 +69,23 @@ def cohen_kappa(pairs: Iterable[tuple[Hashable, Hashable]] | Mapping[tuple[Hasha
     null_variance = (chance + chance**2 - by_first * by_second @ (by_first + by_second)) / (n * (1 - chance) ** 2)
     estimate = with_normal_interval(n, int(counts[is_agreed].sum()) / n, kappa, variance)
     return replace(estimate, se_null=float(np.sqrt(max(null_variance, 0))))
+
+
+def weighted_cohen_kappa(pairs: Sequence[tuple[Hashable, Hashable]], weights: Sequence[float]) -> Estimate:
+    """Cohen's kappa where each item stands for several. The interval is Wilson's for the agreement behind it."""
+    places = {category: place for place, category in enumerate(dict.fromkeys(c for pair in pairs for c in pair))}
+    first, second = np.array([[places[a], places[b]] for a, b in pairs]).T
+    shares, is_agreed = np.array(weights) / sum(weights), first == second
+    by_first, by_second = (np.bincount(rater, shares, len(places)) for rater in (first, second))
+    observed, chance = min(float(shares @ is_agreed), 1), float(by_first @ by_second)
+    if chance > 1 - 1e-12:
+        return Estimate(len(pairs), observed, reason=ONE_CATEGORY)
+    kappa = (observed - chance) / (1 - chance)
+    influence = is_agreed - (1 - kappa) * (by_second[first] + by_first[second])
+    variance, size = float(((shares * (influence - shares @ influence)) ** 2).sum()), 1 / float(shares @ shares)
+    size = min(size, observed * (1 - observed) / variance) if variance > 1e-15 and 0 < observed < 1 else size
+    low, high = ((bound / 100 - chance) / (1 - chance) for bound in Share(observed, size).estimate_interval())
+    return Estimate(len(pairs), observed, kappa, variance**0.5 / (1 - chance), max(low, -1), high)
 
 
 class RatedItems:

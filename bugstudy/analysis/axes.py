@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bugstudy.analysis.codebook import PATH_SEPARATOR, Code, Dimension, name_key
-from bugstudy.analysis.dataset import Dataset
+from bugstudy.analysis.dataset import Dataset, Mask
 from bugstudy.analysis.measures import MEASURES, measure_meaning
 from bugstudy.analysis.table import TOTAL
 from bugstudy.errors import Refusal
@@ -94,10 +94,13 @@ def crossed(dataset: Dataset, rows: Axis, columns: Axis) -> NDArray[np.int64]:
     return np.array(counts, dtype=np.int64).reshape(len(rows), len(columns))
 
 
+def masks(dataset: Dataset, axis: Axis) -> list[Mask]:
+    return [dataset.mask(condition) for condition in axis.values()]
+
+
 def overlaps(dataset: Dataset, axis: Axis) -> bool:
     """Whether some bug counts under two names."""
-    masks = [dataset.mask(condition) for condition in axis.values()]
-    return bool(masks) and bool((np.sum(masks, axis=0) > 1).any())
+    return bool(axis) and bool((np.sum(masks(dataset, axis), axis=0) > 1).any())
 
 
 def overlap_notes(dataset: Dataset, axis: Axis) -> list[str]:

@@ -6,23 +6,22 @@ from bugstudy.analysis.claim_shares import published_share
 from bugstudy.analysis.claim_subjects import Subject, any_of
 from bugstudy.analysis.claims import MOST_CHECKS, Check, Claim
 from bugstudy.analysis.dataset import Dataset
-from bugstudy.analysis.shares import Measure, counted_shares
+from bugstudy.analysis.survey.estimator import estimator_of
 from bugstudy.errors import Refusal
 
 
-def claim_with_baseline(dataset: Dataset, claim: Claim, measure: Measure | None = None) -> Claim:
+def claim_with_baseline(dataset: Dataset, claim: Claim) -> Claim:
     """The claim as one that generalises, with the dataset's share of each code that it ranks, compares or measures.
 
     The claim must be in the dataset's names. Checks whose names mean nothing there are kept as they are.
     """
-    measure = measure or counted_shares(dataset)
     checks: list[Check] = []
     shares: dict[tuple[str, ...], Check] = {}
     for check in claim.checks:
         try:
             subject = Subject.of(dataset, check)
             is_about_shares = check["kind"] in ("rank", "share", "more")
-            share = published_share(check, subject, measure) if is_about_shares else None
+            share = published_share(check, subject) if is_about_shares else None
         except Refusal:
             share = None
         if not share:
@@ -49,16 +48,21 @@ def _with_exceptions(check: Check, subject: Subject) -> Check:
     return check | {"untrue_of": untrue_of} if 0 < len(untrue_of) < len(projects) else check
 
 
-def commonest_claims(dataset: Dataset, measure: Measure) -> list[Claim]:
+def commonest_claims(dataset: Dataset) -> list[Claim]:
     """For a study that stated none: each dimension's commonest code, with the shares of its commoner ones."""
     claims = []
     for dimension in dataset.dimensions:
         base = (f"coded:{dimension.id}",)
-        shares = {code.name: measure((any_of(code),), base).fraction for code in dimension.children()}
+        if estimator_of(dataset).account.refusal(*base):
+            continue
+        shares = {
+            code.name: estimator_of(dataset).for_verdict((any_of(code),), base).fraction
+            for code in dimension.children()
+        }
         if not (names := sorted(filter(shares.get, shares), key=lambda name: -shares[name])[: MOST_CHECKS - 1]):
             continue
         checks = [{"kind": "rank", "dimension": dimension.key, "code": [name], "is": "1"} for name in names]
-        published = (published_share(check, Subject.of(dataset, check), measure) for check in checks)
+        published = (published_share(check, Subject.of(dataset, check)) for check in checks)
         first = _with_exceptions(checks[0], Subject.of(dataset, checks[0]))
         claims.append(Claim(f"{dimension.name}: {names[0]} is the commonest.", (first, *filter(None, published))))
     return claims

@@ -1,22 +1,25 @@
 """Judge claims on a dataset.
 
 A claim that describes the bugs is judged by their counts. One that generalises holds only where the sample supports
-it, and fails only where the sample refutes it. All that it learns of the sample's precision comes from one `Measure`.
+it, and fails only where the sample refutes it. All that it knows of the sample comes from the sample's account.
 """
 
+import math
 from collections import Counter
 from dataclasses import replace
 
 from bugstudy.analysis.axes import dimension_named
 from bugstudy.analysis.claim_correlations import correlation_judged
 from bugstudy.analysis.claim_results import FAILS, HOLDS, UNTOLD, CheckResult, ClaimResult, Comparison, Outcome
-from bugstudy.analysis.claim_shares import Baseline, baseline_of, share_change
+from bugstudy.analysis.claim_shares import Baseline, Likeness, baseline_of, share_change
 from bugstudy.analysis.claim_subjects import Subject, any_of, names_of, stated_text
 from bugstudy.analysis.claim_terms import Restated, Terms
 from bugstudy.analysis.claims import BOUNDS, Check, Claim, is_published
 from bugstudy.analysis.codebook import Code, name_key
 from bugstudy.analysis.dataset import Dataset
-from bugstudy.analysis.shares import TAIL, Conditions, Measure, Share, counted_shares
+from bugstudy.analysis.shares import TAIL, Conditions, Share
+from bugstudy.analysis.survey.account import account_of
+from bugstudy.analysis.survey.estimator import estimator_of
 from bugstudy.analysis.table import fixed, rounded
 from bugstudy.errors import Refusal
 from bugstudy.wording import counted
@@ -29,12 +32,14 @@ def claim_evaluate(
     claim: Claim,
     *,
     is_new_sample: bool | None = None,
-    measure: Measure | None = None,
     terms: Terms | None = None,
+    likeness: Likeness | None = None,
 ) -> ClaimResult:
-    """`is_new_sample` overrules the claim's own word on whether it generalises. `measure` serves only where it does."""
+    """`is_new_sample` overrules the claim's own word on whether it generalises.
+
+    `likeness` says how an earlier study's shares can be compared, where that study had another selection rule.
+    """
     generalises = claim.generalises if is_new_sample is None else is_new_sample
-    measure = measure if measure and generalises else counted_shares(dataset)
     # Any one check can refute the claim, so they share the chance of doing so wrongly (Bonferroni). To uphold it
     # wrongly, the one that is false must pass, and that needs no correction.
     deciding = sum(not claim.is_aside(check) for check in claim.checks)
@@ -42,8 +47,9 @@ def claim_evaluate(
     for stated in claim.checks:
         restated = terms.restated(stated, dataset) if terms else Restated(stated)
         check, is_aside = restated.check, claim.is_aside(stated)
+        like = likeness if likeness and generalises and is_published(check) else Likeness(dataset)
         try:
-            result = _Judge(dataset, restated, measure, TAIL / deciding if generalises else None, is_aside).judge()
+            result = _Judge(like, restated, TAIL / deciding if generalises else None, is_aside).judge()
         except Refusal as refusal:
             subject = " or ".join(check.get("code", [check["dimension"]]))
             result = CheckResult(subject, stated_text(check), "–", UNTOLD, str(refusal))
@@ -56,8 +62,8 @@ def claim_evaluate(
 
 def check_names_known(dataset: Dataset, check: Check) -> None:
     """Refuses a check that names a dimension, code or project which the dataset lacks."""
-    no_bugs = replace(dataset, bugs=())
-    _Judge(no_bugs, Restated(check), counted_shares(no_bugs), None, is_aside=False).judge()
+    no_bugs = replace(dataset, bugs=(), population=None)
+    _Judge(Likeness(no_bugs), Restated(check), None, is_aside=False).judge()
 
 
 def _interval_text(low: float, high: float) -> str:
@@ -65,14 +71,27 @@ def _interval_text(low: float, high: float) -> str:
 
 
 class _Judge:
-    def __init__(
-        self, dataset: Dataset, restated: Restated, measure: Measure, refuting_tail: float | None, is_aside: bool
-    ) -> None:
-        self.dataset, self.check, self.measure, self.is_aside = dataset, restated.check, measure, is_aside
+    def __init__(self, likeness: Likeness, restated: Restated, refuting_tail: float | None, is_aside: bool) -> None:
+        self.likeness, self.dataset, self.check, self.is_aside = likeness, likeness.dataset, restated.check, is_aside
         self.is_regrouped = bool(restated.regroupings)
         self.is_sample, self.refuting_tail = refuting_tail is not None, refuting_tail or TAIL
-        self.subject = Subject.of(dataset, self.check)
-        self.total, self.count = dataset.count(*self.subject.base), dataset.count(*self.subject.cell)
+        self.subject = Subject.of(self.dataset, self.check)
+        self.bugs = account_of(self.dataset).count if self.is_sample else self.dataset.count
+        self.total, self.count = self.bugs(*self.subject.base), self.bugs(*self.subject.cell)
+
+    def measure(self, conditions: Conditions, base: Conditions) -> Share:
+        """A claim that only describes the bugs gets their plain share, which has no sampling error."""
+        if self.is_sample:
+            return estimator_of(self.dataset).for_verdict(conditions, base)
+        return Share(self.bugs(*base, *conditions) / (self.bugs(*base) or 1), math.inf)
+
+    def estimated(self, *sides: tuple[Code, ...]) -> list[float] | None:
+        """Give each side's estimated share in percent, where a verdict rests on those and not on the counts."""
+        if not (self.is_sample and self.total):
+            return None
+        shares = [self.measure((any_of(*codes),), self.subject.base).percent for codes in sides]
+        counts = [100 * self.bugs(*self.subject.base, any_of(*codes)) / self.total for codes in sides]
+        return None if all(abs(a - b) < 1e-7 for a, b in zip(shares, counts, strict=True)) else shares
 
     def judge(self) -> CheckResult:
         kinds = {"rank": self.rank, "share": self.share, "more": self.more, "occurs": self.occurs}
@@ -94,10 +113,11 @@ class _Judge:
     def lead_over(self, rivals: tuple[Code, ...]) -> Share:
         """Among the bugs of either side, the share of the subject's. Those on both sides count half for each."""
         own, base = self.subject.codes, (*self.subject.base, any_of(*self.subject.codes, *rivals))
-        if not self.dataset.count(*base):
+        if not self.bugs(*base):
             return Share(0.5, 0)
         first, second = (self.measure((any_of(*codes),), base) for codes in (own, rivals))
-        return Share((1 + first.fraction - second.fraction) / 2, min(first.effective_bugs, second.effective_bugs))
+        size = min(first.effective_bugs, second.effective_bugs)
+        return Share((1 + first.fraction - second.fraction) / 2, size, first.missing)
 
     @staticmethod
     def side(lead: Share, tail: float) -> int:
@@ -108,11 +128,14 @@ class _Judge:
     def rank(self) -> CheckResult:
         dimension, (code,), wanted = self.subject.dimension, self.subject.codes, int(self.check["is"])
         rivals = [rival for rival in dimension.children(code.parent_id) if rival != code]
-        counts = [self.dataset.count(*self.subject.base, any_of(rival)) for rival in rivals]
+        counts = [self.bugs(*self.subject.base, any_of(rival)) for rival in rivals]
         rank, tied = 1 + sum(count > self.count for count in counts), counts.count(self.count)
         under = f" within {dimension.by_id[code.parent_id].name}" if code.parent_id else ""
         subject = f"Rank of {code.name}{under}"
         computed = f"rank {rank}{', tied' if tied else ''} ({counted(self.count, 'bug')})"
+        if shares := self.estimated((code,), *((rival,) for rival in rivals)):
+            rank = 1 + sum(share > shares[0] + 1e-9 for share in shares)
+            computed = f"rank {rank} (estimated: {fixed(shares[0])}%)"
         if not self.count + sum(counts):
             return self.result(subject, computed, UNTOLD, NO_BUGS)
         if not self.is_sample:
@@ -141,8 +164,10 @@ class _Judge:
 
     def more(self) -> CheckResult:
         rivals = tuple(map(self.subject.dimension.code_named, self.check["than"]))
-        other = self.dataset.count(*self.subject.base, any_of(*rivals))
+        other = self.bugs(*self.subject.base, any_of(*rivals))
         subject, computed = f"{self.subject.name} against {names_of(*rivals)}", f"{self.count:,} against {other:,}"
+        if shares := self.estimated(self.subject.codes, rivals):
+            computed = f"{fixed(shares[0])}% against {fixed(shares[1])}% (estimated)"
         if self.is_regrouped and any(
             first in self.subject.dimension.path(second.id) or second in self.subject.dimension.path(first.id)
             for first in self.subject.codes
@@ -193,7 +218,7 @@ class _Judge:
 
     def measured(self, base: Conditions, figure: str) -> tuple[Share, str]:
         code = any_of(*self.subject.codes)
-        share, count, total = self.measure((code,), base), self.dataset.count(*base, code), self.dataset.count(*base)
+        share, count, total = self.measure((code,), base), self.bugs(*base, code), self.bugs(*base)
         decimals = max(2, len(figure.partition(".")[2]))
         percent = fixed(100 * count / total, decimals)
         if abs(share.fraction - count / total) < 1e-9:
@@ -201,7 +226,7 @@ class _Judge:
         return share, f"{fixed(share.percent, decimals)}% (estimated; {count:,} of the {total:,} decided)"
 
     def printed_share(self, subject: str, base: Conditions, figure: str) -> CheckResult:
-        count, total = self.dataset.count(*base, any_of(*self.subject.codes)), self.dataset.count(*base)
+        count, total = self.bugs(*base, any_of(*self.subject.codes)), self.bugs(*base)
         decimals, computed = len(figure.partition(".")[2]), self.measured(base, figure)[1]
         same: Outcome | Comparison = "matches" if self.is_aside else HOLDS
         other: Outcome | Comparison = "differs" if self.is_aside else FAILS
@@ -218,25 +243,32 @@ class _Judge:
             result = self.result(subject, computed, UNTOLD, "The published share is thus of other bugs.")
         elif not self.is_sample:
             result = self.printed_share(subject, baseline.base, baseline.figure)
+        elif self.likeness.refusal:
+            change = share_change(self.subject, baseline, share, are_comparable=False)
+            result = replace(self.result(subject, computed, UNTOLD, self.likeness.refusal), share=change)
         else:
             change = share_change(self.subject, baseline, share)
             low, high = share.change_interval(baseline.share, self.refuting_tail)
             outcome: Outcome | Comparison = UNTOLD if low <= 0 <= high else FAILS
             if self.is_aside:
                 outcome = "has moved" if change.has_moved else "no clear change"
-            interval = _interval_text(*change.change_interval)
-            remark = f"Change: {rounded(change.change, 2):+.2f} points (95% interval: {interval})."
+            interval = _interval_text(*share.change_interval(baseline.share))
+            remark = (
+                f"Change: {rounded(share.percent - baseline.share.percent, 2):+.2f} points (95% interval: {interval})."
+            )
+            remark = f"{remark} {self.likeness.remark}".strip()
             result = replace(self.result(subject, computed, outcome, remark), share=change)
         conditions = (*baseline.base, any_of(*self.subject.codes))
         remark = f"{result.remark} {baseline.remark}".strip()
-        return replace(result, stated=f"{baseline.figure}%", remark=remark, conditions=conditions)
+        stated = f"{baseline.figure}%" + (f" (reweighted from {baseline.published}%)" if baseline.published else "")
+        return replace(result, stated=stated, remark=remark, conditions=conditions)
 
     def occurs(self) -> CheckResult:
         other, cell = dimension_named(self.dataset, self.check["with"]), self.subject.cell
         subject = f"Codes of {other.name} that occur with {self.subject.name}"
         excepted = {other.code_named(name) for name in self.check.get("except", [])}
         expected = [code for code in other.children() if code.state == "active" and code not in excepted]
-        counts = {code: self.dataset.count(*cell, any_of(code)) for code in (*expected, *excepted)}
+        counts = {code: self.bugs(*cell, any_of(code)) for code in (*expected, *excepted)}
         absent = [code.name for code in expected if not counts[code]]
         found = sorted((code for code in excepted if counts[code]), key=lambda code: code.id)
         parts = [f"{counted(counts[code], 'bug')} with {code.name}" for code in found]

@@ -1,6 +1,7 @@
 """Judge whether projects rank codes alike."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,8 +12,9 @@ from bugstudy.analysis.axes import overlaps, top_axis
 from bugstudy.analysis.claim_results import FAILS, HOLDS, UNTOLD, Outcome
 from bugstudy.analysis.claim_subjects import Subject
 from bugstudy.analysis.shares import TAIL, Measure
-from bugstudy.analysis.survey.estimator import is_unequal
+from bugstudy.analysis.survey.account import account_of
 from bugstudy.analysis.table import fixed, rounded
+from bugstudy.errors import Refusal
 
 # With fewer bugs in a project, resamples only repeat its sample.
 FEWEST_BUGS = 30
@@ -39,7 +41,6 @@ def correlation_judged(subject: Subject, at_least: str, measure: Measure, refuti
     axis = top_axis(dataset, subject.dimension)
     codes = [code for code in axis.values() if dataset.count(*subject.base, code)]
     bases = [(*subject.base, f"project:{project.id}") for project in projects]
-    counts = np.array([[dataset.count(*base, code) for base in bases] for code in codes])
     shares = [[measure((code,), base) for base in bases] for code in codes]
     fractions = np.array([[share.fraction for share in row] for row in shares])
     matrix = inference.rank_correlations(fractions)
@@ -60,11 +61,12 @@ def correlation_judged(subject: Subject, at_least: str, measure: Measure, refuti
     else:
         sizes = np.array([[min(share.effective_bugs, MOST_EFFECTIVE_BUGS) for share in row] for row in shares])
         outcome, remark = _generalised(fractions, sizes, lowest, stated, refuting_tail)
-    is_testable = refuting_tail is None and not (overlaps(dataset, axis) or is_unequal(dataset))
-    if is_testable and counts.size <= inference.MOST_TESTED_CELLS // 10:
-        test = inference.association(counts)
-        if not isinstance(test, str) and test.p_value < 2 * TAIL:
-            remark += f" This is about ranks: the shares do differ between projects ({test})."
+    if refuting_tail is None and not overlaps(dataset, axis) and fractions.size <= inference.MOST_TESTED_CELLS // 10:
+        with suppress(Refusal):
+            rows, columns = [dataset.mask(code) for code in codes], [dataset.mask(*base) for base in bases]
+            test = inference.association(account_of(dataset).sample(*subject.base), rows, columns)
+            if not isinstance(test, str) and test.p_value < 2 * TAIL:
+                remark += f" This is about ranks: the shares do differ between projects ({test})."
     return Correlation(f"{fixed(lowest, decimals + 1)} (lowest: {names})", outcome, remark.strip(), by_rounding)
 
 

@@ -25,9 +25,12 @@ class ShareChange:
     # How many of the study's decided bugs are behind it.
     now_bugs: int
     now_interval: tuple[float, float]
-    change: float
-    change_interval: tuple[float, float]
-    has_moved: bool
+    # These three are None where the two studies' rules differ, so that the shares cannot be compared.
+    change: float | None
+    change_interval: tuple[float, float] | None
+    has_moved: bool | None
+    # Where `then` is weighted to today's mix of projects: the share as the earlier study gave it.
+    published: float | None = None
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,17 @@
 """Set a published share beside today's, for the same projects."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from bugstudy.analysis.claim_results import ShareChange
 from bugstudy.analysis.claim_subjects import Subject, any_of
 from bugstudy.analysis.claims import PROJECT_FIGURE, Check
 from bugstudy.analysis.codebook import name_key
+from bugstudy.analysis.dataset import Dataset
 from bugstudy.analysis.shares import Conditions, Measure, Share
+from bugstudy.analysis.survey.estimator import estimator_of
 from bugstudy.analysis.table import fixed
+from bugstudy.errors import Refusal
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,18 @@ class Baseline:
     base: Conditions
     projects: tuple[str, ...] = ()
     remark: str = ""
+    # Where `figure` is weighted to today's mix of projects: the figure that the earlier study gave for them.
+    published: str = ""
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """Today's bugs as far as an earlier study's shares can be compared with them."""
+
+    dataset: Dataset
+    # What was done to make the two alike, or why that cannot be done.
+    remark: str = ""
+    refusal: str = ""
 
 
 def _published(percent: str, bugs: str) -> Share:
@@ -58,15 +74,16 @@ def baseline_of(check: Check, subject: Subject, measure: Measure, *, in_todays_m
         weights = [measure((f"project:{project.id}",), base).fraction for project in common]
     fraction = min(1, sum(weight * share.fraction for weight, share in zip(weights, shares, strict=True)))
     effective = 1 / sum(weight**2 / share.effective_bugs for weight, share in zip(weights, shares, strict=True))
-    figure = fixed(100 * fraction)
-    if figure != fixed(100 * pooled):
-        remarks.append(f"The published {fixed(100 * pooled)}% is weighted to today's mix of projects.")
-    elif len(common) == len(published):
-        figure = check["is"]
-    return Baseline(Share(fraction, effective), int(bugs), figure, base, names, " ".join(remarks))
+    given = check["is"] if len(common) == len(published) else fixed(100 * pooled)
+    then = Share(fraction, effective)
+    # A sampled study's whole share is weighted, so it need not be the mean of its projects' by their numbers of bugs.
+    if fixed(100 * fraction) == fixed(100 * pooled) and abs(100 * fraction - float(given)) < 0.5:
+        return Baseline(then, int(bugs), given, base, names, " ".join(remarks))
+    remarks.append(f"The published {given}% is weighted to today's mix of projects.")
+    return Baseline(then, int(bugs), fixed(100 * fraction), base, names, " ".join(remarks), given)
 
 
-def share_change(subject: Subject, baseline: Baseline, now: Share) -> ShareChange:
+def share_change(subject: Subject, baseline: Baseline, now: Share, *, are_comparable: bool = True) -> ShareChange:
     then, (low, high) = baseline.share, now.change_interval(baseline.share)
     return ShareChange(
         name=subject.name + subject.where,
@@ -75,28 +92,34 @@ def share_change(subject: Subject, baseline: Baseline, now: Share) -> ShareChang
         then_bugs=baseline.bugs,
         then_interval=then.interval(),
         now=now.percent,
-        now_bugs=subject.dataset.count(*baseline.base),
+        now_bugs=estimator_of(subject.dataset).account.count(*baseline.base),
         now_interval=now.interval(),
-        change=now.percent - then.percent,
-        change_interval=(low, high),
-        has_moved=not low <= 0 <= high,
+        change=now.percent - then.percent if are_comparable else None,
+        change_interval=(low, high) if are_comparable else None,
+        has_moved=not low <= 0 <= high if are_comparable else None,
+        published=float(baseline.published) if baseline.published else None,
     )
 
 
-def published_share(check: Check, subject: Subject, measure: Measure) -> Check | None:
+def published_share(check: Check, subject: Subject) -> Check | None:
     """A check that holds the subject's share, in all and by project, for a later study to be compared with."""
     code = (any_of(*subject.codes),)
 
     def figures(*project: str) -> tuple[str, int]:
-        """A census is as precise as its number of bugs, once it stands for other times or projects."""
-        base = (*subject.base, *project)
-        share = measure(code, base)
-        bugs = subject.dataset.count(*base) if share.effective_bugs == float("inf") else share.effective_bugs
-        return fixed(share.percent), max(1, round(bugs))
+        estimator = estimator_of(subject.dataset)
+        measure = estimator.from_people if estimator.account.is_census else estimator.for_verdict
+        share = measure(code, (*subject.base, *project))
+        return fixed(share.percent), max(1, round(share.effective_bugs))
 
     if not (projects := subject.projects()):
         return None
     percent, bugs = figures()
-    by_project = {project.name: "{}% of {}".format(*figures(f"project:{project.id}")) for project in projects}
+    by_project = {}
+    for project in projects:
+        # A project with too few drawn items has no share of its own.
+        with suppress(Refusal):
+            by_project[project.name] = "{}% of {}".format(*figures(f"project:{project.id}"))
     kept = {field: check[field] for field in ("dimension", "code", "among", "project") if field in check}
-    return {"kind": "share", **kept, "is": percent, "of": str(bugs), "by_project": by_project}
+    return {"kind": "share", **kept, "is": percent, "of": str(bugs)} | (
+        {"by_project": by_project} if by_project else {}
+    )

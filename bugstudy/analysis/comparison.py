@@ -11,7 +11,10 @@ from bugstudy.analysis.axes import distinct, measured_notes, overlaps, shown_chi
 from bugstudy.analysis.codebook import Code, Dimension, name_key
 from bugstudy.analysis.dataset import Bug, Dataset
 from bugstudy.analysis.recoding import earlier_condition, recodings
-from bugstudy.analysis.survey.estimator import dataset_measure, is_unequal
+from bugstudy.analysis.shares import Share
+from bugstudy.analysis.survey.account import Sample, account_of
+from bugstudy.analysis.survey.estimator import estimator_of
+from bugstudy.analysis.survey.notes import limit_notes, no_inference
 from bugstudy.analysis.table import TOTAL, Table, Value
 from bugstudy.errors import Refusal
 from bugstudy.wording import counted
@@ -44,6 +47,11 @@ class Side:
         """For a list of its bugs, which goes by its own codebook."""
         condition = earlier_condition(self.earlier, self.dimension, codes) if self.earlier else self.condition(codes)
         return (condition,) if codes and condition else None
+
+    def share(self, codes: list[Code]) -> Share:
+        estimator, base = estimator_of(self.dataset), (f"coded:{self.dimension.id}",)
+        measure = estimator.from_people if estimator.account.sample(*base).is_even else estimator.general
+        return measure((self.condition(codes),), base)
 
     def condition(self, codes: list[Code]) -> str:
         return "code:" + ",".join(str(code.id) for code in codes)
@@ -150,15 +158,29 @@ def _provenance(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, .
 
 def _estimated(sides: tuple[Side, Side], pair: Pair, *, are_apart: bool) -> list[Value]:
     """Both shares, the change and its interval."""
-    shares = [
-        dataset_measure(side.dataset)((side.condition(codes),), (f"coded:{side.dimension.id}",)) if codes else None
-        for side, codes in zip(sides, pair, strict=True)
-    ]
+    shares = [side.share(codes) if codes else None for side, codes in zip(sides, pair, strict=True)]
     then, now = (share if share and share.effective_bugs else None for share in shares)
     if not (then and now):
         return [then.percent if then else None, now.percent if now else None, None, None, None]
     bounds = now.change_interval(then) if are_apart else (None, None)
     return [then.percent, now.percent, now.percent - then.percent, *bounds]
+
+
+def _whole_test(sides: tuple[Side, Side], samples: list[Sample], pairs: list[Pair]) -> inference.Association | str:
+    """Test the paired rows against the side. Each side weighs as much as its effective number of bugs."""
+    first, second = samples
+    joined = Sample(
+        np.concatenate([each.weight * each.weight.sum() / (each.weight @ each.weight or 1) for each in samples]),
+        np.concatenate([first.item, second.item + len(first.item)]),
+        first.is_even and second.is_even,
+        first.is_plain and second.is_plain,
+    )
+    rows = [
+        np.concatenate([side.dataset.mask(side.condition(codes)) for side, codes in zip(sides, pair, strict=True)])
+        for pair in pairs
+    ]
+    is_first = np.arange(len(joined.item)) < len(first.item)
+    return inference.association(joined, rows, [is_first, ~is_first])
 
 
 def compare(first: Side, second: Side, mapping: str = "") -> Table:
@@ -172,7 +194,13 @@ def compare(first: Side, second: Side, mapping: str = "") -> Table:
     names = list(distinct(((_row_name(pair), "") for pair in pairs), "code"))
     rows: dict[str, list[Value]] = {}
     conditions: dict[str, list[tuple[str, ...] | None]] = {}
-    paired_counts, is_estimated = [], any(is_unequal(side.dataset) for side in sides)
+    samples, refusals, limits = list[Sample](), list[str](), list[str]()
+    for label, side, condition in zip("AB", sides, coded, strict=True):
+        try:
+            samples.append(account_of(side.dataset).sample(condition))
+            limits += (f"{label}: {note}" for note in limit_notes(account_of(side.dataset)))
+        except Refusal as refusal:
+            refusals.append(f"{label}: {no_inference(refusal)}")
     for name, pair in zip(names, pairs, strict=True):
         rows[name], conditions[name], counts = [], [], []
         for side, codes, total in zip(sides, pair, totals, strict=True):
@@ -180,13 +208,10 @@ def compare(first: Side, second: Side, mapping: str = "") -> Table:
             rows[name] += [count, 100 * count / total if total else None] if codes else [None, None]
             conditions[name] += [side.own_conditions(codes)] * 2
         change: list[Value] = [None, None, None]
-        if is_estimated:
+        if not refusals:
             rows[name][1], rows[name][3], *change = _estimated(sides, pair, are_apart=not shared_items)
         elif all(pair) and all(totals):
-            paired_counts.append(counts)
             change[0] = 100 * counts[1] / totals[1] - 100 * counts[0] / totals[0]
-            if not shared_items:
-                change[1:] = inference.difference_interval((counts[0], totals[0]), (counts[1], totals[1]))
         rows[name] += change
         conditions[name] += [None] * 3
     rows[TOTAL] = [totals[0], None, totals[1], None, None, None, None]
@@ -197,7 +222,8 @@ def compare(first: Side, second: Side, mapping: str = "") -> Table:
         what = [f"{words}, by {side.dimension.name}" for words, side in zip(what, sides, strict=True)]
     notes = [f"{'; '.join(what)}. Shares are of the bugs that have a code, and change is in points.", *recoded]
     notes += _measured_notes(first, second)
-    if is_estimated:
+    notes += refusals or limits
+    if not refusals and not all(sample.is_even for sample in samples):
         notes.append("A sample is unequal, so the shares are estimates for all candidates, and not the counts' own.")
     if alone := [name for name, pair in zip(names, pairs, strict=True) if not all(pair)]:
         notes.append(f"Not compared, for lack of a counterpart: {', '.join(alone)}. A mapping can pair them.")
@@ -211,13 +237,12 @@ def compare(first: Side, second: Side, mapping: str = "") -> Table:
             notes.append(f"In the total of {label} but in no row: {counted(unlisted, 'bug')} of a code that is split.")
     if shared_items:
         notes.append(f"The two have {counted(shared_items, 'item')} in common, so no interval or test applies.")
-    elif is_estimated:
-        notes.append("Low and High bound the change, by Newcombe's 95% interval on the effective numbers of bugs.")
-    elif paired_counts:
-        notes.append("Low and High bound the change, by Newcombe's 95% interval.")
+    elif not refusals and all(totals) and (paired := list(filter(all, pairs))):
+        sizes = "" if all(sample.is_plain for sample in samples) else " on the effective numbers of bugs"
+        notes.append(f"Low and High bound the change, by Newcombe's 95% interval{sizes}.")
         if any(overlaps(side.dataset, axis) for side, axis in zip(sides, axes, strict=True)):
             notes.append("Some bugs count in several rows, so no test applies.")
-        elif not isinstance(test := inference.association(np.array(paired_counts)), str):
+        elif not isinstance(test := _whole_test(sides, samples, paired), str):
             notes.append(f"Do the paired rows differ as a whole? {str(test)[0].upper()}{str(test)[1:]}.")
     return Table(
         "comparison",

@@ -99,8 +99,10 @@ class Dataset:
     as_of: datetime | None = None
     # The snapshot and filter that were applied, in a few words each.
     scope: tuple[str, ...] = ()
-    # All candidates, where some were drawn at random.
+    # All candidates, where the decided bugs alone do not tell what they can say of them.
     population: Population | None = None
+    # The selection rule, as it is stored. None for a snapshot that did not keep it.
+    selection: Mapping[str, Any] | None = None
     eras: tuple[Era, ...] = ()
     # Before any filter, and the filter's days as conditions.
     unfiltered: "Dataset | None" = None

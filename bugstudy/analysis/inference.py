@@ -1,47 +1,30 @@
-"""How far a count can be trusted: intervals, the bootstrap over items, and a test of association."""
+"""The bootstrap over items, and tests of association. Each takes its bugs' weights from the sample's account."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bugstudy.analysis.dataset import Dataset
+from bugstudy.analysis.dataset import Dataset, Mask
+from bugstudy.analysis.survey.account import Sample
 
 SEED = 2021
 RESAMPLES = 2000
 PERMUTATIONS = 9999
+SMALLEST_P = 0.0001
 # Past this many cells, drawing random tables takes too long for a page.
 MOST_TESTED_CELLS = 5000
 
 
-def share_interval(count: int, total: int) -> tuple[float, float]:
-    """Wilson's 95% interval, in percent. It stays sound for rare codes and small totals."""
-    from scipy.stats import binomtest
-
-    low, high = binomtest(count, total).proportion_ci(method="wilson")
-    return 100 * float(low), 100 * float(high)
-
-
-def difference_interval(first: tuple[int, int], second: tuple[int, int]) -> tuple[float, float]:
-    """Newcombe's 95% interval, in points, for the second share less the first. Each is a count and its total."""
-    share_a, share_b = (100 * count / total for count, total in (first, second))
-    (low_a, high_a), (low_b, high_b) = share_interval(*first), share_interval(*second)
-    difference = share_b - share_a
-    return (
-        difference - math.hypot(share_b - low_b, high_a - share_a),
-        difference + math.hypot(high_b - share_b, share_a - low_a),
-    )
-
-
-def bootstrap_counts(dataset: Dataset, cells: Sequence[tuple[str, ...]]) -> NDArray[np.float64]:
+def bootstrap_counts(dataset: Dataset, sample: Sample, cells: Sequence[tuple[str, ...]]) -> NDArray[np.float64]:
     """The cells' counts in each resample. Items are drawn, not bugs: the bugs of one pull request go together."""
-    if not dataset.bugs or not cells:
+    if not sample.weight.any() or not cells:
         return np.zeros((RESAMPLES, len(cells)))
-    _, item_of_bug = np.unique([bug.candidate_id for bug in dataset.bugs], return_inverse=True)
-    items = int(item_of_bug.max()) + 1
-    per_item = np.column_stack([np.bincount(item_of_bug[dataset.mask(*cell)], minlength=items) for cell in cells])
+    items, weight = int(sample.item.max()) + 1, np.ones(len(sample.item)) if sample.is_plain else sample.weight
+    per_item = np.column_stack([np.bincount(sample.item, weight * dataset.mask(*cell), items) for cell in cells])
     # Drawing among the distinct kinds of item is the same draw, is quick, and does not depend on ids or their order.
     kinds, frequency = np.unique(per_item, axis=0, return_counts=True)
     draws = np.random.default_rng(SEED).multinomial(items, frequency / items, size=RESAMPLES)
@@ -73,32 +56,72 @@ class Association:
     p_value: float
     # Cramér's V, with Bergsma's correction for the bias that sparse tables give it.
     effect_size: float
+    is_weighted: bool = False
 
     def __str__(self) -> str:
         freedom = f"{self.degrees_of_freedom} degree{'' if self.degrees_of_freedom == 1 else 's'} of freedom"
+        method = "Rao-Scott" if self.is_weighted else "permutation"
         return (
-            f"chi-square {self.chi_square:.2f}, {freedom}, permutation p = {self.p_value:.4f}, "
+            f"chi-square {self.chi_square:.2f}, {freedom}, {method} p = {self.p_value:.4f}, "
             f"Cramér's V {self.effect_size:.2f}"
         )
 
 
-def association(counts: NDArray[np.int64]) -> Association | str:
-    """Test a table in which each bug counts once, or say why that cannot be done.
+class ScoreTest(NamedTuple):
+    # The squared length of the summed scores, over what chance alone would give.
+    ratio: float
+    p_value: float
 
-    The p-value comes from random tables with the same margins, so it needs no smallest expected count.
+
+def score_test(scores: NDArray[np.float64], item: NDArray[np.int64]) -> ScoreTest:
+    """Test whether rows of scores add up to zero but for chance, by Satterthwaite's approximation.
+
+    The rows of one item were drawn together. Their spread is taken about zero, which keeps sparse tables safe.
+    """
+    from scipy.special import chdtrc
+
+    place = np.unique(item, return_inverse=True)[1]
+    per_item = np.zeros((int(place.max()) + 1, scores.shape[1]))
+    np.add.at(per_item, place, scores)
+    products = per_item.T @ per_item if len(per_item) > scores.shape[1] else per_item @ per_item.T
+    if not (expected := float(np.trace(products))):
+        return ScoreTest(0, 1)
+    ratio, freedom = float((per_item.sum(axis=0) ** 2).sum()) / expected, expected**2 / float((products**2).sum())
+    return ScoreTest(ratio, float(chdtrc(freedom, ratio * freedom)))
+
+
+def association(sample: Sample, rows: Sequence[Mask], columns: Sequence[Mask]) -> Association | str:
+    """Test whether the rows and columns of bugs are unrelated, or say why that cannot be done.
+
+    For a plain sample the p-value comes from random tables with the same margins, so it needs no smallest expected
+    count. For any other it is Rao and Scott's, with the second-order correction.
     """
     from scipy.stats import MonteCarloMethod, chi2_contingency
 
-    counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
-    (rows, columns), bugs = counts.shape, int(counts.sum())
-    if min(rows, columns) < 2 or bugs <= max(rows, columns):
+    first, second = (np.array(each, dtype=float).reshape(len(each), len(sample.weight)).T for each in (rows, columns))
+    is_used = (sample.weight > 0) & first.any(axis=1) & second.any(axis=1)
+    first, second = (each[is_used][:, each[is_used].any(axis=0)] for each in (first, second))
+    shape, bugs = (first.shape[1], second.shape[1]), len(first)
+    if min(shape) < 2 or bugs <= max(shape):
         return "it needs two rows and two columns in use, and more bugs than either"
-    if counts.size > MOST_TESTED_CELLS:
+    if math.prod(shape) > MOST_TESTED_CELLS:
         return f"the table has more than {MOST_TESTED_CELLS:,} cells"
-    method = MonteCarloMethod(n_resamples=PERMUTATIONS, batch=500, rng=np.random.default_rng(SEED))
-    test = chi2_contingency(counts, correction=False, method=method)
-    freedom = (rows - 1) * (columns - 1)
-    phi_squared = max(0.0, test.statistic / bugs - freedom / (bugs - 1))
-    smaller_side = min(side - (side - 1) ** 2 / (bugs - 1) for side in (rows, columns))
-    effect_size = math.sqrt(phi_squared / (smaller_side - 1))
-    return Association(bugs, float(test.statistic), freedom, float(test.pvalue), effect_size)
+    freedom = (shape[0] - 1) * (shape[1] - 1)
+    if sample.is_plain:
+        method = MonteCarloMethod(n_resamples=PERMUTATIONS, batch=500, rng=np.random.default_rng(SEED))
+        test = chi2_contingency((first.T @ second).astype(np.int64), correction=False, method=method)
+        effect_size = _cramers_v(test.statistic / bugs, shape, bugs)
+        return Association(bugs, float(test.statistic), freedom, float(test.pvalue), effect_size)
+    share = sample.weight[is_used] / sample.weight[is_used].sum()
+    first, second = ((each - share @ each) / np.sqrt(share @ each) for each in (first, second))
+    scores = (share[:, None, None] * first[:, :, None] * second[:, None, :]).reshape(bugs, -1)
+    ratio, p_value = score_test(scores, sample.item[is_used])
+    size = max(1 / float(share @ share), max(shape) + 1)
+    effect_size = _cramers_v(float((scores.sum(axis=0) ** 2).sum()), shape, size)
+    return Association(bugs, ratio * freedom, freedom, max(p_value, SMALLEST_P), effect_size, is_weighted=True)
+
+
+def _cramers_v(phi_squared: float, shape: tuple[int, int], bugs: float) -> float:
+    corrected = max(0.0, phi_squared - (shape[0] - 1) * (shape[1] - 1) / (bugs - 1))
+    smaller_side = min(side - (side - 1) ** 2 / (bugs - 1) for side in shape)
+    return min(math.sqrt(corrected / (smaller_side - 1)), 1)

@@ -1,5 +1,6 @@
 """What can be measured from the evidence, in words. `annotations.evidence.measuring` does the measuring."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from bugstudy.analysis.codebook import Dimension
@@ -34,6 +35,13 @@ MEASURES = {
         "a dated issue that the fix closes",
         reads_files=False,
     ),
+    "days_open": MeasureType(
+        "Days open",
+        "number",
+        "The days for which an issue that has no fix yet had been open when it was last scraped",
+        "an open issue's dates",
+        reads_files=False,
+    ),
     "days_to_land": MeasureType(
         "Days from opening to landing",
         "number",
@@ -57,3 +65,9 @@ MEASURES = {
 def measure_meaning(dimension: Dimension) -> str:
     without = " and ".join(dimension.without.replace("\n", ", ").rsplit(", ", 1))
     return MEASURES[dimension.measure].meaning + (f", without {without}." if without else ".")
+
+
+def open_counterpart(dimension: Dimension) -> Dimension | None:
+    """For a time to fix: the dimension that gives how long each open issue has waited so far."""
+    is_time = dimension.measure == "days_to_fix"
+    return replace(dimension, key=f"{dimension.key}:open", measure="days_open") if is_time else None

@@ -1,14 +1,27 @@
 """Tables of correlations, intervals, tests and fix sizes."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 
 from bugstudy.analysis import inference
-from bugstudy.analysis.axes import crossed, distinct, left_out_notes, overlap_notes, overlaps, project_axis, top_axis
+from bugstudy.analysis.axes import (
+    crossed,
+    distinct,
+    left_out_notes,
+    masks,
+    overlap_notes,
+    overlaps,
+    project_axis,
+    top_axis,
+)
 from bugstudy.analysis.codebook import Dimension
 from bugstudy.analysis.dataset import Dataset
+from bugstudy.analysis.survey.account import account_of
+from bugstudy.analysis.survey.estimator import estimator_of
+from bugstudy.analysis.survey.notes import inference_notes, no_inference
 from bugstudy.analysis.table import Table, Value
+from bugstudy.errors import Refusal
 from bugstudy.wording import counted
 
 Conditions = dict[str, list[tuple[str, ...] | None]]
@@ -36,56 +49,99 @@ def correlations(dataset: Dataset, id: str, dimension: Dimension) -> Table:
 
 
 def intervals(dataset: Dataset, id: str, dimension: Dimension) -> Table:
-    axis, total = top_axis(dataset, dimension), dataset.count(f"coded:{dimension.id}")
-    counts = [dataset.count(condition) for condition in axis.values()]
-    resamples = inference.bootstrap_counts(dataset, [(condition,) for condition in axis.values()])
+    axis, coded, account = top_axis(dataset, dimension), f"coded:{dimension.id}", account_of(dataset)
+    counts, total = [dataset.count(condition) for condition in axis.values()], dataset.count(coded)
     columns = ["Bugs", "Share", "Low", "High", "Rank", "Keeps its rank", "Ranks first"]
-    rows: dict[str, list[Value]] = {}
-    for index, (name, count) in enumerate(zip(axis, counts, strict=True)):
-        if not total:
-            rows[name] = [0, *[None] * (len(columns) - 1)]
-            continue
-        rank = 1 + sum(other > count for other in counts)
-        kept, first = (100 * float(inference.holds_rank(resamples, index, place).mean()) for place in (rank, 1))
-        rows[name] = [count, 100 * count / total, *inference.share_interval(count, total), rank, kept, first]
-    notes = [
-        f"Shares in percent of {counted(total, 'bug')}, with Wilson's 95% interval.",
-        f"The last two columns give the percent of {inference.RESAMPLES:,} resamples of the items "
-        f"(seed {inference.SEED}) in which the code has that rank alone.",
-        *left_out_notes(dataset, dimension),
-        *overlap_notes(dataset, axis),
-    ]
-    conditions: Conditions = {name: [(condition,)] * len(columns) for name, condition in axis.items()}
-    title, decimals = f"{dimension.name}: shares with intervals", {"Keeps its rank": 1, "Ranks first": 1}
-    table = Table(id, title, dimension.name, columns, rows, "intervals", conditions, tuple(notes), decimals=decimals)
-    return replace(table, inferred=("Low", "High", "Keeps its rank", "Ranks first"))
+    rows: dict[str, list[Value]] = {
+        name: [count, 100 * count / total, None, None, _rank(count, counts), None, None] if total else [0, *[None] * 6]
+        for name, count in zip(axis, counts, strict=True)
+    }
+    try:
+        sample = account.sample(coded)
+    except Refusal as refusal:
+        sample, notes = None, [f"Shares in percent of {counted(total, 'bug')}.", no_inference(refusal)]
+    else:
+        shares = [estimator_of(dataset).from_people((condition,), (coded,)) for condition in axis.values()]
+        resamples = inference.bootstrap_counts(dataset, sample, [(condition,) for condition in axis.values()])
+        for index, (name, share) in enumerate(zip(axis, shares, strict=True)):
+            if share.effective_bugs:
+                rank = _rank(share.fraction, [each.fraction for each in shares])
+                kept = (100 * float(inference.holds_rank(resamples, index, place).mean()) for place in (rank, 1))
+                bounds = share.interval() if sample.is_plain else share.estimate_interval()
+                rows[name][1:] = [share.percent, *bounds, rank, *kept]
+        notes = [
+            f"Shares in percent {'of' if sample.is_plain else 'from'} {counted(total, 'bug')}, "
+            + "with Wilson's 95% interval"
+            + ("." if sample.is_plain else " on their effective number."),
+            f"The last two columns give the percent of {inference.RESAMPLES:,} resamples of the items "
+            f"(seed {inference.SEED}) in which the code has that rank alone.",
+            *inference_notes(account, coded),
+        ]
+    return Table(
+        id,
+        f"{dimension.name}: shares with intervals",
+        dimension.name,
+        columns,
+        rows,
+        "intervals" if sample else "plain",
+        {name: [(condition,)] * len(columns) for name, condition in axis.items()},
+        (*notes, *left_out_notes(dataset, dimension), *overlap_notes(dataset, axis)),
+        decimals={"Keeps its rank": 1, "Ranks first": 1},
+        is_weighted=bool(sample and not sample.is_plain),
+    )
+
+
+def _rank(own: float, everyones: Sequence[float]) -> int:
+    return 1 + sum(other > own + 1e-12 for other in everyones)
 
 
 def associations(dataset: Dataset, id: str, dimension: Dimension) -> Table:
-    axis, coded = top_axis(dataset, dimension), f"coded:{dimension.id}"
+    axis, coded, account = top_axis(dataset, dimension), f"coded:{dimension.id}", account_of(dataset)
     others = dataset.crossed_with(dimension)
     names = distinct([("Project", coded), *((other.name, f"coded:{other.id}") for other in others)], "dimension")
     axes = [project_axis(dataset), *(top_axis(dataset, other) for other in others)]
     columns = ["Bugs", "Chi-square", "df", "p", "Cramér's V"]
     rows: dict[str, list[Value]] = {}
-    notes = [
-        f"p comes from {inference.PERMUTATIONS:,} random tables with the same margins (seed {inference.SEED}), so it "
-        "holds for sparse tables, and is never below 0.0001. V is corrected for bias."
-    ]
+    notes, tests = list[str](), list[inference.Association]()
     for (name, condition), against in zip(names.items(), axes, strict=True):
+        rows[name] = [dataset.count(coded, condition), None, None, None, None]
+        try:
+            sample = account.sample(coded, condition)
+        except Refusal as refusal:
+            notes.append(no_inference(refusal))
+            continue
         if overlaps(dataset, axis) or overlaps(dataset, against):
-            test: inference.Association | str = "some bugs count under several codes"
-        else:
-            test = inference.association(crossed(dataset, axis, against))
-        if isinstance(test, str):
-            rows[name] = [dataset.count(coded, condition), None, None, None, None]
+            notes.append(f"No test against {name}: some bugs count under several codes.")
+        elif isinstance(test := inference.association(sample, masks(dataset, axis), masks(dataset, against)), str):
             notes.append(f"No test against {name}: {test}.")
         else:
             rows[name] = [test.bugs, test.chi_square, test.degrees_of_freedom, test.p_value, test.effect_size]
+            notes += inference_notes(account, coded, condition)
+            tests.append(test)
+    weighted = [test.is_weighted for test in tests]
+    if any(weighted):
+        where = "" if all(weighted) else "Where the bugs are weighted, "
+        notes.insert(0, f"{where}p is Rao and Scott's, which allows for the weights, and is never below 0.0001.")
+    if not (weighted and all(weighted)):
+        notes.insert(
+            0,
+            f"p comes from {inference.PERMUTATIONS:,} random tables with the same margins (seed {inference.SEED}), so "
+            "it holds for sparse tables, and is never below 0.0001. V is corrected for bias.",
+        )
     conditions: Conditions = {name: [(coded, condition)] * len(columns) for name, condition in names.items()}
     title = f"{dimension.name}: tests of association"
-    table = Table(id, title, "Against", columns, rows, "plain", conditions, tuple(notes), decimals={"p": 4})
-    return replace(table, inferred=tuple(columns[1:]))
+    return Table(
+        id,
+        title,
+        "Against",
+        columns,
+        rows,
+        "plain",
+        conditions,
+        tuple(notes),
+        decimals={"p": 4},
+        is_weighted=any(weighted),
+    )
 
 
 def fix_sizes(dataset: Dataset, id: str, dimension: Dimension) -> Table:

@@ -58,8 +58,10 @@ class Table:
     decimals: dict[str, int] = field(default_factory=dict)
     # Which bugs it is about, in a few words, for a format that has no room for notes. Empty for all of today's.
     scope: str = ""
-    # Columns of intervals and tests that take the bugs for an even sample. They are emptied where it is not.
-    inferred: tuple[str, ...] = ()
+    # Whether its figures are made with the sample's weights, and so speak of the candidates.
+    is_weighted: bool = False
+    # Whether it counts decided bugs that are known to be unlike the candidates. Its shares then mean little alone.
+    is_skewed: bool = False
     # What a reader of its figure alone must be told.
     figure_note: str = ""
     # For the figure of a table over time: each period's number of decided bugs, and by row each share's interval.
@@ -68,8 +70,9 @@ class Table:
 
     # Its rows are the steps of a scale, so a figure does not sort them.
     is_ordered: bool = False
-    # For a cumulative plot: by row, the sorted numbers, and what they are numbers of.
+    # For a cumulative plot: by row, the sorted numbers and the share at or below each; and what they are numbers of.
     samples: dict[str, "NDArray[np.float64]"] = field(default_factory=dict, compare=False)
+    at_or_below: dict[str, "NDArray[np.float64]"] = field(default_factory=dict, compare=False)
     quantity: str = ""
     # For a tree: by row, the names from the top level down. A parent comes before its children.
     paths: dict[str, tuple[str, ...]] = field(default_factory=dict)

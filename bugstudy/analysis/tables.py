@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
@@ -12,7 +13,8 @@ from bugstudy.analysis.axes import measured_notes, shown_children, top_slugs, wa
 from bugstudy.analysis.codebook import Dimension
 from bugstudy.analysis.dataset import Dataset
 from bugstudy.analysis.survey import tables as survey
-from bugstudy.analysis.survey.estimator import has_sample
+from bugstudy.analysis.survey.account import account_of
+from bugstudy.analysis.survey.recall import RECALL, recall_of, recall_table
 from bugstudy.analysis.survey.unequal import as_counted
 from bugstudy.analysis.table import Table
 from bugstudy.errors import Refusal
@@ -56,7 +58,7 @@ def _counting(dataset: Dataset, dimension: Dimension, others: list[Dimension], e
 def _estimating(dimension: Dimension | None) -> Builders:
     """Tables for all candidates. Each refuses, with the reason, where no estimate can be made."""
     if dimension is None:
-        return {"collection-estimate": survey.bug_totals}
+        return {"collection-estimate": survey.bug_totals, RECALL: recall_table}
     builders: Builders = {
         f"{dimension.key}-estimate": partial(survey.estimates, dimension=dimension),
         f"{dimension.key}-estimate-projects": partial(survey.project_estimates, dimension=dimension),
@@ -101,14 +103,25 @@ def _listed(dataset: Dataset, extended: bool) -> Iterator[str]:
         if extended and (dimension.kind == "number" or dataset.crossed is None or dimension.key in dataset.crossed):
             yield from (f"{dimension.key}-by-{other.key}" for other in chosen)
     # With everything decided, estimates only repeat the counts.
-    if has_sample(dataset) and not survey.refusal_of(dataset):
-        for each in (None, *labelled):
-            yield from _estimating(each)
+    if (account := account_of(dataset)).has_sample and not account.refusal():
+        yield "collection-estimate"
+        for each in labelled:
+            yield from () if account.refusal(f"coded:{each.id}") else _estimating(each)
+    if RECALL not in dataset.codebook.by_key:
+        with suppress(Refusal):
+            recall_of(dataset)
+            yield RECALL
 
 
 def part_ids(dataset: Dataset, dimension: Dimension) -> list[str]:
     """The tables of the top-level codes that have codes under them."""
     return list(_parts(dataset, dimension))
+
+
+def every_table_id(dataset: Dataset) -> list[str]:
+    """Give the ids of all tables that can be asked for, listed or not."""
+    dimensions = (None, *dataset.dimensions, *dataset.further_dimensions)
+    return [id for dimension in dimensions for id in _every_builder(dataset, dimension)]
 
 
 def has_table(dataset: Dataset, id: str) -> bool:

@@ -158,4 +158,9 @@ def round_notices(study: Study, rounds: Sequence[Round]) -> list[str]:
         for round in rounds
         if round in suggested
     ]
+    notices += [
+        f"{round.name} is of items that the rule left out, so it stays out of the figures over all rounds."
+        for round in rounds
+        if round.is_for_recall
+    ]
     return notices

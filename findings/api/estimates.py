@@ -11,7 +11,7 @@ from rest_framework.response import Response
 from annotations.access.roles import require_role
 from annotations.api.base import StudyView
 from bugstudy.analysis.population import Era
-from bugstudy.analysis.survey.tables import refusal_of
+from bugstudy.analysis.survey.account import account_of
 from bugstudy.api.requests import Input
 from findings.api.tables import TABLE, TableRoute, table_responses
 from findings.estimates import planning
@@ -22,6 +22,9 @@ from findings.tables.selectors import study_dataset
 
 class MarginQuery(Input):
     margin = serializers.FloatField(default=planning.USUAL_MARGIN, min_value=0.1, max_value=50, help_text="In points.")
+    dimension = serializers.ListField(
+        child=serializers.CharField(), default=list, help_text="Keys to plan for. By default, those asked of every bug."
+    )
 
 
 class ForecastSerializer(serializers.Serializer[planning.Forecast]):
@@ -62,10 +65,10 @@ class Sample(StudyView):
     @extend_schema(operation_id="get_sample", summary="What the sample still needs", responses=SampleSerializer)
     def get(self, request: Request, slug: str) -> Response:
         dataset = study_dataset(self.member)
-        forecast = planning.forecast(self.study, dataset, self.query["margin"])
+        forecast = planning.forecast(self.study, dataset, self.query["margin"], self.query["dimension"])
         arrivals = planning.arrivals(self.study, dataset)
         parts = {"forecast": forecast and asdict(forecast), "arrivals": arrivals and asdict(arrivals)}
-        return Response({"refusal": refusal_of(dataset), **parts})
+        return Response({"refusal": account_of(dataset).refusal(), **parts})
 
 
 class SampleDraw(StudyView):

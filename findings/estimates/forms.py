@@ -5,7 +5,8 @@ from django import forms
 from annotations.models import Study
 from annotations.text import LONGEST_NAME
 from annotations.web import choices_set
-from findings.estimates.planning import USUAL_MARGIN
+from bugstudy.analysis.dataset import Dataset
+from findings.estimates.planning import USUAL_MARGIN, planned
 
 
 def _day(label: str, help_text: str) -> forms.DateField:
@@ -14,6 +15,11 @@ def _day(label: str, help_text: str) -> forms.DateField:
 
 class MarginForm(forms.Form):
     margin = forms.FloatField(label="Margin, in points", min_value=0.1, max_value=50, initial=USUAL_MARGIN)
+    dimension = forms.MultipleChoiceField(label="For", required=False, widget=forms.CheckboxSelectMultiple)
+
+    def __init__(self, dataset: Dataset, data: Any) -> None:
+        super().__init__(data, initial={"dimension": [each.key for each in planned(dataset)]}, label_suffix="")
+        choices_set(self, dimension=[(each.key, each.name) for each in dataset.dimensions])
 
 
 class DrawForm(forms.Form):

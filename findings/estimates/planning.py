@@ -1,6 +1,7 @@
 """What a sample still needs, and the round that draws it."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from django.db import transaction
@@ -11,12 +12,13 @@ from annotations.models import Annotation, Member, Round, Study, study_lock
 from annotations.rounds.draws import arrival_ids
 from annotations.rounds.plans import Plan
 from annotations.rounds.services import possible_raters, round_plan, round_start
+from bugstudy.analysis.axes import dimension_named
+from bugstudy.analysis.codebook import Dimension
 from bugstudy.analysis.dataset import Dataset
+from bugstudy.analysis.survey.account import account_of
 from bugstudy.analysis.survey.design import FEWEST_DRAWN
-from bugstudy.analysis.survey.estimator import has_sample
 from bugstudy.analysis.survey.planner import items_needed
-from bugstudy.analysis.survey.tables import refusal_of
-from bugstudy.errors import Refusal
+from bugstudy.errors import Conflict, Refusal
 from scrapers.models import Scrape
 
 USUAL_MARGIN = 5.0
@@ -41,11 +43,19 @@ class Arrivals:
     top_up: int
 
 
-def forecast(study: Study, dataset: Dataset, margin: float) -> Forecast | None:
+def planned(dataset: Dataset, keys: Collection[str] = ()) -> list[Dimension]:
+    """Give the dimensions that the lead names or, with none named, those that every bug is asked."""
+    if keys:
+        return [dimension_named(dataset, key) for key in keys]
+    return [each for each in dataset.dimensions if not (each.is_optional or each.only_under_id)] or dataset.dimensions
+
+
+def forecast(study: Study, dataset: Dataset, margin: float, keys: Collection[str] = ()) -> Forecast | None:
     """None where no sample stands for undecided items."""
     if not 0.1 <= margin <= 50:
         raise Refusal("A margin lies between 0.1 and 50 points.")
-    if not has_sample(dataset) or refusal_of(dataset) or not (need := items_needed(dataset, margin)):
+    account, dimensions = account_of(dataset), planned(dataset, keys)
+    if not account.has_sample or account.refusal() or not (need := items_needed(dataset, margin, dimensions)):
         return None
     seconds = _seconds_an_item(study)
     hours = None if seconds is None else need.more_items * seconds / 3600
@@ -68,7 +78,7 @@ def _seconds_an_item(study: Study) -> float | None:
 
 
 def arrivals(study: Study, dataset: Dataset) -> Arrivals | None:
-    if not (population := dataset.population) or not (count := len(arrival_ids(study))):
+    if not ((population := dataset.population) and population.strata) or not (count := len(arrival_ids(study))):
         return None
     drawn = {id for stratum in population.strata for id in stratum.drawn_ids}
     members = {id for stratum in population.strata for id in stratum.member_ids}
@@ -106,6 +116,9 @@ def _like_the_last(study: Study) -> Plan:
 def sample_draw(*, member: Member, count: int, only_arrivals: bool = False) -> Round:
     """Plan and open a round like the last one."""
     study = study_lock(member.study)
+    for round in study.rounds.filter(state=Round.State.OPEN, sampling__source="new").defer("codebook"):
+        if Plan.of(round).only_arrivals == only_arrivals:
+            raise Conflict(f"{round.name} is still open. Close it first, or plan another round on the Rounds tab.")
     plan = replace(_like_the_last(study), method="count", count=count, only_arrivals=only_arrivals)
     if only_arrivals:
         plan = replace(plan, is_equal=False, favours_unsure=False)

@@ -3,27 +3,28 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from typing import Any
 
 from django.db import transaction
+from django.db.models import Max
 
 from annotations.access.roles import require_role
 from annotations.codebooks.files import codebook_dump
-from annotations.models import Member, Project, Study
+from annotations.models import Member, Project, Study, study_moment
 from annotations.selection.projects import project_save
 from annotations.studies.presets import PAPER_PRESET
 from annotations.studies.services import free_slug, study_create
 from bugstudy.accounts.models import User
 from bugstudy.analysis.claim_baselines import claim_with_baseline, commonest_claims
-from bugstudy.analysis.claim_results import ClaimResult
 from bugstudy.analysis.claims import MOST_CLAIMS, Claim, is_published
 from bugstudy.analysis.dataset import Dataset
-from bugstudy.analysis.survey.estimator import dataset_measure, has_sample
-from bugstudy.analysis.survey.tables import refusal_of
+from bugstudy.analysis.survey.account import account_of
 from bugstudy.analysis.table import Table
 from bugstudy.analysis.then_and_now import then_and_now
 from bugstudy.errors import Refusal
 from findings.claims.authors import authors_labels
-from findings.claims.selectors import current_claims, stated_claims, study_claims
+from findings.claims.likeness import earlier_selection
+from findings.claims.selectors import StudyClaims, current_claims, stated_claims, study_claims
 from findings.claims.terms import terms_keep
 from findings.tables.selectors import study_dataset
 
@@ -56,10 +57,11 @@ def study_repeat(
         study = study_create(slug=free_slug(name), name=name, lead=lead, codebook_file=codebook_file)
         study.preset, study.repeats = inheritance.preset, inheritance.baseline
         study.selection, study.kappa_threshold = earlier.selection, earlier.kappa_threshold
+        study.repeated_selection = inheritance.selection
         study.save()
         for project in kept:
             names = [repository.name for repository in project.repositories.all()]
-            start = since or _day_after(project, dataset)
+            start = since or _day_after(project)
             project_save(study=study, name=project.name, repositories=names, since=start, until=until)
         for repository in dict.fromkeys(repositories):
             project_save(study=study, name=repository, repositories=[repository], since=since, until=until)
@@ -69,17 +71,19 @@ def study_repeat(
     return study
 
 
-def _day_after(project: Project, dataset: Dataset) -> date | None:
-    days = (bug.day for bug in dataset.matching(f"project:{project.id}") if bug.day)
-    last = project.until or max(days, default=None)
+def _day_after(project: Project) -> date | None:
+    """Give the day after a project's window or, where that has no end, after its last candidate."""
+    moment = project.candidates.selected().aggregate(last=Max(study_moment(project.study, "item__")))["last"]
+    last = project.until or (moment and moment.date())
     return last + timedelta(days=1) if last and last < date.max else None
 
 
 @dataclass(frozen=True)
 class Inheritance:
     claims: list[Claim]
-    # Whose shares the claims hold.
+    # Whose shares the claims hold, and the rule that those were collected with.
     baseline: str
+    selection: dict[str, Any]
     # The paper's findings come with its preset, and with the shares that it printed.
     preset: str = ""
 
@@ -90,21 +94,22 @@ def _inheritance(study: Study, dataset: Dataset) -> Inheritance:
     is_the_papers = study.preset == PAPER_PRESET and published == stated_claims(study)[0]
     if not dataset.bugs:
         if is_the_papers:
-            return Inheritance(list(own.values()), PAPER, PAPER_PRESET)
-        return Inheritance([*published, *own.values()], baseline_of(study))
-    if has_sample(dataset) and (refusal := refusal_of(dataset)):
-        raise Refusal(f"This study has no shares to hand on yet. {refusal}")
+            return Inheritance(list(own.values()), PAPER, {}, PAPER_PRESET)
+        return Inheritance([*published, *own.values()], baseline_of(study), earlier_selection(study))
     if is_the_papers and authors and not authors.changed_items:
-        return Inheritance(list(_rebased(dataset, list(own.values()))), PAPER, PAPER_PRESET)
-    claims = list(_rebased(dataset, [*published, *own.values()])) or commonest_claims(dataset, dataset_measure(dataset))
+        return Inheritance(list(_rebased(dataset, list(own.values()))), PAPER, {}, PAPER_PRESET)
+    try:
+        account_of(dataset).unreached_share()
+    except Refusal as refusal:
+        raise Refusal(f"This study has no shares to hand on yet. {refusal}") from refusal
+    claims = list(_rebased(dataset, [*published, *own.values()])) or commonest_claims(dataset)
     remarks = " ".join(dataset.provenance).removesuffix(".")
-    return Inheritance(claims, f"the study “{study.name}”" + (f" ({remarks})" if remarks else ""))
+    return Inheritance(claims, f"the study “{study.name}”" + (f" ({remarks})" if remarks else ""), study.selection)
 
 
 def _rebased(dataset: Dataset, claims: list[Claim]) -> Iterator[Claim]:
-    measure = dataset_measure(dataset)
     for claim in claims:
-        rebased = claim_with_baseline(dataset, claim, measure)
+        rebased = claim_with_baseline(dataset, claim)
         # A share that this study could not measure is a still earlier study's, and would pass for this one's.
         checks = tuple(
             check
@@ -119,14 +124,15 @@ def baseline_of(study: Study) -> str:
     return study.repeats or (PAPER if study.preset == PAPER_PRESET else "")
 
 
-def repeated_claims(study: Study, dataset: Dataset) -> list[ClaimResult]:
+def repeated_claims(study: Study, dataset: Dataset) -> StudyClaims:
     """The earlier study's claims and any added since, judged as a new sample's."""
     judged = study_claims(study, dataset, is_new_sample=True)
     if study.preset and authors_labels(study, dataset):
         raise Refusal("These are the paper's own bugs. Repeat the study for later dates, and compare that one with it.")
-    return [*judged.published, *judged.own.values()]
+    return judged
 
 
-def then_and_now_table(study: Study, dataset: Dataset, results: list[ClaimResult] | None = None) -> Table:
+def then_and_now_table(study: Study, dataset: Dataset, judged: StudyClaims | None = None) -> Table:
     earlier = baseline_of(study) or "what the claims give as published"
-    return then_and_now(dataset, repeated_claims(study, dataset) if results is None else results, earlier)
+    judged = judged or repeated_claims(study, dataset)
+    return then_and_now(judged.likeness, judged.results, earlier)

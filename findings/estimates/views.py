@@ -1,3 +1,4 @@
+from contextlib import suppress
 from typing import Any
 
 from csp.decorators import csp_update
@@ -15,8 +16,8 @@ from annotations.web import refusal_shown
 from bugstudy.accounts.views import signed_in_user
 from bugstudy.analysis.figures import FIGURE_TYPES, render_figure
 from bugstudy.analysis.renderers import CONTENT_TYPES, render_tables
-from bugstudy.analysis.survey.estimator import has_sample
-from bugstudy.analysis.survey.tables import refusal_of
+from bugstudy.analysis.survey.account import NOT_DRAWN, account_of
+from bugstudy.analysis.survey.recall import RECALL
 from bugstudy.analysis.tables import one_table
 from bugstudy.errors import Refusal
 from bugstudy.web.downloads import download_name
@@ -36,37 +37,42 @@ from findings.tables.views import FORMATS, attachment
 @refused_filter_shown
 def estimates(request: HttpRequest, member: Member) -> HttpResponse:
     scope, study = Scope.of(request, member), member.study
-    dataset, refusal = scope.dataset, refusal_of(scope.dataset)
+    dataset, account = scope.dataset, account_of(scope.dataset)
+    refusal = account.refusal()
     context = {
         "scope": scope,
         "refusal": refusal,
-        "is_sampled": has_sample(dataset),
+        "is_sampled": not account.is_census,
         "hides_models": hides_models(member, is_cut_by_date=dataset.is_cut_by_date),
     }
     if dataset.bugs and not refusal:
         context["totals"] = scope.shown(one_table(dataset, "collection-estimate"))
         context["sections"] = [
-            (dimension, scope.shown(one_table(dataset, f"{dimension.key}-estimate")))
+            (dimension, reason, None if reason else scope.shown(one_table(dataset, f"{dimension.key}-estimate")))
             for dimension in dataset.dimensions
+            for reason in [account.refusal(f"coded:{dimension.id}")]
         ]
+        # Where there is none, a note under the totals says why.
+        with suppress(Refusal):
+            context["recall"] = scope.shown(one_table(dataset, RECALL))
     if not scope.query:
         context |= _next_steps(request, study, scope)
     return render(request, "estimates/estimates.html", context)
 
 
 def _next_steps(request: HttpRequest, study: Study, scope: Scope) -> dict[str, Any]:
-    form = MarginForm(request.GET if "margin" in request.GET else None, label_suffix="")
-    margin = form.cleaned_data["margin"] if form.is_valid() else planning.USUAL_MARGIN
+    form = MarginForm(scope.dataset, request.GET if "margin" in request.GET else None)
+    wanted = form.cleaned_data if form.is_valid() else {"margin": planning.USUAL_MARGIN, "dimension": ()}
     trained = study.model_runs.filter(source=ModelRun.Source.CLASSIFIER).values_list("created_at", flat=True).first()
     return {
         "margin_form": form,
-        "forecast": planning.forecast(study, scope.dataset, margin),
+        "forecast": planning.forecast(study, scope.dataset, wanted["margin"], wanted["dimension"]),
         "arrivals": planning.arrivals(study, scope.dataset),
         "is_rule_behind": planning.is_rule_behind(study),
         "open_round": study.rounds.filter(state=Round.State.OPEN, sampling__source="new").defer("codebook").first(),
         "model_run": latest_run(study),
         "needs_training": not trained or study.rounds.filter(closed_at__gt=trained).exists(),
-        "is_undrawn": not scope.dataset.population and any(project.undecided for project in scope.dataset.projects),
+        "is_undrawn": account_of(scope.dataset).refusal() == NOT_DRAWN,
     }
 
 
@@ -123,9 +129,10 @@ def then_and_now(request: HttpRequest, member: Member) -> HttpResponse:
     scope, study = Scope.of(request, member), member.study
     context: dict[str, Any] = {"scope": scope, "earlier": baseline_of(study)}
     try:
-        results = repeated_claims(study, scope.dataset)
-        context["shown"] = scope.shown(then_and_now_table(study, scope.dataset, results))
-        context["findings"] = [(result, TONES.get(result.outcome, "")) for result in results]
+        judged = repeated_claims(study, scope.dataset)
+        context["shown"] = scope.shown(then_and_now_table(study, scope.dataset, judged))
+        context["findings"] = [(result, TONES.get(result.outcome, "")) for result in judged.results]
+        context["likeness"] = judged.likeness
     except Refusal as refusal:
         context["refusal"] = str(refusal)
     return render(request, "estimates/then_and_now.html", context)

@@ -1,22 +1,24 @@
 """One side's labels against another's, in one dimension, at the top level."""
 
 from bisect import bisect_right
-from collections import Counter, defaultdict
-from collections.abc import Container, Mapping
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Collection, Container, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 
 from annotations.predictions.differences import top_codes
 from annotations.predictions.reading import INCLUSION, Predictions
 from annotations.verdicts.answers import Answer
-from bugstudy.analysis.agreement import Estimate, cohen_kappa
+from bugstudy.analysis.agreement import Estimate, cohen_kappa, weighted_cohen_kappa
 from bugstudy.analysis.codebook import Codebook
-from bugstudy.analysis.inference import share_interval
+from bugstudy.analysis.survey.estimator import Estimator, ItemShare
+from bugstudy.errors import Refusal
 
 # Top-level code ids. None of them is "none applies" and, for inclusion, "excluded".
 Category = frozenset[int]
 HOLDS_A_BUG = 1
+FAILED: Category = frozenset([-1])
 # Where each band of confidence begins.
 BANDS = [0, 0.5, 0.6, 0.7, 0.8, 0.9]
 
@@ -26,24 +28,11 @@ class CodeScore:
     name: str
     decided: int
     predicted: int
-    both: int
-    total: int
-
-    @property
-    def precision(self) -> float | None:
-        return self.both / self.predicted if self.predicted else None
-
-    @property
-    def recall(self) -> float | None:
-        return self.both / self.decided if self.decided else None
-
-    @property
-    def decided_share(self) -> float:
-        return self.decided / self.total
-
-    @property
-    def predicted_share(self) -> float:
-        return self.predicted / self.total
+    # With the sample's weights.
+    precision: float | None
+    recall: float | None
+    decided_share: float
+    predicted_share: float
 
 
 @dataclass(frozen=True)
@@ -53,6 +42,8 @@ class Band:
     n: int
     confidence: float
     accuracy: float
+    # How many items its own stand for.
+    weight: float
 
 
 class Pairs:
@@ -65,19 +56,23 @@ class Pairs:
         reference: Mapping[int, Answer],
         given: Predictions,
         unanswered: Container[int] = (),
+        estimator: Estimator | None = None,
     ) -> None:
+        """`unanswered` are the items that got no valid answer. With no estimator, there is no sample to weigh by."""
+        self.estimator = estimator
         self.key, self.dimension = key, codebook.by_key.get(key)
         self.name = self.dimension.name if self.dimension else "Inclusion"
         self.reference, self.given = reference, given
         categories = {
-            id: (first, self._category(given[id].answer) if id in given else None)
+            id: (first, self._category(given[id].answer) if id in given else FAILED)
             for id, answer in reference.items()
             if (id in given or id in unanswered) and (first := self._category(answer)) is not None
         }
         self.by_item = {id: (first, second) for id, (first, second) in categories.items() if second is not None}
-        # The model excluded them, saw several bugs in them, gave no label here, or gave no valid answer.
+        # The model excluded them, saw several bugs in them, or gave no label here.
         self.left_out = len(categories) - len(self.by_item)
         self.n = len(self.by_item)
+        self.failed = sum(second == FAILED for _, second in self.by_item.values())
         self.right = sum(first == second for first, second in self.by_item.values())
 
     def _category(self, answer: Answer) -> Category | None:
@@ -88,6 +83,8 @@ class Pairs:
         return top_codes(self.dimension, label) if isinstance(label, tuple) else None
 
     def category_name(self, category: Category) -> str:
+        if category == FAILED:
+            return "No valid answer"
         if not self.dimension:
             return "Included" if category else "Excluded"
         names = sorted(self.dimension.by_id[id].name for id in category if id in self.dimension.by_id)
@@ -95,20 +92,50 @@ class Pairs:
 
     @property
     def is_telling(self) -> bool:
-        """Inclusion says nothing where nobody excluded anything."""
-        return bool(self.n) and (self.key != INCLUSION or not all(map(all, self.by_item.values())))
+        """Not where the model gave no label in the dimension at all, nor for inclusion if nobody excluded anything."""
+        return self.n > self.failed and (self.key != INCLUSION or not all(map(all, self.by_item.values())))
+
+    @cached_property
+    def _weighed(self) -> ItemShare | str:
+        """The share that it got right, or the reason why these items speak only of themselves."""
+        if not self.estimator:
+            return ""
+        right = [id for id, (first, second) in self.by_item.items() if first == second]
+        coded = [f"coded:{self.dimension.id}"] if self.dimension else []
+        try:
+            return self.estimator.of_items(right, self.by_item, *coded)
+        except Refusal as refusal:
+            return str(refusal)
+
+    @property
+    def refusal(self) -> str:
+        return self._weighed if isinstance(self._weighed, str) else ""
+
+    @property
+    def is_weighted(self) -> bool:
+        return not isinstance(self._weighed, str) and self._weighed.weights is not None
+
+    @cached_property
+    def weights(self) -> dict[int, float]:
+        return (None if isinstance(self._weighed, str) else self._weighed.weights) or dict.fromkeys(self.by_item, 1)
 
     @cached_property
     def kappa(self) -> Estimate:
-        return cohen_kappa(self.by_item.values())
+        if self.is_weighted:
+            return weighted_cohen_kappa(list(self.by_item.values()), [self.weights[id] for id in self.by_item])
+        kappa = cohen_kappa(self.by_item.values())
+        return replace(kappa, se=None, ci_low=None, ci_high=None) if self.refusal else kappa
 
     @property
     def accuracy(self) -> float:
-        return self.right / self.n
+        return self.right / self.n if isinstance(self._weighed, str) else self._weighed.share.fraction
 
-    @cached_property
-    def accuracy_interval(self) -> tuple[float, float]:
-        low, high = share_interval(self.right, self.n)
+    @property
+    def accuracy_interval(self) -> tuple[float, float] | None:
+        if isinstance(self._weighed, str):
+            return None
+        share = self._weighed.share
+        low, high = share.estimate_interval() if self.is_weighted else share.interval()
         return low / 100, high / 100
 
     def code_scores(self) -> list[CodeScore]:
@@ -117,13 +144,27 @@ class Pairs:
         def parts(category: Category) -> set[Category]:
             return {frozenset([id]) for id in category} or {category}
 
-        pairs = [(parts(first), parts(second)) for first, second in self.by_item.values()]
-        decided = Counter(code for first, _ in pairs for code in first)
-        predicted = Counter(code for _, second in pairs for code in second)
-        both = Counter(code for first, second in pairs for code in first & second)
+        sides = defaultdict[Category, tuple[set[int], set[int]]](lambda: (set(), set()))
+        for id, pair in self.by_item.items():
+            for side, category in enumerate(pair):
+                for code in parts(category):
+                    sides[code][side].add(id)
+
+        def share(ids: Collection[int], among: Collection[int]) -> float | None:
+            total = sum(self.weights[id] for id in among)
+            return sum(self.weights[id] for id in ids) / total if total else None
+
         scores = [
-            CodeScore(self.category_name(code), decided[code], predicted[code], both[code], self.n)
-            for code in decided | predicted
+            CodeScore(
+                self.category_name(code),
+                len(decided),
+                len(predicted),
+                share(decided & predicted, predicted),
+                share(decided & predicted, decided),
+                share(decided, self.by_item) or 0,
+                share(predicted, self.by_item) or 0,
+            )
+            for code, (decided, predicted) in sides.items()
         ]
         return sorted(scores, key=lambda score: (-score.decided, score.name))
 
@@ -131,12 +172,14 @@ class Pairs:
     def bands(self) -> list[Band]:
         """How often the model was right, by how sure it said it was."""
         outcomes = defaultdict(list)
-        for id in self.by_item:
+        for id in (id for id in self.by_item if id in self.given and self.weights[id]):
             if (confidence := self.given[id].confidence(self.key)) is not None:
-                outcomes[bisect_right(BANDS, confidence) - 1].append((confidence, self._is_right_as_given(id)))
+                outcome = confidence, self._is_right_as_given(id), self.weights[id]
+                outcomes[bisect_right(BANDS, confidence) - 1].append(outcome)
         return [
-            Band(BANDS[place], [*BANDS, 1][place + 1], len(found), *map(fmean, zip(*found, strict=True)))
-            for place, found in sorted(outcomes.items())
+            Band(BANDS[at], [*BANDS, 1][at + 1], len(found), fmean(sure, weights), fmean(right, weights), sum(weights))
+            for at, found in sorted(outcomes.items())
+            for sure, right, weights in [zip(*found, strict=True)]
         ]
 
     def _is_right_as_given(self, id: int) -> bool:
@@ -156,4 +199,4 @@ class Pairs:
     def calibration_error(self) -> float | None:
         """The mean gap between confidence and accuracy, over the bands, weighted by their items."""
         gaps = [abs(band.confidence - band.accuracy) for band in self.bands]
-        return fmean(gaps, [band.n for band in self.bands]) if gaps else None
+        return fmean(gaps, [band.weight for band in self.bands]) if gaps else None

@@ -15,11 +15,13 @@ from annotations.predictions.reading import CLASSIFIER, INCLUSION, model_predict
 from annotations.predictions.sources.classifier.selectors import rounds_with_suggestions
 from annotations.verdicts.current_codebook import codebook_of
 from annotations.verdicts.storage import answers_read
+from bugstudy.analysis.survey.estimator import Estimator, estimator_of
 from findings.agreement.measures import Measure
 from findings.agreement.ratings import Ratings, Scope
 from findings.agreement.selectors import measures_of
 from findings.predictions.measures import Pairs
 from findings.predictions.workbook import blanks_filled
+from findings.tables.selectors import study_dataset
 
 MOST_RUNS_COMPARED = 6
 
@@ -65,6 +67,10 @@ class Evaluation:
         for model, id in missing.values_list("run__model", "candidate_id"):
             self._unanswered[model] |= {id} - self._tried
 
+    @cached_property
+    def estimator(self) -> Estimator:
+        return estimator_of(study_dataset(self.viewer))
+
     def tried(self, model: str) -> set[int]:
         """The decided items that stay out of this model's figures. No prompt of ours made imported labels."""
         return self._tried & self.models[model].keys() if model in self._prompted else set()
@@ -86,7 +92,7 @@ class Evaluation:
     def pairs(self, model: str, key: str) -> Pairs:
         left_out = self.tried(model) | self.swayed(model)
         reference = {id: answer for id, answer in self.decided.items() if id not in left_out}
-        return Pairs(self.codebook, key, reference, self.models[model], self._unanswered[model])
+        return Pairs(self.codebook, key, reference, self.models[model], self._unanswered[model], self.estimator)
 
     def measured(self, model: str) -> list[Pairs]:
         # The classifier takes every item for a bug.
@@ -108,10 +114,13 @@ class Evaluation:
         """For `agreement --models`. `ci_low` and `ci_high` are kappa's."""
         return [
             {"model": model, "dimension": pairs.key, "n": pairs.n, "accuracy": pairs.accuracy}
-            | dict(zip(("accuracy_low", "accuracy_high"), pairs.accuracy_interval, strict=True))
+            | dict(zip(("accuracy_low", "accuracy_high"), pairs.accuracy_interval or (None, None), strict=True))
             | {"kappa": pairs.kappa.value, "ci_low": pairs.kappa.ci_low, "ci_high": pairs.kappa.ci_high}
             | {
                 "left_out": pairs.left_out,
+                "failed": pairs.failed,
+                "is_weighted": pairs.is_weighted,
+                "refusal": pairs.refusal,
                 "tried": len(self.tried(model)),
                 "seen": len(self.swayed(model)),
                 "calibration_error": pairs.calibration_error,
@@ -143,11 +152,15 @@ class Evaluation:
 
 def row_text(row: dict[str, Any]) -> str:
     """For the terminal."""
-    accuracy = "accuracy {accuracy:.1%} (95% CI {accuracy_low:.1%} to {accuracy_high:.1%})"
-    kappa = "kappa undefined" if row["kappa"] is None else "kappa {kappa:z.3f} ({ci_low:z.3f} to {ci_high:z.3f})"
+    accuracy = "weighted accuracy {accuracy:.1%}" if row["is_weighted"] else "accuracy {accuracy:.1%}"
+    kappa = "kappa undefined" if row["kappa"] is None else "kappa {kappa:z.3f}"
+    accuracy += "" if row["accuracy_low"] is None else " (95% CI {accuracy_low:.1%} to {accuracy_high:.1%})"
+    kappa += "" if row["ci_low"] is None else " ({ci_low:z.3f} to {ci_high:z.3f})"
     parts = [f"{{model}}, {{dimension}}: {accuracy}, {kappa}, n {{n:,}}"]
+    parts += ["no valid answer, and counted as wrong: {failed:,}"] if row["failed"] else []
     parts += ["left out: {left_out:,}"] if row["left_out"] else []
     parts += ["tried on, and not counted: {tried:,}"] if row["tried"] else []
     parts += ["seen before the decision, and not counted: {seen:,}"] if row["seen"] else []
     parts += ["people with each other {people:.3f}"] if row["people"] is not None else []
+    parts += ["of these items alone. {refusal}"] if row["refusal"] else []
     return "; ".join(parts).format(**row)

@@ -36,6 +36,12 @@ def _chosen(request: HttpRequest, member: Member) -> tuple[str, "Pairs"]:
     return model, pairs
 
 
+def _remark(pairs: "Pairs") -> str:
+    if pairs.refusal:
+        return f"A figure with no interval is of these items alone. {pairs.refusal}"
+    return "Each item weighs as many as it stands for in the sample." if pairs.is_weighted else ""
+
+
 def _in_address(category: "Category") -> str:
     return "-".join(map(str, sorted(category))) or "none"
 
@@ -48,12 +54,14 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
     models = [
         {
             "name": name,
-            "lines": [(pairs, evaluation.people.get(pairs.key)) for pairs in evaluation.measured(name)],
+            "lines": [(pairs, evaluation.people.get(pairs.key)) for pairs in measured],
+            "remarks": list(dict.fromkeys(map(_remark, measured))),
             "seen": len(evaluation.swayed(name)),
             "tried": len(evaluation.tried(name)),
             "lone_differences": len(lone_differences(member, predictions)) if member.is_lead else 0,
         }
         for name, predictions in evaluation.models.items()
+        for measured in [evaluation.measured(name)]
     ]
     busy = {job.arguments["run_id"] for job in run_jobs(member.study).unfinished()}
     context = {
@@ -101,7 +109,7 @@ def items(request: HttpRequest, member: Member) -> HttpResponse:
     model, pairs = _chosen(request, member)
     wanted = query_text(request, "decided"), query_text(request, "predicted")
     found = {id: cell for id, cell in pairs.by_item.items() if tuple(map(_in_address, cell)) == wanted}
-    page = page_of(request, [(id, model, pairs.given[id]) for id in found], ANSWERS_A_PAGE)
+    page = page_of(request, [(id, model, pairs.given[id]) for id in found if id in pairs.given], ANSWERS_A_PAGE)
     context = {
         "study": member.study,
         "model": model,

@@ -17,6 +17,8 @@ PREAMBLE = r"""% \studynumber{TABLE/ROW/COLUMN} is a cell.
 \newcommand{\studynumber}[1]{\ifcsname study:#1\endcsname\csname study:#1\endcsname
   \else\errmessage{The study has no number #1}\fi}
 \newcommand{\definestudynumber}[2]{\expandafter\def\csname study:#1\endcsname{#2}}"""
+SKEWED = """% The decided bugs are not like the candidates, so the shares of plain counts have no macro: they would
+% mislead without their table's note. Use the estimates, as in DIMENSION-estimate/CODE/share."""
 
 
 def latex_macros(dataset: Dataset, tables: Iterable[Table], agreement: list[dict[str, Any]]) -> str:
@@ -26,6 +28,8 @@ def latex_macros(dataset: Dataset, tables: Iterable[Table], agreement: list[dict
         "NumProjects": len({bug.project_id for bug in dataset.bugs}),
     }
     lines = [f"% {printable(sentence)}" for sentence in dataset.provenance]
+    tables = list(tables)
+    lines += [SKEWED] if any(table.is_skewed for table in tables) else []
     lines += [PREAMBLE, *(f"\\newcommand{{\\{name}}}{{{value}}}" for name, value in totals.items())]
     uses: Counter[str] = Counter()
     for names, text in _numbers(tables, agreement):
@@ -40,8 +44,8 @@ def latex_macros(dataset: Dataset, tables: Iterable[Table], agreement: list[dict
 def _numbers(tables: Iterable[Table], agreement: list[dict[str, Any]]) -> Iterator[tuple[list[str], str]]:
     for table in tables:
         for row in table.rows:
-            for column, text in zip(table.columns, table.texts(row, ""), strict=True):
-                if text:
+            for column, text, value in zip(table.columns, table.texts(row, ""), table.rows[row], strict=True):
+                if text and not (table.is_skewed and isinstance(value, float)):
                     yield [table.id, row, column], text
     for figure in agreement:
         if figure["kappa"] is not None:

@@ -10,7 +10,7 @@ from annotations.models.predictions import ids_in_open_rounds
 from bugstudy.analysis.population import Population
 
 # By section of the package.
-OF_CLOSED_DRAWS = {"strata": Q(round=None) | Q(round__state=Round.State.CLOSED)}
+OF_CLOSED_DRAWS = {"strata": Q(round=None) | Q(round__state__in=[Round.State.CLOSED, Round.State.VOIDED])}
 
 
 def sample_records_withhold(study: Study, records: dict[str, Any]) -> None:

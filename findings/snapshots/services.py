@@ -1,6 +1,7 @@
 from django.db import transaction
 
 from annotations.access.roles import require_role
+from annotations.access.viewer import Owner
 from annotations.evidence.measuring.values import Measurer, frozen
 from annotations.models import VERDICT, Member, Snapshot, SnapshotEntry, Study, study_lock
 from annotations.text import name_checked
@@ -8,8 +9,7 @@ from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.errors import Refusal
 from findings.tables.collection import project_to_json, projects_of
 from findings.tables.context import context_of
-from findings.tables.population import population_of
-from findings.tables.selectors import measurements_of
+from findings.tables.selectors import measurements_of, study_dataset
 
 LONGEST_NAME = 100
 
@@ -31,7 +31,7 @@ def snapshot_take(*, study: Study, name: str, member: Member | None = None) -> S
     measurements, codebook = measurements_of(study, study.candidates.all()), codebook_of(study, with_measured=True)
     bugs = ((project_id, measurements[id][0]) for id, _, project_id, count in decided for _ in range(count))
     measured = frozen(Measurer(study.id, (id for id, *_, count in decided if count)), codebook)
-    population = population_of(study)
+    population = study_dataset(Owner(study)).population
     snapshot = study.snapshots.create(
         name=name,
         codebook=codebook.to_json(),

@@ -17,6 +17,7 @@ def context_of(study: Study, codebook: Codebook) -> dict[str, Any]:
         "credit": study.credit,
         "label_changes": label_changes(study, codebook),
         "eras": study.eras,
+        "selection": study.selection,
     }
 
 
@@ -25,6 +26,7 @@ def dataset_fields(context: dict[str, Any]) -> dict[str, Any]:
     return {
         "candidate_noun": context["candidate_noun"],
         "label_changes": context["label_changes"],
+        "selection": context.get("selection"),
         "eras": tuple(Era(era["name"], date.fromisoformat(era["since"])) for era in context["eras"]),
     }
 

@@ -1,31 +1,30 @@
 """Read a study's candidates, draws and predictions, for estimates."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from annotations.access.blindness import blinding_rounds
 from annotations.access.viewer import Owner, Viewer, member_of
-from annotations.models import Study, study_moment
+from annotations.models import Round, Study
 from annotations.predictions.reading import CLASSIFIER, INCLUSION, Predicted, model_predictions, served_name, tried_ids
-from annotations.rounds.draws import strata_of
-from bugstudy.analysis.population import ANY_BUG, Population, Predictor, Stratum
+from annotations.rounds.draws import DrawRecord
+from annotations.rounds.population import population_read
+from bugstudy.analysis.dataset import Dataset
+from bugstudy.analysis.population import ANY_BUG, Population, Predictor
+from findings.tables.unasked import unasked_ids
 
 
-def population_of(study: Study) -> Population | None:
-    """None where nothing was drawn at random."""
-    return population_read(study, strata) if (strata := strata_of(study)) else None
-
-
-def population_read(study: Study, strata: list[Stratum]) -> Population:
-    selected = study.candidates.selected().order_by("id")
-    rows = list(selected.values_list("id", "project_id", study_moment(study, "item__")))
-    return Population(
-        ids=[id for id, _, _ in rows],
-        project_ids=[project_id for _, project_id, _ in rows],
-        days=[moment and moment.date() for _, _, moment in rows],
-        decided_ids=list(selected.with_decision().values_list("id", flat=True)),
-        waiting_ids=list(selected.undecided().disputed().values_list("id", flat=True)),
-        strata=strata,
+def population_of(study: Study, dataset: Dataset) -> Population | None:
+    """Read the population of the study's current bugs. None where the bugs and the projects' counts tell it all."""
+    draws, unasked = DrawRecord(study), unasked_ids(study, dataset)
+    recall_rounds = study.rounds.filter(sampling__source="missed", state=Round.State.CLOSED)
+    dropped = study.candidates.decided().dropped_by_the_rule()
+    if not (unasked or draws.closed() or recall_rounds.exists() or dropped.exists()):
+        return None
+    return replace(
+        population_read(study, draws),
+        unasked_ids=unasked,
         tried_ids=sorted(tried_ids(study)),
         read_predictors=partial(predictors_of, study),
     )

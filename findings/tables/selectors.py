@@ -63,17 +63,17 @@ def _current_dataset(study: Study, decided: CandidateQuerySet) -> Dataset:
     codebook = codebook_of(study, with_measured=True)
     bugs = _bugs(rows, measurements_of(study, decided), codebook)
     fields = dataset_fields(context_of(study, codebook))
-    return Dataset(
+    dataset = Dataset(
         codebook,
         tuple(projects_of(study, ((bug.project_id, bug.day) for bug in bugs))),
         bugs,
         caveat=study_caveat(study),
         provenance=tuple(filter(None, [*study_notices(study), fields["label_changes"]])),
         is_synthetic=study.is_synthetic,
-        population=population_of(study),
         read_measured=Measurer(study.id, {bug.candidate_id for bug in bugs}),
         **fields,
     )
+    return replace(dataset, population=population_of(study, dataset))
 
 
 def _saved_dataset(study: Study, saved: Snapshot) -> Dataset:

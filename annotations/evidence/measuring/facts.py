@@ -10,7 +10,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from django.db.models import Case, Count, IntegerField, Q, Value, When
+from django.db.models import Case, Count, IntegerField, Max, Q, Value, When
 from django.db.models.functions import Length, Replace
 
 from annotations.access.evidence import shared_id
@@ -22,7 +22,7 @@ from scrapers.items.records import BINARY
 from scrapers.models import ChangedFile, Comment, Item
 from scrapers.sources.github.pages import FILES_CUT
 
-NUMBERS = ("days_to_fix", "days_to_land", "comments", "people")
+NUMBERS = ("days_to_fix", "days_open", "days_to_land", "comments", "people")
 SECONDS_A_DAY = 86_400
 # A line of a hunk's body begins with a space, a sign or a backslash, so only headings begin with "@@".
 HUNKS = Case(
@@ -162,6 +162,14 @@ class Facts:
             if opened and landed and None not in opened + landed:
                 days.append((id, _days(min(opened), max(landed))))
         return _known(days)
+
+    @cached_property
+    def _days_open(self) -> dict[int, float]:
+        """A scrape leaves an unchanged issue alone, so each counts as open up to its repository's latest news."""
+        issues = self._candidates.filter(item__kind=Item.Kind.ISSUE, item__scraped_at__isnull=False)
+        seen = dict(issues.order_by().values_list("item__repository").annotate(Max("item__scraped_at")))
+        rows = issues.filter(item__state="open").values_list("id", "item__created_at", "item__repository")
+        return _known((id, _days(opened, seen[place])) for id, opened, place in rows if id not in self._days_to_fix)
 
     @cached_property
     def _voices(self) -> dict[int, dict[str, int]]:

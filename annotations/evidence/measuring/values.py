@@ -9,7 +9,7 @@ from typing import Any
 from annotations.evidence.measuring.facts import NUMBERS, Facts, File
 from annotations.evidence.measuring.placing import left_out, placer
 from bugstudy.analysis.codebook import Codebook, Dimension
-from bugstudy.analysis.measures import Measured
+from bugstudy.analysis.measures import Measured, open_counterpart
 
 # By candidate id. One that is absent has no value.
 Values = Mapping[int, Measured]
@@ -119,7 +119,8 @@ def frozen(measurer: Measurer, codebook: Codebook) -> dict[int, dict[str, Any]]:
     Codes go by their place in the snapshot's codebook, which the new ids of a package leave alone.
     """
     kept: dict[int, dict[str, Any]] = defaultdict(dict)
-    for dimension in measured_dimensions(codebook):
+    measured = measured_dimensions(codebook)
+    for dimension in (*measured, *filter(None, map(open_counterpart, measured))):
         places = {code.id: place for place, code in enumerate(dimension.codes)}
         for id, value in measurer(dimension).items():
             kept[id][dimension.key] = [places[code_id] for code_id in value] if isinstance(value, tuple) else value

@@ -41,7 +41,7 @@ def has_figure(table: Table) -> bool:
     names = [name for name in table.rows if name != TOTAL]
     if table.kind == "lift":
         # Its figure picks a few pairs.
-        return any(table.cell(name, "Bugs") for name in names)
+        return any(table.cell(name, "Lift") for name in names)
     if table.kind == "cumulative":
         names = [name for name in names if len(table.samples[name])]
     columns = table.bases if table.kind == "trend" else table.columns

@@ -31,16 +31,17 @@ def cumulative(page: Sheet, table: Table) -> None:
     if len(samples) <= len(LINES):
         axes = page.plot(WIDTH - 50, 170)
         _frame(axes, everything, is_long, ticks=7)
-        page.legend(
-            [_curve(axes, values, **line) for values, line in zip(samples.values(), LINES, strict=False)], titles
-        )
+        page.legend([_curve(axes, table, name, **line) for name, line in zip(samples, LINES, strict=False)], titles)
         axes.set_xlabel(wrapped(quantity, WIDTH - 50, NAME_SIZE))
         axes.set_ylabel(side)
         axes.grid()
         return
-    for axes, values in zip(page.panels(titles, ["0"], side, may_skip=True), samples.values(), strict=True):
+    for axes, name in zip(page.panels(titles, ["0"], side, may_skip=True), samples, strict=True):
         _frame(axes, everything, is_long, ticks=4)
-        lines = [_curve(axes, values, color=COLOURS[0], zorder=3), _curve(axes, everything, color=MUTED, linestyle=":")]
+        lines = [
+            _curve(axes, table, name, color=COLOURS[0], zorder=3),
+            _curve(axes, table, TOTAL, color=MUTED, linestyle=":"),
+        ]
     page.legend(lines, [quantity, f"All (n={len(everything):,})"])
 
 
@@ -62,7 +63,10 @@ def _frame(axes: "Axes", values: NDArray[np.float64], is_long: bool, ticks: int)
     axes.set_yticks([0, 50, 100] if ticks < 5 else [0, 25, 50, 75, 100])
 
 
-def _curve(axes: "Axes", values: NDArray[np.float64], **look: Any) -> Any:
-    steps, counts = np.unique(values, return_counts=True)
-    across, up = [steps[0], *steps, axes.get_xlim()[1]], [0, *(100 * counts.cumsum() / len(values)), 100]
+def _curve(axes: "Axes", table: Table, name: str, **look: Any) -> Any:
+    steps, first = np.unique(table.samples[name], return_index=True)
+    shares = 100 * table.at_or_below[name][first]
+    # Beyond an open value nothing is known.
+    end = axes.get_xlim()[1] if np.isclose(shares[-1], 100) else steps[-1]
+    across, up = [steps[0], *steps, end], [0, *shares, shares[-1]]
     return axes.step(across, up, where="post", linewidth=1.3, clip_on=False, **look)[0]

@@ -27,6 +27,8 @@ def changes(page: Sheet, table: Table) -> None:
     series = {name: [name, f"{name} low", f"{name} high"] for name in ("Then", "Now")}
     texts = [
         f"{'+' if change >= 0 else '−'}{fixed(abs(change), 1)}{'' if low <= 0 <= high else ' (moved)'}"
+        if not np.isnan(low)
+        else "not comparable"
         for change, low, high in grid(table, ["Change", "Change low", "Change high"])[1]
     ]
     _side_by_side(page, table, series, texts, list(range(len(texts))))

@@ -13,7 +13,7 @@ MOST_PAIRS = 15
 
 def lifts(page: Sheet, table: Table) -> None:
     names, values = grid(table, ["Low", "Lift", "High", "Bugs"])
-    found = np.flatnonzero(values[:, 1])
+    found = np.flatnonzero(values[:, 1] > 0)
     is_small = np.array([bool(table.cell(name, "Remark")) for name in names])
     # How far the whole interval lies from 1, or how near it comes to leaving it.
     distance = np.maximum(np.log(values[found, 0]), -np.log(values[found, 2]))

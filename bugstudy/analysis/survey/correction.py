@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bugstudy.analysis.survey.design import Floats, Mask, Weights
+from bugstudy.analysis.survey.weights import Floats, Mask, Weights
 
 # With fewer drawn items, the slopes would be mostly noise.
 FEWEST_TO_LEARN_FROM = 20

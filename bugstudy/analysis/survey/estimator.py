@@ -1,77 +1,24 @@
 """Shares and numbers of bugs for all of a study's candidates, from a random sample of them. See docs/estimates.md."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from bugstudy.analysis.dataset import ITEM_CONDITIONS, Dataset
-from bugstudy.analysis.shares import TAIL, Conditions, Measure, Share, counted_shares
-from bugstudy.analysis.survey.design import FEWEST_DRAWN, Floats, Mask, Weights
+from bugstudy.analysis.codebook import Dimension
+from bugstudy.analysis.dataset import Dataset
+from bugstudy.analysis.shares import Conditions, Share
+from bugstudy.analysis.survey.account import account_of, is_even
+from bugstudy.analysis.survey.amounts import Amount, Ratio, Total, amount_of, ratio_of, with_floors
 from bugstudy.analysis.survey.expectations import Expectations
-from bugstudy.analysis.survey.frame import Frame
+from bugstudy.analysis.survey.frame import item_conditions
+from bugstudy.analysis.survey.weights import Floats, Weights
 from bugstudy.errors import Refusal
-from bugstudy.wording import counted
 
-# A sample that met none of a rare kind of error does not show that there is none. This many are allowed for.
-UNSEEN_ERRORS = 1.5
-# With this many cases of a code, the sample shows its variance well enough.
-COMMON_CASES = 20
-NOT_DRAWN = (
-    "There is no estimate, since no decided item was drawn at random: such items need not be like the rest. "
-    "Close a round that draws a sample of the candidates, or import one as a random sample."
-)
-
-
-@dataclass(frozen=True)
-class Amount:
-    value: float
-    low: float
-    high: float
-
-
-@dataclass(frozen=True)
-class Ratio:
-    share: Share
-    # Of the share, as the sample shows it, with nothing allowed for unseen errors.
-    variance: float
-    # The estimated number of bugs that it is a share of.
-    base: float
-    # What the interval adds to the variance for unseen errors.
-    allowance: float = 0
-
-    @property
-    def percent(self) -> Amount:
-        return Amount(self.share.percent, *bounds(self.share))
-
-
-def bounds(share: Share) -> tuple[float, float]:
-    """Wilson's 95% interval in percent. For a few bugs it is too narrow on one side, so Poisson's takes over there."""
-    from scipy.special import gammaincinv
-
-    low, high = share.interval()
-    if math.isinf(share.effective_bugs):
-        return share.percent, share.percent
-    hits, misses = (share.effective_bugs * part for part in (share.fraction, 1 - share.fraction))
-    if 0 < hits < 8:
-        low = min(low, 100 * float(gammaincinv(hits, TAIL)) / share.effective_bugs)
-    if 0 < misses < 8:
-        high = max(high, 100 - 100 * float(gammaincinv(misses, TAIL)) / share.effective_bugs)
-    return low, high
-
-
-def dataset_measure(dataset: Dataset) -> Measure:
-    """For statements that generalise: estimates where a random sample stands for undecided items, and else counts."""
-    return estimator_of(dataset).measure if has_sample(dataset) else counted_shares(dataset)
-
-
-def has_sample(dataset: Dataset) -> bool:
-    population = dataset.population
-    return population is not None and len(population.decided_ids) < len(population.ids)
-
-
-def is_unequal(dataset: Dataset) -> bool:
-    return has_sample(dataset) and estimator_of(dataset).frame.design.is_unequal
+# Models are used where the intervals are then at most this wide, beside those from people alone.
+WORTHWHILE = 0.98
 
 
 def estimator_of(dataset: Dataset) -> "Estimator":
@@ -80,111 +27,194 @@ def estimator_of(dataset: Dataset) -> "Estimator":
     return dataset.derived["estimator"]
 
 
+class ItemShare(NamedTuple):
+    share: Share
+    # By candidate id. None where the items can be taken as they are.
+    weights: dict[int, float] | None
+
+
 class Estimator:
     """Conditions are those of `Dataset`. A filter only narrows the result: the models are corrected on all labels."""
 
     def __init__(self, dataset: Dataset) -> None:
-        self.frame = Frame(dataset)
-        self.models = Expectations(self.frame)
-        self._weights: dict[Conditions, Weights] = {}
-
-    def weights(self, *conditions: str) -> Weights:
-        """For the candidates that meet the conditions on projects and days. Refuses where no estimate can be made."""
-        key = tuple(each for each in conditions if each.partition(":")[0] in ITEM_CONDITIONS)
-        if key not in self._weights:
-            self._weights[key] = self._checked(self.frame.part(*key))
-        return self._weights[key]
-
-    def _checked(self, part: Mask) -> Weights:
-        if not self.frame.whole.population and any(project.undecided for project in self.frame.dataset.projects):
-            raise Refusal(NOT_DRAWN)
-        weights, waiting = self.frame.design.weights(part), part & self.frame.is_waiting
-        # Each could turn out either way. Together they may move a share by half its largest standard error.
-        waiting_share = (1 / self.frame.design.chance[waiting]).sum() / max(part.sum(), 1)
-        if waiting_share > 0.25 / math.sqrt(int(np.count_nonzero(weights.weight)) or 1):
-            raise Refusal(
-                f"There is no estimate while the adjudicators have {counted(int(waiting.sum()), 'drawn item')} left. "
-                "They are the hard ones, so leaving them out would bias it."
-            )
-        if weights.is_too_small:
-            raise Refusal(f"There is no estimate, since fewer than {FEWEST_DRAWN} drawn items are decided.")
-        if not weights.strata and (part & ~weights.covered).any() and not (part & self.frame.design.is_drawn).any():
-            raise Refusal(NOT_DRAWN)
-        return weights
+        self.account = account_of(dataset)
+        self.frame = self.account.frame
+        self.models = Expectations(self.account)
+        self._codes: dict[tuple[int, Weights, bool], Floats] = {}
+        self._helps: dict[tuple[int | None, Conditions], bool] = {}
+        self._most: dict[tuple[Conditions, Weights], float] = {}
+        self._all: dict[tuple[Conditions, bool], tuple[Total, Amount]] = {}
 
     def ratio(self, conditions: Conditions, base: Conditions, *, uses_models: bool = True) -> Ratio:
-        """Of the bugs that meet `base`, the share that also meets `conditions`: a ratio of two totals over items."""
-        weights, cell = self.weights(*base), (*base, *conditions)
-        expected = [self.models.expected(each, weights) if uses_models else None for each in (cell, base)]
-        if any(each is None for each in expected):
-            expected = [None, None]
-        (top, top_errors), (bottom, bottom_errors) = map(self._total, (cell, base), expected, [weights] * 2)
-        if not bottom:
-            return Ratio(Share(0, 0), 0, 0)
-        fraction = min(top / bottom, 1)
-        variance = weights.variance(top_errors - fraction * bottom_errors) / bottom**2
-        plain = self._plain_size(weights, base, bottom)
-        allowance = self._unseen(weights, expected[0] is not None, _fewer(fraction, plain)) / bottom**2
-        return Ratio(_share(fraction, variance + allowance, plain), variance, bottom, allowance)
+        """Of the candidates' bugs that meet `base`, the share that also meets `conditions`: a ratio of two totals."""
+        cell, scope = (*base, *conditions), item_conditions(base)
+        weights = self.account.weights(*base, *(each for each in conditions if each not in item_conditions(conditions)))
+        codes = None if item_conditions(conditions) or not self.frame.top_codes(base) else self.frame.top_codes(cell)
+        if not codes:
+            return ratio_of(self._plain(cell, weights), self._plain(base, weights), weights)
+        return self._ratio(cell, base, weights, uses_models and self.helps(codes[0], *scope))
+
+    def percent(self, conditions: Conditions, base: Conditions, *, uses_models: bool = True) -> Amount | None:
+        """That share with its 95% interval, which leaves room for the bugs that are already decided."""
+        ratio = self.ratio(conditions, base, uses_models=uses_models)
+        return self._bounded(ratio, (*base, *conditions), base) if ratio.base else None
 
     def bugs(self, *conditions: str, uses_models: bool = True) -> Amount:
-        """How many bugs meet the conditions. It is never below the number that people have found."""
-        weights = self.weights(*conditions)
-        expected = self.models.expected(conditions, weights) if uses_models else None
-        total, errors = self._total(conditions, expected, weights)
-        if not weights.unit_variance:
-            return Amount(total, total, total)
-        found = self.frame.per_item(conditions)[weights.covered]
-        # As a share of the most that the items could hold, so that the interval leans away from zero.
-        most = int(weights.covered.sum()) * max(found.max(), 1)
-        fraction, plain = min(total / most, 1), weights.covered.sum() ** 2 / weights.unit_variance
-        unseen = self._unseen(weights, expected is not None, _fewer(fraction, plain))
-        variance = (weights.variance(errors) + unseen) / most**2
-        low, high = (most * bound / 100 for bound in bounds(_share(fraction, variance, plain)))
-        # Where every drawn item held one bug, others may still hold two.
-        high = max(high, 2 * total - low) if _fewer(fraction, plain) < 1 and fraction > 0.5 else high
-        return Amount(total, max(low, float(found.sum())), max(high, total))
+        """Estimate how many bugs meet the conditions, as a part of all bugs, so that the codes add up to the total."""
+        scope, weights = item_conditions(conditions), self.account.weights(*conditions)
+        everything, amount = self._everything(scope, uses_models and self.helps(None, *scope))
+        if scope == conditions:
+            return amount
+        codes, plain = self.frame.top_codes(conditions), self._plain(scope, weights)
+        within = (f"coded:{codes[0].id}", *scope) if codes else conditions
+        is_helped = bool(codes and uses_models and self.helps(codes[0], *scope))
+        own, coded = (self._total(each, weights, is_helped) for each in (conditions, within))
+        people = self._plain(within, weights)
+        fraction, rate = own.value / (coded.value or 1), people.value / (plain.value or 1)
+        size = max(rate * everything.value, people.found[weights.covered].sum())
+        value = fraction * size
+        if codes and codes[1] is not None:
+            totals = self._by_code(codes[0], weights, is_helped)[:-1] * size / (coded.value or 1)
+            value = float(with_floors(totals, (weights.covered @ self.frame.by_code(codes[0]))[:-1])[codes[1]].sum())
+        errors = own.errors - fraction * (coded.errors - people.errors + rate * (plain.errors - everything.errors))
+        total = Total(value, own.found, errors, is_helped or everything.uses_models)
+        return self._amount(total, weights, everything.value)
 
-    def measure(self, conditions: Conditions, base: Conditions) -> Share:
-        """For a statement beyond these candidates, which are themselves only so many bugs."""
-        ratio = self.ratio(conditions, base)
-        if not ratio.base:
-            return ratio.share
-        return Share(ratio.share.fraction, 1 / (1 / ratio.share.effective_bugs + 1 / ratio.base))
+    def helps(self, dimension: Dimension | None, *scope: str) -> bool:
+        """Whether the models make a dimension's intervals narrower on average. With no dimension: that of the total."""
+        if (key := (dimension.id if dimension else None, scope)) not in self._helps:
+            base = (f"coded:{dimension.id}", *scope) if dimension else scope
+            weights = self.account.weights(*base)
 
-    def _total(self, conditions: Conditions, expected: Floats | None, weights: Weights) -> tuple[float, Floats]:
-        """What the models expect of all items, plus their errors on the sample, each times the items it stands for."""
-        found = self.frame.per_item(conditions)
-        guess = np.zeros(len(found)) if expected is None else np.where(weights.counted, found, expected)
-        total = guess[weights.covered].sum() + weights.weight @ (found - guess)
-        return max(float(total), float(found[weights.covered].sum())), found - guess
+            def width(uses_models: bool) -> float:
+                if not dimension:
+                    return self._everything(scope, uses_models)[1].width
+                cells = ((*base, f"code:{code.id}") for code in dimension.children())
+                return sum(
+                    self._bounded(self._ratio(cell, base, weights, uses_models), cell, base).width for cell in cells
+                )
 
-    def _plain_size(self, weights: Weights, base: Conditions, bugs: float) -> float:
-        """How many independent bugs the sample is worth by its weights alone."""
-        found = self.frame.per_item(base)
-        spread = sum(
-            (1 - len(rows) / size) * ((weights.weight[rows] * found[rows]) ** 2).sum() for rows, size in weights.strata
+            is_usable = self.models.expected(dimension, weights) is not None
+            self._helps[key] = is_usable and width(True) < WORTHWHILE * width(False)
+        return self._helps[key]
+
+    def names_used(self, dimension: Dimension | None) -> list[str]:
+        """Name the models that sharpen a dimension's shares or, with no dimension, the number of bugs."""
+        return self.models.names(dimension) if self.helps(dimension) else []
+
+    def general(self, conditions: Conditions, base: Conditions, *, uses_models: bool = True) -> Share:
+        """The share among such bugs in general, of which even all the candidates are only so many."""
+        weights = self.account.general_weights(*base)
+        ratio = self.ratio(conditions, base, uses_models=uses_models)
+        return _generalised(ratio, self.frame.per_item((*base, *conditions)), self.frame.per_item(base), weights)
+
+    def for_verdict(self, conditions: Conditions, base: Conditions) -> Share:
+        """The same for a verdict, which speaks of every candidate, also of those that no draw could take."""
+        unreached, share = self.account.unreached_share(*base), self.general(conditions, base)
+        return replace(share, missing=min(1, share.missing + unreached))
+
+    def from_people(self, conditions: Conditions, base: Conditions) -> Share:
+        """The general share with no model's help. For a plain sample it is the count's own."""
+        if not self.account.sample(*base).is_plain:
+            return self.general(conditions, base, uses_models=False)
+        count, total = self.frame.dataset.count(*base, *conditions), self.frame.dataset.count(*base)
+        missing = self.ratio(conditions, base, uses_models=False).share.missing
+        return Share(count / total, total, missing) if total else Share(0, 0)
+
+    def of_items(self, ids: Collection[int], among: Collection[int], *conditions: str) -> ItemShare:
+        """The general share of some decided items among others, such as those that a model got right."""
+        weights, rows = self.account.general_weights(*conditions), self.frame.rows(list(among))
+        own = np.append(weights.weight, 0)[rows]
+        if self.frame.whole.population and not own.any():
+            raise Refusal("None of these items is in the sample of today's candidates.")
+        if not self.frame.whole.population or is_even(own):
+            return ItemShare(Share(len(ids) / len(among), len(among), min(1, weights.missing / (own.sum() or 1))), None)
+        top, bottom = (_by_people(self.frame.among(list(each)).astype(float), weights) for each in (ids, among))
+        share = _generalised(ratio_of(top, bottom, weights), top.found, bottom.found, weights)
+        return ItemShare(share, dict(zip(among, own.tolist(), strict=True)))
+
+    def _ratio(self, cell: Conditions, base: Conditions, weights: Weights, uses_models: bool) -> Ratio:
+        alone = ratio_of(self._total(cell, weights, False), self._total(base, weights, False), weights)
+        if not uses_models:
+            return alone
+        ratio = ratio_of(self._total(cell, weights, True), self._total(base, weights, True), weights)
+        # The allowance for a model's unseen errors must not make a code less sure than people alone are of it.
+        if ratio.variance <= alone.variance and ratio.share.effective_bugs < alone.share.effective_bugs:
+            return replace(ratio, share=replace(ratio.share, effective_bugs=alone.share.effective_bugs))
+        return ratio
+
+    def _bounded(self, ratio: Ratio, cell: Conditions, base: Conditions) -> Amount:
+        weights, percent = self.account.weights(*cell), ratio.share.percent
+        low, high = ratio.share.estimate_interval()
+        if (base, weights) not in self._most:
+            self._most[base, weights] = amount_of(self._plain(base, weights), weights).high
+        most = max(self._most[base, weights], ratio.base, 1)
+        found, found_base = (float(weights.covered @ self.frame.per_item(each)) for each in (cell, base))
+        low, high = max(low, 100 * found / most), min(high, 100 - 100 * (found_base - found) / most)
+        return Amount(percent, min(low, percent), max(high, percent))
+
+    def _everything(self, scope: Conditions, uses_models: bool) -> tuple[Total, Amount]:
+        if (scope, uses_models) not in self._all:
+            weights = self.account.weights(*scope)
+            total = self._plain(scope, weights)
+            if uses_models and (expected := self.models.expected(None, weights)) is not None:
+                value = _corrected(total.found[:, None], expected[:, :1], weights)[0]
+                value = max(value, total.found[weights.covered].sum())
+                total = Total(value, total.found, total.found - expected[:, 0], uses_models=True)
+            self._all[scope, uses_models] = total, self._amount(total, weights, total.value)
+        return self._all[scope, uses_models]
+
+    def _amount(self, total: Total, weights: Weights, all_bugs: float) -> Amount:
+        return amount_of(total, weights, part=total.value / (all_bugs or 1), lost=self.account.lost(weights))
+
+    def _plain(self, conditions: Conditions, weights: Weights) -> Total:
+        return _by_people(self.frame.per_item(conditions), weights)
+
+    def _total(self, conditions: Conditions, weights: Weights, uses_models: bool) -> Total:
+        if not (codes := self.frame.top_codes(conditions)):
+            return self._plain(conditions, weights)
+        dimension, places = codes[0], [-1] if codes[1] is None else codes[1]
+        found, expected = (
+            self.frame.per_item(conditions),
+            self.models.expected(dimension, weights) if uses_models else None,
         )
-        if not spread and weights.unit_variance:
-            # The sample met no such bug, yet the items that it stands for may hold some.
-            spread = weights.unit_variance / len(weights.sample)
-        return bugs**2 / spread if spread else math.inf
+        value = float(self._by_code(dimension, weights, uses_models)[places].sum())
+        if len(places) > 1:
+            # A bug with several of the codes counts once.
+            value -= float(weights.weight @ (self.frame.by_code(dimension)[:, places].sum(axis=1) - found))
+        errors = found if expected is None else found - expected[:, places].sum(axis=1)
+        return Total(max(value, float(weights.covered @ found)), found, errors, uses_models)
 
-    def _unseen(self, weights: Weights, uses_models: bool, cases: float) -> float:
-        """With no model, Wilson's interval allows for these by itself, unless a rare code's items weigh unequally."""
-        if not (weights.strata and (uses_models or self.frame.design.is_unequal)):
-            return 0
-        errors = UNSEEN_ERRORS * (1 if uses_models else max(0, 1 - cases / COMMON_CASES))
-        return weights.unit_variance * errors / weights.even_size
-
-
-def _share(fraction: float, variance: float, plain: float) -> Share:
-    """With the number of independent bugs that would give that variance. `plain` is the sample's by its weights."""
-    size = fraction * (1 - fraction) / variance if 0 < fraction < 1 and variance > 1e-15 else plain
-    # Near 0 and 1, that number shrinks with the share, which is no sign of a small sample.
-    return Share(fraction, max(size, plain) if _fewer(fraction, plain) < 1 else size)
+    def _by_code(self, dimension: Dimension, weights: Weights, uses_models: bool) -> Floats:
+        """Estimate the total of each top-level code, and last that of the bugs with any code."""
+        if (key := (dimension.id, weights, uses_models)) not in self._codes:
+            found = self.frame.by_code(dimension)
+            expected = self.models.expected(dimension, weights) if uses_models else None
+            totals = weights.weight @ found if expected is None else _corrected(found, expected, weights)
+            floors = weights.covered @ found
+            self._codes[key] = np.append(with_floors(totals[:-1], floors[:-1]), max(totals[-1], floors[-1]))
+        return self._codes[key]
 
 
-def _fewer(fraction: float, size: float) -> float:
-    """Of the sample's bugs with the code and without it."""
-    return min(fraction, 1 - fraction) * size
+def _by_people(found: Floats, weights: Weights) -> Total:
+    return Total(max(float(weights.weight @ found), float(found[weights.covered].sum())), found, found)
+
+
+def _corrected(found: Floats, expected: Floats, weights: Weights) -> Floats:
+    """Add what the models expect of all items and their errors on the sample, each times the items it stands for."""
+    return weights.covered @ expected + weights.weight @ (found - expected)
+
+
+def _generalised(ratio: Ratio, found: Floats, base: Floats, weights: Weights) -> Share:
+    """Add the chance in which bugs the candidates happened to hold. The like bugs of one item count as fewer."""
+    if not ratio.base:
+        return ratio.share
+    fraction, bugs = ratio.share.fraction, ratio.base
+    if fraction in (0, 1):
+        size = bugs**2 / max(float(weights.weight @ base**2), bugs)
+    else:
+        variance = float(weights.weight @ (found - fraction * base) ** 2) / bugs**2
+        size = min(bugs, fraction * (1 - fraction) / variance) if variance else bugs
+    if not math.isinf(ratio.share.effective_bugs):
+        size = 1 / (1 / ratio.share.effective_bugs + 1 / size)
+    return replace(ratio.share, effective_bugs=size)

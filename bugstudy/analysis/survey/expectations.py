@@ -5,23 +5,21 @@ from functools import cached_property
 import numpy as np
 
 from bugstudy.analysis.codebook import Dimension
-from bugstudy.analysis.dataset import ITEM_CONDITIONS
 from bugstudy.analysis.population import ANY_BUG, Predictor
-from bugstudy.analysis.shares import Conditions
+from bugstudy.analysis.survey.account import Account
 from bugstudy.analysis.survey.correction import FEWEST_TO_LEARN_FROM, Answers, expected_bugs
-from bugstudy.analysis.survey.design import Floats, Weights
-from bugstudy.analysis.survey.frame import Frame
+from bugstudy.analysis.survey.weights import Floats, Weights
 
 
 class Expectations:
-    def __init__(self, frame: Frame) -> None:
-        self.frame = frame
+    def __init__(self, account: Account) -> None:
+        self.account, self.frame = account, account.frame
         self._expected: dict[int | None, Floats | None] = {}
         self._fairness: dict[tuple[int | None, Weights], bool] = {}
 
     def own_shares(self, dimension: Dimension) -> tuple[str, dict[str, float]] | None:
         """What the model that answered most would give by itself, for each top-level code. It is not corrected."""
-        part = self.frame.part()
+        part = self.frame.part() & ~self.frame.design.is_removed
         given = [each for each in self._answers[dimension.id] if each.labels[part].any()]
         if not given:
             return None
@@ -31,31 +29,16 @@ class Expectations:
         shares = labels.sum(axis=0) / base
         return best.name, {f"code:{code_id}": float(shares[at]) for code_id, at in self._columns(dimension.id).items()}
 
-    def names_used(self, dimension: Dimension | None, weights: Weights) -> list[str]:
-        is_used = self.expected((f"coded:{dimension.id}",) if dimension else (), weights) is not None
-        return [each.name for each in self._fair[dimension.id if dimension else None]] if is_used else []
+    def names(self, dimension: Dimension | None) -> list[str]:
+        """Name the predictors that a dimension's expectations rest on."""
+        return [each.name for each in self._fair[dimension.id if dimension else None]]
 
-    def expected(self, conditions: Conditions, weights: Weights) -> Floats | None:
-        """None unless the conditions name only projects, days, and top-level codes of one dimension."""
-        codebook, dimension_ids, chosen = self.frame.whole.codebook, set(), []
-        for kind, _, argument in (condition.partition(":") for condition in conditions):
-            if kind == "coded":
-                dimension_ids.add(int(argument))
-            elif kind == "code":
-                chosen.append(set(map(int, argument.split(","))))
-                dimension_ids |= {codebook.dimension_of(code_id).id for code_id in chosen[-1]}
-            elif kind not in ITEM_CONDITIONS:
-                return None
-        key = next(iter(dimension_ids), None)
-        if len(dimension_ids) > 1 or not weights.strata or (expected := self._fitted(key)) is None:
+    def expected(self, dimension: Dimension | None, weights: Weights) -> Floats | None:
+        """A column for each top-level code, and a last one for the bugs that have any. None where no model can help."""
+        key = dimension.id if dimension else None
+        if not weights.strata or (expected := self._fitted(key)) is None or not self._are_fair(key, weights):
             return None
-        columns = self._columns(key)
-        if not all(codes <= columns.keys() for codes in chosen):
-            return None
-        if not self._are_fair(key, weights):
-            return None
-        wanted = [columns[code_id] for code_id in set.intersection(*chosen)] if chosen else [-1]
-        return expected[:, wanted].sum(axis=1) * self.frame.part(*conditions)
+        return expected
 
     def _are_fair(self, key: int | None, weights: Weights) -> bool:
         """A model may have answered all of the study evenly, and still only the drawn items of one year."""
@@ -64,16 +47,17 @@ class Expectations:
         return self._fairness[key, weights]
 
     def _fitted(self, key: int | None) -> Floats | None:
-        """A column for each top-level code, and a last one for the bugs that have any."""
         if key not in self._expected:
             self._expected[key] = None
-            if self._fair.get(key):
+            coded, weights = (f"coded:{key}",) if key else (), self._all
+            for phase in self.account.phases(*coded):
+                weights = phase.weights(weights)
+            if self._fair.get(key) and len(weights.sample) >= FEWEST_TO_LEARN_FROM:
                 cells = [(f"code:{code_id}",) if key else () for code_id in self._columns(key)]
                 truth = np.column_stack(list(map(self.frame.per_item, cells)))
-                expected = expected_bugs(truth, self._all, self._fair[key], self._clues)
+                expected = expected_bugs(truth, weights, self._fair[key], self._clues)
                 # Less than 1 where a bug can have several codes.
-                coded = self._all.weight @ self.frame.per_item((f"coded:{key}",) if key else ())
-                per_label = coded / max(self._all.weight @ truth.sum(axis=1), 1e-9)
+                per_label = weights.weight @ self.frame.per_item(coded) / max(weights.weight @ truth.sum(axis=1), 1e-9)
                 self._expected[key] = np.column_stack([expected, per_label * expected.sum(axis=1)])
         return self._expected[key]
 
@@ -83,7 +67,7 @@ class Expectations:
 
     @cached_property
     def _all(self) -> Weights:
-        return self.frame.design.weights()
+        return self.frame.design.weights(np.ones(len(self.frame.ids), dtype=bool))
 
     @cached_property
     def _answers(self) -> dict[int | None, list[Answers]]:

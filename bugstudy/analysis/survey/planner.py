@@ -1,10 +1,12 @@
 """How many more items a margin needs."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
 from bugstudy.analysis.axes import top_axis
+from bugstudy.analysis.codebook import Dimension
 from bugstudy.analysis.dataset import Dataset
 from bugstudy.analysis.survey.estimator import estimator_of
 
@@ -19,20 +21,21 @@ class Need:
     more_items: int
 
 
-def items_needed(dataset: Dataset, margin: float) -> Need | None:
-    """For every top-level share to be within `margin` points, with items and models like those so far."""
+def items_needed(dataset: Dataset, margin: float, dimensions: Sequence[Dimension]) -> Need | None:
+    """For the dimensions' top-level shares to be within `margin` points, with items and models like those so far."""
     estimator = estimator_of(dataset)
-    weights = estimator.weights()
+    weights = estimator.account.weights()
     variances = {
         f"{dimension.name}: {name}": share.fraction * (1 - share.fraction) / share.effective_bugs
-        for dimension in dataset.dimensions
+        for dimension in dimensions
+        if not estimator.account.refusal(f"coded:{dimension.id}")
         for name, code in top_axis(dataset, dimension).items()
         if (share := estimator.ratio((code,), (f"coded:{dimension.id}",)).share).effective_bugs
     }
     if not (weights.strata and any(variances.values())):
         return None
     widest = max(variances, key=variances.__getitem__)
-    drawn, available = len(weights.sample), sum(size for _, size in weights.strata)
+    drawn, available = len(weights.sample), round(sum(size for _, size in weights.strata))
     # A sample's variance is in proportion to 1/n - 1/N.
     shrinking = (margin / 100 / Z_95) ** 2 / variances[widest]
     size = 1 / (shrinking * (1 / drawn - 1 / available) + 1 / available)

@@ -3,22 +3,19 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import astuple, replace
+from functools import partial
 from typing import TypeVar
 
 from bugstudy.analysis import count_tables
 from bugstudy.analysis.axes import Axis, distinct, overlap_notes, project_axis, top_axis
 from bugstudy.analysis.codebook import Dimension
 from bugstudy.analysis.dataset import Dataset
-from bugstudy.analysis.shares import Measure, Share, counted_shares
-from bugstudy.analysis.survey.estimator import (
-    Amount,
-    Estimator,
-    bounds,
-    dataset_measure,
-    estimator_of,
-    has_sample,
-    is_unequal,
-)
+from bugstudy.analysis.shares import Measure, Share
+from bugstudy.analysis.survey.account import account_of
+from bugstudy.analysis.survey.amounts import Amount
+from bugstudy.analysis.survey.estimator import Estimator, estimator_of
+from bugstudy.analysis.survey.notes import no_inference, sample_notes
+from bugstudy.analysis.survey.recall import recall_note
 from bugstudy.analysis.survey.trends import FEWEST_TESTED_BUGS, LEVEL, Trend, middle_year, period_axis, trends
 from bugstudy.analysis.table import TOTAL, Table, Value, fixed
 from bugstudy.errors import Refusal
@@ -35,15 +32,6 @@ BUGS = ["Bugs", "Bugs low", "Bugs high"]
 PEOPLE = ["People alone", "People low", "People high"]
 
 
-def refusal_of(dataset: Dataset) -> str:
-    """Why the dataset has no estimates, or "" where it has."""
-    try:
-        estimator_of(dataset).weights()
-    except Refusal as refusal:
-        return str(refusal)
-    return ""
-
-
 def _cells(amount: Amount | None) -> list[Value]:
     return [float(value) for value in astuple(amount)] if amount else [None] * 3
 
@@ -53,32 +41,18 @@ def _with_bounds(names: Axis) -> list[str]:
     return list(distinct(((name + end, "") for name in names for end in ends), "column"))
 
 
-def sample_notes(estimator: Estimator) -> Iterator[str]:
-    """Which items an estimate speaks of, and which it rests on."""
-    frame, weights = estimator.frame, estimator.weights()
-    part, design = frame.part(), frame.design
-    if weights.strata:
-        stood_for = sum(size for _, size in weights.strata)
-        yield f"Estimated for {counted(stood_for, 'item')} from {len(weights.sample):,} drawn at random and decided."
-        if once := int(weights.counted.sum()):
-            yield f"Added to that, each counted once and not scaled: {counted(once, 'other decided item')}."
-        if tried := int((part & design.is_tried & design.is_decided).sum()):
-            yield f"A model's prompt was tried on {tried:,} of those, so they cannot show its errors."
-    else:
-        yield "These are counts, since every item that they speak of is decided."
-    if unused := int((part & design.is_decided & (weights.weight == 0)).sum()):
-        yield f"Not used: {counted(unused, 'item')} decided without being drawn. The sample already stands for them."
-    if waiting := int((part & frame.is_waiting).sum()):
-        yield f"Left out while they wait for adjudication: {counted(waiting, 'drawn item')}."
-    if unrated := int((part & design.is_drawn & ~design.is_decided & ~frame.is_waiting).sum()):
-        yield f"Left out, and taken to be like the rest: {counted(unrated, 'drawn item')} that nobody has rated."
-    if outside := int((part & ~weights.covered).sum()):
-        yield f"In no estimate, as no closed draw could take them: {counted(outside, 'undecided item')}."
-
-
 def _model_notes(estimator: Estimator, dimension: Dimension | None) -> Iterator[str]:
-    if used := estimator.models.names_used(dimension, estimator.weights()):
+    if used := estimator.names_used(dimension):
         yield f"Sharpened by the predictions of {' and '.join(used)}, whose errors on the sample are corrected."
+
+
+def _whom(estimator: Estimator) -> str:
+    is_all = estimator.account.weights().covered[estimator.frame.part()].all()
+    return "all candidates" if is_all else "the candidates that a draw could take"
+
+
+def _noun(estimator: Estimator) -> str:
+    return "bug reports" if (estimator.frame.is_duplicate & estimator.frame.part()).any() else "bugs"
 
 
 def _where_possible(axis: Axis, estimate: Callable[[str], Cell], notes: list[str]) -> dict[str, Cell]:
@@ -95,54 +69,65 @@ def _where_possible(axis: Axis, estimate: Callable[[str], Cell], notes: list[str
 
 def bug_totals(dataset: Dataset, id: str) -> Table:
     estimator = estimator_of(dataset)
-    frame, notes = estimator.frame, [*sample_notes(estimator), *_model_notes(estimator, None)]
+    frame, notes = estimator.frame, [*sample_notes(estimator.account), *_model_notes(estimator, None)]
     periods = period_axis(dataset, frame.days(), most_quarters=MOST_SAMPLED_QUARTERS)
     axis = distinct([*project_axis(dataset).items(), *periods.items()], "period") | {TOTAL: ""}
     amounts = _where_possible(axis, lambda each: estimator.bugs(*filter(None, [each])), notes)
     rows: dict[str, list[Value]] = {}
     for name, condition in axis.items():
-        part = frame.part(condition)
+        part = frame.part(condition) & ~frame.design.is_removed
         rows[name] = [int(part.sum()), int((part & frame.design.is_decided).sum()), *_cells(amounts.get(name))]
     notes.append("Low and High bound a 95% interval.")
+    if estimator.account.weights().is_sampled:
+        notes.append("Each row is estimated from its own items, so the rows need not add up to the total exactly.")
+        if _noun(estimator) == "bugs":
+            notes.append("No drawn item is a duplicate. A bug that several items report would count once for each.")
+    notes.append(recall_note(dataset))
     columns = ["Items", "Decided", "Bugs", "Low", "High"]
-    title, decimals = "Estimated number of bugs", dict.fromkeys(columns, 0)
+    title, decimals = f"Estimated number of {_noun(estimator)}", dict.fromkeys(columns, 0)
     return Table(id, title, "Project or period", columns, rows, notes=tuple(notes), decimals=decimals)
 
 
 def estimates(dataset: Dataset, id: str, dimension: Dimension) -> Table:
     estimator, axis, base = estimator_of(dataset), top_axis(dataset, dimension), (f"coded:{dimension.id}",)
-    notes = ["Shares are in percent of the bugs that have a code. Low and High bound a 95% interval."]
-    notes += [*sample_notes(estimator), *_model_notes(estimator, dimension), *overlap_notes(dataset, axis)]
+    notes = [f"Shares are in percent of the {_noun(estimator)} that have a code. Low and High bound a 95% interval."]
+    notes += [
+        *sample_notes(estimator.account, *base),
+        *_model_notes(estimator, dimension),
+        *overlap_notes(dataset, axis),
+    ]
     model = estimator.models.own_shares(dimension)
     rows: dict[str, list[Value]] = {}
     plain_variance = variance = 0.0
     for name, code in axis.items():
         corrected, alone = (estimator.ratio((code,), base, uses_models=uses) for uses in (True, False))
-        rows[name] = [*_cells(corrected.percent if corrected.base else None), *_cells(estimator.bugs(code))]
+        rows[name] = [*_cells(estimator.percent((code,), base)), *_cells(estimator.bugs(code))]
         # A model that made no error in the sample is not thereby worth endless labels.
         left = max(corrected.variance, min(corrected.allowance, alone.variance))
         if model:
             worth = alone.variance / left if alone.variance > NO_VARIANCE else None
-            rows[name] += [*_cells(alone.percent if alone.base else None), 100 * model[1][code], worth]
+            rows[name] += [*_cells(estimator.percent((code,), base, uses_models=False)), 100 * model[1][code], worth]
         plain_variance, variance = plain_variance + alone.variance, variance + left
     if model:
         notes.append(f"Model alone is what {model[0]} says, uncorrected. It may be far off: it is no result.")
-        if plain_variance > NO_VARIANCE:
+        if plain_variance > NO_VARIANCE and not estimator.helps(dimension):
+            notes.append("The shares rest on people alone: no model can be shown to make these intervals narrower.")
+        elif plain_variance > NO_VARIANCE:
             worth_text = fixed(plain_variance / variance)
             notes.append(f"Over all codes, a person's label is worth {worth_text} labels without the models' help.")
     columns = [*SHARE, *BUGS, *([*PEOPLE, "Model alone", "Worth"] if model else [])]
-    title, decimals = f"{dimension.name}: estimates for all candidates", dict.fromkeys(BUGS, 0)
+    title, decimals = f"{dimension.name}: estimates for {_whom(estimator)}", dict.fromkeys(BUGS, 0)
     return Table(id, title, dimension.name, columns, rows, "estimates", notes=tuple(notes), decimals=decimals)
 
 
 def project_estimates(dataset: Dataset, id: str, dimension: Dimension) -> Table:
     estimator, axis, projects = estimator_of(dataset), top_axis(dataset, dimension), project_axis(dataset)
-    notes = ["Shares are in percent, each with its 95% interval.", *sample_notes(estimator)]
+    coded = f"coded:{dimension.id}"
+    notes = ["Shares are in percent, each with its 95% interval.", *sample_notes(estimator.account, coded)]
     notes += _model_notes(estimator, dimension)
 
     def column(project: str) -> list[Amount | None]:
-        ratios = (estimator.ratio((code,), (f"coded:{dimension.id}", project)) for code in axis.values())
-        return [ratio.percent if ratio.base else None for ratio in ratios]
+        return [estimator.percent((code,), (coded, project)) for code in axis.values()]
 
     found = _where_possible(projects, column, notes)
     rows = {
@@ -174,7 +159,9 @@ class Periods:
                 self.trends = trends(list(zip(*self.shares.values(), strict=True)), shares(), years)
 
     def amounts(self, row: int) -> list[Amount | None]:
-        known = {name: Amount(column[row].percent, *bounds(column[row])) for name, column in self.shares.items()}
+        known = {
+            name: Amount(column[row].percent, *column[row].estimate_interval()) for name, column in self.shares.items()
+        }
         return list(map(known.get, self.periods))
 
     def drawn(self, table: Table) -> Table:
@@ -182,11 +169,7 @@ class Periods:
             name: [(each.value, each.low, each.high) if each else None for each in self.amounts(row)]
             for row, name in enumerate(self.codes)
         }
-        return replace(table, bases=self.bugs, bands=bands, figure_note=f"{self.sizes()} {self.verdict()}")
-
-    def sizes(self) -> str:
-        sizes = ", ".join(f"{count:,} in {name}" for name, count in self.bugs.items())
-        return f"Decided bugs that have a code: {sizes}." if sizes else "No item has a date, which a scrape gives."
+        return replace(table, bases=self.bugs, bands=bands, figure_note=f"{_sizes(self.bugs)} {self.verdict()}")
 
     def verdict(self) -> str:
         if not any(self.trends):
@@ -203,16 +186,21 @@ class Periods:
         )
 
 
+def _sizes(bugs: dict[str, int]) -> str:
+    sizes = ", ".join(f"{count:,} in {name}" for name, count in bugs.items())
+    return f"Decided bugs that have a code: {sizes}." if sizes else "No item has a date, which a scrape gives."
+
+
 def _p_text(p_value: float) -> str:
     return "< 0.001" if p_value < 0.001 else f"= {fixed(p_value, 3)}"
 
 
 def trend(dataset: Dataset, id: str, dimension: Dimension) -> Table:
-    estimator, is_sampled = estimator_of(dataset), has_sample(dataset)
-    days = estimator.frame.days()
-    axis = period_axis(dataset, days, most_quarters=MOST_SAMPLED_QUARTERS)
-    notes = [*sample_notes(estimator), *_model_notes(estimator, dimension)] if is_sampled else []
-    periods = Periods(dataset, dimension, axis, dataset_measure(dataset))
+    estimator, coded = estimator_of(dataset), f"coded:{dimension.id}"
+    axis = period_axis(dataset, estimator.frame.days(), most_quarters=MOST_SAMPLED_QUARTERS)
+    notes = [*sample_notes(estimator.account, coded), *_model_notes(estimator, dimension)]
+    notes = [] if estimator.account.is_census else notes
+    periods = Periods(dataset, dimension, axis, estimator.general)
     rows: dict[str, list[Value]] = {
         name: [
             *(cell for amount in periods.amounts(row) for cell in _cells(amount)),
@@ -222,7 +210,7 @@ def trend(dataset: Dataset, id: str, dimension: Dimension) -> Table:
     }
     notes = [
         "Shares are in percent. Each 95% interval also allows for the chance in which bugs a period happened to get.",
-        periods.sizes(),
+        _sizes(periods.bugs),
         periods.verdict(),
         *periods.notes,
         *notes,
@@ -240,8 +228,15 @@ def over_time(dataset: Dataset, id: str, dimension: Dimension) -> Table:
     days = [bug.day for bug in dataset.matching(f"coded:{dimension.id}") if bug.day]
     axis = period_axis(dataset, days)
     table = count_tables.over_time(dataset, id, dimension, axis)
-    periods = Periods(dataset, dimension, axis, counted_shares(dataset))
-    if not is_unequal(dataset):
-        return periods.drawn(replace(table, notes=(periods.verdict(), *table.notes)))
+    coded, notes = f"coded:{dimension.id}", list[str]()
+    try:
+        if account_of(dataset).sample(coded).is_even:
+            periods = Periods(dataset, dimension, axis, partial(estimator_of(dataset).general, uses_models=False))
+            return periods.drawn(replace(table, notes=(periods.verdict(), *periods.notes, *table.notes)))
+        notes.append(f"The table {dimension.key}-trend has the weighted shares, with their intervals and a test.")
+    except Refusal as refusal:
+        notes.append(no_inference(refusal))
+    bugs = {name: dataset.count(coded, condition) for name, condition in axis.items()}
     points = {name: [None if share is None else (share,) * 3 for share in row] for name, row in table.rows.items()}
-    return replace(table, bases=periods.bugs, bands=points, figure_note=periods.sizes())  # type: ignore[arg-type]
+    table = replace(table, notes=(*table.notes, *notes))
+    return replace(table, bases=bugs, bands=points, figure_note=_sizes(bugs))  # type: ignore[arg-type]

@@ -1,25 +1,24 @@
-"""What plain tables must say, and leave out, where some items had a greater chance of being drawn."""
+"""What plain tables must say where the decided bugs are not like the candidates."""
 
 from dataclasses import replace
 
 from bugstudy.analysis.dataset import Dataset
-from bugstudy.analysis.survey.estimator import is_unequal
+from bugstudy.analysis.survey.account import account_of
 from bugstudy.analysis.table import Table
+from bugstudy.wording import counted
 
-UNEQUAL = (
-    "The sample is unequal: some items had a greater chance of being decided. These figures describe the decided bugs "
-    "alone. For all candidates, use the estimates."
-)
-NO_INFERENCE = "Intervals and tests are left out, since they would ignore that."
+UNEQUAL = "The sample is unequal: some items had a greater chance of being decided."
+USE_ESTIMATES = "These figures describe the decided bugs alone. For all candidates, use the estimates."
 
 
 def as_counted(table: Table, dataset: Dataset) -> Table:
-    if not is_unequal(dataset):
+    if table.is_weighted or not dataset.population:
         return table
-    if not table.inferred:
-        return replace(table, notes=(*table.notes, UNEQUAL), figure_note=f"{table.figure_note} {UNEQUAL}".strip())
-    rows = {
-        name: [None if column in table.inferred else value for column, value in zip(table.columns, row, strict=True)]
-        for name, row in table.rows.items()
-    }
-    return replace(table, rows=rows, kind="plain", notes=(*table.notes, UNEQUAL, NO_INFERENCE))
+    account = account_of(dataset)
+    reasons = [UNEQUAL] if account.design.is_unequal else []
+    if outside := account.outside_items:
+        reasons.append(f"This counts {counted(outside, 'decided item')} that today's rule and window no longer take.")
+    if not reasons:
+        return table
+    note = " ".join([*reasons, USE_ESTIMATES])
+    return replace(table, notes=(*table.notes, note), figure_note=f"{table.figure_note} {note}".strip(), is_skewed=True)

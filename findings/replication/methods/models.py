@@ -138,12 +138,15 @@ def _prompted(run: Any, name: str, runs: list[ModelRun]) -> Iterator[str]:
 def _accuracy(evaluation: Evaluation, model: str, name: str) -> Iterator[str]:
     parts = []
     for pairs in evaluation.measured(model):
-        (low, high), kappa = pairs.accuracy_interval, pairs.kappa
-        notes = [f"95% CI {low:.1%} to {high:.1%}", f"n = {pairs.n:,}"]
+        interval, kappa = pairs.accuracy_interval, pairs.kappa
+        notes = [f"95% CI {interval[0]:.1%} to {interval[1]:.1%}" if interval else "of these items alone"]
+        notes += [f"n = {pairs.n:,}", *(["weighted as the sample is"] if pairs.is_weighted else [])]
+        notes += [f"{pairs.failed:,} with no valid answer, counted as wrong"] if pairs.failed else []
         if pairs.left_out:
             notes.append(f"{pairs.left_out:,} more left out, where the model gave no single label")
         if kappa.value is not None:
-            notes.append(f"Cohen's kappa {kappa.value:z.2f}, {kappa.ci_low:z.2f} to {kappa.ci_high:z.2f}")
+            bounds = f", {kappa.ci_low:z.2f} to {kappa.ci_high:z.2f}" if interval else ""
+            notes.append(f"Cohen's kappa {kappa.value:z.2f}{bounds}")
         parts.append(f"{pairs.accuracy:.1%} for {pairs.name} ({'; '.join(notes)})")
     if parts:
         basis = "Against the decisions, on top-level codes of items with one bug"

@@ -102,20 +102,20 @@ def test_a_recall_round_estimates_recall_and_stays_out_of_the_findings(team):
     assert {each.item.title for each in items(round)} == {"Add a pass"}
     assert not team.study.candidates.decided().exists()
     with pytest.raises(Refusal, match="Close a round of candidates first"):
-        recall_estimate(team.lead, round)
+        recall_estimate(team.lead)
 
-    finish(team, opened(team, method="count", count=4), lambda _: bug)
+    finish(team, opened(team, method="count", count=5), lambda _: bug)
 
-    recall = recall_estimate(team.lead, round)
+    recall = recall_estimate(team.lead)
     assert (recall.found.value, recall.missed.value, recall.recall.value) == (12, 4, 0.75)
     assert recall.recall.low < 0.75 < recall.recall.high < 1
     assert "0.75 <small>" in team.client(team.viewer).get(f"/studies/compilers/rounds/{round.id}/").text
     # Taking the bug that the sample found into the study does not make recall look perfect.
     team.study.candidates.filter(id=buggy).update(is_selected=True)
-    assert recall_estimate(team.lead, round).recall.value == 0.75
+    assert recall_estimate(team.lead).recall.value == 0.75
     team.candidates(1)
     with pytest.raises(Refusal, match="candidates have changed"):
-        recall_estimate(team.lead, round)
+        recall_estimate(team.lead)
 
 
 def test_a_leavers_unfinished_items_pass_on_without_their_drafts(team):

@@ -4,7 +4,6 @@ from itertools import combinations
 
 import pytest
 
-from annotations.rounds.recall import Sample, recall_of
 from annotations.rounds.sampling import allocate, assign, draw, hand_over, size_for_margin, size_for_percent
 
 
@@ -76,22 +75,3 @@ def test_the_hidden_share_is_spread_through_each_queue():
 
 def test_a_hand_over_evens_loads_and_never_gives_an_item_twice():
     assert hand_over({1: {9}, 2: {9, 7}, 3: {9, 7, 8}}, {7: 0, 8: 0}) == {1: 7, 2: 8}
-
-
-def test_a_whole_population_has_no_interval_and_a_huge_one_has_wilsons():
-    from scipy.stats import binomtest
-
-    assert Sample(3, 10, 10).total(plus=2) == (5, 5, 5)
-    wilson = binomtest(7, 80).proportion_ci(method="wilson")
-    assert [each / 10**9 for each in Sample(7, 80, 10**9).total()] == pytest.approx([7 / 80, *wilson])
-
-
-@pytest.mark.parametrize(("missed_bugs", "drawn"), [(20, 60), (200, 100), (900, 40)])
-def test_the_recall_interval_holds_the_truth_about_95_times_in_100(missed_bugs, drawn):
-    chance, truth, held = random.Random(4), 600 / (600 + missed_bugs), 0
-    for _ in range(1000):
-        found = sum(n < 600 for n in chance.sample(range(1300), 130))
-        missed = sum(n < missed_bugs for n in chance.sample(range(4000), drawn))
-        estimate = recall_of(Sample(found, 130, 1300).total(), Sample(missed, drawn, 4000).total())
-        held += estimate.low <= truth <= estimate.high
-    assert 930 <= held <= 985

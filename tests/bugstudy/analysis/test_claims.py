@@ -6,7 +6,8 @@ from scipy.stats import binomtest
 from bugstudy.analysis.claim_baselines import claim_with_baseline
 from bugstudy.analysis.claim_checks import claim_evaluate
 from bugstudy.analysis.claim_results import FAILS, HOLDS, UNTOLD
-from bugstudy.analysis.shares import Share, counted_shares
+from bugstudy.analysis.shares import Share
+from bugstudy.analysis.survey.estimator import estimator_of
 from bugstudy.errors import Refusal
 from findings.claims.files import claims_dump, claims_parse
 from tests.datasets import A1, A2, B, C, X, Y, bugs, dataset
@@ -126,7 +127,7 @@ def test_intervals_agree_with_scipy_and_with_newcombe():
 
 def test_the_like_bugs_of_one_item_count_as_one():
     rows = [{"cause": B if item < 30 else C, "item": item} for item in range(40)]
-    assert counted_shares(dataset(*rows * 3))((f"code:{B}",), ()).effective_bugs == pytest.approx(40)
+    assert estimator_of(dataset(*rows * 3)).for_verdict((f"code:{B}",), ()).effective_bugs == pytest.approx(40)
 
 
 @pytest.mark.parametrize(("text", "outcome"), [("B leads.", HOLDS), ("B leads with 40%.", FAILS)])
@@ -151,11 +152,3 @@ def test_any_study_is_a_baseline_and_another_mix_of_projects_moves_nothing():
     with_another = dataset(*bugs(80, cause=B), *bugs(20, cause=C), *bugs(99, cause=C, project="R"), projects=("P", "R"))
     (common,) = claim_evaluate(with_another, stated).shares
     assert (common.projects, common.now, common.now_bugs) == (("P",), 80, 100)
-
-
-def test_estimates_can_stand_in_for_the_counts():
-    def census(conditions, base):
-        return Share(counted_shares(CLOSE)(conditions, base).fraction, float("inf"))
-
-    stated = claim("kind: rank, code: B, is: 1", "kind: share, code: B, is: 52", "kind: more, code: B, than: C")
-    assert [claim_evaluate(CLOSE, stated, measure=each).outcome for each in (None, census)] == [UNTOLD, HOLDS]

@@ -8,10 +8,11 @@ import pytest
 
 from bugstudy.analysis.claim_baselines import commonest_claims
 from bugstudy.analysis.claim_checks import claim_evaluate
+from bugstudy.analysis.claim_shares import Likeness
 from bugstudy.analysis.comparison import Side, compare
 from bugstudy.analysis.figures import draw_figure
 from bugstudy.analysis.population import ANY_BUG, Era, Population, Predictor, Stratum
-from bugstudy.analysis.survey.estimator import Estimator, dataset_measure
+from bugstudy.analysis.survey.estimator import Estimator
 from bugstudy.analysis.survey.planner import items_needed
 from bugstudy.analysis.tables import all_tables, one_table
 from bugstudy.analysis.then_and_now import then_and_now
@@ -94,20 +95,20 @@ def test_there_is_no_estimate_while_many_wait_for_adjudication(waiting, is_refus
         assert "wait for adjudication: 1 drawn item." in " ".join(one_table(data, "cause-estimate").notes)
 
 
-def test_plain_tables_of_an_unequal_sample_say_so_and_test_nothing():
+def test_plain_tables_of_an_unequal_sample_say_so_and_those_that_infer_use_the_weights():
     data = sample(UNEQUAL, BY_PROJECT)
     tables = all_tables(data, extended=True)
     assert {id for id, table in tables.items() if "is unequal" not in " ".join(table.notes)} == {
         "collection-estimate",
-        *(f"cause-{end}" for end in ("estimate", "estimate-projects", "trend")),
+        *(f"cause-{end}" for end in ("estimate", "estimate-projects", "trend", "intervals", "association")),
     }
-    assert tables["cause-intervals"].values("A")[:4] == [50, 50, None, None]
-    assert tables["cause-association"].values("Project") == [100, None, None, None, None]
-    assert "trend" not in " ".join(tables["cause-over-time"].notes)
+    assert tables["cause-intervals"].values("A")[:2] == [50, 74] and tables["cause-intervals"].cell("A", "Rank") == 1
+    assert tables["cause-association"].cell("Project", "p") < 0.001
+    assert "Test of trend" not in " ".join(tables["cause-over-time"].notes)
     other = dataset(*[{"cause": A}] * 50, *[{"cause": B}] * 50, first_item=5000)
     compared = compare(Side("Then", other, CAUSE), Side("Now", data, CAUSE))
     assert compared.values("A")[:5] == [50, 50, 50, 74, 24]
-    assert "Do the paired rows differ" not in " ".join(compared.notes)
+    assert "Rao-Scott p = 0.00" in " ".join(compared.notes)
 
 
 def model(causes):
@@ -143,8 +144,8 @@ def test_items_that_a_prompt_was_tried_on_stand_only_for_themselves():
 def test_the_planner_gives_cochrans_size():
     data = sample(labelled(P, ([A], 50), ([B], 50)), [(range(1, 1001), P)])
     # For a half, 5 points and 1,000 items, it is 278.
-    assert items_needed(data, 5).more_items + 100 == pytest.approx(278, abs=3)
-    assert items_needed(data, 20).more_items == 0
+    assert items_needed(data, 5, [CAUSE]).more_items + 100 == pytest.approx(278, abs=3)
+    assert items_needed(data, 20, [CAUSE]).more_items == 0
 
 
 def test_a_trend_goes_by_eras_and_has_intervals_sizes_and_a_test():
@@ -176,8 +177,8 @@ def test_a_stored_population_gives_the_same_estimates():
 
 def test_then_and_now_fits_awkward_names():
     data = named("R&D 100% a_b #1", "W" * 60, "many words " * 12 + "end")
-    results = [claim_evaluate(data, claim) for claim in commonest_claims(data, dataset_measure(data))]
-    table = then_and_now(data, results, "an earlier study")
+    results = [claim_evaluate(data, claim) for claim in commonest_claims(data)]
+    table = then_and_now(Likeness(data), results, "an earlier study")
     assert [table.cell("W" * 60, column) for column in ("Then", "Now", "Change")] == pytest.approx(
         [33.33] * 2 + [0], abs=0.01
     )

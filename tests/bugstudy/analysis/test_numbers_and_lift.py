@@ -8,7 +8,8 @@ from scipy import stats
 from bugstudy.analysis import ranks
 from bugstudy.analysis.codebook import Code, Codebook, Dimension
 from bugstudy.analysis.figures import draw_figure
-from bugstudy.analysis.lift import lift_interval
+from bugstudy.analysis.lift import lift_of
+from bugstudy.analysis.survey.account import Sample
 from bugstudy.analysis.tables import all_tables, one_table
 from tests.bugstudy.analysis.test_estimates import BY_PROJECT, UNEQUAL, sample
 from tests.datasets import A1, A2, CAUSE, EFFECT, A, B, C, X, Y, bugs, dataset
@@ -86,8 +87,11 @@ def test_the_interval_of_lift_covers_the_truth():
     for total, first, second, lift in cases:
         both = lift * first * second
         samples = random.multinomial(total, [both, first - both, second - both, 0], 300).tolist()
-        intervals = (lift_interval(a, a + b, a + c, total) for a, b, c, _ in samples if a + b and a + c)
-        covered += [low <= lift <= high for low, high in intervals]
+        plain = Sample(np.ones(total), np.arange(total), is_even=True, is_plain=True)
+        found = (
+            lift_of(plain, np.repeat([1, 1, 0, 0], each) > 0, np.repeat([1, 0, 1, 0], each) > 0) for each in samples
+        )
+        covered += [low <= lift <= high for _, low, high in filter(None, found)]
     assert 0.935 < np.mean(covered) < 0.975
 
 
@@ -111,7 +115,7 @@ def test_ordered_codes_keep_their_order_in_tables_and_figures():
     assert Codebook.from_json([{"id": 1, "key": "a", "name": "A", "codes": []}]).by_id[1].has_order is False
 
 
-def test_an_unequal_sample_gets_no_interval_or_test_and_a_measured_dimension_its_estimate():
+def test_an_unequal_sample_gets_weighted_intervals_and_tests_and_a_measured_dimension_its_estimate():
     part = Dimension(4, "part", "Part", (Code(31, "Core"), Code(32, "Rest")), measure="component")
     data = sample(UNEQUAL, BY_PROJECT)
     values = {
@@ -120,6 +124,6 @@ def test_an_unequal_sample_gets_no_interval_or_test_and_a_measured_dimension_its
     }
     data = replace(data, codebook=Codebook((CAUSE, SIZE, part)), read_measured=values.get)
     sizes, lifts = one_table(data, "size-by-cause"), one_table(data, "cause-by-part-lift")
-    assert (sizes.cell("A", "p"), lifts.rows["A with Core"][2:5]) == (None, [2, None, None])
+    assert sizes.cell("A", "p") < 0.01 and lifts.cell("A with Core", "Lift") == pytest.approx(1 / 0.74)
     assert not any("Whitney" in note for note in sizes.notes)
     assert one_table(data, "part-estimate").values("Core")[0] == 74

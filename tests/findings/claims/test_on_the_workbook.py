@@ -11,7 +11,6 @@ from annotations.verdicts.answers import Answer
 from annotations.verdicts.storage import answer_read
 from bugstudy.analysis.claim_baselines import claim_with_baseline
 from bugstudy.analysis.claims import is_published
-from bugstudy.analysis.shares import Share
 from findings.claims.selectors import current_claims, study_claims
 from findings.tables.selectors import study_dataset
 
@@ -65,11 +64,8 @@ def test_the_four_differences_are_the_papers_and_a_teams_changes_are_its_own(tea
 def test_each_project_is_compared_with_its_own_published_figures(study):
     dataset = study_dataset(Owner(study))
 
-    def plain(conditions, base):
-        return Share(dataset.count(*conditions, *base) / dataset.count(*base), dataset.count(*base))
-
     for claim in current_claims(study)[0]:
-        recomputed = claim_with_baseline(dataset, claim, plain).checks
+        recomputed = claim_with_baseline(dataset, claim).checks
         for check in claim.checks:
             # The paper cuts one figure off where it should round it.
             assert (check | {"is": "19.24"} if check.get("is") == "19.23" else check) in recomputed

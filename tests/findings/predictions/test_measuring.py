@@ -89,12 +89,12 @@ def test_a_blank_in_a_decision_is_a_missing_label(team, measured):
     assert Evaluation(Owner(team.study)).pairs("m", "stage").n == 9
 
 
-def test_an_item_with_no_valid_answer_is_counted_as_left_out(team, measured):
+def test_an_item_with_no_valid_answer_counts_as_wrong(team, measured):
     [candidate] = team.decide(team.answer())
     team.study.model_runs.get().predictions.create(candidate=candidate, problem="The model refused.")
 
     pairs = Evaluation(Owner(team.study)).pairs("m", "root_cause")
-    assert (pairs.n, pairs.left_out) == (10, 2)
+    assert (pairs.n, pairs.failed, pairs.left_out) == (11, 1, 1)
 
 
 def test_a_rater_gets_no_file_with_answers_for_items_that_nobody_has_rated(team, measured):

@@ -1,0 +1,84 @@
+"""The sample's account in words: which items a figure speaks of, and which it rests on."""
+
+from collections.abc import Iterator
+
+from bugstudy.analysis.survey.account import Account
+from bugstudy.analysis.survey.weights import Mask
+from bugstudy.errors import Refusal
+from bugstudy.wording import counted
+
+WEIGHTED = "Each bug weighs as many as it stands for, so these figures are not those of the plain counts."
+REPORTS = (
+    "The estimates count bug reports: a bug that several items report counts once for each, since a sample meets too "
+    "few of its duplicates to count distinct bugs."
+)
+
+
+def sample_notes(account: Account, *conditions: str) -> Iterator[str]:
+    """`conditions` name the dimensions of the figures."""
+    design, part, weights = account.design, account.frame.part(), account.weights()
+    if weights.strata:
+        frame, drawn = (int((each & ~design.is_removed).sum()) for each in (design.frame(part), _drawn(account)))
+        yield f"Estimated for {counted(frame, 'item')} from {drawn:,} drawn at random and decided."
+        if once := int((weights.counted & ~design.is_removed).sum()):
+            yield f"Added to that, each counted once and not scaled: {counted(once, 'other decided item')}."
+        if tried := int((part & design.is_tried & design.is_decided).sum()):
+            yield f"A model's prompt was tried on {tried:,} of those, so they cannot show its errors."
+    elif not account.weights(*conditions).is_sampled:
+        yield "These are counts, since every item that they speak of is decided."
+    yield from phase_notes(account, *conditions)
+    if (part & account.frame.is_duplicate).any():
+        yield REPORTS
+    if removed := int((_drawn(account) & design.is_removed).sum()):
+        yield f"Counted as exclusions that stand for others: {counted(removed, 'drawn item')} removed by hand."
+    if lost := round(account.lost(weights)):
+        yield (
+            f"About {counted(lost, 'undrawn item')} were removed by hand with no like item removed from the sample. "
+            "They are taken to hold no bug. The lower bounds of counts allow for their holding one each."
+        )
+    if unused := int((part & design.is_decided & ~design.is_removed & ~design.is_drawn & ~weights.counted).sum()):
+        yield f"The sample also stands for {counted(unused, 'item')} decided without being drawn."
+    yield from limit_notes(account)
+
+
+def _drawn(account: Account) -> Mask:
+    return account.design.frame(account.frame.part()) & account.design.is_drawn & account.design.is_decided
+
+
+def limit_notes(account: Account) -> Iterator[str]:
+    """Say which candidates and decided items the figures leave out."""
+    part = account.frame.part()
+    if outside := account.outside_items:
+        yield f"Left out, as today's rule and window no longer take them: {counted(outside, 'decided item')} with bugs."
+    if waiting := int((part & account.is_waiting).sum()):
+        yield f"Left out while they wait for adjudication: {counted(waiting, 'drawn item')}."
+    if unrated := int((part & account.is_unrated).sum()):
+        yield f"Left out, as nobody has rated them: {counted(unrated, 'drawn item')}."
+    if unreached := int((part & ~account.weights().covered).sum()):
+        yield f"In no estimate, as no closed draw could take them: {counted(unreached, 'undecided item')}."
+
+
+def phase_notes(account: Account, *conditions: str) -> Iterator[str]:
+    weights = account.weights(*conditions)
+    for phase in account.phases(*conditions):
+        decided = (weights.first > 0) & (phase.bugs > 0)
+        if (decided & phase.is_unasked).any():
+            used = int((decided & (weights.weight > 0)).sum())
+            yield (
+                f"{phase.dimension.name} was not asked of every bug. Of {counted(int(decided.sum()), 'decided item')} "
+                f"with bugs, the {used:,} that were asked it at random stand for the others."
+            )
+    if weights.missing:
+        yield "The intervals of shares and counts allow for the missing labels all falling on one side."
+
+
+def inference_notes(account: Account, *conditions: str) -> list[str]:
+    """For a table of intervals or tests beside plain counts."""
+    if account.is_census:
+        return []
+    weighted = [] if account.sample(*conditions).is_even else [WEIGHTED]
+    return [*weighted, *phase_notes(account, *conditions), *limit_notes(account)]
+
+
+def no_inference(refusal: Refusal) -> str:
+    return f"These figures describe the decided bugs alone, with no interval or test. {refusal}"
