@@ -46,8 +46,12 @@ def missed_of(study: Study, population_ids: Collection[int]) -> Missed | None:
         return None
     fields = ("candidate_id", f"candidate__{VERDICT}__bug_count", f"candidate__{VERDICT}__duplicate_of")
     items = {round: {row[0]: row[1:] for row in round.assignments.values_list(*fields)} for round in rounds}
-    size = len(set(population_ids).difference(*items.values()))
-    current = {each: each.sampling["drawn"] for each in rounds if _is_current(each.sampling["drawn"], study, size)}
+    taken_now = set(population_ids)
+    current = {
+        round: round.sampling["drawn"]
+        for round in rounds
+        if _is_current(round.sampling["drawn"], study, len(taken_now - items[round].keys()))
+    }
     if not current:
         return Missed((), is_outdated=True)
     samples, taken = list[MissedSample](), set[str]()

@@ -340,7 +340,9 @@ class History:
         """A round that is not the last to stand."""
         if len(self.draws) < 2:
             self.act("equal sample")
-        if len(self.draws) < 2 or not (rounds := [draw for draw in self.draws if draw.round]):
+        # An import adds nothing to a decision that it agrees with, so such an item would be left undecided.
+        rounds = [draw for draw in self.draws if draw.round and not self.settled[None] & set(draw.items)]
+        if len(self.draws) < 2 or not rounds:
             return False
         self.draws.remove(draw := rounds[self.random.integers(len(rounds))])
         round_void(member=self.lead, round=draw.round, reason="The raters had the wrong instructions.")
