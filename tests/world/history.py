@@ -132,6 +132,7 @@ class History:
         # By the round, or None for imports: the items whose truth it settled.
         self.settled: dict[Round | None, set[TrueItem]] = {None: set()}
         self.rated_twice: dict[Round, list[TrueItem]] = {}
+        self.copies: dict[Round, set[TrueItem]] = {}
         self.merged: dict[str, str] = {}
         self.predicted: dict[TrueItem, tuple[TrueBug, ...] | None] = {}
         self.has_open_disputes = self.is_area_asked = self.is_recall_current = False
@@ -215,6 +216,7 @@ class History:
             if number in said
         }
         answers |= {id: copy for id, _, number in tasks if copies and (copy := copies(self.items[number - 1]))}
+        self.copies[round] = {self.items[n - 1] for id, _, n in tasks if id in answers and answers[id].duplicate_of_id}
         verdict_ids = verdicts_create(list(answers.values()), self.codebook)
         rows_insert(Annotation, ["assignment_id", "verdict_id"], zip(answers, verdict_ids, strict=True), revision=1)
         latest = Annotation.objects.filter(assignment=OuterRef("id")).values("id")

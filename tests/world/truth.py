@@ -21,6 +21,9 @@ class Truth:
         self.reached = self.taken & history.reached
         # An estimate speaks of the items that some draw could take, and of the others that are decided.
         self.covered = (self.reached | self.taken & history.decided) - history.removed
+        # A sample's estimates are of reports. With nothing left to stand for, they are of distinct bugs.
+        is_census = self.reached <= history.decided | history.removed
+        self.copies = set().union(*(history.copies.get(round, ()) for round in history.settled if is_census))
         self._kept: dict[tuple[str, str], np.ndarray] = {}
 
     @cached_property
@@ -29,7 +32,7 @@ class Truth:
 
     def actual(self, place: str = "Total") -> np.ndarray:
         """The bugs that the covered items really hold."""
-        return self._summed("actual", place, self.covered, ())
+        return self._summed("actual", place, self.covered - self.copies, ())
 
     def general(self, place: str = "Total") -> np.ndarray:
         """The bugs that such items hold on average. Those picked by hand from among unreached ones are as they are."""
