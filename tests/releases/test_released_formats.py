@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 
 import pytest
 import yaml
@@ -19,6 +20,13 @@ DROPPED = {
     f"annotations_{name}" for name in ("suggestion", "suggestionset", "suggestionsighting", "predictionsighting")
 }
 ADDED_TO = {"annotations_modelrun", "annotations_prediction", "annotations_stratum", "findings_claimterms"}
+# In this fixture, one bug was never asked most dimensions and the rule no longer takes two items. Its release took no
+# account of either, so what it inferred is corrected. Its counts stay.
+CORRECTED = {"0.2.0": re.compile(r".*-(estimate|estimate-projects|trend|intervals|association|lift)")}
+
+
+def is_corrected(release, table_id):
+    return release.name in CORRECTED and CORRECTED[release.name].fullmatch(table_id)
 
 
 def assert_kept(stored, now, where=""):
@@ -47,7 +55,10 @@ def test_its_database_opens_whole(release, tmp_path):
     installation = Installation(tmp_path)
 
     assert_whole(release, installation)
-    assert_kept(json.loads((release / "results.json").read_text()), results(installation))
+    stored = json.loads((release / "results.json").read_text())
+    for name in (name for name in stored if "tables" in name):
+        stored[name] = {id: table for id, table in stored[name].items() if not is_corrected(release, id)}
+    assert_kept(stored, results(installation))
 
 
 def test_its_backup_restores_whole(release, tmp_path):
@@ -66,7 +77,7 @@ def test_a_backup_restores_over_its_database(release, tmp_path):
 def test_its_replication_package_gives_its_figures(release, team):
     with (release / "package.zip").open("rb") as file:
         replication = package_import(file=file, lead=team.outsider)
-    assert replication.differences == replication.moved == []
+    assert [id for id in replication.differences if not is_corrected(release, id)] == replication.moved == []
     assert replication.tables > 0 < replication.kappas
 
 

@@ -26,6 +26,8 @@ NOT_DRAWN = (
 TOO_FEW = f"There is no estimate, since fewer than {FEWEST_DRAWN} drawn items are decided. Draw and decide more."
 # The textbook methods serve where weights, and the bugs that share an item, change no variance by more than this.
 PLAIN_ENOUGH = 1.1
+# In a small sample, so many items with two bugs are no reason to give up the exact tests.
+FEW_DOUBLES = 2
 
 
 @dataclass(frozen=True)
@@ -129,7 +131,7 @@ class Account:
         wanted = self.dataset.mask(*conditions)
         weight = np.append(weights.weight, 0)[rows] * wanted
         item = np.unique(self._candidate_ids, return_inverse=True)[1]
-        are_apart = bool((np.bincount(item[wanted]) ** 2).sum() <= PLAIN_ENOUGH * wanted.sum())
+        are_apart = bool((np.bincount(item[wanted]) ** 2).sum() <= PLAIN_ENOUGH * wanted.sum() + 2 * FEW_DOUBLES)
         return Sample(weight, item, is_even(weight[wanted]), is_even(weight[wanted]) and are_apart)
 
     def lost(self, weights: Weights) -> float:
