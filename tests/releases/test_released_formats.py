@@ -56,8 +56,7 @@ def test_its_database_opens_whole(release, tmp_path):
 
     assert_whole(release, installation)
     stored = json.loads((release / "results.json").read_text())
-    for name in (name for name in stored if "tables" in name):
-        stored[name] = {id: table for id, table in stored[name].items() if not is_corrected(release, id)}
+    stored["tables"] = {id: table for id, table in stored["tables"].items() if not is_corrected(release, id)}
     assert_kept(stored, results(installation))
 
 

@@ -18,9 +18,10 @@ INFERRED_FIELD = re.compile(r".*(low|interval|p_value|outcome|verdict|has_moved)
 # By the schema and the field: the source of the world's scores for it.
 API_FIELDS = {
     ("Kappa", "ci_low"): ("agreement", "ci_low of kappa"),
+    ("Pooled", "ci_low"): ("agreement", "ci_low of gwet_ac1"),
     ("ModelScore", "ci_low"): ("agreement/models", "ci_low"),
     ("ModelScore", "accuracy_low"): ("agreement/models", "accuracy_low"),
-    ("ClaimResult", "outcome"): ("claims", "outcome of rank"),
+    ("Judged", "outcome"): ("claims", "outcome of rank"),
 }
 
 
