@@ -26,11 +26,11 @@ def items_needed(dataset: Dataset, margin: float, dimensions: Sequence[Dimension
     estimator = estimator_of(dataset)
     weights = estimator.account.weights()
     variances = {
-        f"{dimension.name}: {name}": share.fraction * (1 - share.fraction) / share.effective_bugs
+        f"{dimension.name}: {name}": ratio.variance + ratio.allowance
         for dimension in dimensions
         if not estimator.account.refusal(f"coded:{dimension.id}")
         for name, code in top_axis(dataset, dimension).items()
-        if (share := estimator.ratio((code,), (f"coded:{dimension.id}",)).share).effective_bugs
+        if (ratio := estimator.ratio((code,), (f"coded:{dimension.id}",))).base
     }
     if not (weights.strata and any(variances.values())):
         return None
