@@ -28,6 +28,7 @@ from annotations.verdicts.storage import verdicts_create
 from bugstudy.analysis.codebook import Codebook, name_key
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList, rows_insert, rows_update
+from findings.replication.fixes import links_load
 from findings.replication.records import Records
 from findings.replication.samples import sample_fields_renumber
 from findings.replication.sections import FILE_FIELDS, FORMAT, ITEM_DATES, ITEM_FIELDS, SECTIONS, STUDY_FIELDS, Section
@@ -81,6 +82,7 @@ class Loader:
         self._link("candidates")
         self._link("assignments")
         self._measurements()
+        links_load(self.study, self.records, self.ids[Item])
         for project, row in zip(self.study.projects.all(), self.records["projects"], strict=True):
             project.repositories.set(repository_get_or_create(name=name) for name in row["repositories"])
         for round in self.study.rounds.all():

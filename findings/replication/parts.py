@@ -6,6 +6,7 @@ from findings.replication.contents import Contents, PackageFile
 from findings.replication.methods import (
     estimates,
     evidence,
+    fixes,
     measured,
     models,
     rating,
@@ -19,6 +20,7 @@ from findings.replication.methods import (
 TOPICS: list[Callable[[Contents], Iterable[str]]] = [
     selection.paragraphs,
     screening.paragraphs,
+    fixes.paragraphs,
     rating.paragraphs,
     remedies.paragraphs,
     evidence.paragraphs,
@@ -30,6 +32,7 @@ TOPICS: list[Callable[[Contents], Iterable[str]]] = [
 
 # Files besides those that every package has.
 FURTHER_FILES: list[Callable[[Contents], Iterable[PackageFile]]] = [
+    fixes.files,
     measured.files,
     models.files,
     estimates.files,

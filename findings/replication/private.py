@@ -115,6 +115,10 @@ class PrivateParts:
             facts = items[self.item_ids[id]]["facts"]
             del facts["files"]
             facts["measured"] = values.get(id, {})
+        private_ids = {self.item_ids[id] for id in without_paths}
+        for item_id in private_ids:
+            items[item_id]["facts"].pop("fixes", None)
+        records["fix_links"] = [row for row in records["fix_links"] if row["item_id"] not in private_ids]
         for row in records["candidates"]:
             if row["id"] in self.of_private_repositories:
                 item = items[row["item_id"]]

@@ -15,6 +15,7 @@ from annotations.predictions.sources.classifier.selectors import rounds_with_sug
 from annotations.studies.notices import provenance_sentences
 from annotations.verdicts.storage import answers_read
 from findings.predictions.records import OUTSIDE_OPEN_ROUNDS, model_records_withhold
+from findings.replication.fixes import fixes_add
 from findings.replication.samples import OF_CLOSED_DRAWS, sample_records_withhold
 from findings.replication.sections import FILE_FIELDS, FORMAT, ITEM_DATES, ITEM_FIELDS, SECTIONS, STUDY_FIELDS
 from findings.replication.withdrawn import OF_NO_REOPENED_ROUND, decision_links_cut
@@ -61,6 +62,7 @@ def study_records(viewer: Viewer, *, anonymous: bool) -> Records:
     )
     records["verdicts"] = [{"id": id} | answer.to_json() for id, answer in sorted(answers_read(verdict_ids).items())]
     records["items"] = _items(study)
+    fixes_add(study, records)
 
     repositories = {
         project.id: project.repositories.all() for project in study.projects.prefetch_related("repositories")

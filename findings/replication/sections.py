@@ -42,6 +42,7 @@ class Section:
 SECTIONS = {
     "members": Section(models.Member, "study", "name is_model is_set_aside"),
     "projects": Section(models.Project, "study", "name since until selected_at selection_record"),
+    "fix_phrases": Section(models.FixPhrase, "project__study", "project_id text"),
     "exclusion_reasons": Section(models.ExclusionReason, "study", "name is_retired"),
     "dimensions": Section(
         models.Dimension,

@@ -42,7 +42,7 @@ def _from_format_2(records: Records) -> None:
         bug = {key: [each[0]["code"]] if each[0]["code"] else [] for key, each in row["guesses"].items()}
         verdicts.append({"id": -row["id"], "bugs": [bug]})
         predictions.append(row | {"id": -row["id"], "run_id": -1, "verdict_id": -row["id"]})
-    records["study"]["repeated_selection"] = {}
+    records["study"]["repeated_selection"], records["fix_links"] = {}, []
     records["prediction_views"] = [
         row | {"extent": "prediction", "seen_at": row["first_at"]} for row in records.get("prediction_sightings", [])
     ]
