@@ -123,12 +123,15 @@ def value_notes(dataset: Dataset, dimension: Dimension) -> list[str]:
 
 
 def waiting_notes(dataset: Dataset, *dimensions: Dimension) -> list[str]:
-    """Say how many bugs have no label yet in these dimensions, because their raters differ."""
-    return [
+    """Say how many bugs have no label yet in these dimensions, and how many items no decision, as raters differ."""
+    notes = [
         f"{dimension.name} waits for adjudication in {counted(count, 'bug')}, which this table leaves out."
         for dimension in dimensions
         if (count := int(dataset.waiting(dimension).sum()))
     ]
+    if items := sum(project.waiting for project in dataset.projects):
+        notes.append(f"In no table until adjudicated: {counted(items, 'item')} with no label that counts yet.")
+    return notes
 
 
 def measured_notes(dataset: Dataset, *dimensions: Dimension) -> list[str]:
@@ -139,13 +142,13 @@ def left_out_notes(dataset: Dataset, dimension: Dimension) -> list[str]:
     """How many bugs have no code of the dimension, and why."""
     if dimension.measure:
         return value_notes(dataset, dimension)
-    uncoded = ~dataset.mask(f"coded:{dimension.id}")
+    # `waiting_notes` gives those that wait.
+    uncoded = ~dataset.mask(f"coded:{dimension.id}") & ~dataset.waiting(dimension)
     if not uncoded.any():
         return []
     none = np.array([bug.labels.get(dimension.id) == () for bug in dataset.bugs]) & uncoded
-    waiting = dataset.waiting(dimension)
-    blank = uncoded & ~none & ~waiting
-    reasons = {f'labelled "{dimension.none_name or "None"}"': none, "waiting for adjudication": waiting}
+    blank = uncoded & ~none
+    reasons = {f'labelled "{dimension.none_name or "None"}"': none}
     if under := dimension.only_under_id:
         asked = dataset.mask(f"code:{under}")
         reasons[f"outside {dataset.codebook.dimension_of(under).resolve(under).name}"] = blank & ~asked

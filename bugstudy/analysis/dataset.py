@@ -63,6 +63,8 @@ class Project:
     undecided: int = 0
     # Sentences that the collection table must give with its row.
     notes: tuple[str, ...] = ()
+    # Those of the undecided items that wait for an adjudicator.
+    waiting: int = 0
 
 
 def quarter(day: date) -> str:

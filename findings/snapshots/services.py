@@ -28,9 +28,11 @@ def snapshot_take(*, study: Study, name: str, member: Member | None = None) -> S
     decided = list(study.candidates.decided().values_list("id", "decision_id", "project_id", f"{VERDICT}__bug_count"))
     if not decided:
         raise Refusal("Nothing is decided yet, so a snapshot would be empty.")
-    measurements, codebook = measurements_of(study, study.candidates.all()), codebook_of(study, with_measured=True)
+    measurer = Measurer(study.id, (id for id, *_, count in decided if count))
+    measurements = measurements_of(study, study.candidates.decided(), measurer)
+    codebook = codebook_of(study, with_measured=True)
     bugs = ((project_id, measurements[id][0]) for id, _, project_id, count in decided for _ in range(count))
-    measured = frozen(Measurer(study.id, (id for id, *_, count in decided if count)), codebook)
+    measured = frozen(measurer, codebook)
     population = study_dataset(Owner(study)).population
     snapshot = study.snapshots.create(
         name=name,

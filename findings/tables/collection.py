@@ -53,6 +53,7 @@ def projects_of(study: Study, bugs: Iterable[tuple[int, date | None]] = ()) -> l
     projects = study.projects.values().annotate(
         matches=number_of(candidates.filter(matched__isnull=False)),
         undecided=number_of(candidates.selected().undecided()),
+        waiting=number_of(candidates.selected().undecided().disputed()),
     )
     return [_project(dict(project), days[project["id"]]) for project in projects]
 
@@ -80,9 +81,8 @@ def _project(project: dict[str, Any], days: list[date | None]) -> Project:
         notes.append(f"{name} has {counted(undated, 'bug')} with no date, of which no window is known.")
     is_counted = project["selected_at"] or record.get("is_covered")
     notes += record.get("warnings", [])
-    return Project(
-        project["id"], name, *window, project["matches"] if is_counted else None, project["undecided"], tuple(notes)
-    )
+    matches = project["matches"] if is_counted else None
+    return Project(project["id"], name, *window, matches, project["undecided"], tuple(notes), project["waiting"])
 
 
 def project_to_json(project: Project) -> dict[str, Any]:

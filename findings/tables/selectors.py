@@ -12,7 +12,7 @@ from annotations.access.viewer import Owner, Viewer
 from annotations.evidence.measuring.values import Measurer, Values, thawed
 from annotations.models import VERDICT, CandidateQuerySet, LabelView, Snapshot, Study, study_moment
 from annotations.studies.notices import provenance_sentences, study_caveat, study_notices
-from annotations.verdicts.answers import BugLabels
+from annotations.verdicts.answers import Answer, BugLabels
 from annotations.verdicts.current_codebook import codebook_of
 from annotations.verdicts.storage import answers_read, label_origins_read, waiting_keys
 from bugstudy.analysis.codebook import Codebook, Dimension
@@ -61,7 +61,9 @@ def _current_dataset(study: Study, decided: CandidateQuerySet) -> Dataset:
     # The decisions come first: codes are never deleted, so a codebook read later has all that they use.
     rows = list(decided.values_list("id", "item_id", "project_id", VERDICT, "decision_id"))
     codebook = codebook_of(study, with_measured=True)
-    bugs = _bugs(rows, measurements_of(study, decided), codebook)
+    answers = answers_read(row[3] for row in rows)
+    measurer = Measurer(study.id, [row[0] for row in rows if answers[row[3]].bugs])
+    bugs = _bugs(rows, answers, measurements_of(study, decided, measurer), codebook)
     fields = dataset_fields(context_of(study, codebook))
     dataset = Dataset(
         codebook,
@@ -70,7 +72,7 @@ def _current_dataset(study: Study, decided: CandidateQuerySet) -> Dataset:
         caveat=study_caveat(study),
         provenance=tuple(filter(None, [*study_notices(study), fields["label_changes"]])),
         is_synthetic=study.is_synthetic,
-        read_measured=Measurer(study.id, {bug.candidate_id for bug in bugs}),
+        read_measured=measurer,
         **fields,
     )
     return replace(dataset, population=population_of(study, dataset))
@@ -83,13 +85,12 @@ def _saved_dataset(study: Study, saved: Snapshot) -> Dataset:
     models = study.members.filter(is_model=True).values_list("name", flat=True) if caveat else ()
     notices = provenance_sentences(is_synthetic=study.is_synthetic, model_names=models, credit=saved.context["credit"])
     notices += [fields["label_changes"], f'As of the snapshot "{saved.name}" of {saved.created_at:%Y-%m-%d}.']
-    rows = entries.values_list(
-        "decision__candidate_id", "decision__candidate__item_id", "project_id", VERDICT, "decision_id"
-    )
+    ids = "decision__candidate_id", "decision__candidate__item_id", "project_id", VERDICT, "decision_id"
+    rows = list(entries.values_list(*ids))
     return Dataset(
         codebook := Codebook.from_json(saved.codebook),
         tuple(map(project_from_json, saved.collection)),
-        _bugs(list(rows), measurements, codebook),
+        _bugs(rows, answers_read(row[3] for row in rows), measurements, codebook),
         caveat=caveat,
         provenance=tuple(filter(None, notices)),
         is_synthetic=study.is_synthetic,
@@ -123,10 +124,11 @@ def snapshot_get(study: Study, name: str) -> Snapshot:
     return study.snapshots.get(id=snapshots[name])
 
 
-def _bugs(rows: list[Any], measurements: Mapping[int, Measurements], codebook: Codebook) -> tuple[Bug, ...]:
+def _bugs(
+    rows: list[Any], answers: Mapping[int, Answer], measurements: Mapping[int, Measurements], codebook: Codebook
+) -> tuple[Bug, ...]:
     """Make bugs from rows with the ids of a candidate and of its item, project, verdict and decision."""
-    answers, bugs = answers_read(row[3] for row in rows), list[Bug]()
-    origins = label_origins_read(row[4] for row in rows)
+    origins, bugs = label_origins_read(row[4] for row in rows), list[Bug]()
     # Alike answers are one object, so each is converted once.
     converted: dict[int, list[Any]] = {}
     for candidate_id, item_id, project_id, verdict_id, decision_id in sorted(rows):
@@ -147,8 +149,8 @@ def _by_kind(labels: BugLabels, codebook: Codebook) -> tuple[dict[int, Any], ...
     return {id: label for id, label in by_id.items() if id not in texts}, numbers, texts
 
 
-def measurements_of(study: Study, candidates: CandidateQuerySet) -> dict[int, Measurements]:
-    """By candidate id."""
+def measurements_of(study: Study, candidates: CandidateQuerySet, measurer: Measurer) -> dict[int, Measurements]:
+    """Read each candidate's day, and the lines of its fix if the measurer covers it."""
     rows = list(candidates.values_list("id", study_moment(study, "item__")))
-    sizes: Mapping[int, Any] = Measurer(study.id, (id for id, _ in rows)).changed_lines()
+    sizes: Mapping[int, Any] = measurer.changed_lines()
     return {id: (moment and moment.date(), sizes.get(id)) for id, moment in rows}

@@ -61,8 +61,12 @@ class Command(BaseCommand):
             self.stderr.write(f"{candidate.item} is left out. {reason}", style_func=str)
         for round in study.rounds.filter(state=Round.State.OPEN):
             self.stderr.write(f"{round.name} is open, so its labels are left out.", style_func=str)
-        if not (annotations or options["predictions"]) and (count := study.candidates.undecided().disputed().count()):
-            self.stderr.write(f"Items left out until they are adjudicated: {count:,}.", style_func=str)
+        for items, words in (
+            (study.candidates.undecided(), "Items left out until they are adjudicated"),
+            (study.candidates.decided(), "Items with a label that is empty or may change until it is adjudicated"),
+        ):
+            if not (annotations or options["predictions"]) and (count := items.disputed().count()):
+                self.stderr.write(f"{words}: {count:,}.", style_func=str)
 
 
 def file_replace(path: Path, pieces: Iterable[bytes]) -> None:

@@ -48,6 +48,7 @@ def choose(request: HttpRequest, member: Member) -> HttpResponse:
         "decided": decided_items(member).count(),
         "open_rounds": study.rounds.filter(state=Round.State.OPEN),
         "undecided": study.candidates.undecided().disputed().count(),
+        "partly_waiting": study.candidates.decided().disputed().count(),
     }
     return render(request, "exports/choose.html", context)
 

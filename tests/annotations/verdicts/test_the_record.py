@@ -156,6 +156,7 @@ def test_an_agreed_label_counts_while_another_waits_and_every_page_says_how_many
     for id, table in tables.items():
         notes = " ".join(table.notes)
         assert ("Symptom waits for adjudication in 2 bugs" in notes) == ("symptom" in id), id
+        assert "In no table until adjudicated: 1 item with" in notes, id
     assert "blank" not in " ".join(tables["symptom"].notes)
     assert [row["waiting:dimensions"] for row in exported("compilers")] == [None, "symptom", "symptom"]
     lead = team.client(team.lead)
