@@ -16,19 +16,29 @@ from tvmfuzz.coverage import Covered
 from tvmfuzz.findings import FORMAT, Finding, write_files, write_lines, write_whole
 from tvmfuzz.generator import Generator
 from tvmfuzz.known import Case, Known
-from tvmfuzz.oracles import Verdict, judge
+from tvmfuzz.oracles import Verdict, judge, judge_variants
 from tvmfuzz.program import Program
 from tvmfuzz.reduce import without
 from tvmfuzz.reference import evaluate
 from tvmfuzz.schedule import Schedule
+from tvmfuzz.sweep import Sweep
 from tvmfuzz.triage import confirm_and_reduce, investigate, isolate
+from tvmfuzz.variants import Variant
 from tvmfuzz.worker import Worker
 
-COUNTS = ("valid", "broken_on_purpose", "lowered_only", "skipped", "calls", "lowered_calls", "unconfirmed")
+COUNTS = (
+    *("valid", "broken_on_purpose", "lowered_only", "skipped", "calls", "lowered_calls", "unconfirmed"),
+    *("sweep_programs", "sweep_inputs"),
+)
+
+Verdicts = tuple[Verdict, list[tuple[Variant, Verdict]]]  # on a case's program, and on its variants
 
 
-def _judge(case: Case, team: Sequence[Worker]) -> Verdict:
-    return judge(case.program, team[case.place], team[: case.place])
+def _judge(case: Case, team: Sequence[Worker]) -> Verdicts:
+    worker, older = team[case.place], team[: case.place]
+    if case.variants is None:
+        return judge(case.program, worker, older), []
+    return judge_variants(case.program, case.variants, worker, older)
 
 
 class Campaign:
@@ -65,15 +75,18 @@ class Campaign:
         *,
         seconds: float = math.inf,
         programs: float = math.inf,
+        sweep: Sweep | None = None,
         tick: Callable[[], None] = lambda: None,
     ) -> None:
         """Each team has one started worker for each version, oldest first. However this ends, the files are saved."""
         self._started, self._versions = time.monotonic(), [worker.version for worker in teams[0]]
-        schedule: Schedule[Case, Verdict] = Schedule(self._cases(len(teams[0]), programs))
+        schedule: Schedule[Case, Verdicts] = Schedule(self._cases(len(teams[0]), programs, sweep))
 
         def work(team: Sequence[Worker]) -> None:
-            def record(case: Case, verdict: Verdict) -> None:
-                self._record(case, verdict, team)
+            def record(case: Case, verdicts: Verdicts) -> None:
+                self._record(case, verdicts, team)
+                if sweep and case.variants and not verdicts[1]:
+                    sweep.try_again(case)
                 if self.elapsed >= seconds:
                     schedule.stop()
 
@@ -97,9 +110,13 @@ class Campaign:
             pool.shutdown()
             self.save()
 
-    def _cases(self, versions: int, limit: float) -> Iterator[Case]:
+    def _cases(self, versions: int, limit: float, sweep: Sweep | None) -> Iterator[Case]:
         indices, drawn = itertools.count(), 0
         while drawn < limit:
+            if sweep and (case := sweep.next_case()):
+                drawn += 1
+                yield case
+                continue
             case = Case.of(self.generator.program(index := next(indices)), index, versions)
             if self._known.is_worth_testing(case):
                 drawn += 1
@@ -111,15 +128,26 @@ class Campaign:
         case = Case.of(program, index, len(team))
         self._record(case, _judge(case, team), team)
 
-    def _record(self, case: Case, verdict: Verdict, team: Sequence[Worker]) -> None:
+    def _record(self, case: Case, verdicts: Verdicts, team: Sequence[Worker]) -> None:
+        verdict, judged = verdicts
         self._count(case.program, verdict)
-        met = None
-        if verdict.is_fault:
-            began = self.elapsed
-            origin = {"seed": self.generator.seed, "program": case.index, "mutations": case.program.mutations}
-            met = self._triage(case.program, verdict, team, case.place, {**origin, "seconds": round(began, 1)})
-            self._triage_seconds += self.elapsed - began
-        self._known.note(case, verdict, met)
+        if case.variants is not None:
+            self._count_sweep(case.program, verdict, judged)
+        self._known.note(case, verdict, self._finding(case, case.program, verdict, team) if verdict.is_fault else None)
+        # One fault fails many variants, so only the first for each kind of boundary value and symptom is triaged.
+        faults: dict[tuple[str, str, str], tuple[Program, Verdict]] = {}
+        for variant, said in judged:
+            if said.is_fault:
+                faults.setdefault((variant.boundary, said.kind, said.symptom), (variant.program, said))
+        for program, said in faults.values():
+            self._finding(case, program, said, team)
+
+    def _finding(self, case: Case, program: Program, verdict: Verdict, team: Sequence[Worker]) -> Finding | None:
+        began = self.elapsed
+        origin = {"seed": self.generator.seed, "program": case.index, "mutations": program.mutations}
+        met = self._triage(program, verdict, team, case.place, {**origin, "seconds": round(began, 1)})
+        self._triage_seconds += self.elapsed - began
+        return met
 
     def _triage(
         self, program: Program, verdict: Verdict, team: Sequence[Worker], place: int, origin: dict[str, Any]
@@ -167,7 +195,7 @@ class Campaign:
             self._counts["lowered_only"] += program.lower_only
             self._counts["lowered_calls"] += len(program.calls) if program.lower_only else 0
             if program.valid:
-                self._covered.add(program, evaluate(program))
+                self._covered.add(program, evaluate(program), compared=verdict.has_result and not program.lower_only)
             self._operators.update(program.operators)
             self._passes.update({step.name for step in program.passes})
             self._mutations.update(program.mutations)
@@ -176,6 +204,17 @@ class Campaign:
                 entry["hits"] += 1
                 if len(program.operators) < len(entry.setdefault("operators", program.operators)):
                     entry["operators"] = program.operators
+
+    def _count_sweep(self, program: Program, verdict: Verdict, judged: list[tuple[Variant, Verdict]]) -> None:
+        with self._lock:
+            self._counts["sweep_programs"] += 1
+            self._counts["sweep_inputs"] += len(judged)
+            if not judged and not verdict.has_result:
+                self._covered.add_refused(program)
+            # One variant that was compared stands for the others with its kind of boundary value.
+            for variant in {variant.boundary: variant for variant, said in judged if said.has_result}.values():
+                values = {tensor.name: tensor.data for tensor in variant.program.tensors}
+                self._covered.add(program, values | {program.outputs[0]: variant.expected[0].data}, compared=True)
 
     def summary(self) -> dict[str, Any]:
         with self._lock:

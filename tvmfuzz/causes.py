@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tvmfuzz.boundaries import BOUNDARIES, boundaries
 from tvmfuzz.draw import DTYPES
 from tvmfuzz.operators import OPERATORS
 from tvmfuzz.oracles import Verdict
@@ -12,7 +13,7 @@ from tvmfuzz.program import Program
 from tvmfuzz.reduce import is_extreme, known_values, usual_type
 
 TYPES = {"int", "uint", *DTYPES["f"], *DTYPES["b"]}
-CONDITIONS = {"empty", "symbolic", "extreme values", "odd names", "invalid", *TYPES}
+CONDITIONS = {"empty", "symbolic", "extreme values", "odd names", "invalid", *TYPES, *BOUNDARIES}
 
 
 def family(operator: str) -> str:
@@ -43,8 +44,16 @@ def traits(program: Program) -> frozenset[str]:
             details.append("empty")
         if any(is_extreme(x).any() for x in operands):
             details.append("extreme values")
+        details += boundaries(*OPERATORS[call.operator].data_operands(operands))
         found |= {family(call.operator), *(f"{family(call.operator)}: {detail}" for detail in details)}
     return frozenset(found)
+
+
+def needed_traits(program: Program, verdict: Verdict) -> frozenset[str]:
+    """The traits of a reduced program that make its cause. Boundary values tell only one call's wrong values apart."""
+    if verdict.symptom == "values" and program.is_one_plain_call:
+        return traits(program)
+    return frozenset(trait for trait in traits(program) if trait.rpartition(": ")[2] not in BOUNDARIES)
 
 
 def _nested(one: frozenset[str], other: frozenset[str]) -> bool:

@@ -157,6 +157,8 @@ def _watch(campaign: "Campaign", teams: list[list["Worker"]], seconds: float, pr
     from rich.console import Console
     from rich.text import Text
 
+    from tvmfuzz.sweep import Sweep
+
     console, logged = Console(stderr=True, soft_wrap=True), 0.0
     campaign.announce = lambda finding: console.print(Text(f"{finding.id} {finding.verdict.kind}: {finding.title}"))
     with console.status("") as status:
@@ -170,13 +172,18 @@ def _watch(campaign: "Campaign", teams: list[list["Worker"]], seconds: float, pr
                 logged = campaign.elapsed
                 _say(line)
 
-        campaign.run(teams, seconds=seconds, programs=programs, tick=tick)
+        sweep = Sweep(campaign.generator.seed, len(teams[0]))
+        campaign.run(teams, seconds=seconds, programs=programs, sweep=sweep, tick=tick)
 
 
 def _report(campaign: "Campaign") -> None:
     summary = campaign.summary()
     valid = summary["valid"] / max(summary["programs"], 1)
-    covered = "; ".join(f"{name} {part['tried'] / part['of']:.0%}" for name, part in summary["coverage"].items())
+    covered = "; ".join(
+        f"{name} {part['tried'] / part['of']:.0%}"
+        + (f" (TVM refused {part['refused'] / part['of']:.0%})" if part.get("refused") else "")
+        for name, part in summary["coverage"].items()
+    )
     print(
         f"{summary['programs']} programs in {summary['seconds']:.0f} s ({summary['lowered_only']} only lowered), "
         f"{valid:.1%} valid, "

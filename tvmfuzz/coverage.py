@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from tvmfuzz.draw import DTYPES
-from tvmfuzz.operators import OPERATORS, Operator
+from tvmfuzz.boundaries import BOUNDARIES, boundaries, defined_boundaries
+from tvmfuzz.operators import OPERATORS
 from tvmfuzz.passes import PASSES
 from tvmfuzz.program import Call, Pass, Program
 
@@ -29,19 +29,7 @@ WORTH = {
     "pass and feature": 0.5,
     "link": 1.0,
 }
-LARGE = 100
-BOUNDARIES = ("zero", "nan", "infinite", "large")
-
-
-def boundaries(x: Array) -> list[str]:
-    if x.dtype.kind == "b" or not x.size:
-        return []
-    size = np.abs(x.astype("float64"))
-    if size.min() > 0 and size.max() < LARGE:
-        return []
-    held = {"zero": size == 0, "nan": np.isnan(size), "infinite": np.isinf(size)}
-    held["large"] = (size >= LARGE) & np.isfinite(size)
-    return [name for name, places in held.items() if places.any()]
+VALUES = "operator, type, boundary value"
 
 
 def type_class(dtype: str) -> str:
@@ -92,7 +80,7 @@ def features(program: Program, call: Call, values: dict[str, Array]) -> list[str
     found.append(type_class(main.dtype.name))
     found += [f"operand {place} of rank {x.ndim}" for place, x in enumerate(operands[:2]) if x.ndim < 2]
     if not program.lower_only:
-        found += sorted({name for x in operands for name in boundaries(x)})
+        found += boundaries(*operands)
     axis = call.arguments.get("axis")
     length = main.shape[axis] if type(axis) is int and -main.ndim <= axis < main.ndim else None
     for name in operator.parameters:
@@ -153,43 +141,42 @@ class Tried:
             alike = self._counts["feature", operator, type_class(dtype)]
             return min(alike, 2), self._counts["exact type", operator, dtype, ""], rng.random()
 
-        return min((dtype for kind in OPERATORS[operator].kinds for dtype in DTYPES[kind]), key=tries)
-
-
-def _allowed_boundaries(operator: Operator, dtype: str) -> list[str]:
-    if dtype == "bool" or not any(parameter[0] in "@*" for parameter in operator.parameters):
-        return []
-    if dtype[0] != "f":
-        return ["zero", "large"]
-    by_rule = {"any": ["large", "infinite", "nan"], "ordered": ["large", "infinite"]}
-    return ["zero", *by_rule.get(operator.values, [] if dtype == "float16" else ["large"])]
+        return min(OPERATORS[operator].dtypes, key=tries)
 
 
 class Covered:
-    """For the summary: how much of a fixed space a run has tested. A few cells have no defined result."""
+    """For the summary: how much of a fixed space a run has tested."""
 
     def __init__(self) -> None:
-        typed = [(op, dtype) for op in OPERATORS.values() for kind in op.kinds for dtype in DTYPES[kind]]
+        typed = [(op, dtype) for op in OPERATORS.values() for dtype in op.dtypes]
         self._space: dict[str, set[Cell]] = {
             "operator": {(name,) for name in OPERATORS},
             "operator, type": {(op.name, dtype) for op, dtype in typed},
-            "operator, type, boundary value": {
-                (op.name, dtype, value) for op, dtype in typed for value in _allowed_boundaries(op, dtype)
-            },
+            VALUES: {(op.name, dtype, value) for op, dtype in typed for value in defined_boundaries(op, dtype)},
             "operator, empty or symbolic shape": {(name, s) for name in OPERATORS for s in ("empty", "symbolic")},
             "operator, pass": {(name, step) for name in OPERATORS for step in PASSES},
         }
         self._tested: set[Cell] = set()
+        self._refused: set[Cell] = set()
 
-    def add(self, program: Program, values: dict[str, Array]) -> None:
+    def add(self, program: Program, values: dict[str, Array], *, compared: bool) -> None:
+        """Count a program. Its boundary values count only if it was run and its results were `compared`."""
         for call in program.calls:
             name, operands, result = call.operator, [values[x] for x in call.operands], values[call.name]
             dtype = _main_type(call, values)
             self._tested.update([(name,), (name, dtype)], ((name, step.name) for step in program.passes))
             self._tested.update((name, shape.split()[0].rstrip(",")) for shape in _shapes(program, operands, result))
-            if not program.lower_only:
-                self._tested.update((name, dtype, v) for x in operands if x.dtype == dtype for v in boundaries(x))
+            if compared and result.size:
+                held = boundaries(*OPERATORS[name].data_operands(operands))
+                self._tested.update((name, dtype, value) for value in held)
+
+    def add_refused(self, program: Program) -> None:
+        """Note that TVM did not run this single call, so that none of its boundary values could be tested."""
+        call, values = program.calls[0], {tensor.name: tensor.data for tensor in program.tensors}
+        if call.operands:
+            self._refused.update((call.operator, _main_type(call, values), value) for value in BOUNDARIES)
 
     def summary(self) -> dict[str, dict[str, int]]:
         parts = {name: {"tried": len(space & self._tested), "of": len(space)} for name, space in self._space.items()}
+        parts[VALUES]["refused"] = len(self._space[VALUES] & self._refused - self._tested)
         return parts | {"all": {key: sum(part[key] for part in parts.values()) for key in ("tried", "of")}}

@@ -37,7 +37,8 @@ def boundary_values(dtype: str) -> list[Any]:
         large = [100.0, 1e4, float(f"{largest**0.6:.2g}"), largest, math.inf]
         return [0.0, math.nan, *(sign * value for value in [0.5, 1.0, 2.5, 1e-3, *large] for sign in (1, -1))]
     limits = np.iinfo(dtype)
-    return [0, 1, limits.min, limits.min + 1, limits.max, limits.max - 1, limits.max // 2 + 1]
+    ends = [limits.min, limits.min + 1, limits.max, limits.max - 1, limits.max // 2 + 1]
+    return [value for value in dict.fromkeys([0, 1, -1, 100, -100, *ends]) if value >= limits.min]
 
 
 class Draw:

@@ -7,6 +7,7 @@ from tvmfuzz.causes import Cause, traits
 from tvmfuzz.findings import Finding
 from tvmfuzz.oracles import Verdict
 from tvmfuzz.program import Program
+from tvmfuzz.variants import Variant
 
 PATIENCE = 3  # hits in a row, after which a cause is avoided
 
@@ -19,6 +20,7 @@ class Case:
     index: int
     place: int  # of the version that tests it
     traits: frozenset[str]
+    variants: list[Variant] | None = None  # only in a case of the sweep
 
     @classmethod
     def of(cls, program: Program, index: int, versions: int) -> "Case":

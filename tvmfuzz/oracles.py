@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from tvmfuzz import messages
 from tvmfuzz.program import Program
 from tvmfuzz.reference import Expected, expectations, stable
+from tvmfuzz.variants import Variant
 from tvmfuzz.worker import Mode, Outcome, Worker
 
 ERRORS = ("internal-error", "regression")
@@ -27,6 +30,11 @@ class Verdict:
         return self.kind in FAULTS
 
     @property
+    def has_result(self) -> bool:
+        """Whether a program that was to be run gave a result which could be judged."""
+        return self.kind in ("passed", "wrong-result")
+
+    @property
     def names_its_cause(self) -> bool:
         """Most errors say where they arose. Other symptoms, and lack of memory, are shared by many causes."""
         has_place = bool(self.code) or not self.symptom.endswith(messages.NO_PLACE)
@@ -42,26 +50,52 @@ def judge(
     """Run the program on one version. An `older` version is asked where NumPy cannot decide."""
     outcome = worker.run(program, mode, fresh=fresh)
     if outcome.status != "ok":
-        verdict = failure(outcome, valid=program.valid)
-        if program.valid and not verdict.is_fault and older and _runs(program, older[0]):
-            message = f"Runs on {older[0].version}, but now: {verdict.message}"
-            return replace(verdict, kind="regression", message=message, oracle="versions")
-        return verdict
+        return _judge_failure(program, outcome, older)
     if not program.valid or program.lower_only:
         return Verdict("passed")
     expected = expectations(program)
-    verdict = _compare(program, outcome, expected, "numpy", "NumPy")
+    verdict = _compare(program, outcome.outputs, expected)
     if verdict.kind != "passed" or all(wanted.known for wanted in expected):
         return verdict
     twins = [("optimisation", "the unoptimised build", worker.run(unoptimised(program), "unoptimised"))]
     twins += [("versions", f"TVM {peer.version}", peer.run(program)) for peer in older[:1]]
     for oracle, name, twin in twins:
-        if twin.status == "ok" and _compare(program, twin, expected, oracle, name).kind == "passed":
+        if twin.status == "ok" and _compare(program, twin.outputs, expected, oracle, name).kind == "passed":
             theirs = [
                 replace(wanted, data=data, known=True) for wanted, data in zip(expected, twin.outputs, strict=True)
             ]
-            if (verdict := _compare(program, outcome, theirs, oracle, name)).kind != "passed":
+            if (verdict := _compare(program, outcome.outputs, theirs, oracle, name)).kind != "passed":
                 break
+    return verdict
+
+
+def judge_variants(
+    program: Program, variants: Sequence[Variant], worker: Worker, older: Sequence[Worker] = ()
+) -> tuple[Verdict, list[tuple[Variant, Verdict]]]:
+    """Compile a program once, and run it and its variants. If it fails itself, they are not judged."""
+    outcome = worker.run_each([program, *(variant.program for variant in variants)])
+    if not outcome.runs:
+        return _judge_failure(program, outcome, older), []
+    verdict = _compare(program, outcome.outputs, expectations(program))
+    if verdict.is_fault:
+        return verdict, []
+    judged = [
+        (variant, _compare(variant.program, outputs, variant.expected))
+        for variant, outputs in zip(variants, outcome.runs[1:], strict=False)
+    ]
+    if unfinished := variants[len(judged) :]:
+        # The first of these ended the run. Others of its kind would do so again, at the cost of a build each.
+        judged.append((unfinished[0], _judge_failure(unfinished[0].program, outcome, older)))
+        if rest := [variant for variant in unfinished if variant.boundary != unfinished[0].boundary]:
+            judged += judge_variants(program, rest, worker, older)[1]
+    return verdict, judged
+
+
+def _judge_failure(program: Program, outcome: Outcome, older: Sequence[Worker]) -> Verdict:
+    verdict = failure(outcome, valid=program.valid)
+    if program.valid and not verdict.is_fault and older and _runs(program, older[0]):
+        message = f"Runs on {older[0].version}, but now: {verdict.message}"
+        return replace(verdict, kind="regression", message=message, oracle="versions")
     return verdict
 
 
@@ -94,8 +128,14 @@ def failure(outcome: Outcome, *, valid: bool) -> Verdict:
     return Verdict(kind, symptom, message, stage=outcome.stage, code=functions[-1])
 
 
-def _compare(program: Program, outcome: Outcome, expected: list[Expected], oracle: str, judge_name: str) -> Verdict:
-    for wanted, actual in zip(expected, outcome.outputs, strict=True):
+def _compare(
+    program: Program,
+    outputs: list[np.ndarray],
+    expected: list[Expected],
+    oracle: str = "numpy",
+    judge_name: str = "NumPy",
+) -> Verdict:
+    for wanted, actual in zip(expected, outputs, strict=True):
         match wanted.difference(actual):
             case None:
                 continue

@@ -46,6 +46,11 @@ class Program:
     def operators(self) -> list[str]:
         return list(dict.fromkeys(call.operator for call in self.calls))
 
+    @property
+    def is_one_plain_call(self) -> bool:
+        """Whether it is a single call that is run with no passes."""
+        return len(self.calls) == 1 and not self.passes and not self.lower_only
+
     def pruned(self) -> "Program":
         """Drop whatever no output depends on."""
         needed = set(self.outputs)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from tvmfuzz.boundaries import BOUNDARIES, boundary_places
 from tvmfuzz.draw import DTYPES, Invalid
 from tvmfuzz.operators import OPERATORS
 from tvmfuzz.passes import PASSES
@@ -145,6 +146,17 @@ def usual_values(program: Program) -> Iterator[Program]:
     yield _with_data(program, lambda x: np.where(is_extreme(x), np.ones_like(x), x))
 
 
+def fewer_boundaries(program: Program) -> Iterator[Program]:
+    """Replace one kind of boundary value at a time, so that only those are left which the fault needs."""
+    for kind in BOUNDARIES if program.is_one_plain_call else ():
+        data = OPERATORS[program.calls[0].operator].data_operands(program.calls[0].operands)
+        tensors = list(program.tensors)
+        for place, tensor in enumerate(tensors):
+            if tensor.name in data and kind in (places := boundary_places(tensor.data)):
+                tensors[place] = replace(tensor, data=np.where(places[kind], np.ones_like(tensor.data), tensor.data))
+        yield replace(program, tensors=tuple(tensors))
+
+
 def _resized(x: np.ndarray, old: int, new: int, side: int) -> np.ndarray:
     if not old:
         return np.ones([length or new for length in x.shape], x.dtype) if not x.size else x
@@ -172,4 +184,5 @@ STEPS: tuple[Step, ...] = (
     usual_values,
     usual_types,
     smaller_tensors,
+    fewer_boundaries,
 )

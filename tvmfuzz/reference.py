@@ -98,7 +98,8 @@ def expectations(program: Program) -> list[Expected]:
         scale[call.name] = max(scale[name] for name in (call.name, *call.operands))
         if operator.values == "moderate" and not operator.exact:
             scale[call.name] = max(scale[call.name], _magnitude([values[name] for name in call.operands]))
-        if not operator.modelled or unknown.intersection(call.operands):
+        is_modelled = operator.modelled or np.unique(values[call.operands[operator.main]]).size == 1
+        if not is_modelled or unknown.intersection(call.operands):
             unknown.add(call.name)
     expected = []
     for name in program.outputs:

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from tvmfuzz import messages
-from tvmfuzz.causes import Cause, traits
+from tvmfuzz.causes import Cause, needed_traits
 from tvmfuzz.findings import Finding
 from tvmfuzz.oracles import ERRORS, Verdict, failure, judge, unoptimised
 from tvmfuzz.program import Program
@@ -57,7 +57,7 @@ def confirm_and_reduce(program: Program, first: Verdict, workers: Sequence[Worke
         start = lowered
     smallest, said = _reduced(start, verdict, worker, older, "quick" if verdict.matches(first) else "stock")
     smallest = replace(smallest, lower_only=False)
-    cause = Cause(traits(smallest), said.code)
+    cause = Cause(needed_traits(smallest, said), said.code)
     if said.kind == "wrong-result":
         code = " ".join(messages.lowering_code(worker.run(smallest, until="trace").log))
         right_on = [peer.version for peer in workers if peer is not worker and judge(smallest, peer).kind == "passed"]
@@ -91,7 +91,7 @@ def investigate(reduction: Reduction, workers: Sequence[Worker], place: int, ori
     return Finding(
         program=candidate,
         verdict=said,
-        causes=[replace(reduction.cause, traits=traits(candidate))],
+        causes=[replace(reduction.cause, traits=needed_traits(candidate, said))],
         script=script,
         output=_output(outcome),
         versions=[peer.version for peer in affected],

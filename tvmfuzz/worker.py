@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -42,7 +43,11 @@ class Outcome:
     error: str = ""  # the exception's class
     message: str = ""
     log: str = ""
-    outputs: list[np.ndarray] = field(default_factory=list)
+    runs: list[list[np.ndarray]] = field(default_factory=list)  # the outputs for each set of inputs, until one failed
+
+    @property
+    def outputs(self) -> list[np.ndarray]:
+        return self.runs[0]
 
 
 class Worker:
@@ -82,6 +87,12 @@ class Worker:
             until = "lower" if program.lower_only else until if program.valid else "compile"
         return self._ask(script.IMPORTS + script.definitions(program), mode=mode, until=until, fresh=fresh)
 
+    def run_each(self, programs: Sequence[Program]) -> Outcome:
+        """Compile the first program, and run it on the inputs of each. They must differ in nothing else."""
+        more = [[x.data.tobytes().hex() for x in program.tensors if not x.constant] for program in programs[1:]]
+        source = script.IMPORTS + script.definitions(programs[0])
+        return self._ask(source, mode="quick", until="run", fresh=False, more_inputs=more)
+
     def run_script(self, source: str) -> Outcome:
         """Run a reproducer in a new process. That has already run the prelude, so only its lines' places are kept."""
         prelude = self.prelude.strip()
@@ -92,10 +103,11 @@ class Worker:
     def _ask(self, source: str, **request: Any) -> Outcome:
         limits = {"seconds": self.limits.seconds, "clock_seconds": self.limits.clock_seconds}
         reply = self._exchange({"source": source, **limits, **request})
-        outputs = [
-            np.frombuffer(bytes.fromhex(data), dtype).reshape(shape) for dtype, shape, data in reply.pop("outputs", ())
+        runs = [
+            [np.frombuffer(bytes.fromhex(data), dtype).reshape(shape) for dtype, shape, data in outputs]
+            for outputs in reply.pop("runs")
         ]
-        return Outcome(**reply, outputs=outputs)
+        return Outcome(**reply, runs=runs)
 
     def _exchange(self, request: dict[str, Any]) -> dict[str, Any]:
         assert self._process.stdin and self._process.stdout

@@ -37,7 +37,9 @@ SHORTCUTS = {
 LOWERING = ("LegalizeOps", "RewriteDataflowReshape", "ToNonDataflow", "RemovePurityChecking", "CallTIRRewrite")
 
 
-def run_case(request: dict[str, Any], stage: Any) -> dict[str, Any]:
+def run_case(request: dict[str, Any], report: Callable[[Any], None]) -> dict[str, Any]:
+    """Build and run a program. It reports each stage as it begins, and the outputs of each run as it ends."""
+    import numpy as np
     import tvm  # type: ignore[import-not-found]
 
     scope: dict[str, Any] = {"__name__": "__main__"}
@@ -51,11 +53,11 @@ def run_case(request: dict[str, Any], stage: Any) -> dict[str, Any]:
     target = tvm.target.Target({"kind": "llvm", "opt-level": 0} if request["mode"] == "unoptimised" else "llvm")
     # Around the passes too, since FoldConstant builds kernels of its own.
     with tvm.transform.PassContext(**(SHORTCUTS if request["mode"] == "quick" else {})):
-        stage("transform")
+        report("transform")
         module = scope["transform"](module)
         if request["until"] == "transform":
             return {}
-        stage("compile")
+        report("compile")
         if request["until"] == "lower":
             with target:
                 for name in LOWERING:
@@ -64,16 +66,23 @@ def run_case(request: dict[str, Any], stage: Any) -> dict[str, Any]:
         executable = tvm.compile(module, target=target)
     if request["until"] == "compile":
         return {}
-    stage("run")
+    report("run")
     machine = tvm.relax.VirtualMachine(executable, tvm.cpu())
+    first = scope["inputs"]
     # With glibc, new memory now holds junk, so that a result which was never written is not right by luck.
     fill_new_memory = getattr(ctypes.CDLL(None), "mallopt", lambda *_: None)
-    fill_new_memory(M_PERTURB, 0xAA)
-    try:
-        outputs = [output.numpy() for output in machine["main"](*map(tvm.runtime.tensor, scope["inputs"]))]
-    finally:
-        fill_new_memory(M_PERTURB, 0)
-    return {"outputs": [[output.dtype.name, output.shape, output.tobytes().hex()] for output in outputs]}
+    more_inputs = [
+        [np.frombuffer(bytes.fromhex(data), x.dtype).reshape(x.shape) for data, x in zip(inputs, first, strict=True)]
+        for inputs in request.get("more_inputs", ())
+    ]
+    for inputs in (first, *more_inputs):
+        fill_new_memory(M_PERTURB, 0xAA)
+        try:
+            outputs = [output.numpy() for output in machine["main"](*map(tvm.runtime.tensor, inputs))]
+        finally:
+            fill_new_memory(M_PERTURB, 0)
+        report([[output.dtype.name, output.shape, output.tobytes().hex()] for output in outputs])
+    return {}
 
 
 def functions_called(work: Callable[[], Any]) -> str:
@@ -137,14 +146,18 @@ class Child:
 
     def ask(self, request: dict[str, Any]) -> dict[str, Any]:
         self.cases += 1
-        stage, deadline = "build", time.monotonic() + request["clock_seconds"]
+        progress: dict[str, Any] = {"stage": "build", "runs": []}
+        deadline = time.monotonic() + request["clock_seconds"]
         try:
             self.pipe.send(request)
             while self.pipe.poll(max(deadline - time.monotonic(), 0)):
                 reply = self.pipe.recv()
                 if isinstance(reply, dict):
-                    return {**reply, "stage": stage}
-                stage = reply
+                    return reply | progress
+                if isinstance(reply, list):
+                    progress["runs"].append(reply)
+                else:
+                    progress["stage"] = reply
             limit = f"{request['clock_seconds']:g} s on the clock"
         except (EOFError, OSError):
             limit = f"{request['seconds']:g} s of CPU time"
@@ -152,9 +165,9 @@ class Child:
             self.pid = 0
             if code != -signal.SIGPROF:
                 cause = signal.Signals(-code).name if code < 0 else f"exit status {code}"
-                return {"status": "crash", "stage": stage, "message": cause}
+                return {"status": "crash", "message": cause, **progress}
         self.end()
-        return {"status": "hang", "stage": stage, "message": f"no result after {limit}"}
+        return {"status": "hang", "message": f"no result after {limit}", **progress}
 
     def end(self) -> None:
         if self.pid:
@@ -179,7 +192,7 @@ def main() -> None:
             import tvm
 
             # Whatever TVM sets up on first use is then inherited by every child.
-            run_case(settings["warm_up"], lambda _stage: None)
+            run_case(settings["warm_up"], lambda _progress: None)
             with contextlib.suppress(Exception):  # the first native traceback reads the libraries' symbols
                 tvm.relax.op.reshape(tvm.relax.const(0), [-1, -1])
             exec(compile(settings["prelude"], "prelude.py", "exec"), {"__name__": "prelude"})

@@ -1,11 +1,13 @@
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from tvmfuzz.draw import KNOWN_DTYPES, MAX_ELEMENTS, Draw, Invalid, require
+from tvmfuzz.draw import DTYPES, KNOWN_DTYPES, MAX_ELEMENTS, Draw, Invalid, require
 
+T = TypeVar("T")
 Array = np.ndarray
 Drawn = tuple[Sequence[Array], dict[str, Any]]
 Sampler = Callable[[Draw, Array], Drawn]
@@ -43,15 +45,36 @@ class Operator:
     result: str | Callable[[str, dict[str, Any]], str] | None = None  # the result's type, if not the usual
     # The elements for which the result is beyond dispute. Sums of extreme values depend on their order.
     values: Literal["any", "ordered", "moderate"] = "any"
+    # Further cases in which no call is defined: a type, a kind of boundary value, or both, as in "large int8".
+    undefined_for: tuple[str, ...] = ()
     arithmetic: bool = False  # integers are computed without limit, and an overflow is not defined
     exact: bool = True  # the result has no rounding error of its own
-    modelled: bool = True  # False: the model gives the shape alone
+    modelled: bool = True  # False: the model gives the values only where all elements of the main operand are equal
     last: bool = False  # the result's shape is known only at run time, so few operators can take it
     family: str = ""  # operators that TVM implements together
 
     @property
     def parameters(self) -> list[str]:
         return self.signature.split()
+
+    @property
+    def dtypes(self) -> list[str]:
+        """The types that the main operand may have."""
+        return [dtype for kind in self.kinds for dtype in DTYPES[kind] if dtype not in self.undefined_for]
+
+    def data_operands(self, operands: Sequence[T]) -> list[T]:
+        """The operands that share the main one's type, which leaves out indices, conditions and scales."""
+        return [operand for place, operand in enumerate(operands) if place not in self.own_type]
+
+    def largest(self, dtype: Any) -> float:
+        """The size of the largest element that an operand may hold."""
+        return math.inf if self.values != "moderate" else 16 if dtype == "float16" else 1000
+
+    def takes(self, x: Array) -> bool:
+        """Whether the operator's rule for values allows these elements."""
+        if self.values == "moderate":
+            return bool((np.abs(x.astype("float64")) <= self.largest(x.dtype)).all())
+        return self.values == "any" or not np.isnan(x).any()
 
     def accepts(self, x: Array) -> bool:
         return x.dtype.kind in self.kinds and self.ranks[0] <= x.ndim <= self.ranks[1]
@@ -67,7 +90,8 @@ class Operator:
     def _apply(self, operands: Sequence[Array], arguments: dict[str, Any]) -> Array:
         dtype = operands[self.main].dtype.name if operands else "float32"
         require(not operands or self.accepts(operands[self.main]))
-        require(all(x.dtype == dtype for place, x in enumerate(operands) if place not in self.own_type))
+        require(all(x.dtype == dtype for x in self.data_operands(operands)))
+        require(dtype not in self.undefined_for and all(map(self.takes, operands)))
         result = np.asarray(self.model(*map(self._widen, operands), **arguments))
         require(result.size <= MAX_ELEMENTS and result.ndim <= 6)
         if callable(self.result):
@@ -81,13 +105,8 @@ class Operator:
         return result.astype(dtype)
 
     def _widen(self, x: Array) -> Array:
-        wide = x.astype("float64")
-        if self.values == "ordered":
-            require(not np.isnan(wide).any())
-        if self.values == "moderate":
-            require((np.abs(wide) <= (16 if x.dtype == "float16" else 1000)).all())
         if x.dtype.kind == "f":
-            return wide
+            return x.astype("float64")
         return x.astype(object) if self.arithmetic and x.dtype.kind in INTEGERS else x
 
 

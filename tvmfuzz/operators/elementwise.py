@@ -36,11 +36,11 @@ FLOAT_FUNCTIONS: dict[str, Callable[[Array], Any]] = {
     **{name: getattr(np, name) for name in ("cos", "cosh", "exp", "log", "sin", "sinh", "sqrt", "tan", "tanh")},
     **{f"a{name}": getattr(np, f"arc{name}") for name in ("cos", "cosh", "sin", "sinh", "tan", "tanh")},
     "erf": erf,
-    "rsqrt": lambda x: 1 / np.sqrt(nonzero(x)),
     "sigmoid": sigmoid,
 }
 for name, function in FLOAT_FUNCTIONS.items():
     define(name, "@x", function, kinds="f", exact=False)
+define("rsqrt", "@x", lambda x: 1 / np.sqrt(nonzero(x)), kinds="f", exact=False, undefined_for=("zero",))
 
 ACTIVATIONS: dict[str, Callable[[Array], Any]] = {
     "gelu": lambda x: x * (1 + erf(x / math.sqrt(2))) / 2,
@@ -57,7 +57,15 @@ for name in ("isfinite", "isinf", "isnan"):
     define(name, "@x", getattr(np, name), kinds="f", result="bool")
 define("abs", "@x", np.abs, kinds=NUMBERS, arithmetic=True)
 define("negative", "@x", np.negative, kinds="fi", arithmetic=True)
-define("square", "@x", lambda x: x * x, kinds=NUMBERS, arithmetic=True, exact=False)
+define(
+    "square",
+    "@x",
+    lambda x: x * x,
+    kinds=NUMBERS,
+    arithmetic=True,
+    exact=False,
+    undefined_for=("large int8", "large uint8"),
+)
 define("sign", "@x", np.sign, kinds=NUMBERS, values="ordered")
 define("bitwise_not", "@x", np.invert, kinds="iub")
 define("logical_not", "@x", np.logical_not, kinds="b")
@@ -114,10 +122,17 @@ def divide(a: Array, b: Array) -> Any:
     return np.frompyfunc(lambda p, q: abs(p) // abs(q) * (1 if (p < 0) == (q < 0) else -1), 2, 1)(a, b)
 
 
+def divisor(a: Array, b: Array) -> Array:
+    """Refuse a quotient that rounds to a whole number without being one, since rounding then decides its floor."""
+    if a.dtype.kind == "f":
+        require((((a / b).astype("float32") % 1 != 0) | (a % b == 0)).all())
+    return nonzero(b)
+
+
 def floor_mod(a: Array, b: Array) -> Any:
     # The smallest integer over -1 traps, though its remainder would fit.
     require(a.dtype.kind == "f" or not ((a < -100) & (b == -1)).any())
-    return a % nonzero(b)
+    return a % divisor(a, b)
 
 
 def mod(a: Array, b: Array) -> Any:
@@ -143,7 +158,7 @@ def binary(name: str, model: Callable[..., Any], **traits: Any) -> None:
 
 for name in ("add", "subtract", "multiply", "divide"):
     binary(name, divide if name == "divide" else getattr(np, name), kinds=NUMBERS, arithmetic=True, exact=False)
-binary("floor_divide", lambda a, b: a // nonzero(b), kinds=NUMBERS, arithmetic=True, values="moderate")
+binary("floor_divide", lambda a, b: a // divisor(a, b), kinds=NUMBERS, arithmetic=True, values="moderate")
 binary("floor_mod", floor_mod, kinds=NUMBERS, **ACCUMULATES)
 binary("mod", mod, kinds=NUMBERS, **ACCUMULATES)
 binary("power", lambda a, b: np.power(nonzero(a), b), kinds="f", **ACCUMULATES)
@@ -206,7 +221,6 @@ def quantize(x: Array, scale: Array, zero: Array, axis: int = -1, out_dtype: str
 
 
 def dequantize(x: Array, scale: Array, zero: Array, axis: int = -1, out_dtype: str = "float32") -> Array:
-    require(x.dtype.name in ("int8", "uint8", "int16", "uint16", "int32"))
     return (x - per_axis(x, zero, axis)) * per_axis(x, scale, axis)
 
 
@@ -219,6 +233,7 @@ for name, model, kinds, default in (("quantize", quantize, "f", "int8"), ("dequa
         kinds=kinds,
         ranks=(1, 5),
         own_type=(1, 2),
+        undefined_for=("int64", "uint32", "uint64"),
         result=lambda _dtype, arguments, default=default: arguments.get("out_dtype", default),
         **ACCUMULATES,
     )

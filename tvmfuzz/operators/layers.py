@@ -200,7 +200,8 @@ define(
 
 def resize(x: Array, size: list[int], layout: str = "NCHW", **method: Any) -> Array:
     require(x.size and len(size) == 2 and min(size) > 0 and "out_dtype" not in method)
-    return np.zeros(small(*{"NCHW": (*x.shape[:2], *size), "NHWC": (len(x), *size, x.shape[3])}[layout]))
+    require(method.get("coordinate_transformation_mode") != "tf_crop_and_resize")  # which may read outside the image
+    return np.full(small(*{"NCHW": (*x.shape[:2], *size), "NHWC": (len(x), *size, x.shape[3])}[layout]), x.flat[0])
 
 
 def sample_resize(draw: Draw, x: Array) -> Drawn:
@@ -212,7 +213,7 @@ def sample_resize(draw: Draw, x: Array) -> Drawn:
     }
 
 
-# Its conventions vary between frameworks, so builds and versions are compared with each other instead.
+# Its conventions vary between frameworks. Unless the image has one colour, builds and versions are compared instead.
 UNMODELLED: dict[str, Any] = {"ranks": (4, 4), "modelled": False, "last": True, **FLOATS}
 define(
     "image.resize2d", "@data size roi layout method coordinate_transformation_mode", resize, sample_resize, **UNMODELLED
