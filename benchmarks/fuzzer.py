@@ -5,7 +5,7 @@
 PYTHON has torch, onnx, nnsmith==0.1.0, apache-tvm==0.26.0 and apache-tvm-ffi==0.1.16. Exits with 1 if TVMfuzz
 runs fewer than 3 times as many programs a second as NNSmith, or finds fewer than 3 times as many faults. Programs that
 are only lowered are not counted. That part is timed, and needs a quiet machine. The weightings get equal numbers of
-programs, so they do not; `--seeds 0` leaves them out.
+programs, so they do not; `--seeds 0` leaves them out. Both parts test generated programs only, without the sweep.
 """
 
 import argparse
@@ -145,20 +145,31 @@ def compare_with_nnsmith(graph, options):
 
 def compare_weights(graph, options):
     """Equal numbers of programs, not equal time, so that the machine's load cannot decide it."""
-    print("| Seed | Study-weighted | Uniform |\n|---|---|---|")
-    runs = {"Study-weighted": [], "Uniform": []}
+
+    def row(name, pair):
+        print(
+            f"| {name}", *(f"{faults:g} | {wrong:g} | {cpu:.0f}" for faults, wrong, cpu in pair), sep=" | ", end=" |\n"
+        )
+
+    columns = [f"{name}: faults | Wrong results | CPU seconds" for name in ("Study-weighted", "Uniform")]
+    print("| Seed", *columns, sep=" | ", end=" |\n|---|" + "--:|" * 6 + "\n")
+    pairs = []
     for seed in range(1, options.seeds + 1):
-        for name, shares in zip(runs, (PAPER, {}), strict=True):
-            out = options.out / f"{name.lower()}-{seed}"
-            runs[name].append(run_tvmfuzz(Generator(graph, seed, shares), out, programs=options.programs))
-        print(f"| {seed}", *(len(each[-1]["faults"]) for each in runs.values()), sep=" | ", end=" |\n", flush=True)
-    counts = {name: [len(run["faults"]) for run in each] for name, each in runs.items()}
-    print("| Mean", *(f"{statistics.mean(each):.1f}" for each in counts.values()), sep=" | ", end=" |\n")
-    print("| CPU seconds", *(f"{sum(r['cpu'] for r in each):.0f}" for each in runs.values()), sep=" | ", end=" |\n")
-    differences = [weighted - uniform for weighted, uniform in zip(*counts.values(), strict=True)]
-    lead, error = statistics.mean(differences), statistics.stdev(differences) / len(differences) ** 0.5
-    winner = "Study-weighted mutation" if lead > 0 else "Uniform mutation" if lead else "Neither"
-    print(f"\n{winner} wins: by {abs(lead):.1f} faults a run, with a standard error of {error:.1f}.")
+        pair = []
+        for name, shares in (("weighted", PAPER), ("uniform", {})):
+            run = run_tvmfuzz(Generator(graph, seed, shares), options.out / f"{name}-{seed}", programs=options.programs)
+            pair.append(
+                (len(run["faults"]), sum(each.startswith("wrong-result") for each in run["faults"]), run["cpu"])
+            )
+        pairs.append(pair)
+        row(seed, pair)
+        sys.stdout.flush()
+    row("Mean", [map(statistics.mean, zip(*runs, strict=True)) for runs in zip(*pairs, strict=True)])
+    print()
+    for place, name in enumerate(("faults", "wrong results")):
+        differences = [weighted[place] - uniform[place] for weighted, uniform in pairs]
+        lead, error = statistics.mean(differences), statistics.stdev(differences) / len(differences) ** 0.5
+        print(f"Study-weighted minus uniform: {lead:+.1f} {name} a run, with a standard error of {error:.1f}.")
 
 
 def main():
@@ -167,7 +178,7 @@ def main():
     parser.add_argument("--nnsmith", metavar="PYTHON", help="without it, only the weightings are compared")
     parser.add_argument("--seconds", type=float, default=180, help="for each fuzzer")
     parser.add_argument("--seeds", type=int, default=5, help="for each weighting: 0, or at least 2")
-    parser.add_argument("--programs", type=int, default=1300, help="for each seed and weighting")
+    parser.add_argument("--programs", type=int, default=4000, help="for each seed and weighting")
     parser.add_argument("--out", type=Path, help="a new folder in which to keep the findings")
     options = parser.parse_args()
     if options.seeds < 2 and (options.seeds or not options.nnsmith):

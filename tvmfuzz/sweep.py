@@ -11,7 +11,7 @@ from tvmfuzz.variants import call_with_variants
 
 # The sweep's cases for each generated program: in the first round, and in those for the other versions.
 FIRST_PACE, LATER_PACE = 4, 1 / 8
-ATTEMPTS = 6  # for a call that fails on ordinary values, since other arguments or another version may do better
+ATTEMPTS = 9  # for a call that fails on ordinary values, since other arguments or another version may do better
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,18 @@ class Sweep:
         self._drawn: list[Subject] = []
         self._due = 0.0
 
+    @property
+    def is_in_first_round(self) -> bool:
+        """Whether calls of the first round, or further attempts at them, are still to be drawn."""
+        return bool(self._first)
+
     def next_case(self) -> Case | None:
         """The sweep's next case, or None where it is a generated program's turn."""
         waiting = self._first or self._later
         if not waiting:
             return None
         if self._due < 1:
-            self._due += FIRST_PACE if self._first else LATER_PACE
+            self._due += FIRST_PACE if self.is_in_first_round else LATER_PACE
             return None
         self._due -= 1
         subject, index = waiting.popleft(), len(self._drawn)

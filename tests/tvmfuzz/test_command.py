@@ -34,6 +34,7 @@ def test_study_fuzz_and_import(team, tvm_python, tmp_path):
     summary, findings = json.loads((tmp_path / "summary.json").read_text()), lines(tmp_path / "findings.jsonl")
     assert summary["weights"] == pytest.approx(mutation_weights(study_shares(Owner(team.study))), abs=1e-4)
     assert summary["programs"] == 120
+    assert summary["sweep_inputs"] > 10 * summary["sweep_programs"] > 0
     assert summary["valid"] >= 108
     assert summary["verdicts"]["passed"] >= 90
     assert len(findings) >= 2

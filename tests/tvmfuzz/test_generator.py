@@ -2,7 +2,6 @@ import os
 import subprocess
 import sys
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -52,7 +51,7 @@ def test_choosing_among_drafts_covers_more_than_chance(graph, programs, monkeypa
         space = Covered()
         for program in programs:
             if program.valid and not program.lower_only:
-                space.add(program, evaluate(program))
+                space.add(program, evaluate(program), compared=True)
         return space.summary()["operator, type, boundary value"]["tried"]
 
     monkeypatch.setattr("tvmfuzz.generator.DRAFTS", dict.fromkeys(DRAFTS, 1))
@@ -60,15 +59,14 @@ def test_choosing_among_drafts_covers_more_than_chance(graph, programs, monkeypa
     assert covered(programs) > 1.5 * covered(map(by_chance.program, range(len(programs))))
 
 
-def test_coverage_counts_values_only_where_the_program_is_run(chain):
-    def tried(program):
-        space = Covered()
-        space.add(program, evaluate(program))
+def test_coverage_counts_values_only_where_results_were_compared(chain):
+    def tried(*, compared):
+        space, program = Covered(), chain([np.nan, 0, 1], "exp", symbolic=3, passes=FUSION)
+        space.add(program, evaluate(program), compared=compared)
         return [part["tried"] for part in space.summary().values()]
 
-    program = chain([np.nan, 0, 1], "exp", symbolic=3, passes=FUSION)
-    assert tried(program) == [1, 1, 2, 1, 5, 10]
-    assert tried(replace(program, lower_only=True)) == [1, 1, 0, 1, 5, 8]
+    assert tried(compared=True) == [1, 1, 2, 1, 5, 10]
+    assert tried(compared=False) == [1, 1, 0, 1, 5, 8]
 
 
 def test_only_programs_broken_on_purpose_have_no_result(programs):

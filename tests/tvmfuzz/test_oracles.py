@@ -20,7 +20,7 @@ class Answers:
 
     def run(self, program, mode="quick", fresh=False):
         answer = self.answers[mode]
-        return answer if isinstance(answer, Outcome) else Outcome("ok", "run", outputs=[answer])
+        return answer if isinstance(answer, Outcome) else Outcome("ok", "run", runs=[[answer]])
 
 
 @pytest.mark.parametrize(
@@ -106,8 +106,8 @@ def test_mixed_precision_gets_the_tolerance_of_float16(chain):
 
 
 def test_without_a_model_builds_and_versions_are_compared(chain):
-    program = chain(np.ones((1, 1, 2, 2), "float32"), ("image.resize2d", {"size": [2, 2]}))
-    ones = program.tensors[0].data
+    program = chain(np.eye(2, dtype="float32")[None, None], ("image.resize2d", {"size": [2, 2]}))
+    ones = np.ones((1, 1, 2, 2), "float32")
     assert judge(program, Answers(ones, ones), [Answers(ones)]).kind == "passed"
     assert judge(program, Answers(ones, 2 * ones)).oracle == "optimisation"
     verdict = judge(program, Answers(ones, ones), [Answers(2 * ones, version="old")])
@@ -115,6 +115,12 @@ def test_without_a_model_builds_and_versions_are_compared(chain):
         "versions",
         "Wrong values: 1.0 where TVM old gives 2.0 (4 of 4 elements)",
     )
+
+
+def test_an_image_of_one_colour_keeps_it_when_resized(chain):
+    program = chain(np.full((1, 1, 2, 2), 3, "float32"), ("image.resize2d", {"size": [2, 2]}))
+    verdict = judge(program, Answers(np.ones((1, 1, 2, 2), "float32")))
+    assert (verdict.kind, verdict.oracle) == ("wrong-result", "numpy")
 
 
 def test_refusing_what_an_older_version_ran_is_a_regression(chain):
@@ -131,6 +137,9 @@ def test_refusing_what_an_older_version_ran_is_a_regression(chain):
         ("divide", "int32", [[1], [0]], {}),
         ("divide", "int32", [[-(2**31)], [-1]], {}),
         ("floor_mod", "int32", [[-(2**31)], [-1]], {}),
+        ("floor_divide", "float64", [[0.875], [0.001]], {}),
+        ("floor_mod", "float64", [[1], [0.001]], {}),
+        ("dequantize", "int64", [[1], 1, 0], {}),
         ("left_shift", "int32", [[1], [40]], {}),
         ("astype", "float32", [[300]], {"dtype": "uint8"}),
         ("astype", "float32", [[1]], {"dtype": "float"}),

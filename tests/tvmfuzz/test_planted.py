@@ -6,17 +6,20 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import pytest
 
-from tvmfuzz import cli, schedule
+from tvmfuzz import cli, schedule, sweep
 from tvmfuzz.campaign import Campaign
+from tvmfuzz.coverage import VALUES
 from tvmfuzz.generator import Generator
 from tvmfuzz.operators import OPERATORS
-from tvmfuzz.oracles import judge
+from tvmfuzz.oracles import judge, judge_variants
 from tvmfuzz.passes import FUSION
 from tvmfuzz.script import IMPORTS, definitions
+from tvmfuzz.variants import call_with_variants
 from tvmfuzz.worker import Limits, Outcome, Worker
 
 pytestmark = [pytest.mark.installs, pytest.mark.skipif(os.name != "posix", reason="the fuzzer forks")]
@@ -127,6 +130,39 @@ def test_less_is_spent_on_a_known_finding(faulty, graph, chain, tmp_path, monkey
     assert summary["verdicts"]["passed"] == pytest.approx(campaign.findings[0].hits + summary["skipped"], abs=1)
     assert 4 <= campaign.findings[0].hits <= 9
     assert summary["coverage"]["operator"] == {"tried": 2, "of": len(OPERATORS)}
+
+
+def swept(operator, worker, graph, chain, folder, monkeypatch):
+    """A campaign that sweeps one operator, between programs that hold no boundary value."""
+    monkeypatch.setattr(sweep, "OPERATORS", {operator: OPERATORS[operator]})
+    monkeypatch.setattr(schedule, "AHEAD", 1)
+    generator = Listed(graph, 0)
+    generator.programs = [chain([1], "exp", lower_only=True)] * 20
+    campaign = Campaign(generator, folder)
+    campaign.run([[worker]], programs=20, sweep=sweep.Sweep(0, 1))
+    return campaign
+
+
+def test_the_sweep_tells_apart_wrong_values_at_two_boundaries(faulty, graph, chain, tmp_path, monkeypatch):
+    campaign = swept("sigmoid", faulty, graph, chain, tmp_path, monkeypatch)
+    inputs = [finding.program.tensors[0].data for finding in campaign.findings]
+    assert [(x.dtype.name, x.item()) for x in inputs] == [("float64", 0), ("float64", -10000)]
+    assert [finding.record()["mutations"] for finding in campaign.findings] == [("sweep",)] * 2
+    assert campaign.summary()["coverage"][VALUES]["tried"] == 12
+
+
+def test_values_that_tvm_refuses_are_not_counted_as_tried(sound, graph, chain, tmp_path, monkeypatch):
+    summary = swept("acos", sound, graph, chain, tmp_path, monkeypatch).summary()
+    assert (summary["coverage"][VALUES]["tried"], summary["coverage"][VALUES]["refused"]) == (8, 4)
+    assert (summary["sweep_programs"], summary["findings"]) == (2 + sweep.ATTEMPTS, 0)
+
+
+def test_a_crash_at_one_value_leaves_the_others_to_be_run(faulty):
+    program, variants = call_with_variants("isinf", "float32", Random(0))
+    verdict, judged = judge_variants(program, variants, faulty)
+    assert verdict.kind == "passed"
+    assert [(variant.boundary, said.kind) for variant, said in judged if said.kind != "passed"] == [("nan", "crash")]
+    assert sum(said.kind == "passed" for _, said in judged) == sum(variant.boundary != "nan" for variant in variants)
 
 
 def test_a_crash_comes_with_its_own_stack(campaign, records):

@@ -26,9 +26,9 @@ def test_only_what_the_fault_needs_is_left(chain):
 
 
 def test_what_matters_is_named_among_the_traits(chain):
-    program = chain(np.array([[np.inf, 1]], "float64"), "exp")
+    program = chain(np.array([[0, np.inf, 1]], "float64"), "exp")
     small = reduce(program, lambda p: p.tensors[0].data.dtype == "float64" and np.isinf(p.tensors[0].data).any())
-    assert traits(small) == {"exp", "exp: float64", "exp: extreme values"}
+    assert traits(small) == {"exp", "exp: float64", "exp: extreme values", "exp: infinite"}
 
 
 def test_a_symbolic_length_never_becomes_one(chain):
