@@ -178,7 +178,7 @@ def main():
     parser.add_argument("--nnsmith", metavar="PYTHON", help="without it, only the weightings are compared")
     parser.add_argument("--seconds", type=float, default=180, help="for each fuzzer")
     parser.add_argument("--seeds", type=int, default=5, help="for each weighting: 0, or at least 2")
-    parser.add_argument("--programs", type=int, default=4000, help="for each seed and weighting")
+    parser.add_argument("--programs", type=int, default=3000, help="for each seed and weighting")
     parser.add_argument("--out", type=Path, help="a new folder in which to keep the findings")
     options = parser.parse_args()
     if options.seeds < 2 and (options.seeds or not options.nnsmith):

@@ -3,8 +3,9 @@
     python -m benchmarks.fuzzer_planted --tests TVM/tests/python/relax --seeds 1 2 3
 
 For each seed, five faults are planted in all default versions of TVM. Each changes one element of one operator's
-result, if its main operand has one type and holds one boundary value. A run stops once it has found them and has tried
-98% of the combinations that TVM does not refuse. Exits with 1 if that takes more than five minutes.
+result, if its main operand has one type and holds one boundary value. Exits with 1 unless five minutes find them all,
+and run 98% of the combinations that TVM does not refuse. A run stops early once it has, and the sweep's first round
+is over.
 """
 
 import argparse
@@ -24,12 +25,15 @@ from tvmfuzz.campaign import Campaign
 from tvmfuzz.coverage import VALUES
 from tvmfuzz.draw import Draw, Invalid, boundary_values, require
 from tvmfuzz.environments import DEFAULT_VERSIONS, interpreter
+from tvmfuzz.findings import Finding
 from tvmfuzz.generator import Generator
 from tvmfuzz.graph import Graph, read_tests
 from tvmfuzz.operators import OPERATORS
 from tvmfuzz.oracles import judge
 from tvmfuzz.program import Program, Tensor
 from tvmfuzz.reference import is_defined
+from tvmfuzz.schedule import AHEAD
+from tvmfuzz.script import reproducer
 from tvmfuzz.sweep import Sweep
 from tvmfuzz.worker import Limits, Worker
 
@@ -141,21 +145,28 @@ def measure(graph: Graph, seed: int, count: int, out: Path, cleanup: ExitStack) 
     teams = [[started(version, prelude(faults), cleanup) for version in DEFAULT_VERSIONS] for _ in range(JOBS)]
     campaign, found, covered = Campaign(Generator(graph, seed), out), {}, []
 
-    def announce(finding):
-        """A finding is a planted fault's if its program has that operator and type, and is right without the fault."""
-        dtypes = {tensor.data.dtype.name for tensor in finding.program.tensors}
-        for fault in faults:
-            fits = fault.operator in finding.program.operators and fault.dtype in dtypes
-            if fits and finding.verdict.kind == "wrong-result" and judge(finding.program, sound).kind == "passed":
-                found.setdefault(fault, campaign.elapsed)
+    def announce(finding: Finding) -> None:
+        """A finding is a fault's if its program is right without that fault, and wrong with it alone.
 
-    def tick():
+        It may name another operator, as `relu6` is a call of `clip`.
+        """
+        if finding.verdict.kind == "wrong-result" and judge(finding.program, sound).kind == "passed":
+            for fault in faults:
+                script = reproducer(finding.program, expected=finding.verdict.expected, prelude=prelude([fault]))
+                if sound.run_script(script).error == "AssertionError":
+                    found.setdefault(fault, campaign.elapsed)
+
+    def tick() -> None:
+        nonlocal first_round_ends
         part = campaign.summary()["coverage"][VALUES]
         if not covered and part["tried"] > SHARE * (part["of"] - part["refused"]):
             covered.append(campaign.elapsed)
-        if covered and len(found) == len(faults) and not sweep.is_in_first_round:
+        if sweep.is_in_first_round:
+            first_round_ends = campaign.tested + 2 * AHEAD
+        if covered and len(found) == len(faults) and campaign.tested > first_round_ends:
             raise Done
 
+    first_round_ends = 0  # the number of programs by which all that it has drawn are recorded
     campaign.announce, sweep = announce, Sweep(seed, len(DEFAULT_VERSIONS))
     with suppress(Done):
         campaign.run(teams, seconds=SECONDS, sweep=sweep, tick=tick)
