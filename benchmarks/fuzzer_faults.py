@@ -3,7 +3,8 @@
     python -m benchmarks.fuzzer_faults FOLDER...
 
 Each script is run again, on the newest version that its finding names. It counts for the first fault whose rule fits
-the script's text and how it ended. Exits with 1 if a run has under 33 of the faults, or over 1.5 findings for each.
+the script's text and how it ended. Exits with 1 if a run has under 33 of the first 37 faults, or over 1.5 findings
+for each of those.
 """
 
 import argparse
@@ -60,9 +61,16 @@ FAULTS = {
     35: (f"negative dimensions|bad_alloc|{SHAPE}", "dynamic_strided_slice"),
     36: ("Divide by zero", EMPTY),
     37: ("(?i)reshape|index", r"op\.(permute_dims|broadcast_to)\(", EMPTY, r"transform\(mod\):\s+return"),
+    38: (VALUES + r"[\s\S]*ACTUAL: array\([^)]*-1\b", r"op\.arg(max|min)\("),
+    39: (VALUES, r"op\.(max|min)\(", r"inputs = [^=]*inf|const\(.*inf"),
+    40: (VALUES, r"op\.einsum\(", EMPTY),
+    41: (VALUES, r"op\.full(_like)?\(.*dtype='bool'", r"relax\.const"),
+    42: (VALUES, "ConvertLayout", r"layer_norm\("),
+    43: (VALUES, "AdjustMatmulOrder", r"op\.permute_dims\("),
 }
+SCORED = range(1, 38)
 # The last version that has a fault, where a later one mends it. The same symptom after that is another fault.
-LAST_SEEN = {4: "0.26", 5: "0.26", 6: "0.25", 10: "0.25", 24: "0.26", 25: "0.26"}
+LAST_SEEN = {4: "0.26", 5: "0.26", 6: "0.25", 10: "0.25", 24: "0.26", 25: "0.26", 43: "0.26"}
 
 
 def fault_of(script, ending, version):
@@ -87,13 +95,18 @@ def check(folder, worker_for):
     found = [number for number in FAULTS if number in titles]
     for group in [*found, "other", "passes"]:
         print(*(f"{group:>6} {title}\n" for title in titles[group]), sep="", end="")
-    each = sum(len(titles[number]) for number in found) / max(len(found), 1)
+    scored = [number for number in found if number in SCORED]
+
+    def each(numbers):
+        return sum(len(titles[number]) for number in numbers) / max(len(numbers), 1)
+
     print(
-        f"{folder}: {len(found)} of {len(FAULTS)} faults, with {each:.2f} findings for each. "
+        f"{folder}: {len(found)} of {len(FAULTS)} faults, with {each(found):.2f} findings for each. "
+        f"Of the first {len(SCORED)}: {len(scored)}, with {each(scored):.2f}. "
         f"Missed: {[number for number in FAULTS if number not in found]}. "
         f"Other findings: {len(titles['other'])}. Scripts that pass: {len(titles['passes'])}.\n"
     )
-    return len(found) >= 33 and each <= 1.5
+    return len(scored) >= 33 and each(scored) <= 1.5
 
 
 def main():
