@@ -16,7 +16,11 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         cli.add_arguments(parser)
-        parser.add_argument("--study", metavar="SLUG", help="weight mutations by this study's root causes and stages")
+        parser.add_argument(
+            "--study",
+            metavar="SLUG",
+            help=f"weight mutations by this study's root causes and stages. {cli.WEIGHTS_MEASURED}",
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
         shares = study_shares(Owner(study_get(options["study"]))) if options["study"] else None
