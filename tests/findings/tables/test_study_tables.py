@@ -39,7 +39,7 @@ def test_only_decided_bugs_of_selected_items_count(team, decided):
     assert tables["root_cause"].rows["Total"] == [3, 1, 0, 4]
     assert tables["stage"].rows["Total"] == [2, 1, 0, 3]
     assert tables["collection"].notes[0] == "4 bugs in 3 pull requests."
-    assert tables["collection"].notes[-1].endswith("in no table: 1 selected item.")
+    assert tables["collection"].notes[-2].endswith("in no table: 1 selected item.")
 
 
 def test_candidates_are_the_rules_matches_and_unknown_until_it_has_run(team, decided):
