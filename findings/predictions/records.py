@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import Q
 
-from annotations.access.leaving import WITHHELD, needs_permission
+from annotations.access.leaving import WITHHELD
 from annotations.models import LabelView, ModelExchange, Prediction, Study
 from annotations.models.predictions import ids_in_open_rounds
 from annotations.predictions.reading import served_name
@@ -26,12 +26,6 @@ OUTSIDE_OPEN_ROUNDS = {
 }
 
 
-def private_ids(study: Study) -> set[int]:
-    """The candidates whose evidence was private when it was sent, or is now. A reply may quote it."""
-    sent = ModelExchange.objects.filter(run__study=study, is_private=True).values_list("candidate_id", flat=True)
-    return {*sent, *study.candidates.filter(needs_permission("item__")).values_list("id", flat=True)}
-
-
 def public_names(study: Study, pseudonyms: Mapping[str, str]) -> dict[str, str]:
     """By each model's name in the study. A member marked as a model has a pseudonym, like any other."""
     of_runs: dict[str, str] = {}
@@ -44,9 +38,8 @@ def public_names(study: Study, pseudonyms: Mapping[str, str]) -> dict[str, str]:
 
 
 def model_records_withhold(study: Study, records: dict[str, Any], pseudonyms: Mapping[str, str]) -> None:
-    private, names = private_ids(study) if records["predictions"] else set(), public_names(study, pseudonyms)
+    names = public_names(study, pseudonyms)
     for row in records["predictions"]:
-        row["reason"] = WITHHELD if row["reason"] and row["candidate_id"] in private else row["reason"]
         # A guess's reasons are words of the evidence.
         row["guesses"] = {key: [guess | {"reasons": []} for guess in each] for key, each in row["guesses"].items()}
     for row in records["model_exchanges"]:
@@ -55,18 +48,15 @@ def model_records_withhold(study: Study, records: dict[str, Any], pseudonyms: Ma
         row["model"] = names.get(row["model"], served_name(row["model"]))
 
 
-def exchange_files(study: Study, records: dict[str, Any], run_id: int, cleared: Callable[[Any], Any]) -> Iterator[str]:
+def exchange_files(records: dict[str, Any], run_id: int, cleared: Callable[[Any], Any]) -> Iterator[str]:
     """A run's prompts and raw replies as JSON Lines. They are too large for study.json.
 
+    Those that the records mark as withheld have no text.
     `cleared` takes out members' names. It runs before escaping, which would join a name to the "n" of a line break.
     """
-    private = private_ids(study)
     for rows in batches((row for row in records["model_exchanges"] if row["run_id"] == run_id), EXCHANGES_A_FILE):
         found = ModelExchange.objects.filter(id__in=[row["id"] for row in rows]).values("id", "prompt", "reply")
         texts: dict[int, Any] = {each["id"]: each for each in found}
         withheld = {"prompt": WITHHELD, "reply": WITHHELD}
-        lines = (
-            row | (withheld if row.get("is_withheld") or row["candidate_id"] in private else texts[row["id"]])
-            for row in rows
-        )
+        lines = (row | (withheld if row.get("is_withheld") else texts[row["id"]]) for row in rows)
         yield "".join(json.dumps(cleared(line), default=str) + "\n" for line in lines)

@@ -52,16 +52,15 @@ class Contents:
     def clear_for_publishing(self, *, names: Names, private: Permission) -> None:
         """Take out what the member chose to, or refuse with all the questions that are open. Call it first."""
         parts = PrivateParts(self.study, self.records)
-        omitted = parts.without()
-        about_private = parts.question(omitted)
+        about_private = parts.question()
         questions = [about_private] if about_private and private == "ask" else []
         self.omits_private = bool(about_private) and private != "include"
-        self.records = parts.without(parts.unreadable) if private == "include" else omitted
+        self.records = parts.included if private == "include" else parts.omitted
         if self.anonymous:
             self._names = MemberNames(self.study, self.pseudonyms, self.records, keeps_names=names == "keep")
             # Both answers come at once, so the search must not depend on the other.
             if names == "ask" and (
-                places := self._names.places_in(self.records if private != "ask" else parts.records)
+                places := self._names.places_in(self.records if private != "ask" else parts.included)
             ):
                 questions.append(names_question(places))
             self.records = self._names.records_replaced(self.records)

@@ -75,7 +75,7 @@ class PrivateParts:
 
     @cached_property
     def unreadable(self) -> set[int]:
-        """Those whose prompts hold evidence that the study may no longer see. No yes lets these out."""
+        """Those whose prompts hold evidence that the study may have lost sight of. No yes lets these out."""
         sent = {row["candidate_id"] for row in self.records["model_exchanges"] if row["is_private"]}
         return sent - self._candidate_ids(is_still_readable(self.study, "item__")) if sent else set()
 
@@ -85,16 +85,24 @@ class PrivateParts:
         candidate_ids = {row["id"]: row["candidate_id"] for row in records["assignments"]}
         return [(candidate_ids[row["assignment_id"]], row) for row in records["annotations"] if row["support"]]
 
-    def without(self, withheld: set[int] | None = None) -> Records:
-        """The records with nothing private. Given candidates' ids, they lack only what models were told and said."""
-        changing = "items", "candidates", "annotations", "predictions", "model_exchanges"
-        records = self.records | {name: deepcopy(self.records[name]) for name in changing[:3] if withheld is None}
-        silenced = self.quoted if withheld is None else withheld
-        for name in changing[3:]:
-            records[name] = [_silenced(row) if row["candidate_id"] in silenced else row for row in records[name]]
-        if withheld is None:
-            self._pins_remove(records)
-            self._evidence_remove(records)
+    def _without_replies(self, candidate_ids: set[int]) -> Records:
+        return self.records | {
+            name: [_silenced(row) if row["candidate_id"] in candidate_ids else row for row in self.records[name]]
+            for name in ("predictions", "model_exchanges")
+        }
+
+    @cached_property
+    def included(self) -> Records:
+        """The records after a yes."""
+        return self._without_replies(self.unreadable)
+
+    @cached_property
+    def omitted(self) -> Records:
+        """The records with nothing private."""
+        records = self._without_replies(self.quoted)
+        records |= {name: deepcopy(records[name]) for name in ("items", "candidates", "annotations")}
+        self._pins_remove(records)
+        self._evidence_remove(records)
         return records
 
     def _pins_remove(self, records: Records) -> None:
@@ -127,8 +135,11 @@ class PrivateParts:
                 item.update(title="", files=[], commit="" if item["number"] else item["commit"])
                 row["matched"] = row["matched"] and [TRACKER_LABEL.sub("a label", each) for each in row["matched"]]
 
-    def question(self, omitted: Records) -> Question | None:
-        """What to ask, if `omitted`, which is from `without`, lacks anything."""
+    def question(self) -> Question | None:
+        """What to ask, if the two answers give different packages."""
+        included, omitted = self.included, self.omitted
+        if included == omitted:
+            return None
         names = {row["id"]: row["repository_name"] for row in self.records["items"]}
         changed = {
             ours["id"] for ours, theirs in zip(self.records["items"], omitted["items"], strict=True) if ours != theirs
@@ -139,12 +150,13 @@ class PrivateParts:
         ]
         for name, what in (
             ("annotations", "pinned lines in {} rating"),
+            ("model_exchanges", "{} prompt"),
+            ("fix_links", "{} fix link"),
             ("predictions", "a model's reasons in {} prediction"),
         ):
-            if count := sum(ours != theirs for ours, theirs in zip(self.records[name], omitted[name], strict=True)):
+            kept = set(map(repr, omitted[name]))
+            if count := sum(repr(row) not in kept for row in included[name]):
                 details.append(what.format(f"{count:,}") + ("s" if count > 1 else ""))
-        if not details and omitted["candidates"] == self.records["candidates"]:
-            return None
         return Question(
             "The package would hold what comes from private repositories, local clones or imported descriptions:",
             (

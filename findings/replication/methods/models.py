@@ -15,7 +15,7 @@ from annotations.predictions.reading import CLASSIFIER, served_name, tried_ids
 from annotations.predictions.sources.language_model.plans import Settings
 from annotations.predictions.sources.language_model.services import runs_counted
 from bugstudy.wording import counted
-from findings.predictions.records import exchange_files, private_ids, public_names
+from findings.predictions.records import exchange_files, public_names
 from findings.predictions.selectors import Evaluation
 from findings.replication.contents import Contents, PackageFile
 from findings.replication.methods.phrases import listed
@@ -58,7 +58,7 @@ def paragraphs(contents: Contents) -> Iterator[str]:
     )
     names = public_names(study, contents.pseudonyms)
     if prompted := [run for run in runs if run.source == ModelRun.Source.LANGUAGE_MODEL]:
-        yield " ".join([SETUP, *_development(study, prompted)])
+        yield " ".join([SETUP, *_development(contents, prompted)])
     for run in runs:
         name = names[run.model]
         yield " ".join(_imported(run, name) if run.source_import_id else _prompted(run, name, prompted))
@@ -73,13 +73,14 @@ def _templates(runs: list[ModelRun]) -> list[str]:
     return list(dict.fromkeys(run.template for run in runs))
 
 
-def _development(study: Study, runs: list[ModelRun]) -> Iterator[str]:
+def _development(contents: Contents, runs: list[ModelRun]) -> Iterator[str]:
+    study = contents.study
     if (revisions := len(_templates(runs))) > 1:
         yield f"The prompt went through {revisions} revisions."
     if tried := len(tried_ids(study)):
         yield f"It was tried on {counted(tried, 'item')}, which the accuracy of these runs leaves out."
     held = Prediction.objects.filter(run__in=runs)
-    private = private_ids(study) & set(held.values_list("candidate_id", flat=True))
+    private = {row["candidate_id"] for row in contents.records["model_exchanges"] if row.get("is_withheld")}
     if any(not run.schema for run in runs):
         yield "The prompts and raw replies of runs that came in a package are in that package."
     if any(run.schema for run in runs):
@@ -212,6 +213,6 @@ def files(contents: Contents) -> Iterator[PackageFile]:
         asked = {"model": names[run.model], **asdict(Settings.of(run)), "template": cleared(run.template)}
         text = json.dumps(asked | {"schema": run.schema}, indent=1, ensure_ascii=False)
         yield PackageFile(f"models/run-{run.id}.json", text, "A run's model, settings, system message and schema")
-        for place, lines in enumerate(exchange_files(study, contents.records, run.id, cleared), start=1):
+        for place, lines in enumerate(exchange_files(contents.records, run.id, cleared), start=1):
             name = f"models/run-{run.id}-{place}.jsonl"
             yield PackageFile(name, lines.encode(), "Its prompts, raw replies, cuts and tokens")

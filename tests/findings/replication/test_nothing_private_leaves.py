@@ -113,7 +113,7 @@ def test_prompts_and_packages_hold_it_only_after_a_yes(team, private, server, ra
     whole = files_of(writing.package_bytes(viewer=Owner(team.study), crossed=[], private="include"))
 
     assert (markers_in(omitted), markers_in(whole)) == (set(), {SECRET, IMPORTED})
-    assert markers_in({name: whole[name] for name in whole if name.endswith(".jsonl")}) == set()
+    assert markers_in({name: whole[name] for name in whole if name.endswith(".jsonl")}) == {SECRET, IMPORTED}
     figures = [name for name in whole if re.match(r"tables/|agreement.*\.(csv|json)|measured|macros|claims", name)]
     assert {name: omitted[name] for name in figures} == {name: whole[name] for name in figures}
     # The change and its report: two files and two hunks, with 18 lines, 9 of them outside the tests.
@@ -125,6 +125,8 @@ def test_prompts_and_packages_hold_it_only_after_a_yes(team, private, server, ra
     assert (again["measured.csv"].count(values), markers_in(again)) == (2, set())
 
     allowance_withdraw(repository=private, study=team.study)
+    after = files_of(writing.package_bytes(viewer=Owner(team.study), crossed=[], private="include"))
+    assert markers_in({name: after[name] for name in after if name.endswith(".jsonl")}) == {IMPORTED}
     assert markers_in(files_of(writing.package_bytes(viewer=Owner(team.study), crossed=[], private="omit"))) == set()
 
 
