@@ -60,9 +60,12 @@ def _decided(candidate: Candidate, twin: Candidate) -> Answer | None:
 def _fold(first: Candidate, second: Candidate, kept: Item, absorbed: Item) -> None:
     answers = {first: _decided(first, second), second: _decided(second, first)}
 
+    whole = Candidate.objects.filter(id__in=[first.id, second.id]).with_every_label()
+
     def claim(candidate: Candidate) -> tuple[bool, ...]:
         is_decided = answers[candidate] is not None
-        return is_decided and candidate.is_selected, is_decided, candidate.assignments.exists(), bool(candidate.reason)
+        work = is_decided and candidate in whole, candidate.assignments.exists(), bool(candidate.reason)
+        return is_decided and candidate.is_selected, is_decided, *work
 
     lasting, spare = sorted((first, second), key=claim, reverse=True)
     was_removed_by_hand = lasting.reason and lasting.origin != Candidate.Origin.RECALL and not lasting.is_undone
@@ -79,23 +82,28 @@ def _fold(first: Candidate, second: Candidate, kept: Item, absorbed: Item) -> No
     spare.disputes.close()
     if not spare.decision_id:
         spare.disputes.update(candidate=lasting)
+        Event._base_manager.filter(candidate=spare, kind=Event.Kind.IMPORT).update(candidate=lasting)
     predictions_follow(spare=spare, lasting=lasting)
     put_aside(spare, kept, absorbed)
     lasting.item = kept
     lasting.save(update_fields=["item", "is_selected", "is_undone", "origin", "reason", "matched"])
 
+    ours, theirs = answers[lasting], answers[spare]
+    differ = ours and theirs and not ours.agrees_with(theirs, codebook_of(lasting.study_id))
+    if theirs and not differ and spare.decision and spare.decision.origin in ("agreement", "single_rater"):
+        # Its raters confirm the decision, which then stands even if the other's round is voided.
+        moved = lasting.study.rounds.filter(id=spare.decision.round_id or 0, assignments__candidate=lasting)
+        paired_anew += moved.exclude(events__candidate=lasting).distinct()
     events_record(
         lasting.study_id, [Event(candidate=lasting, kind=Event.Kind.RATINGS, round=round) for round in paired_anew]
     )
     items_settle_again(study=lasting.study, candidate_ids=[lasting.id], reason="It is one item with another.")
-    ours, theirs = answers[lasting], answers[spare]
-    differ = ours and theirs and not ours.agrees_with(theirs, codebook_of(lasting.study_id))
     # Else its bug would count nowhere.
     duplicates_itself = decided_original(Candidate.objects.all(), lasting.id) == spare.id
     if differ or duplicates_itself:
         trouble = "were decided differently" if differ else "it is decided only as a duplicate of itself"
         reasons = [f"{absorbed} and {kept} are one item, but {trouble}. The other is item {spare.id}."]
-    if reasons and not lasting.disputes.open().exists():
+    if differ or (reasons and not lasting.disputes.open().exists()):
         reviews_request(lasting.study_id, [lasting.id], reason=reasons[0], round_id=None)
 
 

@@ -23,6 +23,7 @@ from annotations.models import (
     Prediction,
     PredictionQuerySet,
     Round,
+    Snapshot,
     Study,
 )
 from annotations.models.decisions import rests_on_an_open_round
@@ -75,7 +76,7 @@ def prediction_candidates(member: Member, *, is_asked: bool = False) -> Candidat
     known = unblinded_candidates(member)
     if not member.is_rater or (is_asked and member.is_lead):
         return known
-    return known.with_decision() | known.disputed() if is_asked else known.with_decision()
+    return known.with_every_label() | known.disputed() if is_asked else known.with_every_label()
 
 
 def visible_predictions(viewer: Viewer, *, is_asked: bool = False) -> PredictionQuerySet:
@@ -118,6 +119,14 @@ def require_figures(viewer: Viewer) -> Study:
     return viewer.study
 
 
+def require_snapshot(viewer: Viewer, snapshot: Snapshot) -> None:
+    """A snapshot keeps decisions that have been taken back since, and whose items may be in a round again."""
+    if (member := member_of(viewer)) and snapshot.entries.filter(
+        decision__candidate__in=blind_candidate_ids(member)
+    ).exists():
+        raise Forbidden("This snapshot holds items that you are rating, so it is hidden from you until that closes.")
+
+
 def require_all_predictions(viewer: Viewer, *, is_handed_over: bool = True) -> None:
     """Check and log a file that holds every prediction outside open rounds. A part would pass for the whole."""
     if member := member_of(viewer):
@@ -127,7 +136,7 @@ def require_all_predictions(viewer: Viewer, *, is_handed_over: bool = True) -> N
         if shared.exclude(id__in=visible_predictions(member, is_asked=True)).exists():
             raise Forbidden("This file holds a model's answers for items that you may yet rate. A lead can get it.")
         if is_handed_over and member.is_rater:
-            undecided = shared.filter(candidate__in=member.study.candidates.undecided())
+            undecided = shared.exclude(candidate__in=member.study.candidates.with_every_label())
             prediction_views_record(member, list(undecided.values_list("candidate_id", "run__model")))
 
 

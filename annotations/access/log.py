@@ -89,7 +89,7 @@ def _record(study_id: int, member_id: int | None, extent: str, candidate_id: int
 def prediction_views_record(member: Member, shown: Collection[tuple[int, str]]) -> None:
     """Log that the member was shown these predictions, each given as a candidate's id and a model's name."""
     candidates = Candidate.objects.filter(id__in=IdList({id for id, _ in shown}))
-    decided = dict(candidates.with_decision().values_list("id", "decision_id"))
+    decided = dict(candidates.with_every_label().values_list("id", "decision_id"))
     decides = member.is_rater or member.is_adjudicator
     known = set(prediction_views(member.study).filter(member=member).values_list("candidate_id", "model", "may_sway"))
     rows = {(id, model, decides and id not in decided) for id, model in shown} - known

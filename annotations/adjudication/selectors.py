@@ -15,7 +15,7 @@ from annotations.models.decisions import LabelOrigin
 from annotations.predictions.reading import model_predictions
 from annotations.verdicts.answers import Answer, matching_order
 from annotations.verdicts.comparison import AnswerReader, aligned, common_part
-from annotations.verdicts.deciding import Outcome
+from annotations.verdicts.deciding import ITEM, REVIEW, Outcome
 from annotations.verdicts.events import EventReader
 
 
@@ -51,11 +51,8 @@ def comparison_of(member: Member, dispute: Dispute) -> dict[str, Any]:
     sides: list[dict[str, Any]] = []
     answers: list[Answer] = []
     for index, (annotation, base_id) in enumerate(zip(given, bases, strict=True)):
-        answers.append(
-            _with_other_labels(
-                reader.answers[annotation.verdict_id or 0], reader.answers.get(base_id or 0), standing, round_id
-            )
-        )
+        answer, base = reader.answers[annotation.verdict_id or 0], reader.answers.get(base_id or 0)
+        answers.append(_with_other_labels(answer, base, annotation.dimensions, standing))
         letter = _letter(index)
         sides.append({"name": f"Answer {letter}", "choice": f"Take answer {letter}", "annotation": annotation})
     if predicted := dispute.model and model_predictions(member, [candidate.id], is_asked=True).get(dispute.model):
@@ -82,21 +79,19 @@ def comparison_of(member: Member, dispute: Dispute) -> dict[str, Any]:
     }
 
 
-def _with_other_labels(answer: Answer, base: Answer | None, standing: Outcome, round_id: int | None) -> Answer:
-    """Complete a rater's answer with the standing labels that their round did not ask, so that taking it loses none."""
-    whole = standing.labels
-    if not (whole.bugs and len(whole.bugs) == len(answer.bugs)):
+def _with_other_labels(answer: Answer, base: Answer | None, asked: list[str], standing: Outcome) -> Answer:
+    """Complete a rater's answer with the standing labels that are not in doubt, so that taking it loses none.
+
+    Where the whole item is in doubt, the rater's word stays in all that they were asked.
+    """
+    whole, doubts = standing.labels.resolved(standing.codebook), standing.shown_doubts
+    if not (whole.bugs and len(whole.bugs) == len(answer.bugs) and standing.event):
         return answer
-    order = matching_order((base or answer).bugs, whole.resolved(standing.codebook).bugs)
-    others = (
-        {
-            key: each.value
-            for key, each in standing.bugs[index].items()
-            if each.value is not None and (base or (not each.event.decides_item and each.event.round_id != round_id))
-        }
-        for index in order
-    )
-    return answer.added_to(Answer(tuple(others)).resolved(standing.codebook))
+    own = set(doubts)
+    if own & {ITEM, REVIEW}:
+        own = answer.keys if base else set(asked) or answer.keys | standing.event.labelled_keys
+    others = Answer(tuple(whole.bugs[index] for index in matching_order((base or answer).bugs, whole.bugs)))
+    return answer.only(*own).added_to(others.only(*whole.keys - own))
 
 
 @dataclass(frozen=True)

@@ -74,16 +74,18 @@ def dispute_settle(*, dispute: Dispute, member: Member, answer: Answer, reason: 
 def _what_it_settles(answer: Answer, standing: Outcome) -> tuple[set[str], bool]:
     """The dimensions that an adjudicator's answer is about, and whether it is about the item as a whole.
 
-    It leaves alone the labels that a later round or column added, if it only repeats them and nobody doubts them.
+    Unless it changes them, it leaves alone the dimensions that were added later, and another round's doubts.
     """
     every_key = set(standing.codebook.by_key)
-    if answer.shape != standing.shape:
+    if answer.shape != standing.shape or not standing.event:
         return every_key, True
-    keys = standing.changed_keys(answer, every_key) | (standing.doubts.keys() & every_key)
-    if not any(doubt.event.decides_item or key not in every_key for key, doubt in standing.doubts.items()):
+    shown, first_keys = standing.shown_doubts, standing.event.labelled_keys
+    keys = standing.changed_keys(answer, every_key) | (shown.keys() & every_key)
+    if not any(
+        key not in every_key or (key in first_keys and doubt.event.decides_item) for key, doubt in shown.items()
+    ):
         return keys, False
-    added = {key for bug in standing.bugs for key, label in bug.items() if not label.event.decides_item}
-    return keys | (every_key - added), True
+    return keys | (every_key - (standing.labels.keys - first_keys) - standing.doubts.keys()), True
 
 
 @transaction.atomic

@@ -99,7 +99,8 @@ class Filters(forms.Form):
         if data["project"]:
             found = found.filter(project=data["project"])
         if data["differed"]:
-            found = found.filter(Exists(Dispute.objects.filter(candidate=OuterRef("id"), raters_differ=True)))
+            differences = Dispute.objects.filter(raters_differ=True, round__state=Round.State.CLOSED)
+            found = found.filter(Exists(differences.filter(candidate=OuterRef("id"))))
         if self.labels:
             found = found.having(self._labelled(Bug.objects.all()))
         found = self._in_state(found, data["state"]).filter(*(_word(study.id, word) for word in data["q"]))

@@ -47,6 +47,10 @@ class CandidateQuerySet(models.QuerySet["Candidate"]):
     def with_decision(self) -> Self:
         return self.filter(**{f"{VERDICT}__isnull": False})
 
+    def with_every_label(self) -> Self:
+        """Those with a decision in which no label is still missing because it waits for an adjudicator."""
+        return self.with_decision().exclude(decision__label_origins__origin="waiting")
+
     def undecided(self) -> Self:
         return self.filter(**{VERDICT: None})
 

@@ -11,6 +11,7 @@ from annotations.access.roles import require_role
 from annotations.models import (
     Candidate,
     CandidateQuerySet,
+    Event,
     LabelView,
     Member,
     Remedy,
@@ -54,6 +55,11 @@ def reopening_obstacle(round: Round) -> str:
         return f"{taker.name} has since taken up some of its items."
     if round.study.codebook_changes.filter(action="propose", created_at__gte=round.closed_at).exists():
         return "Its close showed the raters' proposals with their authors and definitions, which can point to items."
+    if round.study.snapshots.filter(created_at__gte=round.closed_at).exists():
+        return "A snapshot has been taken since the close, and shows its answers."
+    imported = Event.objects.filter(source_import__undone_at=None, source_import__created_at__gte=round.closed_at)
+    if imported.filter(candidate__in=items_of(round)).exists():
+        return "An import has since added to its items' labels. Undo that first."
     views = list(label_views_since(round.study_id, round.closed_at).select_related("member").order_by("id"))
     if not items_viewed(views, items_of(round)).exists():
         views = [each for each in views if each.extent != LabelView.Extent.ITEM]

@@ -21,7 +21,7 @@ def undecided_predictions(member: Member) -> int:
     """Count the undecided items whose predictions a download would show to a lead who rates."""
     undecided = (
         member.study.candidates.selected()
-        .undecided()
+        .exclude(id__in=member.study.candidates.with_every_label())
         .filter(predictions__isnull=False)
         .exclude(id__in=ids_in_open_rounds())
     )

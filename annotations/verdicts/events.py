@@ -39,16 +39,19 @@ class EventReader:
         keys = cache(lambda text: frozenset(json.loads(text)))
         self.events: dict[int, list[CountedEvent]] = defaultdict(list)
         verdict_ids: dict[CountedEvent, int] = {}
+        last_kinds: dict[int, str] = {}
         for candidate_id, verdict_id, id, kind, dimensions, *rest in stored.values_list(
             "candidate_id", "verdict_id", *columns
         ):
             event = CountedEvent(id, kind, keys(dimensions), *rest)
             has_no_vote = kind == Event.Kind.ADJUDICATION and event.member_id in self.voteless
-            if not (
-                has_no_vote
-                or event.source_import_id in undone
-                or (event.round_id and event.round_id not in self.rounds)
-            ):
+            # A review, and the adjudication that answers it, outlive their round if something else decides the item.
+            is_of_review = Event.Kind.REVIEW in (kind, last_kinds.get(candidate_id)) and kind != Event.Kind.RATINGS
+            last_kinds[candidate_id] = kind
+            has_lost_round = event.round_id and event.round_id not in self.rounds
+            if has_lost_round and is_of_review:
+                has_lost_round = not any(each.decides_item for each in self.events[candidate_id])
+            if not (has_no_vote or has_lost_round or event.source_import_id in undone):
                 if kind == Event.Kind.RATINGS and not self.rounds[event.round_id].is_imported:
                     # A round that was reopened and closed again counts from its last close.
                     self.events[candidate_id] = [

@@ -98,12 +98,22 @@ class _Judge:
         result = kinds.get(self.check["kind"], self.correlation)()
         if not self.total:
             return replace(result, computed="–", outcome=UNTOLD, remark=NO_BUGS, differs=False)
+        if not self.is_sample and (waiting := self.waiting_bugs()):
+            remark = f"A label that it counts waits for adjudication in {counted(waiting, 'bug')}. Settle that first."
+            return replace(result, outcome=UNTOLD, remark=remark, differs=False)
         if self.is_sample and result.outcome == FAILS and "untrue_of" in self.check:
             names = [project.name for project in self.subject.projects()]
             if set(map(name_key, names)) <= set(map(name_key, self.check["untrue_of"])):
                 remark = f"It is not so here, but nor was it for {' or '.join(names)} alone in the original study."
                 return replace(result, outcome=UNTOLD, remark=f"{result.remark} {remark}")
         return result
+
+    def waiting_bugs(self) -> int:
+        """Count the bugs that could join the check's once they are adjudicated. They are seldom like the rest."""
+        names = {self.check["dimension"], *self.check.get("among", {}), *filter(None, [self.check.get("with")])}
+        ids = {dimension_named(self.dataset, name).id for name in names}
+        is_inside = self.dataset.mask(*(each for each in self.subject.base if each.startswith("project:")))
+        return sum(bool(inside and ids & bug.waiting) for bug, inside in zip(self.dataset.bugs, is_inside, strict=True))
 
     def result(self, subject: str, computed: str, outcome: Outcome | Comparison, remark: str = "") -> CheckResult:
         differs = not self.is_sample and outcome in (FAILS, "differs")

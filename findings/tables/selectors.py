@@ -6,7 +6,7 @@ from datetime import date
 from functools import cache
 from typing import Any
 
-from annotations.access.blindness import decided_items
+from annotations.access.blindness import decided_items, require_snapshot
 from annotations.access.log import reading_note
 from annotations.access.viewer import Owner, Viewer
 from annotations.evidence.measuring.values import Measurer, Values, thawed
@@ -45,7 +45,8 @@ def study_dataset(
     """The current decisions, or those of a named snapshot, for some or all projects and days."""
     decided, study = decided_items(viewer), viewer.study
     if snapshot:
-        dataset = _saved_dataset(study, snapshot_get(study, snapshot))
+        require_snapshot(viewer, saved := snapshot_get(study, snapshot))
+        dataset = _saved_dataset(study, saved)
         projects = _names_then(study, dataset, projects)
     else:
         dataset = _current_dataset(study, decided)

@@ -37,11 +37,16 @@ def _settling(records: Records) -> Iterator[str]:
         yield "No item has been decided yet."
         return
     later = _later_labels(records, final)
-    additions = [each for each in later if each["kind"] != "import"]
+    repeats = [
+        each for each in later if each["kind"] == "ratings" and each["decides_item"] and not each["source_import_id"]
+    ]
+    additions = [each for each in later if each["kind"] != "import" and each not in repeats]
     yield f"In all, {counted(len(final), 'item')} came to a decision: {_ways(final)}."
     if additions:
         yield f"Later rounds added dimensions, in {counted(len(additions), 'further decision')}: {_ways(additions)}."
-    if imported := len(later) - len(additions):
+    if repeats:
+        yield f"Rounds that repeated items gave single labels, in {counted(len(repeats), 'case')}: {_ways(repeats)}."
+    if imported := len(later) - len(additions) - len(repeats):
         yield f"Imports added or changed single labels of {counted(imported, 'item')}."
     if adjudicated := [decision for decision in (*final, *additions) if decision["origin"] == "adjudication"]:
         yield from _adjudicators(records, adjudicated)

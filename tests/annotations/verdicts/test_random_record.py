@@ -33,39 +33,43 @@ FIRST = ("root_cause", "symptom")
 
 
 def replay(events, meaning):
-    """Give an item's origin, its labels with their origins (None for no bug), and the dimensions in doubt.
+    """Give an item's origin, its labels with their origins (None for no bug), and the round of each doubt.
 
-    An event is (kind, keys, is it about the whole item, answers). An answer is its labels by key, or None for no bug.
+    An event is (its round, kind, keys, is it about the whole item, answers). An answer is its labels by key, or None
+    for no bug.
     """
-    origin, labels, doubts, early = None, None, set(), []
-    for kind, keys, is_whole, answers in events:
+    origin, labels, doubts, early, events = None, None, {}, [], list(events)
+    while events:
+        source, kind, keys, is_whole, answers = event = events.pop(0)
         by = kind if kind != "round" else "agreement" if len(answers) > 1 else "single_rater"
         if not answers or (not is_whole and labels is None):
-            early += [answers[0]] if kind == "import" else []
+            early += [event] if answers else []
             continue
         is_bug = {answer is not None for answer in answers}
         if is_whole and kind == "round" and (len(is_bug) > 1 or (origin and is_bug != {labels is not None})):
-            doubts.add("item")
+            doubts = without(doubts, "item") | {"item": source}
             continue
         if is_whole and (kind != "round" or not origin):
             origin, labels = by, None if is_bug == {False} else labels or {}
-            doubts = doubts - {"item"} if labels is not None else set()
-        doubts -= {"item"} if is_whole else set()
+        doubts = {} if labels is None else without(doubts, "item") if is_whole else doubts
         for key in keys if labels is not None else ():
             given, old = {meaning(answer.get(key)) for answer in answers}, labels.get(key, (None, None))[0]
-            was_doubted, value = key in doubts, answers[0].get(key)
-            doubts.discard(key)
+            was_asked, value = key in doubts or (kind == "adjudication" and not is_whole), answers[0].get(key)
+            doubts = without(doubts, key)
             if kind == "round" and (len(given) > 1 or (old and value and given != {meaning(old)})):
-                doubts.add(key)
+                doubts[key] = source
                 labels.setdefault(key, (None, "waiting"))
             elif value is None and (kind != "round" or not old):
                 labels.pop(key, None)
-            elif value and (given != {meaning(old)} or (was_doubted and kind != "round")):
+            elif value and (given != {meaning(old)} or (was_asked and kind != "round")):
                 labels[key] = value, by
-        doubts = set() if kind == "adjudication" and is_whole else doubts
-        while early and labels is not None:
-            labels = {key: (value, "import") for key, value in early.pop(0).items()} | labels
+        if labels is not None:
+            events[:0], early = [(*each[:2], set(each[2]) - set(labels), *each[3:]) for each in early], []
     return origin, labels, doubts
+
+
+def without(doubts, key):
+    return {other: source for other, source in doubts.items() if other != key}
 
 
 class History:
@@ -86,7 +90,7 @@ class History:
 
     def state(self, item):
         standing = [
-            (*event, [answer for who, answer in given if who not in self.gone])
+            (source, *event, [answer for who, answer in given if who not in self.gone])
             for source, event, given in self.events[item]
             if source not in self.gone
         ]
@@ -135,22 +139,20 @@ class History:
         )
 
     def adjudicate(self):
+        """The doubts of the latest round that has any."""
         if self.team.adjudicator in self.gone:
             raise Refusal("The adjudicator is set aside.")
         for item in self.some(lambda _, __, doubts: doubts)[:2]:
             _, labels, doubts = self.state(item)
+            round = max(doubts.values(), key=self.rounds.index)
+            asked = {key for key in doubts if doubts[key] == round}
             standing = {key: self.meaning(value) for key, (value, _) in (labels or {}).items() if value}
-            new = standing | self.labels(
-                [key for key in CODES if key in doubts or (key in FIRST and key not in standing)]
-            )
-            dispute, is_whole = item.disputes.open().get(), doubts != {"area"}
+            new = standing | self.labels([key for key in CODES if key in asked or (key in FIRST and not labels)])
+            dispute, is_whole = item.disputes.open().get(), asked != {"area"}
             dispute_settle(dispute=dispute, member=self.team.adjudicator, answer=self.answer(new), reason="Settled.")
-            later = self.later_keys(item, labels) - doubts
-            keys = [key for key in (*CODES, "hours") if key not in later] if is_whole else ["area"]
-            self.events[item].append((dispute.round, ("adjudication", keys, is_whole), [(self.team.adjudicator, new)]))
-
-    def later_keys(self, item, labels):
-        return {key for key, (_, origin) in (labels or {}).items() if key not in FIRST or origin == "import"}
+            left_alone = ({key for key in labels or () if key not in FIRST} | set(doubts)) - asked
+            keys = [key for key in (*CODES, "hours") if key not in left_alone] if is_whole else ["area"]
+            self.events[item].append((round, ("adjudication", keys, is_whole), [(self.team.adjudicator, new)]))
 
     def imported(self, key, rows, flags):
         self.load(key, rows, flags)

@@ -11,13 +11,14 @@ from annotations.spreadsheets.imports.interpreting.doubts import code_doubts
 from annotations.spreadsheets.imports.interpreting.filling import table_filled_down
 from annotations.spreadsheets.imports.interpreting.headers import Table, table_find
 from annotations.spreadsheets.imports.interpreting.own_exports import export_mapping, is_export
-from annotations.spreadsheets.imports.interpreting.proposals import mapping_completed
+from annotations.spreadsheets.imports.interpreting.proposals import column_named, mapping_completed
 from annotations.spreadsheets.imports.interpreting.rows import NO_LABEL, RowReader
 from annotations.spreadsheets.imports.mapping import USUAL_SEPARATORS, LabelColumn, Mapping
 from annotations.spreadsheets.imports.names import listed, loose_key, nearest
 from annotations.spreadsheets.imports.plans import Plan
 from annotations.spreadsheets.imports.remedies import remedy
 from annotations.spreadsheets.imports.reports import places_named
+from annotations.spreadsheets.layout import WAITING_COLUMN
 from bugstudy.errors import Refusal
 from bugstudy.wording import counted
 
@@ -41,6 +42,8 @@ def plan_read(sheets: list[Sheet], mapping: Mapping, plan: Plan) -> None:
         complete, shapes = export_mapping(mapping, table) if plan.draft.is_export else (mapping, {})
         complete = _with_answers(mapping_completed(complete, table, plan.draft), plan.draft)
         _mapping_check(complete, table, plan.draft)
+        if plan.draft.is_export and column_named(table, WAITING_COLUMN):
+            plan.warnings.add("Some labels waited for adjudication when this was exported. Their cells are empty.")
         RowReader(table, complete, plan, sheet_raters.get(table.sheet.name, ""), shapes).read()
     if not (plan.entries or plan.items or plan.questions.places):
         raise _emptiness(plan)

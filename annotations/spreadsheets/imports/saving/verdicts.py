@@ -267,6 +267,10 @@ class Saver:
                 self.report.replaced, self.report.unchanged = counts
                 self.report.added += 1
             if decides_item is not None:
+                if not decides_item and len(answer.bugs) > 1 and standing.fits(answer):
+                    # The other labels say which bug each row is about, if the bugs' order should change.
+                    others = standing.labels.only(*standing.labels.keys - keys)
+                    answer = Answer(tuple(standing.matched(answer))).added_to(others)
                 answers.append(answer)
                 rows.append((id, _keys_text(keys), decides_item, _note(group)))
         # With no raters, nothing in a dry run's report depends on these rows.
@@ -290,7 +294,8 @@ class Saver:
         """Report what a file's final labels do to an item. Return whether they decide it, or None to store nothing."""
         old, is_values = standing.labels, id not in self.new_ids and self._is_only_values(new, keys)
         if is_values and not standing.fits(new):
-            if not new.keys or any((each.answer, each.keys) == (new, keys) for each in standing.early):
+            kept = [(each.answer, each.keys) for each in standing.early if each.keys & keys]
+            if not new.keys or kept[-1:] == [(new, keys)]:
                 self.report.unchanged += 1
                 return None
             self.plan.warnings.add(
