@@ -32,6 +32,8 @@ def is_up_to_date() -> bool:
         return False
     folders = {app.label: str(Path(app.path, "migrations")) for app in apps.get_app_configs()}
     known = {(app, module.name) for app, folder in folders.items() for module in pkgutil.iter_modules([folder])}
+    # As for Django, a module with such a name is no migration.
+    known = {(app, name) for app, name in known if name[0] not in "_~"}
     with connection.cursor() as cursor:
         cursor.execute("SELECT app, name FROM django_migrations")
         return set(cursor.fetchall()) == known

@@ -5,6 +5,7 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 
+from annotations.access.viewer import Owner
 from annotations.models import Annotation, Assignment, Decision
 from annotations.predictions.storing import ImportedPrediction, predictions_import
 from annotations.selection.by_hand import candidate_choose, candidates_add
@@ -29,7 +30,7 @@ def selected(team):
 
 def funnel_rows(study):
     funnel = funnel_of_plan(study, Plan(study, Rule.from_json(study.selection)), as_applied=False)
-    funnel_add_decisions(funnel, study)
+    funnel_add_decisions(funnel, Owner(study))
     return funnel.rows
 
 
