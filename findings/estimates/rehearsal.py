@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from annotations.models import Study
+from annotations.predictions.reading import tried_ids
 from annotations.rounds.population import population_read
 from bugstudy.analysis.dataset import Dataset
 from bugstudy.analysis.population import Stratum
@@ -15,7 +16,9 @@ from findings.tables.population import predictors_of
 def rehearsed(study: Study, dataset: Dataset, size: int, seed: int) -> Dataset:
     """As if only `size` items, drawn at random, had been decided."""
     population = dataset.population or population_read(study)
-    population = replace(population.without(set(population.removed_ids)), dimension_strata={})
+    population = replace(
+        population.without(set(population.removed_ids)), dimension_strata={}, tried_ids=sorted(tried_ids(study))
+    )
     if len(population.decided_ids) < len(population.ids) or dataset.as_of:
         raise Refusal("A rehearsal needs today's decisions of a study in which every candidate is decided.")
     if not 0 < size <= len(population.ids):

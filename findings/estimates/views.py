@@ -54,7 +54,7 @@ def estimates(request: HttpRequest, member: Member) -> HttpResponse:
         ]
         # Where there is none, a note under the totals says why.
         with suppress(Refusal):
-            context["recall"] = scope.shown(one_table(dataset, RECALL))
+            context["recall"] = None if RECALL in dataset.codebook.by_key else scope.shown(one_table(dataset, RECALL))
     if not scope.query:
         context |= _next_steps(request, study, scope)
     return render(request, "estimates/estimates.html", context)

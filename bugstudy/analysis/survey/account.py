@@ -65,13 +65,13 @@ class Account:
 
     @cached_property
     def is_census(self) -> bool:
-        """Whether every candidate has all its labels, so that estimates are the counts."""
+        """Whether every candidate has its labels in each dimension in use, so that estimates are the counts."""
         if not self.design.is_decided.all() or (self._rows < 0).any():
             return False
         return not any(bug.waiting for bug in self.frame.whole.bugs) and not any(
             self.phase(each).is_unasked.any()
             for each in self.frame.whole.codebook.dimensions
-            if each.key in self.frame.population.unasked_ids
+            if each.key in self.frame.population.unasked_ids and self.frame.whole.has_values(each)
         )
 
     @property
