@@ -24,7 +24,7 @@ class Share:
 
     @property
     def percent(self) -> float:
-        return 100 * self.fraction
+        return 100.0 * self.fraction
 
     def exact_interval(self, tail: float = TAIL) -> tuple[float, float]:
         """Clopper and Pearson's, in percent. Verdicts rest on it, as it errs no more than it says for rare codes."""
@@ -73,7 +73,7 @@ class Share:
         return min(low, self.fraction), max(high, self.fraction)
 
     def _widened(self, low: float, high: float) -> tuple[float, float]:
-        return 100 * max(low * (1 - self.missing), 0), 100 * min(high + (1 - high) * self.missing, 1)
+        return 100.0 * max(low * (1 - self.missing), 0), 100.0 * min(high + (1 - high) * self.missing, 1)
 
 
 # Of the bugs that meet the second conditions, the share that also meets the first. It may raise a Refusal that says

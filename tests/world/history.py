@@ -18,6 +18,7 @@ from annotations.codebooks.dimensions import dimension_create
 from annotations.models import Annotation, Assignment, Dispute, Prediction, Round, Study
 from annotations.predictions.reading import Predicted
 from annotations.predictions.storing import predictions_store
+from annotations.rounds.opening import round_recount
 from annotations.rounds.plans import Plan
 from annotations.rounds.remedies import round_void
 from annotations.rounds.services import round_finish, round_plan, round_start
@@ -221,6 +222,7 @@ class History:
         rows_insert(Annotation, ["assignment_id", "verdict_id"], zip(answers, verdict_ids, strict=True), revision=1)
         latest = Annotation.objects.filter(assignment=OuterRef("id")).values("id")
         Assignment.objects.filter(round=round).update(annotation=Subquery(latest))
+        round_recount(round=round)
         round_finish(member=self.lead, round=round, allow_unfinished=True)
         if plan.get("source", "new") == "new":
             frame = self.taken - self.reached if plan.get("only_arrivals") else self.taken
