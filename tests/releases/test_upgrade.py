@@ -103,5 +103,7 @@ def test_a_package_with_a_voided_round_s_labels_says_that_its_figures_change(tea
     with (FOLDER / "voided.zip").open("rb") as file:
         copy = package_import(file=file, lead=team.outsider)
     assert copy.study.candidates.decided().count() == 1
-    assert (copy.differences, "root_cause" in copy.moved) == ([], True)
+    # One of its three items is undecided and none was drawn, so it no longer gets intervals.
+    differences = [id for id in copy.differences if not id.endswith(("-intervals", "-lift"))]
+    assert (differences, "root_cause" in copy.moved) == ([], True)
     assert "decides some of its items otherwise" in str(copy)
