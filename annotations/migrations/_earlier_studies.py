@@ -155,7 +155,7 @@ def _item_events(ratings: Any, decisions: list[Any], disputes: list[Any], labels
         # A verdict that comes again was only brought back, as by a void.
         if not is_by_raters and decision.verdict_id not in seen:
             yield from reviews(decision.id)
-            new, old = labels[decision.verdict_id], labels[before.verdict_id] if before else {}
+            new, old = labels[decision.verdict_id], labels[before.verdict_id if before else None]
             changed = {key for key in every_key if new.get(key) != old.get(key)}
             is_same = bool(before and before.verdict.bug_count == decision.verdict.bug_count > 0)
             if decision.origin == "adjudication":

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 
 import pytest
+from django.db import transaction
 
 from annotations.access.blindness import visible_decisions, visible_history
 from annotations.access.viewer import Owner
@@ -199,6 +200,7 @@ class History:
         self.merged[code.id] = target.id
         del self.parent_of[code.id]
         self.parent_of |= {child: target.id for child, parent in self.parent_of.items() if parent == code.id}
+        self.recount(lambda *_: True)
 
     def split(self):
         (code, _), under = self.two_codes(), self.chance.random() < 0.7
@@ -255,7 +257,11 @@ class History:
             assert [row for row in self.kappas_of(name, rows) if row["n"] and row["raters"] in pairs] == kept
 
     def check_tables(self):
-        tables = {id: table.to_json() for id, table in study_tables(self.team.study).items()}
+        """Of the items that are decided as a whole. test_random_record.py follows the labels of those that wait."""
+        with transaction.atomic():
+            self.team.study.candidates.disputed().exclude(id__in=self.decided).update(is_selected=False)
+            tables = {id: table.to_json() for id, table in study_tables(self.team.study).items()}
+            transaction.set_rollback(True)
         bugs = [(self.projects[id], bug) for id, answer in self.decided.items() for bug in answer.bugs]
 
         def tops(bug, key):
