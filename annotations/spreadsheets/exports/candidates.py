@@ -31,7 +31,7 @@ def candidates_export(study: Study, *, with_text: bool) -> Export:
                 row += [
                     candidate.project.name,
                     text.title or item.title or None,
-                    item.landed_at and f"{item.landed_at:%Y-%m-%dT%H:%M:%SZ}",
+                    f"{item.landed_at:%Y-%m-%dT%H:%M:%SZ}" if item.landed_at else None,
                 ]
                 row.append(fixes_text(fixes[item.id]) or None)
                 row += [layout.measured_cell(each, measurer(each).get(candidate.id)) for each in measured]
