@@ -44,6 +44,8 @@ class Funnel:
     # By project id, of the selected items.
     reports: Counter[int] = field(default_factory=Counter)
     reports_with_a_fix: Counter[int] = field(default_factory=Counter)
+    # The decided items that wait for adjudication too, as on one of their labels.
+    also_waiting: int = 0
 
     @property
     def report_rows(self) -> list[Row]:
@@ -101,5 +103,4 @@ def funnel_add_decisions(funnel: Funnel, viewer: Viewer) -> None:
     funnel.stage("Items with a bug", included)
     funnel.step("Further bugs in those items", bugs - included, 1)
     funnel.stage("Bugs", bugs)
-    if disputed := decided.disputed().count_by("project_id"):
-        funnel.stage("Decided items that also wait for adjudication", disputed)
+    funnel.also_waiting = decided.disputed().count()

@@ -160,13 +160,10 @@ def test_an_agreed_label_counts_while_another_waits_and_every_page_says_how_many
     assert "blank" not in " ".join(tables["symptom"].notes)
     assert [row["waiting:dimensions"] for row in exported("compilers")] == [None, "symptom", "symptom"]
     lead = team.client(team.lead)
-    funnel = {row.name: sum(row.counts) for row in lead.get(ROOT + "collect/funnel/").context["funnel"].rows}
+    page = lead.get(ROOT + "collect/funnel/")
+    funnel = {row.name: sum(row.counts) for row in page.context["funnel"].rows}
     queue = lead.get(ROOT + "adjudicate/").context["page"].paginator.count
-    assert (funnel["Waiting for adjudication"], funnel["Decided items that also wait for adjudication"], queue) == (
-        -1,
-        2,
-        3,
-    )
+    assert (funnel["Waiting for adjudication"], "one of their labels: 2." in page.text, queue) == (-1, True, 3)
     assert "Waiting for adjudication</dd>" in lead.get(f"{ROOT}items/{Dispute.objects.first().candidate_id}/").text
 
 

@@ -86,8 +86,9 @@ def test_a_file_fills_in_a_stub_but_never_changes_evidence(load, team):
     content = "url,symptom,title,body\napache/tvm#1,Crash,Typed,Text\napache/tvm#2,Crash,Typed,Text\n"
     load("url,symptom\napache/tvm#2,Crash\n")
     load(content)
-    shown = [(row["title"], row["body"]) for row in sorted(exported(with_text=True), key=lambda row: row["number"])]
-    assert shown == [("As scraped", None), ("Typed", "Text")]
+    rows = sorted(exported(with_text=True), key=lambda row: row["number"])
+    assert [(row["title"], row["body"]) for row in rows] == [("Typed", "Text")] * 2
+    assert (rows[0]["scraped:title"], rows[0]["scraped:body"]) == ("As scraped", None)
 
 
 RATED = [("a", 1, "Crash"), ("a", 2, "Hang"), ("b", 1, "Crash"), ("b", 2, "Crash")]
