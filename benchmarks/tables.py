@@ -9,7 +9,6 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from bugstudy.launcher import set_up_django
-from tests.team import decisions_import
 
 MOST_RATIO = 12
 
@@ -24,6 +23,7 @@ def study_with(bug_count):
     from annotations.verdicts.current_codebook import codebook_of
     from bugstudy.accounts.services import owner_get_or_create
     from scrapers.models import ChangedFile, Item, Repository
+    from tests.team import decisions_import
 
     draw, start = random.Random(bug_count), datetime(2019, 7, 1, tzinfo=UTC)
     with transaction.atomic():

@@ -82,7 +82,7 @@ def study_draw(draw):
     for place, candidate in enumerate(candidates):
         others = st.sampled_from([Answer(exclusion_id=reason.id), Answer(duplicate_of_id=candidates[place - 1].id)])
         verdict_ids = verdicts_create([draw(bugs.map(Answer) | others) for _ in range(3)], codebook)
-        settled = {"verdict_id": verdict_ids.pop(), "member": raters[0], "reason": draw(texts)}
+        settled = {"verdict_id": verdict_ids.pop(), "member": raters[0], "reason": draw(texts) or "None given."}
         events_record(study.id, [Event(candidate=candidate, kind="adjudication", dimensions=list(labels), **settled)])
         for rater, verdict_id in zip(raters, verdict_ids, strict=True):
             assignment = round.assignments.create(candidate=candidate, rater=rater, position=place)
