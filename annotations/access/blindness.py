@@ -6,8 +6,9 @@ else about that round's items: no earlier labels of others, no decision, and no 
 
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from annotations.access.evidence import shared_id
 from annotations.access.log import prediction_views_record, reading_note
 from annotations.access.viewer import Viewer, member_of
 from annotations.models import (
@@ -19,6 +20,7 @@ from annotations.models import (
     Decision,
     Dispute,
     DisputeQuerySet,
+    FixChoice,
     Member,
     Prediction,
     PredictionQuerySet,
@@ -66,6 +68,17 @@ def visible_decisions(member: Member) -> QuerySet[Decision]:
 def visible_disputes(member: Member) -> DisputeQuerySet:
     """A round that was reopened has disputes from its first close, which are hidden again."""
     return Dispute.objects.filter(candidate__in=unblinded_candidates(member)).exclude(round__state=Round.State.OPEN)
+
+
+def waiting_fix_choices(study_id: int) -> QuerySet[FixChoice]:
+    """What raters have said of the fixes of an open round's items. Until it closes, each holds for its rater alone."""
+    rated = Assignment.objects.annotate(report_id=shared_id("candidate__item__")).filter(
+        report_id=OuterRef("report_id"),
+        round__state=Round.State.OPEN,
+        round__opened_at__lte=OuterRef("created_at"),
+        round__raters__member=OuterRef("member_id"),
+    )
+    return FixChoice.objects.filter(Exists(rated), study=study_id)
 
 
 def prediction_candidates(member: Member, *, is_asked: bool = False) -> CandidateQuerySet:

@@ -15,15 +15,15 @@ from scrapers.models import Item
 from scrapers.services import items_fetch_start
 
 
-def with_fixes(study_id: int, item_ids: Collection[int]) -> QuerySet[Item]:
+def with_fixes(study_id: int, item_ids: Collection[int], *, member_id: int | None = None) -> QuerySet[Item]:
     """The items, and the changes that fix them. Some may be hidden from the study."""
-    fixes = (fix for own in fixes_of(study_id, item_ids).values() for fix in own)
+    fixes = (fix for own in fixes_of(study_id, item_ids, member_id=member_id).values() for fix in own)
     return Item.objects.filter(id__in=IdList({*item_ids, *(fix.item_id or fix.link.change_id for fix in fixes)}))
 
 
-def fetch_start(*, study: Study, item_ids: Iterable[int], user: User | None) -> Job:
+def fetch_start(*, study: Study, item_ids: Iterable[int], user: User | None, member_id: int | None = None) -> Job:
     """Fill the shared items and their fixes, and the study's candidates follow. What it may not see is left out."""
-    wanted = with_fixes(study.id, list(item_ids)).filter(repository__isnull=False)
+    wanted = with_fixes(study.id, list(item_ids), member_id=member_id).filter(repository__isnull=False)
     items = wanted.filter(may_see(study.id, "repository__"))
     if wanted.exists() and not items.exists():
         raise Forbidden(f"This cannot be fetched. {PRIVATE_HINT}")

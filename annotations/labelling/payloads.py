@@ -121,7 +121,7 @@ def _step_json(
     } | _submitted_json(assignment)
     if loaded != assignment.candidate_id:
         item = selectors.items_read(assignment.item_id)[assignment.item_id]
-        step["task"]["evidence"] = Evidence(member.study, assignment.candidate_id, item, colours).html()
+        step["task"]["evidence"] = Evidence(member.study, assignment.candidate_id, item, colours, member.id).html()
     return step
 
 

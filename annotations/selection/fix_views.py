@@ -8,10 +8,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
+from annotations.access.blindness import waiting_fix_choices
 from annotations.access.roles import study_view
 from annotations.evidence.fixes.phrases import phrase_preview, phrase_set, phrases_proposed
 from annotations.evidence.fixes.proposals import fixes_proposed, groups_sharing
-from annotations.models import Member
+from annotations.models import FixOrigin, Member
 from annotations.selection.reports import report_fixes
 from annotations.web import page_of, query_number, query_text, refusal_shown
 from bugstudy.database.bulk import IdList
@@ -31,7 +32,9 @@ def fixes(request: HttpRequest, member: Member) -> HttpResponse:
     page = page_of(request, sorted(item_id for item_id, own in found.items() if not own), REPORTS_A_PAGE)
     shown = study.candidates.filter(item__in=IdList([*page, *(id for ids in groups[:MOST_GROUPS] for id in ids)]))
     candidates = {each.item_id: each for each in shown.select_related("item__repository").defer("item__body")}
-    rejected = study.fix_choices.filter(is_fix=False)
+    rejected = study.fix_choices.filter(is_fix=False, origin=FixOrigin.HAND).exclude(
+        id__in=waiting_fix_choices(study.id).values("id")
+    )
 
     def likeliest(item_id: int) -> Any:
         item = candidates[item_id].item

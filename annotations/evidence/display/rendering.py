@@ -48,6 +48,8 @@ class Evidence:
     item: Any
     # Colouring takes longer than all the rest. Without it, the page colours each diff as it comes into view.
     colours: bool = True
+    # The reader, who sees their own corrections of the fix before their round closes.
+    member_id: int | None = None
 
     @cached_property
     def root(self) -> str:
@@ -64,7 +66,7 @@ class Evidence:
         item = self.item
         # Most changes are their own whole fix, and cost no query for it.
         asks_for_fix = not is_nested and (item.kind not in CHANGE_KINDS or item.may_have_choices)
-        linked = changes_linked(self.study.id, [item.id])[item.id] if asks_for_fix else []
+        linked = changes_linked(self.study.id, [item.id], member_id=self.member_id)[item.id] if asks_for_fix else []
         apart_from = {fix.link.change_id for fix in linked if not fix.surplus}
         links = (
             selectors.links_of(self.study.id, item, apart_from=apart_from) if item.has_links and not is_nested else []

@@ -68,9 +68,9 @@ def item_may_be_read(*, study_id: int, item: Item) -> bool:
     )
 
 
-def is_linked_as_fix(candidate: Candidate, item_id: int) -> bool:
+def is_linked_as_fix(candidate: Candidate, item_id: int, *, member_id: int) -> bool:
     """Whether the item is a change that is linked to the candidate, and that its study may read."""
-    linked = changes_linked(candidate.study_id, [candidate.item_id])[candidate.item_id]
+    linked = changes_linked(candidate.study_id, [candidate.item_id], member_id=member_id)[candidate.item_id]
     return any(fix.item_id == item_id for fix in linked)
 
 

@@ -27,7 +27,8 @@ allows_remote_images = csp_update({"img-src": ["https:", "http:"]})
 
 
 def evidence_of(member: Member, candidate: Candidate) -> Evidence:
-    return Evidence(member.study, candidate.id, selectors.items_read(candidate.item_id)[candidate.item_id])
+    item = selectors.items_read(candidate.item_id)[candidate.item_id]
+    return Evidence(member.study, candidate.id, item, member_id=member.id)
 
 
 @require_GET
@@ -35,7 +36,7 @@ def evidence_of(member: Member, candidate: Candidate) -> Evidence:
 def evidence(request: HttpRequest, member: Member, candidate_id: int) -> HttpResponse:
     """An HTML fragment: the whole evidence, or the `part` asked for, of the candidate or of another `item`."""
     candidate, item = _readable(member, candidate_id, query_number(request, "item"))
-    shown = Evidence(member.study, candidate.id, item)
+    shown = Evidence(member.study, candidate.id, item, member_id=member.id)
     start = min(query_number(request, "start"), 2**30)
     context: dict[str, Any] = {"url": shown.url, "item": item}
     match request.GET.get("part", ""):
@@ -64,7 +65,7 @@ def fetch(request: HttpRequest, member: Member, candidate_id: int) -> HttpRespon
     if not (member.is_lead or member.is_adjudicator):
         require_role(member, "rater")
     _, item = _readable(member, candidate_id, field(json_body(request), "item", 0))
-    return _job_json(fetch_start(study=member.study, item_ids=[item.id], user=member.user))
+    return _job_json(fetch_start(study=member.study, item_ids=[item.id], user=member.user, member_id=member.id))
 
 
 @require_GET
@@ -92,7 +93,7 @@ def _readable(member: Member, candidate_id: int, item_id: int) -> tuple[Candidat
     if not item or not (
         item_id == candidate.item_id
         or selectors.item_may_be_read(study_id=member.study_id, item=item)
-        or selectors.is_linked_as_fix(candidate, item_id)
+        or selectors.is_linked_as_fix(candidate, item_id, member_id=member.id)
     ):
         raise Http404("This study has no such item.")
     return candidate, item

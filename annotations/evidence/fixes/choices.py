@@ -50,7 +50,7 @@ def fix_add(*, member: Member, candidate: Candidate, address: str) -> None:
 def fix_reject(*, member: Member, candidate: Candidate, change_id: int) -> None:
     """Say that a linked change does not fix the item. No later scrape brings it back."""
     _begin(member)
-    linked = changes_linked(member.study_id, [candidate.item_id])[candidate.item_id]
+    linked = changes_linked(member.study_id, [candidate.item_id], member_id=member.id)[candidate.item_id]
     if not (fix := next((each for each in linked if each.link.change_id == change_id), None)):
         raise Conflict("That change is no longer linked to this item. Load the page again.")
     [address] = addresses_of([fix])

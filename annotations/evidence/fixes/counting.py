@@ -1,6 +1,7 @@
 """The one definition of an item's fixes. Pages, prompts, screening, measures, tables and exports all ask `fixes_of`."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from enum import StrEnum
@@ -8,24 +9,31 @@ from typing import Any, NamedTuple
 
 from annotations.evidence.fixes.stated import CHANGE_KINDS, FixLink, fix_links, rows_among
 from annotations.models import FixOrigin
+from scrapers.models import Item
 
 ITEMS = "SELECT id, COALESCE(original_id, id), kind, scraped_at IS NOT NULL FROM scrapers_item WHERE id IN {ids}"
 CHANGES = """
     SELECT id, repository_id, number, "commit", commits, landed_inside, landed_at, backport_of_id, part_of_id,
-        reverts_id, scraped_at IS NOT NULL, EXISTS (SELECT 1 FROM scrapers_item other WHERE other.reverts_id = item.id)
+        reverts_id, scraped_at IS NOT NULL, EXISTS (SELECT 1 FROM scrapers_item other WHERE other.reverts_id = item.id),
+        (SELECT reverts_id FROM scrapers_item other WHERE other.id = item.reverts_id), kind
     FROM scrapers_item item WHERE id IN {ids}
 """
-REVERTS = "SELECT reverts_id, id FROM scrapers_item WHERE reverts_id IN {ids}"
+REVERTS = """
+    SELECT item.id, revert.id, item.base_branch, revert.base_branch, revert.is_from_github
+    FROM scrapers_item revert JOIN scrapers_item item ON item.id = revert.reverts_id WHERE revert.reverts_id IN {ids}
+"""
 
 
 class Surplus(StrEnum):
     """Why a linked change is no part of the fix."""
 
     REJECTED = "Rejected in this study"
+    NO_CHANGE = "It is an issue, and no change"
     NOT_LANDED = "It has not landed"
     PART = "A commit of another linked change"
     BACKPORT = "A backport of another linked change"
     ROLLUP = "It holds another linked change"
+    AGAIN = "It lands another linked change again"
     REVERT = "It reverts another linked change"
     REVERTED = "It was reverted"
 
@@ -58,26 +66,30 @@ class _Change(NamedTuple):
     reverts_id: int | None = None
     is_scraped: bool = False
     has_revert: bool = False
+    # What it brings back, by reverting a revert.
+    restores_id: int | None = None
+    kind: str = ""
 
     @property
     def order(self) -> tuple[bool, Any, int]:
         return self.landed_at is None, self.landed_at or 0, self.id
 
 
-def fixes_of(study_id: int, item_ids: Collection[int]) -> dict[int, list[Fix]]:
+def fixes_of(study_id: int, item_ids: Collection[int], *, member_id: int | None = None) -> dict[int, list[Fix]]:
     """By the id of each of the study's items, the changes that make up its fix, in the order of their landing.
 
     A pull request or commit is its own fix. A report's is what is linked to it, with each change counted once.
+    With `member_id`, that member's choices in an open round count too.
     """
-    linked = changes_linked(study_id, item_ids)
+    linked = changes_linked(study_id, item_ids, member_id=member_id)
     return {item_id: [fix for fix in fixes if not fix.surplus] for item_id, fixes in linked.items()}
 
 
-def changes_linked(study_id: int, item_ids: Collection[int]) -> dict[int, list[Fix]]:
+def changes_linked(study_id: int, item_ids: Collection[int], *, member_id: int | None = None) -> dict[int, list[Fix]]:
     """Like `fixes_of`, with those too that add nothing."""
     items = rows_among(ITEMS, item_ids)
     links: dict[int, dict[int, FixLink]] = defaultdict(dict)
-    for link in fix_links(study_id, "reports", [row[1] for row in items]):
+    for link in fix_links(study_id, "reports", [row[1] for row in items], member_id=member_id):
         links[link.report_id][link.change_id] = link
     seen_ids = {link.change_id for own in links.values() for link in own.values() if link.is_seen}
     own_ids = {id for id, shared_id, kind, _ in items if shared_id in links and kind in CHANGE_KINDS}
@@ -111,7 +123,7 @@ def _undone(item_ids: set[int]) -> set[int]:
     """Those of the reverted changes whose revert still stands."""
     reverts, waiting = defaultdict(list), item_ids
     while waiting:
-        rows = rows_among(REVERTS, waiting)
+        rows = [row[:2] for row in rows_among(REVERTS, waiting) if not _is_for_a_release(*row[2:])]
         for item_id, revert_id in rows:
             reverts[item_id].append(revert_id)
         waiting = {revert_id for _, revert_id in rows} - reverts.keys()
@@ -120,6 +132,11 @@ def _undone(item_ids: set[int]) -> set[int]:
         return any(not is_undone(each, passed | {each}) for each in set(reverts.get(item_id, ())) - passed)
 
     return {item_id for item_id in item_ids if is_undone(item_id, frozenset([item_id]))}
+
+
+def _is_for_a_release(branch: str, reverted_on: str, is_from_github: bool) -> bool:
+    """Whether a revert leaves the change standing on its own branch. Only git gives the main branch no name."""
+    return branch != reverted_on and bool(re.search("[0-9]", reverted_on)) and bool(branch or not is_from_github)
 
 
 def _counted(links: Mapping[int, FixLink], read: Mapping[int, _Change], undone_ids: set[int]) -> list[Fix]:
@@ -137,6 +154,8 @@ def _counted(links: Mapping[int, FixLink], read: Mapping[int, _Change], undone_i
         }
         if link.is_rejected:
             surplus: Surplus | None = Surplus.REJECTED
+        elif change.kind == Item.Kind.ISSUE:
+            surplus = Surplus.NO_CHANGE
         elif not is_chosen and change.is_scraped and not change.landed_at:
             surplus = Surplus.NOT_LANDED
         else:
@@ -158,6 +177,8 @@ def _repetition(change: _Change, others: Mapping[int, _Change], standing: Mappin
         and any(other.number and change.commit in (other.commit, *json.loads(other.commits)) for other in nearby)
     ):
         return Surplus.PART
+    if change.restores_id in others:
+        return Surplus.AGAIN
     earlier = (other.backport_of_id for other in standing.values() if other.order < change.order)
     if change.backport_of_id and (change.backport_of_id in others or change.backport_of_id in earlier):
         return Surplus.BACKPORT

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from django.db import connection
 
+from annotations.access.blindness import waiting_fix_choices
 from annotations.access.evidence import hidden_repository_ids, links_seen, links_stated
 from annotations.models import FixOrigin
 from bugstudy.database.bulk import IdList
@@ -28,7 +29,7 @@ SCRAPED = f"""
     ORDER BY link.id
 """
 CHOSEN = f"""
-    SELECT choice.report_id, choice.item_id, choice.origin, choice.is_fix, choice.address,
+    SELECT choice.id, choice.member_id, choice.report_id, choice.item_id, choice.origin, choice.is_fix, choice.address,
         CASE WHEN repository.privacy <> '{Repository.Privacy.PUBLIC}' THEN repository.id END
     FROM annotations_fixchoice choice
     JOIN scrapers_item other ON other.id = choice.{{other}}_id
@@ -75,18 +76,30 @@ def phrase_among(wanted: Iterable[str], phrases: str) -> str:
     return next((each for each in wanted for own in phrases.splitlines() if f" {own}".endswith(f" {each}")), "")
 
 
-def fix_links(study_id: int, of: Literal["reports", "changes"], ids: Collection[int]) -> list[FixLink]:
-    """The links of some reports or changes. What the study has chosen for a pair replaces what was scraped."""
+def fix_links(
+    study_id: int, of: Literal["reports", "changes"], ids: Collection[int], *, member_id: int | None = None
+) -> list[FixLink]:
+    """The links of some reports or changes. What the study has chosen for a pair replaces what was scraped.
+
+    A rater's choices in an open round are left out, unless they are those of `member_id`.
+    """
     if not ids:
         return []
-    links = {link[:2]: link for link in _scraped(study_id, of, ids)}
+    scraped = {link[:2]: link for link in _scraped(study_id, of, ids)}
     end, other = ("report", "item") if of == "reports" else ("item", "report")
     chosen = rows_among(CHOSEN, ids, study_id, end=end, other=other)
     hidden_ids = hidden_repository_ids(study_id) if any(row[-1] for row in chosen) else set()
-    for report_id, change_id, origin, is_fix, address, private_id in chosen:
-        link = FixLink(report_id, change_id, origin, "", address, not is_fix, private_id not in hidden_ids)
-        links[report_id, change_id] = link
-    return list(links.values())
+    if waiting_ids := {row[0] for row in chosen if row[1] not in (None, member_id)}:
+        waiting_ids = set(waiting_fix_choices(study_id).filter(id__in=IdList(waiting_ids)).values_list("id", flat=True))
+    links: dict[tuple[int, int], FixLink | None] = dict(scraped)
+    for id, _, report_id, change_id, origin, is_fix, address, private_id in chosen:
+        if origin == FixOrigin.IMPORT and not is_fix:
+            # A file only takes back what an earlier one said.
+            links[report_id, change_id] = scraped.get((report_id, change_id))
+        elif id not in waiting_ids:
+            link = FixLink(report_id, change_id, origin, "", address, not is_fix, private_id not in hidden_ids)
+            links[report_id, change_id] = link
+    return [link for link in links.values() if link]
 
 
 def _scraped(study_id: int, of: str, ids: Collection[int]) -> list[FixLink]:

@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
+from annotations.access.blindness import blind_candidate_ids, waiting_fix_choices
 from annotations.access.roles import require_role, study_view
 from annotations.evidence.fixes.choices import fix_add, fix_reject, may_correct
 from annotations.evidence.fixes.counting import changes_linked
@@ -26,7 +27,7 @@ def _candidate(member: Member, candidate_id: int) -> Candidate:
 @study_view(slow=True)
 def fix(request: HttpRequest, member: Member, candidate_id: int) -> HttpResponse:
     item = (candidate := _candidate(member, candidate_id)).item
-    linked = changes_linked(member.study_id, [item.id])[item.id]
+    linked = changes_linked(member.study_id, [item.id], member_id=member.id)[item.id]
     changes = Item.objects.filter(id__in=[each.item_id for each in linked if each.item_id])
     items = changes.select_related("repository").defer("body").in_bulk()
     rows: list[dict[str, Any]] = [
@@ -41,9 +42,11 @@ def fix(request: HttpRequest, member: Member, candidate_id: int) -> HttpResponse
         "rows": rows,
         "proposals": fixes_proposed(member.study_id, item, apart_from=known_ids) if needs_one else [],
         "history": member.study.fix_choices.filter(report=item.original_id or item.id)
+        .exclude(id__in=waiting_fix_choices(member.study_id).exclude(member=member).values("id"))
         .select_related("member", "source_import")
         .order_by("-id"),
-        "may_correct": may_correct(member),
+        "may_correct": may_correct(member) and not member.study.archived_at,
+        "is_rating": blind_candidate_ids(member).filter(candidate=candidate).exists(),
     }
     return render(request, "fixes/item.html", context)
 

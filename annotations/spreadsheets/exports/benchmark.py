@@ -24,6 +24,7 @@ SWE_BENCH_COLUMNS = ["instance_id", "repo", "base_commit", "patch", "test_patch"
 OWN_COLUMNS = [*SWE_BENCH_COLUMNS, "commit", "item", "project", "bug", "problem_source", FIX_COLUMN]
 # Their patches are in memory together.
 ITEMS_AT_ONCE = 50
+NO_TEXT = "The report has not been read, so there is no problem to state. Scrape it, or import its text."
 
 
 class LeftOut(NamedTuple):
@@ -37,11 +38,14 @@ def _fixes(study: Study, *, with_patches: bool) -> Iterator[list[tuple[Candidate
     for ids in batches(list(decided.order_by("id").values_list("id", flat=True)), ITEMS_AT_ONCE):
         batch = list(decided.filter(id__in=ids).order_by("id"))
         found = whole_fixes(study.id, [each.item_id for each in batch], with_patches=with_patches)
+        for item in (each.item for each in batch):
+            if isinstance(found[item.id], WholeFix) and not (item.scraped_at or item.title or item.body):
+                found[item.id] = NO_TEXT
         yield [(each, found[each.item_id]) for each in batch]
 
 
 def benchmark_left_out(study: Study) -> list[LeftOut]:
-    """The items with bugs whose fix is not held as a whole patch."""
+    """The items with bugs whose fix is not held as a whole patch, or whose report has no text."""
     pairs: Any = (pair for batch in _fixes(study, with_patches=False) for pair in batch)
     return [LeftOut(each, each.decision.verdict.bug_count, why) for each, why in pairs if isinstance(why, str)]
 
@@ -69,7 +73,7 @@ def _statements(study: Study, items: list[Item]) -> dict[int, tuple[str, str]]:
     for item in items:
         own = [reports[id] for id in closed.get(item.original_id or item.id, ()) if id in reports] or [item]
         text = "\n\n".join(f"{each.title}\n{each.body}".strip() for each in own)
-        found[item.id] = text, "change" if own[0].kind in CHANGE_KINDS else "report"
+        found[item.id] = text, "change" if own[0].kind in CHANGE_KINDS and own[0].scraped_at else "report"
     return found
 
 

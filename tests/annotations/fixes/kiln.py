@@ -3,6 +3,7 @@
 from annotations.evidence.fixes.naming import fixes_named
 from annotations.evidence.measuring.values import Measurer
 from annotations.models import Allowance
+from annotations.rounds.closing import round_close
 from annotations.selection.projects import project_save
 from annotations.selection.rules import Rule
 from annotations.selection.services import selection_apply
@@ -65,6 +66,11 @@ class Kiln:
 
     def decide(self, *numbers):
         self.team.closed_round({self.candidate(number): [self.team.answer()] * 2 for number in numbers})
+
+    def close(self, round, number):
+        for rater in (self.team.rater_a, self.team.rater_b):
+            self.team.submit(round, rater, self.candidate(number), self.team.answer())
+        round_close(member=self.team.lead, round=round)
 
     def with_two_fixes_and_a_backport(self):
         """Issue 1 is fixed by 30 lines in #2 and 12 lines in #3. #4 repeats #2 on a release branch."""

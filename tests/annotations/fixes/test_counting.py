@@ -187,3 +187,48 @@ def test_the_tracker_names_a_fix_that_landed_before_the_window(kiln):
     assert (kiln.fixes(1), kiln.size(1)) == ({"#2": "tracker", "#3": "tracker"}, None)
     finish(fetch_start(study=kiln.study, item_ids=[kiln.candidate(1).item_id], user=None))
     assert kiln.size(1) == 7
+
+
+def test_a_fix_that_lands_again_counts_once_though_its_revert_is_not_linked(kiln):
+    kiln.issue(1)
+    first = kiln.pull(2, "Oil", "Fixes #1", {"a.c": lines(30)})
+    revert = kiln.pull(3, 'Revert "Oil"', f"This reverts commit {first}.", {"a.c": None})
+    kiln.pull(4, 'Reapply "Oil"', f"This reverts commit {revert}.\n\nFixes #1", {"a.c": lines(30)})
+    kiln.collect()
+    assert (kiln.fixes(1), kiln.size(1)) == ({"#2": "words"}, 30)
+
+
+def test_a_revert_on_a_release_branch_leaves_the_fix_standing(kiln):
+    kiln.issue(1)
+    first = kiln.pull(2, "Oil", "Fixes #1", {"a.c": lines(6)})
+    kiln.clone.git("checkout", "-b", "1.x")
+    kiln.pull(3, '[1.x] Revert "Oil"', f"This reverts commit {first}.", {"a.c": None}, base="1.x")
+    kiln.clone.git("checkout", "main")
+    kiln.collect()
+    assert (kiln.fixes(1), kiln.size(1)) == ({"#2": "words"}, 6)
+
+
+def test_a_raters_choices_are_their_own_until_the_round_closes(kiln):
+    kiln.issue(1)
+    kiln.pull(2, "Oil", "Fixes #1", {"hinge.c": lines(3)})
+    kiln.pull(3, "Wax", "", {"latch.c": lines(20)})
+    kiln.pull(4, "Paint", "", {"paint.c": lines(100)})
+    kiln.collect()
+    add(kiln, 1, "#4")
+    team, root = kiln.team, f"{kiln.study.get_absolute_url()}items/{kiln.candidate(1).id}/"
+    round = team.open_round([kiln.candidate(1)])
+
+    def seen_by(member):
+        pages = (team.client(member).get(f"{root}{page}").text for page in ("evidence/", "fix/"))
+        evidence, choices = pages
+        return [name for name in ("hinge.c", "latch.c", "paint.c") if name in evidence], choices.count(
+            f" by {team.rater_a}"
+        )
+
+    add(kiln, 1, "#3")
+    reject(kiln, 1, 2)
+    assert seen_by(team.rater_a) == (["latch.c", "paint.c"], 3)
+    assert seen_by(team.rater_b) == seen_by(team.lead) == (["hinge.c", "paint.c"], 1)
+    assert kiln.size(1) == 103
+    kiln.close(round, 1)
+    assert (seen_by(team.rater_b), kiln.size(1)) == ((["latch.c", "paint.c"], 3), 120)

@@ -5,6 +5,7 @@ import pytest
 from annotations.models import FixChoice
 from bugstudy.errors import Refusal
 from tests.annotations.fixes.kiln import NAME, lines
+from tests.annotations.fixes.test_benchmark import export
 from tests.annotations.fixes.test_counting import reject
 from tests.annotations.spreadsheets.imports.helpers import exported, run
 
@@ -58,3 +59,29 @@ def test_a_sheet_of_pairs_needs_no_labels_and_is_undone_whole(kiln, given):
 def test_a_cell_that_may_hold_more_is_refused(kiln, given, cell):
     with pytest.raises(Refusal, match="Row 2: the fix"):
         given(f"{HOME}/issues/1,Crash,{cell}")
+
+
+def test_a_corrected_sheet_leaves_a_link_that_was_scraped_in_between(kiln, given):
+    given(f"{HOME}/issues/1,Crash,#3")
+    kiln.issue(1)
+    kiln.pull(3, "Oil", "Fixes #1", {"a.c": lines(3)})
+    kiln.pull(4, "Wax", "", {"b.c": lines(4)})
+    kiln.collect()
+    given(f"{HOME}/issues/1,Crash,#4")
+    assert (kiln.fixes(1), kiln.size(1)) == ({"#3": "words", "#4": "import"}, 7)
+
+
+def test_a_number_that_turns_out_to_be_an_issue_is_no_fix(kiln, given):
+    given(f"{HOME}/issues/1,Crash,#2")
+    kiln.issue(1)
+    kiln.issue(2)
+    kiln.collect()
+    assert kiln.fixes(1) == {}
+
+
+def test_a_report_without_text_is_left_out_of_the_benchmark(kiln, given):
+    kiln.pull(3, "Oil", "", {"a.c": lines(3)})
+    kiln.collect()
+    given(f"{HOME}/issues/1,Crash,#3")
+    rows, errors = export(kiln, "benchmark")
+    assert not rows and "The report has not been read" in errors

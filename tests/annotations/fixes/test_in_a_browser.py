@@ -77,7 +77,7 @@ def test_a_fix_that_a_rater_attaches_is_the_reports_fix(kiln, open_page):
     kiln.issue(1)
     kiln.pull(2, "Oil the hinge", "", {"a.c": lines(3)})
     kiln.collect()
-    kiln.team.open_round([kiln.candidate(1)])
+    round = kiln.team.open_round([kiln.candidate(1)])
     page = open_page(kiln.team.rater_a.user)
     page.goto(f"{kiln.study.get_absolute_url()}label/")
     expect(page.get_by_text("No fix is known.")).to_be_visible()
@@ -85,4 +85,6 @@ def test_a_fix_that_a_rater_attaches_is_the_reports_fix(kiln, open_page):
     expect(page.get_by_role("radio", name="not in this study")).to_be_visible()
     with page.expect_response("**/fix/change/"):
         page.keyboard.type("\n")
+    assert not kiln.fixes(1)
+    kiln.close(round, 1)
     assert (kiln.fixes(1), kiln.size(1)) == ({"#2": "hand"}, 3)
