@@ -6,7 +6,7 @@ import unicodedata
 from annotations.spreadsheets.imports.cells import ERROR_VALUE, PLACEHOLDER
 from annotations.spreadsheets.imports.formats.sheets import Linked, Uncomputed
 from annotations.spreadsheets.imports.interpreting.headers import Table
-from annotations.spreadsheets.imports.interpreting.keys import key_with_parts
+from annotations.spreadsheets.imports.interpreting.keys import WITH_EXPONENT, key_with_parts, written_out
 from annotations.spreadsheets.imports.interpreting.proposals import column_named, number_twin
 from annotations.spreadsheets.imports.mapping import Mapping
 from annotations.spreadsheets.imports.names import loose_key, tidy
@@ -77,7 +77,8 @@ class ItemReader:
         self.row_count += 1
         references, is_bare = self._items(cells, place)
         if self.part_indexes:
-            references = [key_with_parts(each, [cells[index] for index in self.part_indexes]) for each in references]
+            parts = [written_out(cells[index]) for index in self.part_indexes]
+            references = [key_with_parts(each, parts) for each in references]
         return references, is_bare
 
     def _items(self, cells: list[str], place: Place) -> tuple[list[Reference], bool]:
@@ -85,6 +86,7 @@ class ItemReader:
         kind = "" if self.kind_index is None else cells[self.kind_index]
         if kind in ("link", "finding", "key") and 0 < len(cell.encode()) <= LONGEST_LINK:
             return [Reference(kind, url=cell)], False
+        cell = written_out(cell)
         is_two = bool(TWO_NUMBERS.fullmatch(cell)) and not self.plan.draft.is_literal(cell)
         named = None if is_two else self._named(cell, place)
         found = [named] if named else self._linked_nearby(cell.strip().replace(" ", ",") if is_two else cell, cells)
@@ -144,6 +146,8 @@ class ItemReader:
             raise NoItem(f"{self.column.name} is a formula with no saved result. Open and save the workbook.")
         if not text or PLACEHOLDER.fullmatch(text) or ERROR_VALUE.fullmatch(text) or self.plan.draft.is_missing(text):
             raise NoItem(f"no item in {self.column.name!r}.", "" if text else self.column.name)
+        if WITH_EXPONENT.fullmatch(text):
+            raise NoItem(f"{text!r} is no whole number, or may have lost digits. Save the column as text.")
         if loose_key(text) == loose_key(self.column.heading):
             raise LeftOut("it repeats the header.")
         if len(text.encode()) > LONGEST_LINK - 300:
@@ -229,6 +233,7 @@ class ItemReader:
         """The item that this row's duplicates."""
         if not cell.strip():
             return None
+        cell = cell if self.plan.draft.is_export else written_out(cell)
         original = reference_find(getattr(cell, "link", cell), duplicate.repository)
         if self.plan.draft.is_export and len(cell.encode()) <= LONGEST_LINK:
             if not cell.lower().startswith(("http://", "https://")):

@@ -1,5 +1,6 @@
-"""Keys for rows that are parts of an item: those of several columns, and those that only number the rows."""
+"""Keys that a file does not give as they are: of several columns, with an exponent, or only numbering the rows."""
 
+import re
 from collections.abc import Sequence
 from urllib.parse import quote
 
@@ -7,6 +8,20 @@ from annotations.spreadsheets.imports.names import loose_key
 from bugstudy.errors import Refusal
 from scrapers.items.references import LONGEST_LINK, Reference
 from scrapers.models import item_link
+
+WITH_EXPONENT = re.compile(r"\s*([1-9])(?:\.([0-9]{1,30}))?([eE])\+([01][0-9])\s*")
+
+
+def written_out(cell: str) -> str:
+    """A whole number with an exponent in plain digits, unless it may be rounded. Any other cell stays as it is.
+
+    R writes 100000 as 1e+05, and NumPy with all its zeros. Excel rounds to what fits the column, and C to six digits.
+    """
+    if "+" not in cell or hasattr(cell, "link") or not (found := WITH_EXPONENT.fullmatch(cell)):
+        return cell
+    digits, length = found[1] + (found[2] or ""), int(found[4]) + 1
+    is_exact = len(digits) >= length or (found[3] == "e" and len(digits) < 5 and not digits.endswith("0"))
+    return digits[:length].ljust(length, "0") if is_exact and not digits[length:].strip("0") else cell
 
 
 def whole_name(reference: Reference) -> str:

@@ -98,3 +98,17 @@ def test_ratings_that_find_no_partner(load):
     assert "no other rater" not in load("url,s\n~1,Crash\nhttp://bugs.example.org/1,Hang\n", flags.format("a")).err
     said = load("url,s\nhttps://bugs.example.org/1,Hang\nhttp://bugs.example.org/2,Hang\n~1,Crash\n", flags.format("b"))
     assert "Row 3: no other rater has labelled the item" in said.err
+
+
+@pytest.mark.parametrize("written", ["1e+05", "1.000000000000000000e+05", "1.00000E+05"])
+def test_a_number_with_an_exponent_is_that_number(load, written):
+    """R writes 100000 in the first way, and NumPy in the second."""
+    rows = f"id,part,rater,symptom\n100000,2,A,Crash\n{written},2e+00,B,Hang\n"
+    load(rows, "--item id --item part --rater rater --label symptom --repo acme/opt --new-codes")
+    assert tally("item", annotations=True) == {f"{PULL}100000#row-key-2": 2}
+
+
+@pytest.mark.parametrize("written", ["1.23457E+11", "1E+05", "1.23457e+06"])
+def test_a_number_that_may_have_lost_digits_names_no_item(load, written):
+    with pytest.raises(Refusal, match="Row 3: labels, but no item that can be read"):
+        load(f"url,symptom\n7,Crash\n{written},Hang\n", LABEL)
