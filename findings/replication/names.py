@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import count
 from typing import Any
+from urllib.parse import quote, unquote
 
 import yaml
 
@@ -90,7 +91,9 @@ class MemberNames:
     def places_in(self, records: Records) -> list[str]:
         """Each text that names someone, once, with where it stands."""
         places: dict[str, str] = {}
-        own_items = [[item["url"], item["title"]] for item in records["items"] if not item["repository_name"]]
+        own_items = [
+            [_unescaped(item["url"]), item["title"]] for item in records["items"] if not item["repository_name"]
+        ]
         for section, rows in (records | {"own_items": own_items}).items():
             for text in set(_texts({section: rows})) - places.keys() - _preset_texts():
                 if found := self._found(shown := self._without_sheets(text)):
@@ -104,7 +107,7 @@ class MemberNames:
         items, taken = [], {item["url"] for item in records["items"]}
         for item in records["items"]:
             if not item["repository_name"]:
-                url = first = self._replaced_text(item["url"], is_key=item["kind"] == "link" or " " not in item["url"])
+                url = first = self._replaced_key(item["url"], is_link=item["kind"] == "link")
                 numbers = count(2)
                 while url != item["url"] and url in taken:
                     url = f"{first}-{next(numbers)}"
@@ -127,6 +130,13 @@ class MemberNames:
             # An answer's labels go by their dimensions' keys.
             result["bugs"] = [{self.replaced(key): label for key, label in bug.items()} for bug in result["bugs"]]
         return result
+
+    def _replaced_key(self, key: str, *, is_link: bool) -> str:
+        plain = _unescaped(key)
+        replaced = self._replaced_text(plain, is_key=is_link or " " not in key)
+        if replaced == plain:
+            return key
+        return replaced if plain == key else quote(replaced, safe=":/?#@&=+,;")
 
     def _without_sheets(self, text: str) -> str:
         return self._sheet.sub(lambda found: self._sheets[found[0]], text) if self._sheets else text
@@ -154,6 +164,11 @@ class MemberNames:
         for start, end, name in reversed(self._found(text)):
             text = text[:start] + (name.lower().replace(" ", "_") if is_key else name) + text[end:]
         return text
+
+
+def _unescaped(key: str) -> str:
+    """In a link, Müller is M%C3%BCller."""
+    return unquote(key) if "://" in key else key
 
 
 @cache

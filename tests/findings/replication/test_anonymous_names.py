@@ -121,6 +121,22 @@ def test_keys_and_sheets_name_nobody(team, tmp_path):
     assert (copy.differences, copy.study.candidates.count()) == ([], 6)
 
 
+def test_a_key_that_is_a_link_names_nobody_in_its_escapes(team, tmp_path):
+    team.study.members.filter(id=team.rater_a.id).update(name="Zoë Müller")
+    rows = [f"https://bugs.example.org/a%2Fb,{who},Crash" for who in ("Müller", "zm@ulm.example", "the door")]
+    (keys := tmp_path / "keys.csv").write_text("\n".join(["link,who,symptom", *rows]), encoding="utf-8")
+    run("import_labels", keys, "--study", "compilers", "--label", "symptom", "--item", "link", "--item", "who")
+
+    with pytest.raises(Refusal, match="“müller” in an item's key"):
+        writing.package_bytes(viewer=Owner(team.study), anonymous=True)
+    package = writing.package_bytes(viewer=Owner(team.study), anonymous=True, names="replace")
+
+    assert [name for name, text in text_of(package).items() if re.search("(?i)%BCller|müller|ulm.example", text)] == []
+    assert "a%2Fb#row-key-the%20door" in text_of(package)["decisions.csv"]
+    copy = package_import(file=io.BytesIO(package), lead=team.outsider)
+    assert (copy.differences, copy.study.candidates.count()) == ([], 3)
+
+
 def test_rounds_are_numbered_as_they_ran_and_the_rule_keeps_no_time_of_day(team, tmp_path):
     history = History(team, 0, tmp_path)
     history.scrape()
