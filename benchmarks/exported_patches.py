@@ -63,7 +63,8 @@ def check(name: str, source: str, since: str, until: str) -> bool:
                 wrong += [] if applies(clone, row, Path(work)) else [row["instance_id"]]
     texts = [row["patch"] + row["test_patch"] for row in rows]
     seen = {feature: sum(bool(re.search(sign, text, re.M)) for text in texts) for feature, sign in FEATURES.items()}
-    reasons = Counter(re.sub(r"^.*: |^\S+ is left out\. \S+ ", "", line) for line in exported.stderr.splitlines())
+    left_out = [line for line in exported.stderr.splitlines() if " is left out. " in line]
+    reasons = Counter(re.sub(r"^.*: |^\S+ is left out\. \S+ ", "", line) for line in left_out)
     print(
         f"{name}: {len(rows):,} of {len(links):,} bugs exported ({len(rows) / len(links):.1%}), and "
         f"{len(rows) - len(wrong):,} give the fixed tree {wrong[:10]}\n  with {seen}\n  left out: {dict(reasons)}",

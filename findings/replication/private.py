@@ -10,9 +10,12 @@ from django.db.models import Q
 from annotations.access.evidence import hidden_repositories
 from annotations.access.leaving import (
     WITHHELD,
+    is_linked_to,
+    is_marked_public,
     is_of_private_repository,
     is_still_readable,
     needs_permission,
+    private_repositories,
 )
 from annotations.evidence.fixes.counting import fixes_of
 from annotations.evidence.measuring.values import Measurer, carried_values
@@ -28,6 +31,8 @@ from scrapers.models import Item, Repository
 
 # As the selection says why it took an item.
 TRACKER_LABEL = re.compile(r"the label “.*”", re.S)
+# As the evidence's page names the place of a line in imported text.
+OWN_TEXT_PIN = ", this study's text"
 MOST_SHOWN = 10
 
 
@@ -62,9 +67,11 @@ class PrivateParts:
         quoting = {row["candidate_id"] for row in (*self.records["model_exchanges"], *self.records["predictions"])}
         quoting |= {candidate_id for candidate_id, _ in self._pinning()}
         private = {row["candidate_id"] for row in self.records["model_exchanges"] if row["is_private"]}
+        private -= self._candidate_ids(is_marked_public("item__"))
         # Lines that were pinned stay when the owner withdraws their repository.
         is_hidden = Q(item__repository__in=hidden_repositories(self.study), item__scraped_at=None)
-        private |= self._candidate_ids(needs_permission("item__") | is_hidden) | self.with_private_fixes
+        is_beside = is_linked_to(self.study, private_repositories(self.study), "item__")
+        private |= self._candidate_ids(needs_permission("item__") | is_hidden | is_beside) | self.with_private_fixes
         # An imported description may have been quoted before the item was scraped, or from beside the evidence.
         for batch in batches(quoting - private, 1000):
             own = own_texts(self.study.id, (self.item_ids[id] for id in batch))
@@ -106,12 +113,18 @@ class PrivateParts:
         return records
 
     def _pins_remove(self, records: Records) -> None:
-        """A rater may also pin lines of a linked item, which may be another repository's."""
+        """A rater may attach any item, and pin its lines. Those do not name it, so all of the item's pins go."""
         names = Repository.objects.exclude(privacy=Repository.Privacy.PUBLIC).values_list("names__key", flat=True)
         starts = tuple(f"{name}{sign}" for name in names for sign in "#@!")
-        for candidate_id, row in self._pinning(records):
-            pins = [] if candidate_id in self.quoted else row["support"]
-            row["support"] = [pin for pin in pins if not any(text.lower().startswith(starts) for text in pin.values())]
+
+        def is_private(pin: dict[str, str]) -> bool:
+            return any(text.lower().startswith(starts) or text.endswith(OWN_TEXT_PIN) for text in pin.values())
+
+        pinning = self._pinning(records)
+        private = self.quoted | {id for id, row in pinning if any(map(is_private, row["support"]))}
+        for candidate_id, row in pinning:
+            if candidate_id in private:
+                row["support"] = []
 
     def _evidence_remove(self, records: Records) -> None:
         """The values that were measured from the paths take their place, so that the figures stay the same."""

@@ -9,6 +9,7 @@ from django.core.management.base import BaseCommand
 from annotations.access.viewer import Owner
 from annotations.models import Round
 from annotations.spreadsheets.exports.benchmark import benchmark_left_out
+from annotations.spreadsheets.exports.private import private_notice
 from annotations.spreadsheets.exports.services import LAYOUTS, export_pieces
 from annotations.spreadsheets.exports.writers import FORMATS
 from annotations.studies.services import study_get
@@ -55,6 +56,9 @@ class Command(BaseCommand):
         else:
             for piece in pieces:
                 self.stdout.write(piece.decode(), ending="")
+        # A model's reasons may quote a description.
+        if notice := private_notice(study, with_text=options["with_text"] or options["predictions"] or is_benchmark):
+            self.stderr.write(notice, style_func=str)
         if options["layout"] == "candidates":
             return
         for candidate, _, reason in benchmark_left_out(study) if is_benchmark else ():

@@ -6,6 +6,7 @@ from annotations.access.blindness import decided_items
 from annotations.access.roles import study_view
 from annotations.models import Member, Round
 from annotations.spreadsheets.exports.benchmark import benchmark_left_out
+from annotations.spreadsheets.exports.private import private_notice
 from annotations.spreadsheets.exports.services import LAYOUTS, export_response
 from annotations.web import page_of
 from bugstudy.errors import Refusal
@@ -45,6 +46,7 @@ def choose(request: HttpRequest, member: Member) -> HttpResponse:
     study = member.study
     context = {
         "form": ExportForm(),
+        "private": private_notice(study, with_text=True),
         "decided": decided_items(member).count(),
         "open_rounds": study.rounds.filter(state=Round.State.OPEN),
         "undecided": study.candidates.undecided().disputed().count(),
@@ -69,4 +71,5 @@ def benchmark(request: HttpRequest, member: Member) -> HttpResponse:
     bugs, left_out = decided_items(member).bugs_by_project().total(), benchmark_left_out(member.study)
     lacking = sum(each.bugs for each in left_out)
     context = {"exported": bugs - lacking, "lacking": lacking, "page": page_of(request, left_out)}
-    return render(request, "exports/benchmark.html", context)
+    private = private_notice(member.study, with_text=True)
+    return render(request, "exports/benchmark.html", context | {"private": private})

@@ -13,7 +13,10 @@ from tests.annotations.fixes.kiln import NAME, lines
 def export(kiln, layout, *options):
     out, errors = io.StringIO(), io.StringIO()
     call_command("export_labels", "--study", kiln.study.slug, "--layout", layout, *options, stdout=out, stderr=errors)
-    return [json.loads(line) for line in out.getvalue().split("\n") if line], errors.getvalue()
+    # These are local clones, so the first line says that they are private.
+    notice, _, remarks = errors.getvalue().partition("\n")
+    assert f"Not public: {NAME}." in notice
+    return [json.loads(line) for line in out.getvalue().split("\n") if line], remarks
 
 
 def assert_applies(clone, row):

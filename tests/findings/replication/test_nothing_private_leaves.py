@@ -7,6 +7,7 @@ from zipfile import ZipFile
 import pytest
 from django.core.management import call_command
 from django.db import models
+from django.urls import reverse
 
 from annotations.access.viewer import Owner
 from annotations.codebooks.additions import dimension_add
@@ -18,9 +19,11 @@ from bugstudy.errors import Refusal
 from findings.replication import writing
 from findings.replication.reading import package_import
 from findings.snapshots.services import snapshot_take
-from scrapers.models import ChangedFile, Comment, Item
+from scrapers.models import ChangedFile, Comment, Item, Repository
+from scrapers.storing.privacy import clone_public_set
 from tests.annotations.predictions.conftest import rate, server  # noqa: F401
 from tests.annotations.private_evidence.conftest import bring  # noqa: F401
+from tests.annotations.spreadsheets.imports.helpers import run
 from tests.packages import package_downloaded, package_made
 
 SECRET, IMPORTED = "xyzzy", "plugh"
@@ -141,3 +144,87 @@ def test_both_questions_come_at_once(team, private):
     team.study.dimensions.filter(key="symptom").update(definition="Write to someone@example.org.")
     page = package_made(team.client(team.lead), "compilers", anonymous="on").text
     assert 'value="omit" checked' in page and 'value="replace" checked' in page
+
+
+def package_files(study, private="ask"):
+    return files_of(writing.package_bytes(viewer=Owner(study), crossed=[], private=private))
+
+
+def prompts_in(files):
+    return {name: files[name] for name in files if name.endswith(".jsonl")}
+
+
+@pytest.mark.parametrize("way", ["withdrawn fix", "rejected fix", "linked item", "attached", "own text"])
+def test_a_line_of_another_item_that_is_pinned_on_a_public_one_needs_a_yes(team, way):
+    """A line of a patch, or of a comment, does not say whose it is."""
+    [change] = team.candidates(1, "Glow", is_from_git=True)
+    [report], [apart] = team.candidates(1, kind="issue", is_from_github=True), team.candidates(1)
+    repository = change.item.repository
+    Repository.objects.filter(id=repository.id).update(privacy="private")
+    allowance_give(repository_id=repository.id, study=team.study)
+    pins = [{"quote": SECRET, "where": "src/door.cc:7"}]
+    if way == "attached":
+        pins.insert(0, {"quote": f"{change.item} A title", "where": "Attached fix"})
+    elif way == "own text":
+        pins = [{"quote": SECRET, "where": f"{apart.item}, this study's text"}]
+    elif way == "linked item":
+        report.item.links_out.create(target=change.item, kind="mentions")
+    elif way == "rejected fix":
+        team.study.fix_choices.create(report=report.item, item=change.item, address=str(change.item), is_fix=False)
+    else:
+        change.item.links_out.create(target=report.item, kind="closes", origin="tracker")
+    round = team.open_round([report, apart])
+    for candidate, support in ((report, pins), (apart, [{"quote": "A public line", "where": "src/fan.cc:1"}])):
+        team.submit(round, team.rater_a, candidate, team.answer(), support=support)
+        team.submit(round, team.rater_b, candidate, team.answer())
+    round_close(round=round, member=team.lead)
+    if way == "withdrawn fix":
+        allowance_withdraw(repository=repository, study=team.study)
+
+    omitted = package_files(team.study, "omit")
+    assert (markers_in(omitted), b"A public line" in omitted["study.json"]) == (set(), True)
+    with pytest.raises(Refusal, match="pinned lines in 1 rating"):
+        package_files(team.study)
+
+
+def test_a_clone_that_is_marked_public_frees_the_prompts_that_were_sent(team, server, rate):  # noqa: F811
+    [change] = team.candidates(1, "Glow", body=SECRET, is_from_git=True)
+    repository = change.item.repository
+    Repository.objects.filter(id=repository.id).update(privacy="local")
+    allowance_give(repository_id=repository.id, study=team.study)
+    team.closed_round({change: [team.answer()] * 2})
+    rate("--private", "send")
+    clone_public_set(repository=repository, is_public=True)
+    assert markers_in(prompts_in(package_files(team.study))) == {SECRET}
+
+
+@pytest.mark.parametrize("is_report_private", [False, True])
+def test_a_prompt_with_a_private_fix_leaves_after_a_yes_until_that_is_withdrawn(team, server, rate, is_report_private):  # noqa: F811
+    [change] = team.candidates(1, "Glow", body=SECRET, is_from_git=True)
+    [report] = team.candidates(1, kind="issue", is_from_github=True)
+    change.item.links_out.create(target=report.item, kind="closes", origin="tracker")
+    for item in [change.item, report.item][: 1 + is_report_private]:
+        Repository.objects.filter(id=item.repository_id).update(privacy="private")
+        allowance_give(repository_id=item.repository_id, study=team.study)
+    repository = change.item.repository
+    change.delete()
+    team.closed_round({report: [team.answer()] * 2})
+    rate("--private", "send")
+    assert markers_in(package_files(team.study, "omit")) == set()
+    assert markers_in(prompts_in(package_files(team.study, "include"))) == {SECRET}
+    allowance_withdraw(repository=repository, study=team.study)
+    assert markers_in(package_files(team.study, "include")) == set()
+
+
+def test_an_export_says_what_is_private_in_it(team, private):
+    def said(*options):
+        return run("export_labels", "--study", "compilers", *options).err
+
+    # The change, the report that it fixes, and the ticket, whose description only goes out with the text.
+    assert "before you publish it. For 2 items" in said()
+    assert "3 items" in said("--with-text") and private.name in said("--layout", "candidates")
+    assert "For 3 items" in said("--layout", "benchmark")
+    for page in ("export", "export-benchmark"):
+        assert "For 3 items" in team.client(team.viewer).get(reverse(page, args=["compilers"])).text
+    Repository.objects.update(privacy="public")
+    assert not said()
