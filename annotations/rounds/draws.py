@@ -24,6 +24,9 @@ class _Recorded(NamedTuple):
     state: str | None
     opened_at: datetime | None
     dimension_keys: list[str] | None
+    # Of its import.
+    undone_at: datetime | None
+    id: int
 
 
 class DrawRecord:
@@ -31,9 +34,9 @@ class DrawRecord:
 
     def __init__(self, study: Study) -> None:
         self._study, numbers = study, dict[tuple[int | None, int | None], int]()
-        rows = study.strata.filter(source_import__undone_at=None).values_list(
+        rows = study.strata.values_list(
             *("member_ids", "drawn_ids", "chance", "known_ids", "source_import_id", "round_id"),
-            *("round__state", "round__opened_at", "round__only_dimensions"),
+            *("round__state", "round__opened_at", "round__only_dimensions", "source_import__undone_at", "id"),
         )
         self._all = [_Recorded(Stratum(*row[:4], numbers.setdefault(row[4:6], len(numbers))), *row[5:]) for row in rows]
 
@@ -42,25 +45,29 @@ class DrawRecord:
         return [
             each.stratum
             for each in self._all
-            if each.state != Round.State.VOIDED
+            if each.state != Round.State.VOIDED and not each.undone_at
             if (set(dimension_keys) & set(each.dimension_keys or ()) if dimension_keys else not each.dimension_keys)
         ]
 
     def closed(self) -> list[Stratum]:
         """Give the draws of candidates that estimates rest on: the closed rounds' and the standing imports'."""
+        return [part for parts in self.closed_parts().values() for part in parts]
+
+    def closed_parts(self) -> dict[int, list[Stratum]]:
+        """The same, by the id of the stored stratum that each is a part of."""
         voided = self._study.remedies.filter(kind=Remedy.Kind.VOIDED).values_list("round_id", "created_at")
-        strata, unused = list[Stratum](), list[_Recorded]()
+        strata, unused = dict[int, list[Stratum]](), list[_Recorded]()
         for each in (each for each in self._all if not each.dimension_keys):
-            if each.state in (Round.State.OPEN, Round.State.VOIDED):
+            if each.state in (Round.State.OPEN, Round.State.VOIDED) or each.undone_at:
                 unused.append(each)
                 continue
             ended = dict(voided) if unused else {}
             holding = (
                 other.stratum
                 for other in unused
-                if each.opened_at and each.opened_at <= ended.get(other.round_id, each.opened_at)
+                if each.opened_at and each.opened_at <= (other.undone_at or ended.get(other.round_id, each.opened_at))
             )
-            strata += _less_likely(each.stratum, list(holding))
+            strata[each.id] = list(_less_likely(each.stratum, list(holding)))
         return strata
 
     def by_dimension(self) -> dict[str, list[Stratum]]:
@@ -73,7 +80,7 @@ class DrawRecord:
 
 
 def _less_likely(stratum: Stratum, holding: list[Stratum]) -> Iterator[Stratum]:
-    """Split a stratum by the chance that its items were free, where rounds that do not count were holding some."""
+    """Split a stratum by the chance that its items were free, where draws that do not count were holding some."""
     if not holding:
         yield stratum
         return

@@ -65,7 +65,9 @@ def missed_of(study: Study, population_ids: Collection[int]) -> Missed | None:
             samples.append(MissedSample(missed_noun(round), pool, sorted(found), decided, with_bugs))
     latest = next(iter(current.values()))
     everything = latest["pool"] + latest.get("missed_otherwise", 0)
-    return Missed(samples, max(everything - sum(each.pool for each in samples), 0))
+    unmatched = study.candidates.selected().filter(matched__isnull=True).values_list("id", flat=True)
+    added = taken_now.intersection(unmatched).difference(*(each.drawn_ids for each in samples))
+    return Missed(samples, max(everything - sum(each.pool for each in samples), 0), added=len(added))
 
 
 def _is_current(drawn: dict[str, Any], study: Study, size: int) -> bool:

@@ -52,6 +52,8 @@ class Missed:
     unsampled: int = 0
     # Whether the rule, the windows or the candidates have changed since the samples were drawn.
     is_outdated: bool = False
+    # How many candidates were imported or added by hand, though the rule does not take them.
+    added: int = 0
 
 
 @dataclass(frozen=True)

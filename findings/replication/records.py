@@ -16,7 +16,7 @@ from annotations.studies.notices import provenance_sentences
 from annotations.verdicts.storage import answers_read
 from findings.predictions.records import OUTSIDE_OPEN_ROUNDS, model_records_withhold
 from findings.replication.fixes import fixes_add
-from findings.replication.samples import OF_CLOSED_DRAWS, sample_records_withhold
+from findings.replication.samples import OF_CLOSED_DRAWS, sample_records_withhold, strata_resolve
 from findings.replication.sections import FILE_FIELDS, FORMAT, ITEM_DATES, ITEM_FIELDS, SECTIONS, STUDY_FIELDS
 from findings.replication.withdrawn import OF_NO_REOPENED_ROUND, decision_links_cut
 from scrapers.models import ChangedFile, Item
@@ -80,6 +80,7 @@ def study_records(viewer: Viewer, *, anonymous: bool) -> Records:
         member["name"] = pseudonyms[member["name"]]
     model_records_withhold(study, records, pseudonyms)
     sample_records_withhold(study, records)
+    strata_resolve(study, records)
     if anonymous:
         _anonymise(records)
     return records

@@ -7,10 +7,26 @@ from django.db.models import Q
 
 from annotations.models import Candidate, Code, Project, Round, Study
 from annotations.models.predictions import ids_in_open_rounds
+from annotations.rounds.draws import DrawRecord
 from bugstudy.analysis.population import Population
 
 # By section of the package.
-OF_CLOSED_DRAWS = {"strata": Q(round=None) | Q(round__state__in=[Round.State.CLOSED, Round.State.VOIDED])}
+OF_CLOSED_DRAWS = {"strata": Q(round=None) | Q(round__state=Round.State.CLOSED)}
+
+
+def strata_resolve(study: Study, records: dict[str, Any]) -> None:
+    """Give the draws as estimates read them. An open or void round, or an undone import, may have lowered chances.
+
+    A package could not tell that: it holds no open round and, if it is anonymous, no hours.
+    """
+    parts, asking = DrawRecord(study).closed_parts(), {row["id"] for row in records["rounds"] if row["only_dimensions"]}
+    rows = []
+    for row in records["strata"]:
+        if row["round_id"] in asking:
+            rows.append(row)
+        for part in parts.get(row["id"], ()):
+            rows.append(row | {key: getattr(part, key) for key in ("member_ids", "drawn_ids", "known_ids", "chance")})
+    records["strata"] = [row | {"id": id} for id, row in enumerate(rows, start=1)]
 
 
 def sample_records_withhold(study: Study, records: dict[str, Any]) -> None:

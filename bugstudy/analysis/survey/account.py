@@ -222,7 +222,13 @@ class Account:
         """Name the largest kind of missing label, with its cure."""
         hard = "They may be the hard ones, so leaving them out would bias it."
         waiting, unrated = (int((part & each).sum()) for each in (self.is_waiting, self.is_unrated))
+        forgotten = int((part & self.design.is_forgotten).sum())
         reasons = [
+            (
+                forgotten,
+                f"since a draw passed over {counted(forgotten, 'item')} whose labels or removal were later taken back, "
+                "so nothing stands for them. Decide them again, or void that draw's round and draw anew.",
+            ),
             (waiting, f"while the adjudicators have {counted(waiting, 'drawn item')} left. {hard} Settle them first."),
             (
                 unrated,

@@ -79,6 +79,11 @@ class Design:
         return self.draws.is_drawn
 
     @cached_property
+    def is_forgotten(self) -> Mask:
+        """A draw passed these over as known, and their decision or removal has been taken back since."""
+        return (self.draws.passed_chance > 0) & ~self.is_decided & ~self.is_drawn
+
+    @cached_property
     def is_unequal(self) -> bool:
         """Whether plain counts of the decided items would give some kinds too much weight."""
         is_counted = self.is_decided & ~self.is_removed
@@ -109,7 +114,11 @@ class Design:
             strata.append((rows, size))
         lacking = frame & self.is_drawn & ~self.is_decided
         covered = counted | frame if strata else counted
-        return Weights(weight, weight, tuple(strata), counted, covered, missing=float((1 / self.chance[lacking]).sum()))
+        forgotten = frame & self.is_forgotten
+        missing = (1 / self.chance[lacking]).sum() + (
+            self.draws.passed_chance[forgotten] / self.chance[forgotten]
+        ).sum()
+        return Weights(weight, weight, tuple(strata), counted, covered, missing=float(missing))
 
     def _joined(self, frame: Mask, sample: Mask) -> list[Mask]:
         """The groups, with those that have too few drawn items joined to others of a like chance."""

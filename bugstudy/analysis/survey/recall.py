@@ -31,10 +31,12 @@ class Recall:
     @property
     def sentence(self) -> str:
         value, low, high = (fixed(100 * each, 1) for each in (self.recall.value, self.recall.low, self.recall.high))
+        figures = f"{value}% of the items with bugs (95% interval: {low} to {high}%)"
+        added = f", with {counted(self.record.added, 'item')} imported or added by hand," if self.record.added else ""
         if not self.record.unsampled:
-            return f"The rule takes an estimated {value}% of the items with bugs (95% interval: {low} to {high}%)."
+            return f"The rule{added} takes an estimated {figures}."
         return (
-            f"The rule takes at most an estimated {value}% of the items with bugs (95% interval: {low} to {high}%): "
+            f"The rule{added} takes at most an estimated {figures}: "
             f"it also left out {counted(self.record.unsampled, 'item')} that no recall round has sampled."
         )
 
@@ -58,7 +60,9 @@ def recall_of(dataset: Dataset) -> Recall:
     account = account_of(dataset)
     # Taking a bug that the round found into the study must not make recall look better.
     is_late = account.frame.among([id for each in record.samples for id in each.drawn_ids])
-    holds_bug = ((account.frame.per_item(()) > 0) & ~is_late).astype(float)
+    # A duplicate counts on both sides, also where every candidate is decided.
+    is_copy = account.frame.among([id for id, _ in dataset.population.duplicates])
+    holds_bug = (((account.frame.per_item(()) > 0) | is_copy) & ~is_late).astype(float)
     if not holds_bug.any():
         raise Refusal("Recall also needs the candidates' own share of bugs. Close a round of candidates first.")
     unreached, weights = account.unreached_share(), account.weights()

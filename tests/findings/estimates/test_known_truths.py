@@ -12,11 +12,13 @@ from annotations.codebooks.additions import dimension_add
 from annotations.models import Prediction
 from annotations.predictions.reading import Predicted
 from annotations.predictions.storing import predictions_store
+from annotations.rounds.plans import Plan
 from annotations.rounds.remedies import round_void
-from annotations.rounds.services import round_finish
+from annotations.rounds.services import round_finish, round_plan, round_start
 from annotations.selection.by_hand import candidate_choose
 from annotations.selection.rules import Rule
 from annotations.selection.services import selection_apply
+from annotations.spreadsheets.imports.undoing import import_undo
 from annotations.verdicts.answers import Answer
 from bugstudy.analysis.claim_results import FAILS, HOLDS, UNTOLD
 from bugstudy.analysis.claims import claim_from_json
@@ -160,6 +162,50 @@ def test_a_void_round_that_held_most_of_a_project_does_not_hide_it_from_the_next
     assert study.share("Types")[0] == pytest.approx(25)
 
 
+def test_nor_does_an_imported_sample_that_is_undone_after_the_next_draw(known):
+    study = known(some(150, "Logic"), some(50, "Types", title="Add part"))
+    study.labels_load(drawn := study.pick(study.taken, 100), random_sample=True)
+    study.apply(keywords=("fix", "add"))
+    study.round(count=50)
+    import_undo(record=study.study.imports.get(), member=study.lead)
+    assert study.share("Types")[0] == pytest.approx(25)
+    replication = package_import(file=io.BytesIO(package_bytes(viewer=Owner(study.study))), lead=study.lead.user)
+    assert replication.differences == []
+    study.labels_load(drawn, random_sample=True)
+    assert study.share("Types")[0] == pytest.approx(25) and study.study.strata.filter(round=None).count() == 1
+
+
+@pytest.mark.parametrize("is_void", [False, True])
+def test_a_package_keeps_the_chances_that_an_open_or_void_round_lowered(known, is_void):
+    study = known(some(150, "Logic"), some(50, "Types", project="Beta"))
+    plan = {"method": "chosen", "strata": "project", "numbers": {"Alpha": 5, "Beta": 35}}
+    if is_void:
+        first = study.round(**plan)
+    else:
+        held = round_plan(
+            member=study.lead, name="Held", seed=1, plan=Plan((study.raters[1].id,), raters_per_item=1, **plan)
+        )
+        round_start(member=study.lead, round=held)
+    study.round(count=80)
+    if is_void:
+        round_void(member=study.lead, round=first, reason="Wrong instructions.")
+    file = io.BytesIO(package_bytes(viewer=Owner(study.study), anonymous=is_void))
+    theirs = study_dataset(Owner(package_import(file=file, lead=study.lead.user).study))
+    assert one_table(theirs, "cause-estimate").cell("Types", "Share") == pytest.approx(25)
+
+
+def test_there_is_no_estimate_once_the_labels_that_a_draw_passed_over_are_undone(known):
+    study = known(some(100, "Types"), some(200, "Logic"))
+    study.round(count=30)
+    study.labels_load(picked := [item for item in study.pick(study.untouched(), 300) if is_hard(item)])
+    study.round(count=100)
+    import_undo(record=study.study.imports.get(), member=study.lead)
+    with pytest.raises(Refusal, match=f"a draw passed over {len(picked)} items whose labels"):
+        study.share("Types")
+    study.labels_load(picked)
+    assert holds(study.share("Types"), 100 / 3)
+
+
 def test_a_dimension_that_was_asked_of_a_sample_of_the_bugs_is_estimated(known):
     study = known(some(120, "Logic", area="Back"), some(180, "Logic"))
     study.round(method="all")
@@ -245,6 +291,17 @@ def test_recall_has_the_weights_and_stands_beside_the_estimates(known):
     with pytest.raises(Refusal, match="candidates have changed"):
         one_table(study.dataset, "recall")
     assert one_table(study_dataset(Owner(study.study), snapshot="Then"), "recall").cell("Total", "Recall") == value
+
+
+def test_recall_counts_duplicates_on_both_sides_and_names_what_the_rule_did_not_find(known):
+    study = known(some(20, "Logic"), some(30, "Logic", title="Add part"))
+    study.labels_load(study.items[10:30])
+    original = Answer(duplicate_of_id=study.study.candidates.decided().first().id)
+    study.round(method="all", copies=lambda item: original)
+    study.round(source="missed", count=20)
+    assert study.figures("recall", "Total", "Recall", "Found", "Missed") == pytest.approx([60, 30, 20])
+    sentence = "The rule, with 10 items imported or added by hand, takes an estimated 60.0% of the items with bugs"
+    assert sentence in " ".join(study_methods(Owner(study.study)))
 
 
 def test_accuracy_claims_and_macros_have_the_weights(known):
