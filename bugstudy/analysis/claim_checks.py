@@ -20,6 +20,7 @@ from bugstudy.analysis.dataset import Dataset
 from bugstudy.analysis.shares import TAIL, Conditions, Share
 from bugstudy.analysis.survey.account import account_of
 from bugstudy.analysis.survey.estimator import estimator_of
+from bugstudy.analysis.survey.notes import report_notes
 from bugstudy.analysis.table import fixed, rounded
 from bugstudy.errors import Refusal
 from bugstudy.wording import counted
@@ -101,6 +102,8 @@ class _Judge:
         if not self.is_sample and (waiting := self.waiting_bugs()):
             remark = f"A label that it counts waits for adjudication in {counted(waiting, 'bug')}. Settle that first."
             return replace(result, outcome=UNTOLD, remark=remark, differs=False)
+        if self.is_sample and (reports := report_notes(account_of(self.dataset))):
+            result = replace(result, remark=" ".join([result.remark, *reports]).strip())
         if self.is_sample and result.outcome == FAILS and "untrue_of" in self.check:
             names = [project.name for project in self.subject.projects()]
             if set(map(name_key, names)) <= set(map(name_key, self.check["untrue_of"])):

@@ -19,7 +19,7 @@ from bugstudy.analysis.codebook import Dimension
 from bugstudy.analysis.dataset import Dataset
 from bugstudy.analysis.survey.account import account_of
 from bugstudy.analysis.survey.estimator import estimator_of
-from bugstudy.analysis.survey.notes import inference_notes, no_inference
+from bugstudy.analysis.survey.notes import inference_notes, no_inference, report_notes
 from bugstudy.analysis.table import Table, Value
 from bugstudy.errors import Refusal
 from bugstudy.wording import counted
@@ -76,6 +76,7 @@ def intervals(dataset: Dataset, id: str, dimension: Dimension) -> Table:
             f"The last two columns give the percent of {inference.RESAMPLES:,} resamples of the items "
             f"(seed {inference.SEED}) in which the code has that rank alone.",
             *inference_notes(account, coded),
+            *([] if sample.is_plain else report_notes(account)),
         ]
     return Table(
         id,

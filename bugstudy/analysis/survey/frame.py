@@ -83,8 +83,10 @@ class Frame:
         """The items that count as one more report of their original's bugs.
 
         A sample meets both copies of a bug too seldom to count distinct bugs, so its estimates are of reports.
+        A draw that took every item is no such sample, even while a few of them are undecided.
         """
-        is_sampled = self.design.frame(np.ones(len(self.ids), dtype=bool)).any()
+        design = self.design
+        is_sampled = (design.frame(np.ones(len(self.ids), dtype=bool)) & ~design.is_drawn & ~design.is_decided).any()
         return self.among([id for id, _ in self.population.duplicates] if is_sampled else [])
 
     @cached_property

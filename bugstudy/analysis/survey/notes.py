@@ -27,8 +27,7 @@ def sample_notes(account: Account, *conditions: str) -> Iterator[str]:
     elif not account.weights(*conditions).is_sampled:
         yield "These are counts, since every item that they speak of is decided."
     yield from phase_notes(account, *conditions)
-    if (part & account.frame.is_duplicate).any():
-        yield REPORTS
+    yield from report_notes(account)
     if removed := int((_drawn(account) & design.is_removed).sum()):
         yield f"Counted as exclusions that stand for others: {counted(removed, 'drawn item')} removed by hand."
     if lost := round(account.lost(weights)):
@@ -39,6 +38,11 @@ def sample_notes(account: Account, *conditions: str) -> Iterator[str]:
     if unused := int((part & design.is_decided & ~design.is_removed & ~design.is_drawn & ~weights.counted).sum()):
         yield f"The sample also stands for {counted(unused, 'item')} decided without being drawn."
     yield from limit_notes(account)
+
+
+def report_notes(account: Account) -> list[str]:
+    """For whatever gives the estimator's shares."""
+    return [REPORTS] if (account.frame.part() & account.frame.is_duplicate).any() else []
 
 
 def _drawn(account: Account) -> Mask:

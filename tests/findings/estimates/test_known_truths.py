@@ -339,6 +339,19 @@ def test_a_sample_with_duplicates_counts_reports_and_says_so(known):
     table = one_table(study.dataset, "collection-estimate")
     assert study.study.candidates.duplicates().exists()
     assert (table.title, table.cell("Total", "Bugs")) == ("Estimated number of bug reports", pytest.approx(1000))
+    assert "count bug reports" in study.check(kind="share", code="Logic", at_least="50").remark
+
+
+def test_one_unrated_item_does_not_turn_a_census_into_a_count_of_reports(known):
+    study = known(some(200, "Logic"), some(100, "Types"))
+    study.labels_load(study.items[:1])
+    original = Answer(duplicate_of_id=study.study.candidates.decided().get().id)
+    study.round(
+        method="all", copies=lambda each: 50 < each.number <= 200 and original, skips=lambda each: each.number == 2
+    )
+    # 50 distinct bugs of Logic, and 100 of Types.
+    assert study.check(kind="rank", code="Types", **{"is": "1"}).outcome == HOLDS
+    assert holds(study.bugs(), 150)
 
 
 def test_a_package_gives_the_same_figures_after_all_that(known):
