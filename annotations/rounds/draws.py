@@ -38,7 +38,10 @@ class DrawRecord:
             *("member_ids", "drawn_ids", "chance", "known_ids", "source_import_id", "round_id"),
             *("round__state", "round__opened_at", "round__only_dimensions", "source_import__undone_at", "id"),
         )
-        self._all = [_Recorded(Stratum(*row[:4], numbers.setdefault(row[4:6], len(numbers))), *row[5:]) for row in rows]
+        self._all = [
+            _Recorded(replace(Stratum(*row[:4]), draw=numbers.setdefault(row[4:6], len(numbers))), *row[5:])
+            for row in rows
+        ]
 
     def standing(self, dimension_keys: Collection[str] = ()) -> list[Stratum]:
         """Give the draws that are not void, also those of open rounds: of candidates, or for one of the dimensions."""
@@ -61,7 +64,7 @@ class DrawRecord:
             if each.state in (Round.State.OPEN, Round.State.VOIDED) or each.undone_at:
                 unused.append(each)
                 continue
-            ended = dict(voided) if unused else {}
+            ended: dict[int | None, datetime] = dict(voided) if unused else {}
             holding = (
                 other.stratum
                 for other in unused

@@ -59,8 +59,10 @@ def intervals(dataset: Dataset, id: str, dimension: Dimension) -> Table:
     try:
         sample = account.sample(coded)
     except Refusal as refusal:
-        sample, notes = None, [f"Shares in percent of {counted(total, 'bug')}.", no_inference(refusal)]
+        has_intervals = is_weighted = False
+        notes = [f"Shares in percent of {counted(total, 'bug')}.", no_inference(refusal)]
     else:
+        has_intervals, is_weighted = True, not sample.is_plain
         shares = [estimator_of(dataset).from_people((condition,), (coded,)) for condition in axis.values()]
         resamples = inference.bootstrap_counts(dataset, sample, [(condition,) for condition in axis.values()])
         for index, (name, share) in enumerate(zip(axis, shares, strict=True)):
@@ -84,11 +86,11 @@ def intervals(dataset: Dataset, id: str, dimension: Dimension) -> Table:
         dimension.name,
         columns,
         rows,
-        "intervals" if sample else "plain",
+        "intervals" if has_intervals else "plain",
         {name: [(condition,)] * len(columns) for name, condition in axis.items()},
         (*notes, *left_out_notes(dataset, dimension), *overlap_notes(dataset, axis)),
         decimals={"Keeps its rank": 1, "Ranks first": 1},
-        is_weighted=bool(sample and not sample.is_plain),
+        is_weighted=is_weighted,
     )
 
 

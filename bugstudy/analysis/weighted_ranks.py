@@ -30,7 +30,7 @@ class Values:
     def at_or_below(self) -> Numbers:
         """Kaplan and Meier's share at or below each value, in the order of the sorted values."""
         place, ended, at_risk = self._risk_sets(np.ones((len(self.value), 1)))
-        return (1 - np.cumprod(1 - ended / at_risk[:, 0]))[np.sort(place)]
+        return (1 - np.cumprod(1 - ended / at_risk[:, 0]))[np.sort(place)].astype(float)
 
     def quartiles(self) -> list[float | None]:
         """None for a quartile that lies beyond the last value that is not open."""
@@ -66,7 +66,8 @@ class Values:
         distinct, place = np.unique(self.value, return_inverse=True)
         here = np.zeros((len(distinct), member.shape[1]))
         np.add.at(here, place, self.weight[:, None] * member)
-        return place, np.bincount(place, self.weight * ~self.is_open, len(distinct)), here[::-1].cumsum(axis=0)[::-1]
+        ended = np.bincount(place, self.weight * ~self.is_open, len(distinct)).astype(float)
+        return place.astype(np.int64), ended, here[::-1].cumsum(axis=0)[::-1]
 
     def _log_rank(self, member: Numbers) -> Numbers:
         """The score residuals of Lin and Wei, which allow for groups that were watched for different times."""

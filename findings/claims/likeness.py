@@ -18,7 +18,8 @@ def likeness_of(study: Study, dataset: Dataset) -> Likeness:
     """Narrow today's candidates to those that the earlier rule takes too. The earlier shares cannot be narrowed."""
     if not (earlier := earlier_selection(study)):
         return Likeness(dataset)
-    rules = Rule.from_json(earlier), Rule.from_json(study.selection if dataset.selection is None else dataset.selection)
+    today = study.selection if dataset.selection is None else dict(dataset.selection)
+    rules = Rule.from_json(earlier), Rule.from_json(today)
     if rules[0] == rules[1] or not dataset.bugs:
         return Likeness(dataset)
     then, now = ({each.item_id for each in outcomes(study, rule) if each.matched} for rule in rules)

@@ -52,7 +52,7 @@ def _asked_in_rounds(study: Study, dimension: Dimension) -> set[int]:
     asking = [
         id
         for id, only, codebook in rounds.values_list("id", "only_dimensions", "codebook")
-        if (dimension.key in only if only else any(each["id"] == dimension.id for each in codebook))
+        if (dimension.key in only if only else any(each["id"] == dimension.id for each in codebook or ()))
     ]
     rated = Assignment.objects.counted().filter(round__in=asking, annotation__isnull=False)
     return set(rated.values_list("candidate_id", flat=True))

@@ -45,7 +45,7 @@ class Weights:
     def sample(self) -> Rows:
         """The items that stand for others."""
         is_drawn = np.zeros(len(self.weight), dtype=bool)
-        for rows, *_ in (*self.strata, *self.subsamples):
+        for rows in [rows for rows, _ in self.strata] + [each.rows for each in self.subsamples]:
             is_drawn[rows] = True
         return np.flatnonzero(is_drawn & (self.weight > 0))
 
@@ -76,7 +76,7 @@ class Weights:
             total += max(1 - count / size, 0) * count / (count - 1) * max(float(squares), 0)
         for rows, bugs, chance in self.subsamples:
             weight = self.weight[rows]
-            if (count := np.count_nonzero(weight)) > 1:
+            if (count := int(np.count_nonzero(weight))) > 1:
                 errors = values[rows] - bugs * (weight @ values[rows]) / (weight @ bugs)
                 total += count / (count - 1) * float((1 - chance) @ (weight * errors) ** 2)
         return total
