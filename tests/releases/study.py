@@ -4,7 +4,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from django.core.management import call_command
+
 from annotations.codebooks.additions import dimension_add
+from annotations.evidence.fixes.choices import fix_add
 from annotations.practice.services import practice_get_or_create
 from annotations.predictions.reading import Predicted
 from annotations.predictions.storing import predictions_store
@@ -14,6 +17,7 @@ from annotations.spreadsheets.imports.services import labels_import
 from annotations.verdicts.current_codebook import codebook_of
 from findings.claims.files import claims_dump, claims_parse
 from findings.estimates.eras import eras_parse, eras_set
+from findings.snapshots.services import snapshot_take
 from tests.team import Team
 from tests.worked_study import CLAIMS, work_through
 
@@ -28,6 +32,12 @@ def build():
 
     [slip] = team.candidates(1, landed_at=datetime(2020, 7, 1, tzinfo=UTC))
     round_void(member=lead, round=team.closed_round({slip: [team.answer()] * 2}), reason="A slip.")
+    partly_waiting, waiting = team.candidates(2, landed_at=datetime(2020, 7, 1, tzinfo=UTC))
+    team.closed_round(
+        {partly_waiting: (team.answer(), team.answer(symptom="Hang")), waiting: (team.answer(), team.not_a_bug())}
+    )
+    [report] = team.decide(team.answer(), kind="issue", landed_at=None, closed_at=datetime(2020, 8, 1, tzinfo=UTC))
+    fix_add(member=lead, candidate=report, address=partly_waiting.item.link)
     run = study.model_runs.create(model="stand-in", is_current=True)
     predicted = Predicted(team.answer(), {(0, "root_cause"): 0.9}, "A reason.")
     predictions_store(run, dict.fromkeys(study.candidates.values_list("id", flat=True), predicted), codebook_of(study))
@@ -36,6 +46,10 @@ def build():
         (path := Path(folder, "labels.csv")).write_text(SHEET)
         mapping = Mapping(item="item", labels=(LabelColumn("root_cause", "cause"),))
         labels_import(study=study, path=path, mapping=mapping, user=lead.user)
+        path.write_text(f"item,hours\n{partly_waiting.item.link},3\n{waiting.item.link},4\n")
+        column = ["--item", "item", "--field", "hours:number=hours", "--new-codes"]
+        call_command("import_labels", str(path), "--study", study.slug, *column)
+    snapshot_take(study=study, name="While labels wait", member=lead)
     practice_get_or_create(user=lead.user)
 
 
