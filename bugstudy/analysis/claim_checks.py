@@ -251,6 +251,9 @@ class _Judge:
         return self.result(subject, computed, other)
 
     def published_share(self, subject: str, baseline: Baseline) -> CheckResult:
+        # The earlier study's share may be of some projects only.
+        if not self.bugs(*baseline.base):
+            return self.result(subject, "–", UNTOLD, NO_BUGS)
         share, computed = self.measured(baseline.base, baseline.figure)
         if self.is_regrouped:
             result = self.result(subject, computed, UNTOLD, "The published share is thus of other bugs.")

@@ -65,7 +65,7 @@ def test_the_number_of_queries_does_not_grow_with_the_bugs(team, decided):
 
     before = queries()
     team.decide(*[team.answer("Internal", framework="ONNX")] * 20, project="nGraph")
-    assert queries() == before <= 27
+    assert queries() == before <= 21
 
 
 def test_the_command_gives_the_fixed_json(team, decided):
