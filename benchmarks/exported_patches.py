@@ -56,7 +56,7 @@ def check(name: str, source: str, since: str, until: str) -> bool:
         links = [item["url"] for item in items if item["number"] and re.search("(?i)fix|bug", item["title"])]
         (sheet := Path(home, "bugs.csv")).write_text("link,sort\n" + "".join(f"{link},Fix\n" for link in links))
         bugstudy("import_labels", sheet, "--study", "bugs", "--item", "link", "--label", "sort", "--new-codes")
-        exported = bugstudy("export_labels", "--study", "bugs", "--layout", "benchmark", "--format", "jsonl")
+        exported = bugstudy("export_labels", "--study", "bugs", "--layout", "benchmark", "--private", "include")
         rows, wrong = [json.loads(line) for line in exported.stdout.splitlines()], []
         for row in rows:
             with tempfile.TemporaryDirectory() as work:

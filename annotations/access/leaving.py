@@ -1,4 +1,4 @@
-"""What may leave the installation, in a replication package, in a prompt to a model, or to an agent.
+"""What may leave the installation, in a replication package or a benchmark, in a prompt to a model, or to an agent.
 
 Two things leave only after a member has said yes:
 
@@ -6,7 +6,7 @@ Two things leave only after a member has said yes:
 - a description that the study imported itself, since nobody knows where that came from.
 
 Labels, the codebook, an item's key and dates, and numbers measured from the evidence are the study's results.
-An export goes to a member, who may read all of it anyway. It does not ask, but says what it holds of these.
+An export of labels goes to a member, who may read all of it anyway. It does not ask, but says what it holds of these.
 """
 
 from typing import Literal

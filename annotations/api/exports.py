@@ -29,6 +29,9 @@ class ExportQuery(Input):
         help_text="`paper` is that of Shen et al.'s workbook. `candidates` has every candidate's measured values. "
         "`benchmark` has SWE-bench's rows, and `benchmark-left-out` names the bugs that it lacks.",
     )
+    private = serializers.ChoiceField(
+        ["ask", "omit", "include"], default="ask", help_text="What a benchmark does with private evidence."
+    )
 
 
 class Export(StudyView):

@@ -9,7 +9,7 @@ from django.core.management.base import BaseCommand
 from annotations.access.viewer import Owner
 from annotations.models import Round
 from annotations.spreadsheets.exports.benchmark import benchmark_left_out
-from annotations.spreadsheets.exports.private import private_notice
+from annotations.spreadsheets.exports.private import private_notice, withheld_from_benchmark
 from annotations.spreadsheets.exports.services import LAYOUTS, export_pieces
 from annotations.spreadsheets.exports.writers import FORMATS
 from annotations.studies.services import study_get
@@ -31,6 +31,9 @@ class Command(BaseCommand):
             default=LAYOUTS[0],
             help="paper: as Shen et al.'s workbook; candidates: all, with measured values; benchmark: SWE-bench's rows",
         )
+        parser.add_argument(
+            "--private", choices=["omit", "include"], help="what a benchmark does with private evidence"
+        )
         parser.add_argument("--output", type=Path, metavar="FILE", help="default: standard output")
 
     def handle(self, *, format: str | None, output: Path | None, annotations: bool, **options: Any) -> None:
@@ -45,6 +48,7 @@ class Command(BaseCommand):
             predictions=options["predictions"],
             with_text=options["with_text"],
             layout=options["layout"],
+            private=options["private"] or "ask",
         )
         if output and str(output) != "-":
             file_replace(output, pieces)
@@ -57,11 +61,13 @@ class Command(BaseCommand):
             for piece in pieces:
                 self.stdout.write(piece.decode(), ending="")
         # A model's reasons may quote a description.
-        if notice := private_notice(study, with_text=options["with_text"] or options["predictions"] or is_benchmark):
+        with_text, omits = options["with_text"] or options["predictions"] or is_benchmark, options["private"] == "omit"
+        if not omits and (notice := private_notice(study, with_text=with_text)):
             self.stderr.write(notice, style_func=str)
         if options["layout"] == "candidates":
             return
-        for candidate, _, reason in benchmark_left_out(study) if is_benchmark else ():
+        withheld = withheld_from_benchmark(study, "omit") if omits else ()
+        for candidate, _, reason in benchmark_left_out(study, withheld) if is_benchmark else ():
             self.stderr.write(f"{candidate.item} is left out. {reason}", style_func=str)
         for round in study.rounds.filter(state=Round.State.OPEN):
             self.stderr.write(f"{round.name} is open, so its labels are left out.", style_func=str)

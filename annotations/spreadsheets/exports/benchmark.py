@@ -1,7 +1,7 @@
 """Decided bugs as a benchmark, in the rows of SWE-bench. Nothing is run."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
 from annotations.evidence.fixes.naming import FIX_COLUMN
@@ -25,6 +25,7 @@ OWN_COLUMNS = [*SWE_BENCH_COLUMNS, "commit", "item", "project", "bug", "problem_
 # Their patches are in memory together.
 ITEMS_AT_ONCE = 50
 NO_TEXT = "The report has not been read, so there is no problem to state. Scrape it, or import its text."
+PRIVATE = "Its evidence is private."
 
 
 class LeftOut(NamedTuple):
@@ -33,7 +34,9 @@ class LeftOut(NamedTuple):
     reason: str
 
 
-def _fixes(study: Study, *, with_patches: bool) -> Iterator[list[tuple[Candidate, WholeFix | str]]]:
+def _fixes(
+    study: Study, withheld: Collection[int], *, with_patches: bool
+) -> Iterator[list[tuple[Candidate, WholeFix | str]]]:
     decided = study.candidates.decided().with_bugs().select_related("item__repository", "project", VERDICT)
     for ids in batches(list(decided.order_by("id").values_list("id", flat=True)), ITEMS_AT_ONCE):
         batch = list(decided.filter(id__in=ids).order_by("id"))
@@ -41,18 +44,18 @@ def _fixes(study: Study, *, with_patches: bool) -> Iterator[list[tuple[Candidate
         for item in (each.item for each in batch):
             if isinstance(found[item.id], WholeFix) and not (item.scraped_at or item.title or item.body):
                 found[item.id] = NO_TEXT
-        yield [(each, found[each.item_id]) for each in batch]
+        yield [(each, PRIVATE if each.id in withheld else found[each.item_id]) for each in batch]
 
 
-def benchmark_left_out(study: Study) -> list[LeftOut]:
-    """The items with bugs whose fix is not held as a whole patch, or whose report has no text."""
-    pairs: Any = (pair for batch in _fixes(study, with_patches=False) for pair in batch)
+def benchmark_left_out(study: Study, withheld: Collection[int] = ()) -> list[LeftOut]:
+    """The items with bugs whose fix is not held as a whole patch, whose report has no text, or that are withheld."""
+    pairs: Any = (pair for batch in _fixes(study, withheld, with_patches=False) for pair in batch)
     return [LeftOut(each, each.decision.verdict.bug_count, why) for each, why in pairs if isinstance(why, str)]
 
 
-def left_out_export(study: Study) -> Export:
+def left_out_export(study: Study, withheld: Collection[int]) -> Export:
     def rows() -> Iterator[Row]:
-        for candidate, bugs, reason in benchmark_left_out(study):
+        for candidate, bugs, reason in benchmark_left_out(study, withheld):
             yield [candidate.item.link or candidate.item.url, candidate.project.name, bugs, reason]
 
     return Export(["item", "project", "bugs", "reason"], {"Left out": rows}, number_columns=["bugs"])
@@ -77,7 +80,7 @@ def _statements(study: Study, items: list[Item]) -> dict[int, tuple[str, str]]:
     return found
 
 
-def benchmark_export(study: Study) -> Export:
+def benchmark_export(study: Study, withheld: Collection[int]) -> Export:
     codebook, credit = codebook_of(study, with_measured=True), decisions_credit(study)
     keys, measured = [dimension.key for dimension in dimensions_of(study)], measured_dimensions(codebook)
     labels = [layout.dimension_column(key, {*OWN_COLUMNS, *layout.OWN_COLUMNS}) for key in keys]
@@ -86,7 +89,7 @@ def benchmark_export(study: Study) -> Export:
 
     def rows() -> Iterator[Row]:
         names = Counter[str]()
-        for batch in _fixes(study, with_patches=True):
+        for batch in _fixes(study, withheld, with_patches=True):
             whole: list[tuple[Any, WholeFix]] = [(each, fix) for each, fix in batch if isinstance(fix, WholeFix)]
             answers = answers_read(candidate.decision.verdict_id for candidate, _ in whole)
             statements = _statements(study, [candidate.item for candidate, _ in whole])

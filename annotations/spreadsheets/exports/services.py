@@ -7,11 +7,13 @@ from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
 from annotations.access.blindness import require_figures
+from annotations.access.leaving import Permission
 from annotations.access.viewer import Viewer
 from annotations.spreadsheets.exports.benchmark import benchmark_export, left_out_export
 from annotations.spreadsheets.exports.candidates import candidates_export
 from annotations.spreadsheets.exports.paper import paper_export
 from annotations.spreadsheets.exports.predictions import predictions_export
+from annotations.spreadsheets.exports.private import withheld_from_benchmark
 from annotations.spreadsheets.exports.rows import labels_export
 from annotations.spreadsheets.exports.writers import FORMATS
 from bugstudy.errors import Refusal
@@ -30,6 +32,7 @@ def export_pieces(
     with_text: bool = False,
     layout: str = "bugstudy",
     predictions: bool = False,
+    private: Permission = "ask",
 ) -> Iterator[bytes]:
     study = require_figures(viewer)
     if format not in FORMATS or layout not in LAYOUTS:
@@ -44,8 +47,13 @@ def export_pieces(
         raise Refusal(f"The layout {layout} holds no ratings. Export the raters' labels in the usual layout.")
     if layout == "benchmark" and format not in EXACT_FORMATS:
         raise Refusal(f"A benchmark's patches must stay exact. Its formats are {', '.join(EXACT_FORMATS)}.")
-    if layout.startswith("benchmark"):
-        return FORMATS[format][1](benchmark_export(study) if layout == "benchmark" else left_out_export(study))
+    if private != "ask" and not layout.startswith("benchmark"):
+        raise Refusal("Only a benchmark and a package can leave private evidence out.")
+    if layout == "benchmark":
+        return FORMATS[format][1](benchmark_export(study, withheld_from_benchmark(study, private)))
+    if layout == "benchmark-left-out":
+        withheld = withheld_from_benchmark(study, private) if private == "omit" else ()
+        return FORMATS[format][1](left_out_export(study, withheld))
     if layout == "candidates":
         return FORMATS[format][1](candidates_export(study, with_text=with_text))
     if layout == "paper":
@@ -61,6 +69,7 @@ def export_response(
     with_text: bool = False,
     layout: str = "bugstudy",
     predictions: bool = False,
+    private: Permission = "ask",
 ) -> StreamingHttpResponse:
     pieces = export_pieces(
         viewer=viewer,
@@ -69,6 +78,7 @@ def export_response(
         with_text=with_text,
         layout=layout,
         predictions=predictions,
+        private=private,
     )
     if format == "xlsx":
         # Only Excel's limits can refuse an export midway, and a download that has begun cannot say why.

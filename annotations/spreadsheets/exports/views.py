@@ -39,6 +39,9 @@ class DownloadForm(ExportForm):
     content = forms.ChoiceField(
         choices=[(name, name) for name in ("decisions", "annotations", "predictions", *LAYOUTS)]
     )
+    private = forms.TypedChoiceField(
+        choices=[("omit", "omit"), ("include", "include")], required=False, empty_value="ask"
+    )
 
 
 @study_view(slow=True, shows="totals")

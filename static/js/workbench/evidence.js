@@ -49,7 +49,7 @@ export function showEvidence(content) {
 export function showAttached(candidate, item) {
   const summary = element("summary", {}, element("span", { class: "badge" }, "Attached fix"), ` ${item.reference} ${item.title}`);
   const part = element("div", { "data-load": `items/${candidate}/evidence/?item=${item.item}` });
-  const attached = element("details", { class: "linked", open: true, "data-where": item.reference }, summary, part);
+  const attached = element("details", { class: "linked", open: true, "data-where": item.reference, "data-attached": item.reference }, summary, part);
   pane.append(attached);
   attached.scrollIntoView();
   watch();

@@ -10,7 +10,10 @@ function pinOf(node, text) {
   const { old, new: current } = line?.firstChild.dataset ?? {};
   const sign = text || !line ? "" : { added: "+ ", removed: "- ", same: "" }[line.classList[1]];
   const where = line ? `${line.closest("[data-file]").dataset.file}:${current || `${old} (old)`}` : place.closest("[data-where]")?.dataset.where;
-  return { quote: sign + [...(text ?? place.textContent).trim()].slice(0, LONGEST_QUOTE).join(""), where: where ?? "" };
+  // Nothing else records that an attached item was read, and a package must know if it is private.
+  const attached = place.closest("[data-attached]")?.dataset.attached;
+  const parts = attached && !where?.startsWith(attached) ? [attached, where] : [where];
+  return { quote: sign + [...(text ?? place.textContent).trim()].slice(0, LONGEST_QUOTE).join(""), where: parts.filter(Boolean).join(", ") };
 }
 
 /** Gives the command that pins. */

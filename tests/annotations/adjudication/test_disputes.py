@@ -106,7 +106,8 @@ def test_take_an_answer_write_a_third_discuss_reopen_and_read_the_history(team, 
     page.wait_for_url(f"**/adjudicate/{second.id}/")
     page.keyboard.type("3others\n1Neither fits\n")
     expect(page.get_by_role("heading", name="Nothing to adjudicate")).to_be_visible()
-    decided = [(answer_read(each.verdict_id), each.reason) for each in Decision.objects.order_by("id")]
+    adjudicated = Decision.objects.filter(origin="adjudication").order_by("id")
+    decided = [(answer_read(each.verdict_id), each.reason) for each in adjudicated]
     assert decided == [
         (team.answer(answer_b), "The patch says so"),
         (team.answer("Others", framework="PyTorch"), "Neither fits"),

@@ -6,12 +6,17 @@ import subprocess
 
 import pytest
 from django.core.management import call_command
+from django.urls import reverse
 
+from bugstudy.errors import Refusal
+from scrapers.models import Repository
 from tests.annotations.fixes.kiln import NAME, lines
+from tests.annotations.spreadsheets.imports.helpers import run
 
 
 def export(kiln, layout, *options):
     out, errors = io.StringIO(), io.StringIO()
+    options += ("--private", "include") if layout == "benchmark" else ()
     call_command("export_labels", "--study", kiln.study.slug, "--layout", layout, *options, stdout=out, stderr=errors)
     # These are local clones, so the first line says that they are private.
     notice, _, remarks = errors.getvalue().partition("\n")
@@ -104,3 +109,27 @@ def test_a_change_is_stated_by_the_issue_that_it_closes(kiln):
     kiln.decide(2, 3)
     stated = [(row["problem_statement"], row["problem_source"]) for row in export(kiln, "benchmark")[0]]
     assert stated == [("The door jams", "report"), ("Paint the door", "change")]
+
+
+def test_a_local_clone_s_patches_leave_only_after_a_yes(kiln):
+    kiln.issue(1)
+    kiln.pull(2, "Change", "Fixes #1", {"a.c": "A secret line\n"})
+    kiln.collect()
+    kiln.decide(1)
+    command = ["export_labels", "--study", kiln.study.slug, "--layout", "benchmark"]
+    with pytest.raises(Refusal, match="could hold evidence from a private repository"):
+        run(*command)
+    omitted = run(*command, "--private", "omit")
+    assert (omitted.out, omitted.err.strip()) == ("", f"{NAME}#1 is left out. Its evidence is private.")
+
+    def download(**answer):
+        query = {"content": "benchmark", "format": "jsonl"} | answer
+        return (
+            kiln.team.client(kiln.team.viewer).get(reverse("export-download", args=[kiln.study.slug]), query).getvalue()
+        )
+
+    assert [
+        b"A secret line" in each for each in (download(), download(private="omit"), download(private="include"))
+    ] == [False, False, True]
+    Repository.objects.update(privacy="public")
+    assert "A secret line" in run(*command).out

@@ -99,10 +99,14 @@ def test_skip_duplicate_and_a_fix_outside_the_study(team, open_page):
     expect(page.get_by_role("radio", name="not in this study")).to_be_visible()
     page.keyboard.type("\n")
     expect(page.get_by_text("The cure")).to_be_visible()
+    page.get_by_text("The cure").select_text()
+    page.keyboard.type('"')
     page.keyboard.type("typo\n14\n")
     wait_for_done(page, 2)
     assert given() == [Answer(duplicate_of_id=first.id), team.answer(stage=None)]
-    assert Annotation.objects.last().support == [{"quote": "apache/tvm#77 Mend", "where": "Attached fix"}]
+    attached, line = Annotation.objects.last().support
+    assert attached == {"quote": "apache/tvm#77 Mend", "where": "Attached fix"}
+    assert (line["quote"], line["where"].startswith("apache/tvm#77, ")) == ("The cure", True)
     assert Annotation.objects.first().assignment.candidate == second
 
 

@@ -223,7 +223,7 @@ def test_an_export_says_what_is_private_in_it(team, private):
     # The change, the report that it fixes, and the ticket, whose description only goes out with the text.
     assert "before you publish it. For 2 items" in said()
     assert "3 items" in said("--with-text") and private.name in said("--layout", "candidates")
-    assert "For 3 items" in said("--layout", "benchmark")
+    assert "For 3 items" in said("--layout", "benchmark", "--private", "include")
     for page in ("export", "export-benchmark"):
         assert "For 3 items" in team.client(team.viewer).get(reverse(page, args=["compilers"])).text
     Repository.objects.update(privacy="public")
