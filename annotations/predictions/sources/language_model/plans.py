@@ -135,7 +135,7 @@ class RunPlan:
         if not self.extent.trial:
             return ids[: self.extent.limit]
         # A tried item is lost to the accuracy, so the same few serve each time. Decided ones show what went wrong.
-        tried, decided = tried_ids(self.study), set(wanted.with_decision().values_list("id", flat=True))
+        tried, decided = tried_ids(self.study), set(wanted.with_every_label().values_list("id", flat=True))
         free = set(wanted.exclude(id__in=ids_in_open_rounds()).values_list("id", flat=True))
         ids = sorted(filter(free.__contains__, ids), key=lambda id: (id not in tried, id not in decided))
         done = set(Prediction.objects.filter(run=self.run() or 0).values_list("candidate_id", flat=True))
