@@ -60,7 +60,7 @@ def run(request: HttpRequest, member: Member, run_id: int) -> HttpResponse:
     predictions = visible_predictions(member, is_asked=True).filter(run=found)
     if "undecided" not in request.GET:
         # A lead asks for a trial's answers by starting it.
-        decided = member.study.candidates.with_decision()
+        decided = member.study.candidates.with_every_label()
         predictions = predictions.filter(Q(is_trial=True) | Q(verdict=None) | Q(candidate__in=decided))
     is_busy = job is not None and not job.is_finished
     # Answers that went by while the page refreshed itself would count as seen.
