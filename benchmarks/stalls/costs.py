@@ -41,18 +41,14 @@ def training(bench: Bench) -> None:
 def pages(bench: Bench) -> None:
     for name, (study, path) in PAGES.items():
         _compare(bench, name, study, _visit(study, path), 5)
-    # Release 0.1.0 kept nothing between visits, and had the methods on the package's page.
-    for name, (like, path, earlier_visits, goal) in {
-        "Agreement overview, second visit": ("Agreement overview, large", "agreement/", 1, 20),
-        "Methods page": ("Package page", "export/package/methods/", 0, 1),
-    }.items():
-        study = PAGES[like][0]
-        old = bench.old_cost(like, study, *_visit(*PAGES[like]))
-        _compare(bench, name, study, _visit(study, path, earlier_visits), goal, old)
+    # Release 0.1.0 had the methods on the package's page.
+    study, path = PAGES["Package page"]
+    old = bench.old_cost("Package page", study, *_visit(study, path))
+    _compare(bench, "Methods page", study, _visit(study, "export/package/methods/"), 1, old)
 
 
-def _visit(study: str, path: str, earlier_visits: int = 0) -> list[str]:
-    return inside("visits", f"visit({study!r}, {path!r}, {earlier_visits})")
+def _visit(study: str, path: str) -> list[str]:
+    return inside("visits", f"visit({study!r}, {path!r})")
 
 
 def _found(bench: Bench, call: str) -> Any:

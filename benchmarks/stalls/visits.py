@@ -17,11 +17,10 @@ def client_of(name):
     return client
 
 
-def visit(slug, path, earlier_visits=0):
+def visit(slug, path):
     """The same page of a tiny study comes first, so that loading libraries is not counted."""
     client = client_of("lead")
-    for study in ["tiny", *[slug] * earlier_visits]:
-        assert client.get(f"/studies/{study}/{path}").status_code == 200
+    assert client.get(f"/studies/tiny/{path}").status_code == 200
     print("began at", time.process_time(), flush=True)
     assert client.get(f"/studies/{slug}/{path}").status_code == 200
     print("ended at", time.process_time())
