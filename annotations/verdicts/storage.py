@@ -61,14 +61,15 @@ def answers_read(verdict_ids: Iterable[int | None]) -> dict[int, Answer]:
     fields = "id", "bug_count", "exclusion_id", "duplicate_of_id"
     answers: dict[int, Answer] = {}
     distinct: dict[tuple[Any, ...], Answer] = {}
-    for batch in batches(sorted(set(filter(None, verdict_ids))), 50_000):
-        rows = list(Verdict.objects.filter(id__in=IdList(batch)).values_list(*fields, labels))
-        value_ids = IdList(re.findall(r":-([0-9]+)", " ".join(row[-1] or "" for row in rows)))
-        values = dict(Label.objects.filter(id__in=value_ids).values_list("id", "value")) if value_ids.ids else {}
-        for row in rows:
-            if row[1:] not in distinct:
-                distinct[row[1:]] = Answer(_bugs(row[1], row[4] or "", values), row[2], row[3])
-            answers[row[0]] = distinct[row[1:]]
+    if not (ids := sorted(set(filter(None, verdict_ids)))):
+        return answers
+    rows = list(Verdict.objects.filter(id__in=IdList(ids)).values_list(*fields, labels))
+    value_ids = IdList(re.findall(r":-([0-9]+)", " ".join(row[-1] or "" for row in rows)))
+    values = dict(Label.objects.filter(id__in=value_ids).values_list("id", "value")) if value_ids.ids else {}
+    for row in rows:
+        if row[1:] not in distinct:
+            distinct[row[1:]] = Answer(_bugs(row[1], row[4] or "", values), row[2], row[3])
+        answers[row[0]] = distinct[row[1:]]
     return answers
 
 
