@@ -102,9 +102,11 @@ class Outcome:
         """The decision. There is none while the raters who found the bugs agree on no label at all."""
         if not (event := self.event):
             return None
+        if event.kind != "ratings":
+            return self.labels
         labels = [each for bug in self.bugs for each in bug.values()]
         values = {each.value for each in labels if each.event.decides_item or each.event.round_id == event.round_id}
-        return None if event.kind == "ratings" and values == {None} else self.labels
+        return None if values == {None} else self.labels
 
     @property
     def dispute(self) -> Doubt | None:
@@ -189,9 +191,10 @@ class Outcome:
             for key in keys:
                 if key in given:
                     was_asked = key in self.doubts or not (is_import or event.decides_item)
-                    is_own = was_asked or not self._has(bug, key, given[key])
-                    source = (event.kind, event) if is_own else bug[key][1:3]
-                    bug[key] = DecidedLabel(given[key], *source)
+                    if was_asked or not self._has(bug, key, given[key]):
+                        bug[key] = DecidedLabel(given[key], event.kind, event)
+                    else:
+                        bug[key] = bug[key]._replace(value=given[key], is_provisional=False)
                 elif is_import and key in bug and bug[key].value is None:
                     # An empty cell leaves the word with the adjudicators.
                     still_waiting.add(key)

@@ -71,11 +71,13 @@ class Command(BaseCommand):
             self.stderr.write(f"{candidate.item} is left out. {reason}", style_func=str)
         for round in study.rounds.filter(state=Round.State.OPEN):
             self.stderr.write(f"{round.name} is open, so its labels are left out.", style_func=str)
+        if annotations or options["predictions"]:
+            return
         for items, words in (
             (study.candidates.undecided(), "Items left out until they are adjudicated"),
             (study.candidates.decided(), "Items with a label that is empty or may change until it is adjudicated"),
         ):
-            if not (annotations or options["predictions"]) and (count := items.disputed().count()):
+            if count := items.disputed().count():
                 self.stderr.write(f"{words}: {count:,}.", style_func=str)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from operator import itemgetter
 from typing import Any
 
+from annotations.models.decisions import LabelOrigin
 from bugstudy.wording import counted
 from findings.replication.contents import Contents
 from findings.replication.methods.phrases import listed
@@ -37,10 +38,8 @@ def _settling(records: Records) -> Iterator[str]:
         yield "No item has been decided yet."
         return
     later = _later_labels(records, final)
-    repeats = [
-        each for each in later if each["kind"] == "ratings" and each["decides_item"] and not each["source_import_id"]
-    ]
-    additions = [each for each in later if each["kind"] != "import" and each not in repeats]
+    repeats = [each for each in later if _is_a_repeat(each)]
+    additions = [each for each in later if each["kind"] != "import" and not _is_a_repeat(each)]
     yield f"In all, {counted(len(final), 'item')} came to a decision: {_ways(final)}."
     if additions:
         yield f"Later rounds added dimensions, in {counted(len(additions), 'further decision')}: {_ways(additions)}."
@@ -55,7 +54,7 @@ def _settling(records: Records) -> Iterator[str]:
         yield f"Adjudication is still to come for {counted(waiting, 'item')}."
     final_ids = {decision["id"] for decision in final}
     if partial := len(
-        {row["decision_id"] for row in records["label_origins"] if row["origin"] == "waiting"} & final_ids
+        {row["decision_id"] for row in records["label_origins"] if row["origin"] == LabelOrigin.WAITING} & final_ids
     ):
         yield f"In {partial:,} of them the bugs and the labels that are not in dispute count meanwhile."
     if undecided := len(selected) - len(final):
@@ -64,6 +63,11 @@ def _settling(records: Records) -> Iterator[str]:
     excluded = bug_counts.count(0)
     rest = f", after {counted(excluded, 'item')} had been excluded or marked as duplicates" * bool(excluded)
     yield f"This gave {counted(sum(bug_counts), 'bug')} in {counted(len(final) - excluded, 'item')}{rest}."
+
+
+def _is_a_repeat(event: dict[str, Any]) -> bool:
+    """Whether it is a round of the app that asked about the whole item again."""
+    return event["kind"] == "ratings" and event["decides_item"] and not event["source_import_id"]
 
 
 def _later_labels(records: Records, final: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -78,7 +82,7 @@ def _later_labels(records: Records, final: list[dict[str, Any]]) -> list[dict[st
         is_later = row["decision_id"] in item_events and (
             event["id"] > item_events[row["decision_id"]] or not event["decides_item"]
         )
-        if is_later and row["origin"] != "waiting":
+        if is_later and row["origin"] != LabelOrigin.WAITING:
             later[row["decision_id"], event["round_id"], event["kind"] == "import"] = event | {"origin": row["origin"]}
     return list(later.values())
 
