@@ -6,7 +6,10 @@ import ssl
 from celery import Celery
 from django.conf import settings
 
+from bugstudy.processes import limit_numerical_threads
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "bugstudy.settings")
+limit_numerical_threads()
 
 RUN_JOB = "bugstudy.run_job"
 

@@ -13,6 +13,7 @@ from bugstudy.commands import CommandLine, as_own
 from bugstudy.database.use import mark_in_use
 from bugstudy.errors import Refusal
 from bugstudy.failures import BUSY_MESSAGE, FULL_DISK_MESSAGE, failure_at_hand, is_full_disk
+from bugstudy.processes import limit_numerical_threads
 from bugstudy.upgrading import prepare_database
 
 # These must work on a database that is absent, out of date or broken.
@@ -28,6 +29,9 @@ def set_up_django() -> None:
 
 def main() -> None:
     arguments = sys.argv[1:] or ["up"]
+    # A notebook runs the user's own code, which may have a use for every core.
+    if arguments[0] != "notebook":
+        limit_numerical_threads()
     try:
         if arguments[0] == "mcp":
             # It only calls a server, so it needs no settings, data folder or database.

@@ -9,10 +9,17 @@ from typing import Any
 NICENESS = 5
 
 
+def limit_numerical_threads() -> None:
+    """Give numerical libraries one thread, here and in child processes, unless the user has set a number.
+
+    Our matrices are small, so more threads only spend CPU time on waiting. Call this before NumPy loads.
+    """
+    # OpenBLAS and MKL read this variable too, if their own is not set.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
 def start_module(module: str, *arguments: object, **options: Any) -> "subprocess.Popen[bytes]":
-    # Numerical libraries would otherwise take every core.
-    environment = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", **os.environ}
-    environment["PYTHONPATH"] = os.pathsep.join(sys.path)
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     return subprocess.Popen([sys.executable, "-P", "-m", module, *map(str, arguments)], env=environment, **options)
 
 

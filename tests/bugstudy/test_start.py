@@ -1,10 +1,13 @@
+import os
 import sys
 
+import pytest
 from django.conf import settings
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 from django.urls import URLResolver, get_resolver
 
+from bugstudy import launcher
 from bugstudy.database.releases import is_up_to_date
 from tests.processes import ROOT, Installation
 
@@ -51,3 +54,16 @@ def test_every_route_names_a_view_that_exists():
     views = list(callbacks(get_resolver(settings.ROOT_URLCONF)))
     assert len(views) > 100
     assert all(map(callable, views))
+
+
+@pytest.mark.parametrize(
+    ("command", "given", "threads"),
+    [("tables", {}, "1"), ("tables", {"OMP_NUM_THREADS": "4"}, "4"), ("notebook", {}, None)],
+)
+def test_a_command_limits_numerical_threads_before_anything_loads(monkeypatch, command, given, threads):
+    monkeypatch.setattr(os, "environ", dict(given))
+    monkeypatch.setattr(sys, "argv", ["bugstudy", command])
+    monkeypatch.setattr(launcher, "set_up_django", lambda: sys.exit(os.environ.get("OMP_NUM_THREADS")))
+    with pytest.raises(SystemExit) as stop:
+        launcher.main()
+    assert stop.value.code == threads
