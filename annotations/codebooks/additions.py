@@ -112,6 +112,11 @@ def measured_codes_check(dimension: values.Dimension) -> None:
         raise Refusal(f"{without_paths[0].name} has no paths, so no fix could count under it.")
 
 
+def depth_check(name: str, depth: int) -> None:
+    if depth > DEEPEST_CODE:
+        raise Refusal(f"{name} would lie {depth} levels deep. The limit is {DEEPEST_CODE}.")
+
+
 def code_checked(
     *, dimension: Dimension, name: str, parent: Code | None, is_taken: Callable[[str], object], **options: Any
 ) -> Code:
@@ -128,8 +133,7 @@ def code_checked(
     depth, above = 1, parent
     while above:
         depth, above = depth + 1, above.parent
-    if depth > DEEPEST_CODE:
-        raise Refusal(f"{name} would lie {depth} levels deep. The limit is {DEEPEST_CODE}.")
+    depth_check(name, depth)
     code = Code(dimension=dimension, parent=parent, name=name, **options)
     text_check(code.definition + code.example, "A definition with its example")
     return code

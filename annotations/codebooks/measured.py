@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db import transaction
 
-from annotations.codebooks.additions import code_add, measured_codes_check, patterns_text
+from annotations.codebooks.additions import code_add, depth_check, measured_codes_check, patterns_text
 from annotations.codebooks.changes import change_log
 from annotations.codebooks.dimensions import dimension_create, dimension_edit
 from annotations.evidence.measuring.field_values import value_placer, values_proposed
@@ -40,8 +40,10 @@ def codes_parse(text: str) -> Patterns:
             raise Refusal(
                 f"The line {line[:80]!r} needs a name, a colon and then its paths, as in “Runtime: /src/runtime/”."
             )
+        parts = name.split(values.PATH_SEPARATOR)
+        depth_check(name_checked(parts[-1], "A code's name"), len(parts))
         key: tuple[str, ...] = ()
-        for part in name.split(values.PATH_SEPARATOR):
+        for part in parts:
             parent, key = key, (*key, values.name_key(part))
             codes.setdefault(spelled.setdefault(key, (*spelled[parent], name_checked(part, "A code's name"))), "")
         if key in given:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from datetime import timedelta
 from email.utils import parsedate_to_datetime
+from functools import partial
 from typing import Any
 
 import requests
@@ -77,7 +78,7 @@ class TrackerSession(requests.Session):
         if is_under(url, self._token_base):
             request.headers.update(self._secret_headers)
         # requests runs hooks before it reads the body of a redirect, which it would do without a limit.
-        request.hooks = {"response": [self._body_read]}
+        request.hooks = {"response": [partial(body_read, host=self.host)]}
         for pause in SECONDS_BEFORE_RETRIES:
             try:
                 return self._send_once(request, options)
@@ -103,19 +104,21 @@ class TrackerSession(requests.Session):
         self.on_answer()
         return response
 
-    def _body_read(self, response: requests.Response, **_: Any) -> None:
-        body, deadline = bytearray(), time.monotonic() + SECONDS_FOR_AN_ANSWER
-        with response:
-            try:
-                while piece := response.raw.read1(2**16, decode_content=True):
-                    body += piece
-                    if len(body) > LARGEST_ANSWER:
-                        raise Refusal(f"An answer of {self.host} is larger than {LARGEST_ANSWER / 2**20:g} MB.")
-                    if time.monotonic() > deadline:
-                        raise Unavailable("an answer that does not end")
-            except HTTPError:
-                raise Unavailable("an answer that was cut short") from None
-            response._content, response._content_consumed = bytes(body), True  # type: ignore[attr-defined]
+
+def body_read(response: requests.Response, *, host: str, **_: Any) -> None:
+    """Read a streamed answer within the limits on its size and time. It is a response hook for requests."""
+    body, deadline = bytearray(), time.monotonic() + SECONDS_FOR_AN_ANSWER
+    with response:
+        try:
+            while piece := response.raw.read1(2**16, decode_content=True):
+                body += piece
+                if len(body) > LARGEST_ANSWER:
+                    raise Refusal(f"An answer of {host} is larger than {LARGEST_ANSWER / 2**20:g} MB.")
+                if time.monotonic() > deadline:
+                    raise Unavailable("an answer that does not end")
+        except HTTPError:
+            raise Unavailable("an answer that was cut short") from None
+        response._content, response._content_consumed = bytes(body), True  # type: ignore[attr-defined]
 
 
 def _wait_of(response: requests.Response) -> timedelta | None:

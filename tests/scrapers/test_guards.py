@@ -116,3 +116,20 @@ def test_githubs_client_stays_on_its_host_too(hosts, settings, form, status):
     with suppress(NotServed):
         client.get(client.get("/first").next_url or "/last")
     assert own.log and not other.log
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        (200, {"Content-Encoding": "gzip"}, gzip.compress(b"[%b]" % (b" " * 200_000))),
+        (301, {"Location": "/next"}, b" " * 200_000),
+    ],
+    ids=["compressed", "redirect"],
+)
+def test_githubs_answers_have_the_same_limit_of_size(hosts, settings, monkeypatch, answer):
+    monkeypatch.setattr(http, "LARGEST_ANSWER", 100_000)
+    own, _ = hosts
+    settings.GITHUB_API_URL, own.answers["/first"] = own.url, answer
+    with pytest.raises(Refusal, match="is larger than"):
+        Client(TOKEN).get("/first")
+    assert len(own.log) == 1

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -61,6 +62,20 @@ class Page:
     next_url: str | None
 
 
+def _connection(timeout: int) -> Any:
+    """Make PyGithub's connection to the configured host, with no retries and with every tracker's limits on answers."""
+    from github.Requester import HTTPRequestsConnectionClass, HTTPSRequestsConnectionClass
+
+    from scrapers.collecting.http import body_read
+
+    address = urlsplit(api_url())
+    kind = HTTPSRequestsConnectionClass if address.scheme == "https" else HTTPRequestsConnectionClass
+    connection = kind(address.hostname or "", address.port, timeout=timeout)
+    connection.session.stream = True
+    connection.session.hooks["response"].append(partial(body_read, host=api_url()))
+    return connection
+
+
 class Client:
     def __init__(self, token: str, answers: dict[str, str] | None = None, *, is_hasty: bool = False) -> None:
         """A hasty client is for a page that someone waits for: it gives up soon, and asks only once."""
@@ -79,12 +94,11 @@ class Client:
             auth=Auth.Token(token) if token else None,
             base_url=api_url(),
             user_agent="BugStudy",
-            timeout=HASTY_TIMEOUT_SECONDS if is_hasty else TIMEOUT_SECONDS,
             api_version=API_VERSION,
-            retry=None,
             seconds_between_requests=None,
             seconds_between_writes=None,
         ).requester
+        self._connection = _connection(HASTY_TIMEOUT_SECONDS if is_hasty else TIMEOUT_SECONDS)
 
     def get(self, url: str, **parameters: Any) -> Page:
         """`url` is a path, or a link from an earlier page. Either way the request goes to the configured host."""
@@ -133,7 +147,7 @@ class Client:
         """PyGithub writes a link's path after the configured host. One that begins with "@" would name another."""
         if not urlsplit(url).path.startswith("/"):
             raise NotServed(302, "a link that cannot be followed")
-        return self._requester.requestJson(verb, url, parameters, input=body)
+        return self._requester.requestJson(verb, url, parameters, input=body, cnx=self._connection)
 
     def _request(self, verb: str, url: str, parameters: Json, body: Json | None) -> tuple[str, str, Any]:
         import requests

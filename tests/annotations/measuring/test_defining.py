@@ -65,6 +65,7 @@ def test_proposals_stay_few_and_are_valid_patterns():
         ("A: a/\na: b/", "two lines"),
         ("A: a/\nB:", "B has no paths"),
         ("A: ./a", "match nothing"),
+        pytest.param("A > " * 1500 + "B: b/", "B would lie 1501 levels deep. The limit is 8.", id="too deep"),
     ],
 )
 def test_a_slip_on_the_page_is_named(team, codes, message):
