@@ -1,0 +1,48 @@
+"""Measure every page, API route, command and table on a usual study and on ten times that, and print the worst first.
+
+docs/performance.md has the method. It needs Linux and the git history, and exits with 1 if a goal is missed.
+"""
+
+import argparse
+import re
+import sys
+
+from benchmarks.costs.goals import SHARES, Costs, verdicts
+from benchmarks.costs.measuring import Measuring
+from benchmarks.costs.studies import TENFOLD, USUAL, add_study_options, studies_of
+
+
+def table(sizes: list[Costs]) -> str:
+    """The last size decides the order."""
+    lines = [" |".join(["   CPU s queries    MB  lock s"] * len(sizes)) + "  outcome"]
+    for last in sorted(sizes[-1].values(), key=lambda cost: cost.seconds, reverse=True):
+        costs = (size.get(last.name) for size in sizes)
+        cells = (
+            f"{cost.seconds:8.3f} {cost.queries:7} {cost.megabytes:5} {cost.lock_seconds:7.2f}" if cost else " " * 30
+            for cost in costs
+        )
+        lines.append(f"{' |'.join(cells)}  {last.outcome[:7]:7} {last.name}")
+    return "\n".join(lines)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_study_options(parser)
+    parser.add_argument("--only", default="", metavar="PATTERN", help="measure only the names that match")
+    parts = ["usual", "tenfold", "old"]
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts, help="old is release 0.2.0 (default: all)")
+    options = parser.parse_args()
+    compared = "|".join(f"^{re.escape(name)}$" for name in SHARES if re.search(options.only, name))
+    with studies_of(options) as studies:
+        usual = Measuring(studies, USUAL, options.only).all() if "usual" in options.parts else {}
+        tenfold = Measuring(studies, TENFOLD, options.only).all() if "tenfold" in options.parts else {}
+        old = Measuring(studies, TENFOLD, compared, is_old=True).all() if "old" in options.parts and compared else {}
+    print(table([size for size in (usual, tenfold) if size] or [old]), end="\n\n")
+    judged = list(verdicts(usual, tenfold, old))
+    for is_met, line in judged:
+        print("ok    " if is_met else "MISSED", line)
+    sys.exit(0 if all(is_met for is_met, _ in judged) else 1)
+
+
+if __name__ == "__main__":
+    main()
