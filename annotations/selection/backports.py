@@ -9,6 +9,7 @@ from annotations.access.evidence import items_seen
 from annotations.models import Candidate, Study
 from annotations.selection.use import candidates_in_use
 from bugstudy.database.batching import batches
+from bugstudy.database.bulk import IdList
 
 UNDATED = datetime.max.replace(tzinfo=UTC)
 
@@ -31,7 +32,8 @@ class Backports:
         items = items_seen(study).filter(repository__in=repository_ids)
         originals: dict[int, Any] = dict(items.exclude(backport_of=None).values_list("id", "backport_of"))
         wholes: dict[int, Any] = dict(items.exclude(part_of=None).values_list("id", "part_of"))
-        held_ids = _held_item_ids(study) if originals or wholes else set()
+        self._study, self._item_ids = study, {*originals, *originals.values(), *wholes, *wholes.values()}
+        self._held_ids = held_ids = _held_item_ids(study, self._item_ids)
         # Pull requests of which the study already holds a commit.
         self.represented_ids = {wholes[part_id] for part_id in wholes.keys() & held_ids}
         self.doubles += [[part, whole] for part, whole in wholes.items() if {part, whole} <= held_ids]
@@ -57,12 +59,18 @@ class Backports:
                 if len(held := [each for each in members if each in held_ids]) > 1:
                     self.doubles.append(held)
 
+    def is_up_to_date(self) -> bool:
+        """Whether people still work on the same ones of these items."""
+        return self._held_ids == _held_item_ids(self._study, self._item_ids)
 
-def _held_item_ids(study: Study) -> set[int]:
-    """Selected items that no rule can drop. One without a bug may have been excluded for being a backport."""
-    selected = study.candidates.selected()
-    rows = selected.exclude(id__in=selected.without_bugs()).values_list("id", "item_id", "origin", "reason")
-    in_use_ids = candidates_in_use(study).by_people
+
+def _held_item_ids(study: Study, item_ids: set[int]) -> set[int]:
+    """Those that are selected, and that no rule can drop. One without a bug may have been excluded as a backport."""
+    if not item_ids:
+        return set()
+    selected = study.candidates.selected().filter(item__in=IdList(item_ids))
+    rows = list(selected.exclude(id__in=selected.without_bugs()).values_list("id", "item_id", "origin", "reason"))
+    in_use_ids = candidates_in_use(study, [row[0] for row in rows]).by_people
     return {
         item_id for id, item_id, origin, reason in rows if id in in_use_ids or reason or origin != Candidate.Origin.RULE
     }

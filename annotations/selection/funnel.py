@@ -65,14 +65,14 @@ class Funnel:
 def funnel_of_plan(study: Study, plan: Plan, *, as_applied: bool) -> Funnel:
     """Down to the selected items: as they will be once the plan is applied, or else as they stand."""
     funnel = Funnel(list(study.projects.all()))
-    funnel.stage("Scraped", plan.scraped)
+    funnel.stage("Scraped", plan.result.scraped)
     for step in Step:
         if step == Step.KEYWORDS:
-            funnel.step(step.value, plan.left_out[step] + plan.found_by_description)
-            funnel.step(BY_DESCRIPTION, plan.found_by_description, 1)
+            funnel.step(step.value, plan.result.left_out[step] + plan.result.found_by_description)
+            funnel.step(BY_DESCRIPTION, plan.result.found_by_description, 1)
         else:
-            funnel.step(step.value, plan.left_out[step])
-    funnel.stage("Taken by the rule", plan.taken)
+            funnel.step(step.value, plan.result.left_out[step])
+    funnel.stage("Taken by the rule", plan.result.taken)
     for name, sign in SIGNS.items():
         funnel.step(name, plan.exceptions[name], sign)
     if not as_applied:

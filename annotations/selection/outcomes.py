@@ -1,13 +1,16 @@
 """What the selection rule makes of each scraped item."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date, datetime
 from enum import StrEnum
-from itertools import islice
-from typing import NamedTuple
+from functools import cache, lru_cache
+from itertools import islice, starmap
+from typing import Any, NamedTuple
 
-from django.db.models import F, Q, Value
+from django.db.models import F, Q, TextField, Value
+from django.db.models.functions import Cast, Substr
 
 from annotations.access.evidence import items_seen
 from annotations.evidence.fixes.counting import fixes_of
@@ -18,7 +21,7 @@ from annotations.selection.reports import ids_with_a_linked_fix
 from annotations.selection.rules import Rule
 from annotations.selection.words import Words
 from bugstudy.analysis.codebook import name_key
-from bugstudy.database.bulk import IdList
+from bugstudy.database.bulk import IdList, raw_rows
 from scrapers.items.fields import tracker_fields
 from scrapers.items.paths import path_matcher
 from scrapers.items.records import has_cut_files
@@ -73,27 +76,14 @@ class Outcome(NamedTuple):
     has_labels: bool = True
 
 
-class _Evidence(NamedTuple):
-    id: int
-    repository_id: int
-    kind: str
-    state: str
-    title: str
-    author: str
-    labels: list[str]
-    fields: dict[str, list[str]]
-    landed_at: datetime | None
-    is_from_tracker: bool
-    part_of: int | None
-    # The date that the rule goes by.
-    moment: datetime | None
-    # Empty unless the rule searches it.
-    description: str
+class _Labels(NamedTuple):
+    """What the rule makes of an item's labels."""
 
-    def has_state(self, state: str) -> bool:
-        is_closed = self.state == "closed" or self.landed_at is not None
-        has_landed = is_closed if self.kind == "issue" else self.landed_at is not None
-        return {"any": True, "open": not is_closed, "closed": is_closed, "landed": has_landed}[state]
+    is_excluded: bool
+    # Both are reasons for taking the item.
+    required: list[str]
+    keywords: list[str]
+    has_cancelled: bool
 
 
 def outcomes(study: Study, rule: Rule) -> Iterator[Outcome]:
@@ -104,18 +94,21 @@ def outcomes(study: Study, rule: Rule) -> Iterator[Outcome]:
 class Sieve:
     def __init__(self, study: Study, rule: Rule) -> None:
         self._study, self._rule, self._words = study, rule, Words(rule)
-        self._items = items_seen(study)
+        # Many items have the same day, labels or fields, so each such case is judged once.
+        self._place = cache(self._place_find)
+        self._labels, self._fields = cache(self._labels_judge), lru_cache(10_000)(self._fields_judge)
         self._field_reasons = [f"{tracker_fields()[key].label.lower()} as required" for key, _ in rule.required_fields]
         self._projects = defaultdict(list)
         for project in study.projects.prefetch_related("repositories"):
             for repository in project.repositories.all():
                 self._projects[repository.id].append(project)
-        own = self._items.filter(repository__in=list(self._projects), kind__in=rule.kinds).values_list("id", flat=True)
+        self._items = items_seen(study).filter(repository__in=list(self._projects)).order_by("id")
+        own = self._items.filter(kind__in=rule.kinds).values_list("id", flat=True)
         self._linked_ids = ids_with_a_linked_fix(study, list(own)) if rule.linked_fix else set()
         self.backports = Backports(study, list(self._projects), self._moments_within)
 
     def __iter__(self) -> Iterator[Outcome]:
-        found = map(self._outcome, self._evidence(with_description=self._rule.search_descriptions))
+        found = starmap(self._outcome, self._evidence())
         if not self._rule.screens_paths:
             yield from found
             return
@@ -123,71 +116,112 @@ class Sieve:
         while batch := list(islice(found, ITEMS_AT_ONCE)):
             yield from _screened_by_path(self._study, batch, is_excluded)
 
-    def _evidence(self, *conditions: Q, with_description: bool = False) -> Iterator[_Evidence]:
-        scraped = self._items.filter(*conditions, repository__in=list(self._projects))
-        rows = scraped.order_by("id").annotate(
-            moment=item_moment(self._rule.date), description=F("body") if with_description else Value("")
-        )
-        return map(_Evidence._make, rows.values_list(*_Evidence._fields).iterator(chunk_size=2000))
+    def _place_columns(self) -> list[Any]:
+        """The arguments of `_place`. The day is that of the date that the rule goes by."""
+        day = Substr(Cast(item_moment(self._rule.date), TextField()), 1, 10)
+        return ["repository_id", "kind", "state", Q(landed_at__isnull=False), day]
+
+    def _evidence(self) -> Iterator[tuple[Any, ...]]:
+        """The arguments of `_outcome`. Text that the rule does not look at is left empty."""
+        rule = self._rule
+        description = F("body") if rule.search_descriptions else Value("")
+        fields = Cast("fields", TextField()) if rule.required_fields or rule.excluded_fields else Value("{}")
+        texts = ["title", description, "author", Cast("labels", TextField()), fields]
+        return raw_rows(self._items.values_list("id", *texts, "is_from_tracker", "part_of", *self._place_columns()))
 
     def _moments_within(self, item_ids: Iterable[int]) -> dict[int, datetime | None]:
         """The dates of those items that are of the rule's kinds, state and windows."""
-        return {item.id: item.moment for item in self._evidence(Q(id__in=item_ids)) if not self._place(item)[1]}
+        items = self._items.filter(id__in=IdList(item_ids))
+        rows = items.values_list("id", item_moment(self._rule.date), *self._place_columns())
+        return {id: moment for id, moment, *place in rows if not self._place(*place)[1]}
 
-    def _place(self, item: _Evidence) -> tuple[Project, Step | None]:
-        day, homes = item.moment.date() if item.moment else None, self._projects[item.repository_id]
-        home = next((project for project in homes if _window_holds(project, day)), None)
-        if item.kind not in self._rule.kinds:
-            return home or homes[0], Step.KIND
-        if not item.has_state(self._rule.state):
-            return home or homes[0], Step.STATE
-        return (home, None) if home else (homes[0], Step.WINDOW if day else Step.NO_DATE)
+    def _place_find(
+        self, repository_id: int, kind: str, state: str, has_landed: bool, day: str | None
+    ) -> tuple[int, Step | None]:
+        """The id of an item's project, and the step that leaves it out for its kind, state or date."""
+        homes, as_date = self._projects[repository_id], date.fromisoformat(day) if day else None
+        home = next((project for project in homes if _window_holds(project, as_date)), None)
+        if kind not in self._rule.kinds:
+            return (home or homes[0]).id, Step.KIND
+        is_closed = state == "closed" or has_landed
+        has_landed = is_closed if kind == "issue" else has_landed
+        if not {"any": True, "open": not is_closed, "closed": is_closed, "landed": has_landed}[self._rule.state]:
+            return (home or homes[0]).id, Step.STATE
+        return (home.id, None) if home else (homes[0].id, Step.WINDOW if day else Step.NO_DATE)
 
-    def _outcome(self, item: _Evidence) -> Outcome:
-        rule, words = self._rule, self._words
-        project, step = self._place(item)
-        labels = {name_key(label): label for label in item.labels}
-        required = [f"has the label “{labels[key]}”" for key in map(name_key, rule.required_labels) if key in labels]
-        outcome = Outcome(item.id, project.id, step or self._barred(item, labels), has_labels=item.is_from_tracker)
-        if outcome.left_out:
-            return outcome
-        if rule.required_labels and not required:
-            return outcome._replace(left_out=Step.REQUIRED_LABEL)
+    def _labels_judge(self, as_json: str) -> _Labels:
+        rule, labels = self._rule, json.loads(as_json)
+        by_key, found = (
+            {name_key(label): label for label in labels},
+            {each: self._words.search(each) for each in labels},
+        )
+        return _Labels(
+            any(name_key(label) in by_key for label in rule.excluded_labels),
+            [f"has the label “{by_key[key]}”" for key in map(name_key, rule.required_labels) if key in by_key],
+            [f"“{keyword}” in the label “{label}”" for label, each in found.items() for keyword in each.keywords],
+            any(each.has_cancelled for each in found.values()),
+        )
 
-        places = {"the title": words.search(item.title)}
-        places |= {f"the label “{label}”": words.search(label) for label in item.labels}
-        if item.description and not any(each.keywords for each in places.values()):
-            places["the description"] = in_description = words.search_description(item.description)
-            outcome = outcome._replace(is_found_by_description=bool(in_description.keywords))
-        found = [f"“{keyword}” in {place}" for place, each in places.items() for keyword in each.keywords]
-        if rule.keywords and not found:
-            has_cancelled = any(each.has_cancelled for each in places.values())
-            return outcome._replace(left_out=Step.CANCELLED if has_cancelled else Step.KEYWORDS)
-        if words.excludes_title(item.title):
-            return outcome._replace(left_out=Step.EXCLUDED_WORD)
-        if words.excludes_author(item.author):
-            return outcome._replace(left_out=Step.AUTHOR)
-        reasons = [*found, *required, *self._field_reasons, *["has a linked fix"] * rule.linked_fix] or [
-            "of the chosen kind, state and dates"
-        ]
-        if item.id in self.backports.stand_in_ids:
-            reasons.append(STANDS_IN)
-        return outcome._replace(matched=tuple(reasons))
-
-    def _barred(self, item: _Evidence, labels: dict[str, str]) -> Step | None:
-        if item.part_of:
-            return Step.PART
-        if item.id in self.backports.represented_ids:
-            return Step.REPRESENTED
-        if item.id in self.backports.repeat_ids:
-            return Step.BACKPORT
-        if self._rule.linked_fix and item.id not in self._linked_ids:
-            return Step.LINKED_FIX
-        if any(fields_met(self._rule.excluded_fields, item.fields)):
+    def _fields_judge(self, as_json: str) -> Step | None:
+        fields = json.loads(as_json)
+        if any(fields_met(self._rule.excluded_fields, fields)):
             return Step.EXCLUDED_FIELD
-        if not all(fields_met(self._rule.required_fields, item.fields)):
-            return Step.REQUIRED_FIELD
-        return Step.EXCLUDED_LABEL if any(name_key(label) in labels for label in self._rule.excluded_labels) else None
+        return None if all(fields_met(self._rule.required_fields, fields)) else Step.REQUIRED_FIELD
+
+    def _outcome(
+        self,
+        id: int,
+        title: str,
+        description: str,
+        author: str,
+        labels_json: str,
+        fields_json: str,
+        is_from_tracker: bool,
+        part_of: int | None,
+        *place: Any,
+    ) -> Outcome:
+        rule, words, labels = self._rule, self._words, self._labels(labels_json)
+        (project_id, step), has_labels = self._place(*place), bool(is_from_tracker)
+        if step := step or self._barred(id, part_of, fields_json, labels):
+            return Outcome(id, project_id, step, (), False, has_labels)
+
+        in_title = words.search(title)
+        found, has_cancelled = labels.keywords, in_title.has_cancelled or labels.has_cancelled
+        is_by_description = False
+        if in_title.keywords:
+            found = [f"“{keyword}” in the title" for keyword in in_title.keywords] + found
+        elif description and not found:
+            in_description = words.search_description(description)
+            found = [f"“{keyword}” in the description" for keyword in in_description.keywords]
+            is_by_description, has_cancelled = bool(found), has_cancelled or in_description.has_cancelled
+        if rule.keywords and not found:
+            step = Step.CANCELLED if has_cancelled else Step.KEYWORDS
+        elif words.excludes_title(title):
+            step = Step.EXCLUDED_WORD
+        elif words.excludes_author(author):
+            step = Step.AUTHOR
+        matched = () if step else self._reasons(id, [*found, *labels.required])
+        return Outcome(id, project_id, step, matched, is_by_description, has_labels)
+
+    def _reasons(self, item_id: int, found: list[str]) -> tuple[str, ...]:
+        reasons = [*found, *self._field_reasons, *(["has a linked fix"] if self._rule.linked_fix else [])]
+        stands_in = [STANDS_IN] if item_id in self.backports.stand_in_ids else []
+        return (*(reasons or ["of the chosen kind, state and dates"]), *stands_in)
+
+    def _barred(self, item_id: int, part_of: int | None, fields_json: str, labels: _Labels) -> Step | None:
+        if part_of:
+            return Step.PART
+        if item_id in self.backports.represented_ids:
+            return Step.REPRESENTED
+        if item_id in self.backports.repeat_ids:
+            return Step.BACKPORT
+        if self._rule.linked_fix and item_id not in self._linked_ids:
+            return Step.LINKED_FIX
+        if step := self._fields(fields_json):
+            return step
+        if labels.is_excluded:
+            return Step.EXCLUDED_LABEL
+        return Step.REQUIRED_LABEL if self._rule.required_labels and not labels.required else None
 
 
 def _window_holds(project: Project, day: date | None) -> bool:

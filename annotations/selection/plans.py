@@ -1,12 +1,19 @@
 """What applying a rule would change. The preview, the funnel and the change itself all read this one plan."""
 
+import json
 from collections import Counter, defaultdict
+from functools import cache
 from typing import NamedTuple
 
+from django.db.models import TextField
+from django.db.models.functions import Cast
+
 from annotations.models import Candidate, Study
-from annotations.selection.outcomes import FILES_UNKNOWN, STANDS_IN, Outcome, Sieve, Step
+from annotations.selection.outcomes import Outcome
+from annotations.selection.results import RuleResult
 from annotations.selection.rules import Rule
 from annotations.selection.use import candidates_in_use
+from bugstudy.database.bulk import raw_rows
 
 # Rows of the funnel between the rule's result and the selection.
 BY_HAND = "Added by hand"
@@ -15,6 +22,8 @@ KEPT = "Kept, as they are in a round or decided"
 REMOVED = "Removed by hand"
 FROM_ELSEWHERE = "Counted here by hand or import, not in the rule's project"
 ELSEWHERE = "Counted in another project by hand or import"
+
+FOLLOW_THE_RULE = (Candidate.Origin.RULE, Candidate.Origin.RECALL)
 
 
 class Standing(NamedTuple):
@@ -25,57 +34,49 @@ class Standing(NamedTuple):
     is_selected: bool
 
 
+def _standing(project_id: int, matched_json: str | None, is_selected: bool) -> Standing:
+    matched = json.loads(matched_json or "null")
+    return Standing(project_id, None if matched is None else tuple(matched), bool(is_selected))
+
+
 class Plan:
-    def __init__(self, study: Study, rule: Rule) -> None:
-        rule.new_paths_check(study.selection)
-        self.rule = rule
+    def __init__(self, study: Study, rule: Rule | RuleResult) -> None:
+        """Compare the study's candidates with what a rule takes, which may have been worked out before."""
+        self.result = RuleResult(study, rule) if isinstance(rule, Rule) else rule
+        self.rule = self.result.rule
         self.new: list[Outcome] = []
         self.changed: dict[Standing, list[int]] = defaultdict(list)
         self.deleted_ids: list[int] = []
         # Left behind by an import that was undone, which is nobody's choice against them. They become the rule's.
         self.revived_ids: list[int] = []
         self.added_count = self.dropped_count = self.moved_count = 0
-        # All by project id. `selected` is as it will be, `selected_now` as it is.
-        self.scraped: Counter[int] = Counter()
-        self.left_out: dict[Step, Counter[int]] = defaultdict(Counter)
-        self.taken: Counter[int] = Counter()
+        # By the name of the funnel's row, and then by project id.
         self.exceptions: dict[str, Counter[int]] = defaultdict(Counter)
-        self.selected: Counter[int] = Counter()
-        self.selected_now: Counter[int] = Counter()
         # By item id, the project of each selected item: as it will be, and as it is.
         self.places: dict[int, int] = {}
         self.places_now: dict[int, int] = {}
-        self.found_by_description: Counter[int] = Counter()
-        self.files_unknown: Counter[int] = Counter()
-        self.stand_ins: Counter[int] = Counter()
-        # Of the rule's kinds, state and windows, and those among them that were read from git alone.
-        self.within: Counter[int] = Counter()
-        self.without_labels: Counter[int] = Counter()
 
-        taken, sieve = {}, Sieve(study, rule)
-        self.doubles = sieve.backports.doubles
-        for outcome in sieve:
-            self._count(outcome)
-            if outcome.matched:
-                taken[outcome.item_id] = outcome
-        self._use = candidates_in_use(study)
-        rows = study.candidates.values_list(
-            "id", "item_id", "origin", "reason", "project_id", "matched", "is_selected", "is_undone"
-        )
-        for candidate_id, item_id, origin, reason, project_id, matched, is_selected, is_undone in rows.iterator(5000):
-            now = Standing(project_id, None if matched is None else tuple(matched), is_selected)
+        taken, matched_text = dict(self.result.matches), Cast("matched", TextField())
+        columns = "id", "item_id", "origin", "reason", "is_undone", "project_id", matched_text, "is_selected"
+        rows = list(raw_rows(study.candidates.values_list(*columns)))
+        self._use = candidates_in_use(study, [row[0] for row in rows if row[1] not in taken])
+        standing_of = cache(_standing)
+        for candidate_id, item_id, origin, reason, is_undone, project_id, matched, is_selected in rows:
+            now = standing_of(project_id, matched, is_selected)
             found = taken.pop(item_id, None)
             if found and is_undone:
                 self.revived_ids.append(candidate_id)
                 origin, reason = Candidate.Origin.RULE, ""
             then = self._place(candidate_id, now, found, origin, bool(reason))
-            for places, standing in ((self.places_now, now), (self.places, then)):
-                if standing and standing.is_selected:
-                    places[item_id] = standing.project_id
+            if is_selected:
+                self.places_now[item_id] = project_id
+            if then and then.is_selected:
+                self.places[item_id] = then.project_id
         self.new = list(taken.values())
         self.added_count += len(self.new)
-        self.selected.update(outcome.project_id for outcome in self.new)
         self.places |= {outcome.item_id: outcome.project_id for outcome in self.new}
+        # By project id: as it will be, and as it is.
+        self.selected, self.selected_now = Counter(self.places.values()), Counter(self.places_now.values())
 
     @property
     def selected_count(self) -> int:
@@ -94,9 +95,9 @@ class Plan:
     def backport_remarks(self) -> list[str]:
         text = (
             "Backports that are taken in place of their original, because it is outside the window or not scraped, "
-            f"or because the backport is already in the study: {self.stand_ins.total():,}."
+            f"or because the backport is already in the study: {self.result.stand_ins.total():,}."
         )
-        return [text] if self.stand_ins.total() else []
+        return [text] if self.result.stand_ins.total() else []
 
     @property
     def summary(self) -> str:
@@ -107,24 +108,12 @@ class Plan:
     def changes_anything(self) -> bool:
         return bool(self.new or self.changed or self.deleted_ids)
 
-    def _count(self, outcome: Outcome) -> None:
-        project_id = outcome.project_id
-        self.scraped[project_id] += 1
-        (self.left_out[outcome.left_out] if outcome.left_out else self.taken)[project_id] += 1
-        self.found_by_description[project_id] += outcome.is_found_by_description
-        self.files_unknown[project_id] += FILES_UNKNOWN in outcome.matched
-        self.stand_ins[project_id] += STANDS_IN in outcome.matched
-        if outcome.left_out not in (Step.KIND, Step.STATE, Step.NO_DATE, Step.WINDOW, Step.PART):
-            self.within[project_id] += 1
-            self.without_labels[project_id] += not outcome.has_labels
-
     def _place(
         self, candidate_id: int, now: Standing, outcome: Outcome | None, origin: str, is_by_hand: bool
     ) -> Standing | None:
         """Count a candidate, and return how it will stand. None where the rule drops it."""
-        self.selected_now[now.project_id] += now.is_selected
-        follows_rule = origin in (Candidate.Origin.RULE, Candidate.Origin.RECALL)
-        if origin == Candidate.Origin.RULE and not (outcome or is_by_hand or candidate_id in self._use.by_people):
+        follows_rule = origin in FOLLOW_THE_RULE
+        if not (outcome or is_by_hand or candidate_id in self._use.by_people) and origin == Candidate.Origin.RULE:
             self.dropped_count += now.is_selected
             if candidate_id not in self._use.by_models:
                 self.deleted_ids.append(candidate_id)
@@ -138,7 +127,6 @@ class Plan:
             self.changed[then].append(candidate_id)
         self.added_count += is_selected and not now.is_selected
         self.moved_count += project_id != now.project_id
-        self.selected[project_id] += is_selected
 
         if outcome and not is_selected:
             self.exceptions[REMOVED][outcome.project_id] += 1

@@ -33,10 +33,10 @@ def selection_records(
             ],
             # Only then is `taken` the whole count.
             "is_covered": project not in gaps,
-            "scraped": plan.within[project.id],
-            "without_labels": plan.without_labels[project.id],
-            "taken": plan.taken[project.id],
-            "stand_ins": plan.stand_ins[project.id],
+            "scraped": plan.result.within[project.id],
+            "without_labels": plan.result.without_labels[project.id],
+            "taken": plan.result.taken[project.id],
+            "stand_ins": plan.result.stand_ins[project.id],
             "reports": funnel.reports[project.id],
             "reports_with_a_fix": funnel.reports_with_a_fix[project.id],
             "funnel": [

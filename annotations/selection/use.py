@@ -1,10 +1,11 @@
 """Candidates that the rule may not delete."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
-from django.db.models import PROTECT
-
 from annotations.models import Candidate, ModelExchange, Prediction, Study
+from bugstudy.database.bulk import IdList
+from bugstudy.database.erasing import is_referred_to, relations_to
 
 MODELS_WORK = (Prediction, ModelExchange)
 
@@ -16,13 +17,14 @@ class Use(NamedTuple):
     by_models: set[int]
 
 
-def candidates_in_use(study: Study) -> Use:
+def candidates_in_use(study: Study, candidate_ids: Collection[int]) -> Use:
+    """Which of these candidates of the study are in use."""
     use = Use(set(), set())
-    for relation in Candidate._meta.get_fields(include_hidden=True):
-        if getattr(relation, "on_delete", None) is PROTECT:
-            name = relation.remote_field.name  # type: ignore[union-attr]
-            rows = relation.related_model._base_manager.filter(**{f"{name}__study": study})  # type: ignore[union-attr]
-            ids = use.by_models if relation.related_model in MODELS_WORK else use.by_people
-            ids.update(rows.values_list(name, flat=True).distinct())
+    if not candidate_ids:
+        return use
+    candidates = Candidate.objects.filter(id__in=IdList(candidate_ids))
+    others = {relation.related_model for relation in relations_to(Candidate)} - set(MODELS_WORK)
+    for ids, but in ((use.by_people, MODELS_WORK), (use.by_models, others)):
+        ids.update(candidates.filter(is_referred_to(Candidate, but)).values_list("id", flat=True))
     use.by_models.update(id for ids in study.strata.values_list("member_ids", flat=True) for id in ids)
     return use

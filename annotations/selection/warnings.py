@@ -25,7 +25,7 @@ def count_warnings(study: Study, plan: Plan) -> dict[Project, list[str]]:
     warnings = {}
     for project in study.projects.prefetch_related("repositories__scrapes"):
         warnings[project] = own = coverage.warnings(project)
-        if count := plan.files_unknown[project.id]:
+        if count := plan.result.files_unknown[project.id]:
             own.append(
                 f"{project}: the rule takes {counted(count, 'item')} that it could not screen by path, "
                 "since the list of changed files is empty, missing or cut short."
@@ -42,7 +42,7 @@ def count_warnings(study: Study, plan: Plan) -> dict[Project, list[str]]:
 
 def _doubles(study: Study, plan: Plan) -> dict[int, list[str]]:
     named = defaultdict(list)
-    for item_ids in plan.doubles:
+    for item_ids in plan.result.backports.doubles:
         rows = list(study.candidates.filter(item__in=item_ids).select_related("item__repository").order_by("item_id"))
         named[rows[-1].project_id].append(str(get_text_list([str(row.item) for row in rows], "and")))
     return named

@@ -22,10 +22,13 @@ class Found(NamedTuple):
     has_cancelled: bool
 
 
+NOTHING = Found([], False)
+
+
 class Words:
     def __init__(self, rule: Rule) -> None:
         start = WORD_START if rule.match == "word_start" else ""
-        self._keywords = [(word, re.compile(start + _pattern(word))) for word in rule.keywords]
+        self._keywords = [(word, name_key(word), re.compile(start + _pattern(word))) for word in rule.keywords]
         self._cancelling = [re.compile(_pattern(word)) for word in rule.cancelling_words]
         self._excluded = [re.compile(f"{WORD_START}{_pattern(word)}s?{WORD_END}") for word in rule.excluded_words]
         self._authors, self._excludes_bots = set(map(_account, rule.excluded_authors)) - {""}, rule.exclude_bots
@@ -33,8 +36,11 @@ class Words:
     def search(self, text: str) -> Found:
         """The keywords that stand somewhere outside a cancelling word."""
         text = name_key(text)
-        present = [(word, pattern) for word, pattern in self._keywords if pattern.search(text)]
-        if not (present and self._cancelling):
+        # Most texts have no keyword, which `in` tells much faster than a pattern.
+        present = [(word, pattern) for word, key, pattern in self._keywords if key in text and pattern.search(text)]
+        if not present:
+            return NOTHING
+        if not self._cancelling:
             return Found([word for word, _ in present], False)
         # From each place inside a cancelling word, how far that word reaches.
         reach: dict[int, int] = {}
@@ -54,7 +60,7 @@ class Words:
         return any(pattern.search(name_key(title)) for pattern in self._excluded)
 
     def excludes_author(self, author: str) -> bool:
-        return _account(author) in self._authors or (self._excludes_bots and _is_bot(author))
+        return bool(self._authors and _account(author) in self._authors) or (self._excludes_bots and _is_bot(author))
 
 
 def _pattern(word: str) -> str:

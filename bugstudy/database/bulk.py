@@ -1,11 +1,11 @@
 """Work on many rows at once."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
 from django.db import connection
-from django.db.models import JSONField, Model
+from django.db.models import JSONField, Model, QuerySet
 from django.db.models.expressions import RawSQL
 
 from bugstudy.database.batching import batches
@@ -22,6 +22,12 @@ class IdList(RawSQL):
     def as_sqlite(self, *_: Any) -> tuple[str, list[str]]:
         """One text for any list. SQLite's driver keeps its last 128 statements, and long ones would fill 20 MB."""
         return "(SELECT value FROM json_each(%s))", [f"[{self.ids}]"]
+
+
+def raw_rows(rows: QuerySet[Any, Any]) -> Iterator[tuple[Any, ...]]:
+    """Read a `values_list` of numbers and text in chunks, without Django's conversions. A boolean may be 0 or 1."""
+    chunks: Any = rows.query.get_compiler(rows.db).execute_sql(chunked_fetch=True, chunk_size=2000)
+    return chain.from_iterable(chunks)
 
 
 def rows_insert(

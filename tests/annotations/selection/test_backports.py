@@ -34,7 +34,7 @@ def test_a_fix_counts_once(team, scraped, original, stays, repeats):
 
     plan = selection_apply(study=team.study)
 
-    assert (selected(team), plan.left_out[Step.BACKPORT].total()) == (stays, repeats)
+    assert (selected(team), plan.result.left_out[Step.BACKPORT].total()) == (stays, repeats)
     assert [STANDS_IN in each.matched for each in team.study.candidates.all()] == [repeats == 1] * len(stays)
     funnel = team.client(team.viewer).get("/studies/compilers/collect/funnel/").context["funnel"]
     assert (Step.BACKPORT, [-repeats, 0, 0], False) in funnel.rows

@@ -28,10 +28,10 @@ def test_the_papers_windows_give_its_candidates(team, shared):
         return dict(team.study.candidates.values_list("project__name").annotate(Count("id")))
 
     plan = selection_apply(study=team.study)
-    assert plan.scraped.total() == 19_637
+    assert plan.result.scraped.total() == 19_637
     assert counts() == {"TVM": 606, "Glow": 268, "nGraph": 234}
     assert team.study.candidates.filter(item__repository__name="NervanaSystems/ngraph-onnx").count() == 5
-    assert plan.left_out[Step.KEYWORDS].total() == (2291 + 1346 + 1436 + 146) - (606 + 268 + 234)
+    assert plan.result.left_out[Step.KEYWORDS].total() == (2291 + 1346 + 1436 + 146) - (606 + 268 + 234)
 
     selection_apply(study=team.study, rule=replace(Rule.from_json(team.study.selection), match="word_start"))
     assert counts() == {"TVM": 570, "Glow": 234, "nGraph": 206}
