@@ -5,11 +5,14 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import Any
 
+from django.db.models import QuerySet
+
 from annotations.access.evidence import items_seen
 from annotations.models import Candidate, Study
 from annotations.selection.use import candidates_in_use
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList
+from scrapers.models import Item
 
 UNDATED = datetime.max.replace(tzinfo=UTC)
 
@@ -30,8 +33,7 @@ class Backports:
         # Items of one fix that all stay selected whatever the rule says.
         self.doubles: list[list[int]] = []
         items = items_seen(study).filter(repository__in=repository_ids)
-        originals: dict[int, Any] = dict(items.exclude(backport_of=None).values_list("id", "backport_of"))
-        wholes: dict[int, Any] = dict(items.exclude(part_of=None).values_list("id", "part_of"))
+        originals, wholes = _links(items, "backport_of"), _links(items, "part_of")
         self._study, self._item_ids = study, {*originals, *originals.values(), *wholes, *wholes.values()}
         self._held_ids = held_ids = _held_item_ids(study, self._item_ids)
         # Pull requests of which the study already holds a commit.
@@ -62,6 +64,12 @@ class Backports:
     def is_up_to_date(self) -> bool:
         """Whether people still work on the same ones of these items."""
         return self._held_ids == _held_item_ids(self._study, self._item_ids)
+
+
+def _links(items: QuerySet[Item], field: str) -> dict[int, Any]:
+    """Few items have one, and the field's index finds those. With `items` alone, SQLite would read every item."""
+    linked = Item.objects.filter(**{f"{field}__gt": 0}).values_list("id", flat=True)
+    return dict(items.filter(id__in=ids).values_list("id", field)) if (ids := IdList(linked)).ids else {}
 
 
 def _held_item_ids(study: Study, item_ids: set[int]) -> set[int]:
