@@ -46,7 +46,7 @@ def scrape_keys_follow(*, repository: Repository, scope: str, **_: Any) -> None:
         return
     key = ("repository__name", "series", "number")
     existing = {*repository.items.exclude(scraped_at=None).values_list(*key), *moved.values_list(*key)}
-    for study in Study.objects.filter(id__in=_loose_rows().values("held_by")):
+    for study in Study.objects.shown().filter(id__in=_loose_rows().values("held_by")):
         if scope not in ("", study.job_scope) or hidden_repositories(study).filter(id=repository.id).exists():
             continue
         rows = _loose_rows().filter(held_by=study.id)

@@ -21,7 +21,7 @@ View = Callable[..., HttpResponseBase]
 
 
 def memberships(user: User) -> QuerySet[Member]:
-    return Member.objects.filter(user=user, has_left=False).select_related("study")
+    return Member.objects.filter(user=user, has_left=False, study__hidden_at=None).select_related("study")
 
 
 def member_or_404(user: User, slug: str) -> Member:

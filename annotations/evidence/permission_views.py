@@ -34,7 +34,7 @@ class AllowanceForm(forms.Form):
 
     def __init__(self, data: Any = None) -> None:
         super().__init__(data, label_suffix="")
-        studies = Study.objects.filter(is_synthetic=False).order_by("name", "id")
+        studies = Study.objects.shown().filter(is_synthetic=False).order_by("name", "id")
         choices = [(study.slug, f"{study.name} ({study.slug})") for study in studies]
         self.fields["study"] = forms.ChoiceField(choices=[("", "Choose one"), *choices, (EVERY_STUDY, "Every study")])
 
@@ -82,7 +82,7 @@ def _standing(repository: Repository) -> dict[str, Any]:
             "is_allowed": study.id in allowed,
             "is_withdrawn": is_withdrawn.get(study.id),
         }
-        for study in Study.objects.filter(concerned).order_by("name", "id")
+        for study in Study.objects.shown().filter(concerned).order_by("name", "id")
     ]
     return {"repository": repository, "is_for_all": None in allowed, "studies": studies}
 

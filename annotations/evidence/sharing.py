@@ -29,6 +29,12 @@ def candidates_withdraw(repository: Repository, *, keep_evidence: bool) -> None:
     _withdraw(Candidate.objects.filter(item__repository=repository), keep_evidence=keep_evidence)
 
 
+def candidates_realign(candidates: QuerySet[Candidate]) -> None:
+    """Give each the row that its study may see now. Its item may have been looked up in an earlier transaction."""
+    _withdraw(candidates, keep_evidence=False)
+    candidates_share(candidates)
+
+
 def restriction_follow(*, item_ids: Collection[int], **_: Any) -> None:
     """Take items that have turned private from the studies that are not allowed them. Those keep no copy."""
     _withdraw(Candidate.objects.filter(item__in=IdList(item_ids)), keep_evidence=False)

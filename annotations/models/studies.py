@@ -1,3 +1,5 @@
+from typing import Self
+
 from django.conf import settings
 from django.db import models
 from django.db.models import F, Q
@@ -6,6 +8,11 @@ from django.utils import timezone
 
 from bugstudy.accounts.models import ApiToken
 from scrapers.models import Repository
+
+
+class StudyQuerySet(models.QuerySet["Study"]):
+    def shown(self) -> Self:
+        return self.filter(hidden_at=None)
 
 
 class Study(models.Model):
@@ -33,7 +40,11 @@ class Study(models.Model):
     is_upgrading = models.BooleanField(default=False)
     # An archived study can be read, and changed by no page or API route.
     archived_at = models.DateTimeField(null=True, blank=True)
+    # Set while a package's import builds the study, or while it is erased. No page, command or SQL view has it then.
+    hidden_at = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
+
+    objects = StudyQuerySet.as_manager()
 
     def __str__(self) -> str:
         return self.name

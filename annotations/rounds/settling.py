@@ -40,7 +40,7 @@ def upgrade_finish(*, plan: list[Any] | None = None, **_: Any) -> None:
 
     executor = MigrationExecutor(connection)
     if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
-        for study in Study.objects.filter(is_upgrading=True):
+        for study in Study.objects.shown().filter(is_upgrading=True):
             study_upgrade_finish(study=study)
 
 

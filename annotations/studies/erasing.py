@@ -1,43 +1,84 @@
 """Remove every row of one study. The rows are found from the models, so a new table needs no entry here."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection
 from typing import Any
 
+from django.db import transaction
 from django.db.models import SET_NULL, Model, QuerySet
 
-from annotations.models import Bug, Study, Verdict
+from annotations.models import Assignment, Bug, Candidate, Label, Study, Verdict
+from annotations.verdicts.storage import verdicts_erase
+from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList
+from bugstudy.database.erasing import relations_to
+from bugstudy.database.transactions import short_transaction
 from bugstudy.errors import Refusal
 from scrapers.models import Item
 
 # These name no study. They belong to whichever rows point at them.
 PARTS = (Verdict, Bug)
+# Each points at the latest of its own revisions, which point back at it.
+LATEST: dict[type[Model], str] = {Candidate: "decision", Assignment: "annotation"}
+ROWS_AT_ONCE = 2000
 
 
 def study_erase(study: Study, *also: QuerySet[Any]) -> None:
     """Shared evidence stays. The caller holds a transaction, at whose end the database checks that nothing dangles."""
+    for model, ids in _study_rows(study, *also).items():
+        _delete(model, ids)
+
+
+def hidden_study_erase(study_id: int) -> None:
+    """The same for a study that is hidden, in short transactions. After an interruption, it can be called again."""
+    if not (study := Study.objects.filter(id=study_id).exclude(hidden_at=None).first()):
+        return
+    found = _study_rows(study)
+    for model, field in LATEST.items():
+        for ids in batches(found.get(model, ()), ROWS_AT_ONCE):
+            with short_transaction():
+                _rows(model, "pk", ids).update(**{field: None})
+    # These go together with their verdicts, which could not be found again without them.
+    for model in (Bug, Label):
+        found.pop(model, None)
+    while free := [model for model in found if model is not Study and _is_free(model, found[model])]:
+        for model in free:
+            for ids in batches(sorted(found.pop(model)), ROWS_AT_ONCE):
+                with short_transaction():
+                    verdicts_erase(ids) if model is Verdict else _delete(model, ids)
+    # What is left is small: codes and dimensions that point at each other, and what those point at.
+    with transaction.atomic():
+        study_erase(study)
+
+
+def _is_free(model: type[Model], ids: set[int]) -> bool:
+    """Whether nothing points at these rows any more, apart from a verdict's own bugs."""
+    return not any(
+        _rows(relation.related_model, relation.field.name, ids).exists()
+        for relation in relations_to(model)
+        if relation.on_delete is not SET_NULL and relation.related_model is not Bug
+    )
+
+
+def _study_rows(study: Study, *also: QuerySet[Any]) -> dict[type[Model], set[int]]:
     found = _rows_found([Study.objects.filter(id=study.id), Item.objects.filter(held_by=study.id), *also])
     for model, ids in found.items():
         if _reaches_another_study(_rows(model, "pk", ids), study):
             raise Refusal(f"Another study's {model._meta.verbose_name_plural} rest on {study}, so it was not deleted.")
-    for model, ids in found.items():
-        for relation in _relations_to(model):
-            if relation.on_delete is SET_NULL:
-                _rows(relation.related_model, relation.field.name, ids).update(**{relation.field.name: None})
-        # Django's own delete stops at PROTECT, which is there to keep history from anything but this.
-        rows: Any = _rows(model, "pk", ids)
-        rows._raw_delete(rows.db)
+    return found
 
 
-def _rows(model: type[Model], field: str, ids: set[int]) -> QuerySet[Any]:
+def _delete(model: type[Model], ids: Collection[int]) -> None:
+    for relation in relations_to(model):
+        if relation.on_delete is SET_NULL:
+            _rows(relation.related_model, relation.field.name, ids).update(**{relation.field.name: None})
+    # Django's own delete stops at PROTECT, which is there to keep history from anything but this.
+    rows: Any = _rows(model, "pk", ids)
+    rows._raw_delete(rows.db)
+
+
+def _rows(model: type[Model], field: str, ids: Collection[int]) -> QuerySet[Any]:
     return model._base_manager.filter(**{f"{field}__in": IdList(ids)})
-
-
-def _relations_to(model: type[Model]) -> Iterator[Any]:
-    for field in model._meta.get_fields(include_hidden=True):
-        if field.auto_created and not field.concrete and (field.one_to_many or field.one_to_one):
-            yield field
 
 
 def _rows_found(waiting: list[QuerySet[Any]]) -> dict[type[Model], set[int]]:
@@ -50,7 +91,7 @@ def _rows_found(waiting: list[QuerySet[Any]]) -> dict[type[Model], set[int]]:
         found[model] |= new
         waiting += [
             _rows(relation.related_model, relation.field.name, new)
-            for relation in _relations_to(model)
+            for relation in relations_to(model)
             if relation.on_delete is not SET_NULL
         ]
         waiting += [

@@ -24,9 +24,9 @@ study_ready = Signal()
 
 def study_get(slug: str) -> Study:
     """For commands and notebooks, whose user can read the whole database anyway."""
-    if study := Study.objects.filter(slug=slug).first():
+    if study := Study.objects.shown().filter(slug=slug).first():
         return study
-    slugs = ", ".join(Study.objects.order_by("slug").values_list("slug", flat=True))
+    slugs = ", ".join(Study.objects.shown().order_by("slug").values_list("slug", flat=True))
     hint = f"The studies are: {slugs}." if slugs else "Make one with `bugstudy reproduce` or `bugstudy import_labels`."
     raise Refusal(f"There is no study {slug!r}. {hint}")
 
@@ -43,12 +43,17 @@ def study_create(*, slug: str, name: str, lead: User, codebook_file: bytes | Non
     return _study_store(slug, name, lead, codebook)
 
 
-@transaction.atomic
-def _study_store(slug: str, name: str, lead: User, codebook: CodebookFile) -> Study:
+def slug_check(slug: str) -> None:
+    """Refuse a slug that a new study cannot have."""
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,80}", slug):
         raise Refusal(f"{slug[:80]!r} cannot name a study. Use up to 80 letters, digits, hyphens and underscores.")
     if Study.objects.filter(slug=slug).exists():
         raise Refusal(f"There already is a study {slug!r}. Choose another name.")
+
+
+@transaction.atomic
+def _study_store(slug: str, name: str, lead: User, codebook: CodebookFile) -> Study:
+    slug_check(slug)
     study = Study.objects.create(slug=slug, name=name_checked(name, "A study's name"))
     study.members.create(user=lead, name=lead.shown_name, is_lead=True, is_rater=True, is_adjudicator=True)
     codebook_store(study=study, file=codebook)

@@ -1,7 +1,10 @@
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.db import connection, transaction
+
+from bugstudy.database.waiting import PAUSE_SECONDS
 
 
 @contextmanager
@@ -23,6 +26,15 @@ def consistent_read() -> Iterator[None]:
             with connection.cursor() as cursor:
                 cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
             yield
+
+
+@contextmanager
+def short_transaction() -> Iterator[None]:
+    """One of a series of transactions. On SQLite, a pause after it lets waiting writers go before the next one."""
+    with transaction.atomic():
+        yield
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        time.sleep(5 * PAUSE_SECONDS)
 
 
 def take_turns(name: str) -> None:

@@ -8,6 +8,8 @@ from annotations.evidence.fixes.counting import changes_linked
 from annotations.evidence.fixes.naming import NamedFix, addresses_of, fixes_named
 from annotations.evidence.measuring.facts import Facts
 from annotations.models import FixOrigin, Study
+from bugstudy.database.batching import batches
+from bugstudy.database.transactions import short_transaction
 from scrapers.items.references import reference_parse
 
 
@@ -53,4 +55,6 @@ def links_load(study: Study, records: dict[str, Any], item_ids: Mapping[int, int
         )
         for row in records["fix_links"]
     ]
-    links_give(study, links)
+    for batch in batches(links, 1000):
+        with short_transaction():
+            links_give(study, batch)

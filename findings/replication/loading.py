@@ -1,10 +1,12 @@
-"""Make a new study from a package's records, under new ids. The caller holds a transaction."""
+"""Make a new study from a package's records, under new ids. The study is hidden, and is written in batches."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from functools import partial
+from importlib import import_module
 from typing import Any
 
-from django.db import connection
+from django.apps import apps
+from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import Model
 
 from annotations.codebooks.additions import (
@@ -14,10 +16,12 @@ from annotations.codebooks.additions import (
     options_check,
     patterns_text,
 )
+from annotations.evidence.allowances import repositories_lock
 from annotations.evidence.lookup import items_get_or_create
 from annotations.evidence.measuring.facts import carried_check
 from annotations.evidence.measuring.values import thawed
-from annotations.models import CarriedFacts, Code, Dimension, Study, Verdict
+from annotations.evidence.sharing import candidates_realign
+from annotations.models import Candidate, CarriedFacts, Code, Dimension, Study, Verdict
 from annotations.predictions.sources.members import member_predictions_refresh
 from annotations.rounds.opening import round_recount
 from annotations.selection.rules import Rule
@@ -28,6 +32,8 @@ from annotations.verdicts.storage import verdicts_create
 from bugstudy.analysis.codebook import Codebook, name_key
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList, rows_insert, rows_update
+from bugstudy.database.transactions import short_transaction
+from findings.replication.checking import remembering, rows_cleaned
 from findings.replication.fixes import links_load
 from findings.replication.records import Records
 from findings.replication.samples import sample_fields_renumber
@@ -35,55 +41,32 @@ from findings.replication.sections import (
     FILE_FIELDS,
     FIRST_FORMAT_WITH_EVENTS,
     ITEM_DATES,
-    ITEM_FIELDS,
     SECTIONS,
     STUDY_FIELDS,
     Section,
 )
-from findings.replication.steps import steps_check
 from scrapers.items.references import HASH
 from scrapers.items.repositories import repository_get_or_create
 from scrapers.models import ChangedFile, Item
 from scrapers.registry import Reference
 
-
-def _cleaned(model: type[Model], row: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
-    """A package is a stranger's file, so each value is checked as a form's would be."""
-    values = {}
-    for name in names:
-        field: Any = model._meta.get_field(name)
-        # Django's check calls an empty list or text missing, where we store one.
-        values[name] = row[name] if row[name] in ("", [], {}) else field.clean(row[name], None)
-    return values
-
-
-def _clean(records: Records) -> None:
-    for name, section in SECTIONS.items():
-        fields = (*section.fields, *section.late)
-        plain = [field for field in fields if not section.model._meta.get_field(field).related_model]
-        for row in records[name]:
-            row.update(_cleaned(section.model, row, plain))
-    for row in records["items"]:
-        row.update(_cleaned(Item, row, ITEM_FIELDS + ITEM_DATES))
-        files = (dict(zip(FILE_FIELDS, file, strict=True)) for file in row["files"])
-        row["files"] = [tuple(_cleaned(ChangedFile, file, FILE_FIELDS).values()) for file in files]
+# Each batch is made ready first, and then written in a transaction of its own.
+ROWS_AT_ONCE, ITEMS_AT_ONCE = 4000, 1000
+# No record points at theirs, and there are millions.
+WITHOUT_IDS = {"probabilities", "model_exchanges"}
 
 
 class Loader:
-    study: Study
-
-    def __init__(self, records: Records) -> None:
-        """This checks each value, which needs no transaction."""
-        _clean(records)
-        steps_check(records)
-        self.records = records
+    def __init__(self, records: Records, study: Study) -> None:
+        """The records have been through `records_clean`."""
+        self.records, self.study = records, study
         # For each model, the new ids by the package's.
         self.ids: dict[Any, dict[int, int]] = defaultdict(dict)
 
-    def load(self, study: Study) -> None:
-        self.study = study
+    def load(self) -> None:
         self._study()
-        self._items()
+        for rows in batches(self.records["items"], ITEMS_AT_ONCE):
+            self._items(rows)
         for name, section in SECTIONS.items():
             if name == "events":
                 self._verdicts()
@@ -96,14 +79,19 @@ class Loader:
         self._link("rounds")
         self._measurements()
         links_load(self.study, self.records, self.ids[Item])
-        for project, row in zip(self.study.projects.all(), self.records["projects"], strict=True):
-            project.repositories.set(repository_get_or_create(name=name) for name in row["repositories"])
         for round in self.study.rounds.all():
-            round_recount(round=round)
-        member_predictions_refresh(self.study)
+            with short_transaction():
+                round_recount(round=round)
+        with short_transaction():
+            member_predictions_refresh(self.study)
+        if self.records["bugstudy_package"] < FIRST_FORMAT_WITH_EVENTS:
+            import_module("annotations.migrations._earlier_studies").study_upgrade(apps, self.study.id)
+        for project, row in zip(self.study.projects.all(), self.records["projects"], strict=True):
+            with short_transaction():
+                project.repositories.set(repository_get_or_create(name=name) for name in row["repositories"])
 
     def _study(self) -> None:
-        values = _cleaned(Study, self.records["study"], STUDY_FIELDS)
+        [values] = rows_cleaned(Study, [{name: self.records["study"][name] for name in STUDY_FIELDS}], STUDY_FIELDS)
         Rule.from_json(values["selection"])
         if values["preset"] not in ("", PAPER_PRESET, PRACTICE_PRESET):
             raise ValueError("an unknown preset")
@@ -111,12 +99,13 @@ class Loader:
         values["preset"] = values["preset"].replace(PRACTICE_PRESET, "")
         Study.objects.filter(id=self.study.id).update(**values)
         self.study.refresh_from_db()
+        self.study.exclusion_reasons.all().delete()
 
-    def _items(self) -> None:
+    @short_transaction()
+    def _items(self, rows: list[dict[str, Any]]) -> None:
         """What the package says of an item goes on the study's own row. Scraped evidence stays as it is."""
-        rows = self.records["items"]
         item_ids = items_get_or_create(self.study, list(map(_reference, rows)), keep_urls=True)
-        self.ids[Item] = dict(zip((row["id"] for row in rows), item_ids, strict=True))
+        self.ids[Item] |= zip((row["id"] for row in rows), item_ids, strict=True)
         own = set(Item.objects.filter(id__in=IdList(item_ids), held_by=self.study.id).values_list("id", flat=True))
         new = {item_id: row for row in rows if (item_id := self.ids[Item][row["id"]]) in own}
         for name in ("title", *ITEM_DATES):
@@ -134,13 +123,12 @@ class Loader:
         facts = {row["id"]: row["facts"] for row in self.records["items"] if row.get("facts")}
         new_ids = self.ids[SECTIONS["candidates"].model]
         carried = [
-            CarriedFacts(candidate_id=new_ids[row["id"]], facts=facts[row["item_id"]])
-            for row in self.records["candidates"]
-            if row["item_id"] in facts
+            (new_ids[row["id"]], facts[row["item_id"]]) for row in self.records["candidates"] if row["item_id"] in facts
         ]
-        for each in carried:
-            carried_check(each.facts)
-        CarriedFacts.objects.bulk_create(carried, batch_size=1000)
+        for _, each in carried:
+            carried_check(each)
+        for batch in batches(carried, ROWS_AT_ONCE):
+            self._insert(CarriedFacts, [{"candidate_id": id, "facts": each} for id, each in batch])
         # A value that names no code must fail now, and not on a page.
         codebooks = {row["id"]: Codebook.from_json(row["codebook"]) for row in self.records["snapshots"]}
         for entry in self.records["snapshot_entries"]:
@@ -152,33 +140,57 @@ class Loader:
     def _new_id(self, model: Any, old_id: int | None) -> int | None:
         return None if old_id is None else self.ids[model][old_id]
 
-    def _values(self, section: Section, row: dict[str, Any], names: list[str]) -> dict[str, Any]:
-        targets = {name: section.model._meta.get_field(name).related_model for name in names}
-        return {name: self._new_id(target, row[name]) if target else row[name] for name, target in targets.items()}
+    def _renumbered(self, section: Section, rows: list[dict[str, Any]], names: list[str]) -> list[dict[str, Any]]:
+        """The named values of each row, with new ids in its references."""
+        values = [{name: row[name] for name in names} for row in rows]
+        for name in names:
+            if target := section.model._meta.get_field(name).related_model:
+                for fields in values:
+                    fields[name] = self._new_id(target, fields[name])
+        return values
+
+    def _insert(self, model: type[Model], rows: list[dict[str, Any]], **common: Any) -> list[int]:
+        """Store rows that have the same keys, and return their ids."""
+        columns, names = [], list(rows[0])
+        for name in names:
+            field: Any = model._meta.get_field(name)
+            values = [row[name] for row in rows]
+            stored = remembering(partial(field.get_db_prep_save, connection=connections[DEFAULT_DB_ALIAS]))
+            columns.append(values if field.related_model else list(map(stored, values)))
+        with short_transaction():
+            ids = rows_insert(model, names, zip(*columns, strict=True), **common)
+            if model is Candidate:
+                # A scrape, or the owner, may have changed what the study sees since its items were looked up.
+                candidates = Candidate.objects.filter(id__in=IdList(ids))
+                repositories_lock(candidates.values_list("item__repository", flat=True))
+                candidates_realign(candidates)
+        return ids
 
     def _section(self, name: str, section: Section) -> None:
         if name == "codes":
             return self._codes(section)
-        owner = {"study": self.study} if section.to_study == "study" else {}
-        for rows in batches(self.records[name]):
-            values = [self._values(section, row, section.fields) for row in rows]
-            instances = [section.model(**self._with_new_ids(name, fields), **owner) for fields in values]
-            section.model._base_manager.bulk_create(instances)
-            self.ids[section.model] |= {row["id"]: new.pk for row, new in zip(rows, instances, strict=True)}
+        owner = {"study_id": self.study.id} if section.to_study == "study" else {}
+        for rows in batches(self.records[name], ROWS_AT_ONCE):
+            values = [self._with_new_ids(name, fields) for fields in self._renumbered(section, rows, section.fields)]
+            ids = self._insert(section.model, values, **owner)
+            if name not in WITHOUT_IDS:
+                self.ids[section.model] |= zip((row["id"] for row in rows), ids, strict=True)
         if name == "rounds":
             for round in self.study.rounds.filter(sampling__has_key="repeat_round_id"):
                 round.sampling["repeat_round_id"] = self.ids[section.model].get(round.sampling["repeat_round_id"])
                 round.save(update_fields=["sampling"])
 
+    @short_transaction()
     def _codes(self, section: Section) -> None:
         """Codes keep their order, though a parent may be younger than its child. Names are unique only in place."""
         rows = self.records["codes"]
         # No real key has capitals, so none clashes with these, not even that of a code named "2".
-        codes = [Code(**self._values(section, row, section.fields), name_key=f"NEW {row['id']}") for row in rows]
+        given = self._renumbered(section, rows, ["id", *section.fields])
+        codes = [Code(**fields | {"id": None}, name_key=f"NEW {fields['id']}") for fields in given]
         Code.objects.bulk_create(codes)
         self.ids[Code] = {row["id"]: code.id for row, code in zip(rows, codes, strict=True)}
-        for row, code in zip(rows, codes, strict=True):
-            Code.objects.filter(id=code.id).update(**self._values(section, row, section.late))
+        for late, code in zip(self._renumbered(section, rows, section.late), codes, strict=True):
+            Code.objects.filter(id=code.id).update(**late)
         # An earlier release's names can clash. The upgrade of its study gives them their keys.
         if self.records["bugstudy_package"] >= FIRST_FORMAT_WITH_EVENTS:
             rows_update(Code, "name_key", ((code.id, name_key(code.name)) for code in codes))
@@ -188,7 +200,9 @@ class Loader:
         for field in section.late:
             target, own_ids = section.model._meta.get_field(field).related_model, self.ids[section.model]
             links = ((own_ids[row["id"]], self.ids[target][row[field]]) for row in self.records[name] if row[field])
-            rows_update(section.model, field, links)
+            for batch in batches(links, ROWS_AT_ONCE):
+                with short_transaction():
+                    rows_update(section.model, field, batch)
 
     def _with_new_ids(self, name: str, fields: dict[str, Any]) -> dict[str, Any]:
         """Some JSON fields hold ids too."""
@@ -228,7 +242,7 @@ class Loader:
                 return given
             return tuple(codebook.by_key[key].by_id[self.ids[Code][old_id]].id for old_id in given)
 
-        for rows in batches(self.records["verdicts"]):
+        for rows in batches(self.records["verdicts"], ROWS_AT_ONCE // 2):
             answers = [
                 Answer(
                     tuple({key: label(key, given) for key, given in bug.items()} for bug in old.bugs),
@@ -237,7 +251,9 @@ class Loader:
                 )
                 for old in map(Answer.from_json, rows)
             ]
-            self.ids[Verdict] |= zip((row["id"] for row in rows), verdicts_create(answers, codebook), strict=True)
+            with short_transaction():
+                ids = verdicts_create(answers, codebook)
+            self.ids[Verdict] |= zip((row["id"] for row in rows), ids, strict=True)
 
 
 def _checked(codebook: Codebook, *, is_measured: bool = True) -> Codebook:

@@ -4,25 +4,25 @@ import math
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from importlib import import_module
 from typing import IO, Any
 from zipfile import BadZipFile
 
-from django.apps import apps
 from django.core.exceptions import ValidationError
 from django.db import DataError, IntegrityError, transaction
 
 from annotations.access.viewer import Owner
 from annotations.models import Study
 from annotations.rounds.settling import study_upgrade_finish
-from annotations.studies.erasing import study_erase
-from annotations.studies.services import free_slug, study_create
+from annotations.studies.hidden import hidden_study, study_reveal
+from annotations.studies.services import free_slug, slug_check
 from bugstudy.accounts.models import User
 from bugstudy.analysis.table import Table, Value
 from bugstudy.analysis.tables import has_table, one_table
+from bugstudy.database.transactions import take_turns
 from bugstudy.errors import Refusal
 from findings.agreement.selectors import agreement_rows
 from findings.claims.terms import terms_keep
+from findings.replication.checking import records_clean
 from findings.replication.loading import Loader
 from findings.replication.sections import AGREEMENT_FILE, FIRST_FORMAT_WITH_EVENTS, RECORDS_FILE, TABLES_FILE
 from findings.replication.unpacking import json_files
@@ -63,37 +63,28 @@ class Replication:
 
 
 def package_import(*, file: IO[bytes], lead: User, slug: str = "") -> Replication:
+    """Nobody sees the study until it is whole and its figures have been computed. A failure leaves no study."""
+    if slug:
+        slug_check(slug)
     try:
         records, tables, agreement = json_files(file, [RECORDS_FILE, TABLES_FILE, AGREEMENT_FILE])
-        records = upgraded(records)
-        loader = Loader(records)
-        with transaction.atomic():
-            study = study_create(slug=slug or free_slug(records["slug"]), name="Replication", lead=lead)
-            study.exclusion_reasons.all().delete()
-            loader.load(study)
-            if is_earlier := records["bugstudy_package"] < FIRST_FORMAT_WITH_EVENTS:
-                import_module("annotations.migrations._earlier_studies").study_upgrade(apps, study.id)
-                # Only this process may read it until its items are decided by today's rules.
-                Study.objects.filter(id=study.id).update(is_upgrading=True)
+        records_clean(upgraded(records))
+        own_slug, is_earlier = records["slug"], records["bugstudy_package"] < FIRST_FORMAT_WITH_EVENTS
+        with hidden_study(lead=lead) as study:
+            Loader(records, study).load()
+            # The figures need the memory.
+            del records
             terms_keep(study)
-        differences = _differences_or_erase(study, tables, agreement)
-        moved = []
-        if is_earlier and study_upgrade_finish(study=study):
-            moved = [each for each in _differences_or_erase(study, tables, agreement) if each not in differences]
+            differences, moved = _differences(study, tables, agreement), []
+            if is_earlier and study_upgrade_finish(study=study):
+                moved = [each for each in _differences(study, tables, agreement) if each not in differences]
+            with transaction.atomic():
+                take_turns("a study's slug")
+                study_reveal(study, slug=slug or free_slug(own_slug))
         return Replication(study, len(tables), len(agreement), differences, moved)
     except (*UNREADABLE, *MALFORMED, *MALFORMED_ROWS) as error:
         cause = " ".join(str(error).split())[:200]
         raise Refusal(f"That is not a BugStudy replication package, or it is damaged ({cause}).") from error
-
-
-def _differences_or_erase(study: Study, tables: dict[str, Any], agreement: list[dict[str, Any]]) -> list[str]:
-    """This takes seconds, so it comes after the transaction that raters wait for."""
-    try:
-        return _differences(study, tables, agreement)
-    except BaseException:
-        with transaction.atomic():
-            study_erase(study)
-        raise
 
 
 def is_same_table(stored: dict[str, Any], table: Table) -> bool:

@@ -62,7 +62,9 @@ def steps_check(records: dict[str, Any]) -> None:
         linked = {code_keys[row[name]] for name in ("code_id", "parent_id", "merged_into_id") if row[name]}
         if len(linked) != 1 or (row["step_id"], row["code_id"], not row["is_after"]) not in sides:
             raise ValueError("a step of the codebook is not whole")
-    events, verdicts = ({row["id"]: row for row in records[name]} for name in ("events", "verdicts"))
+    events = {row["id"]: row for row in records["events"]}
+    moved_ids = {events[move["event_id"]]["verdict_id"] for move in records["bug_moves"]}
+    verdicts = {row["id"]: row for row in records["verdicts"] if row["id"] in moved_ids} if moved_ids else {}
     for move in records["bug_moves"]:
         event = events[move["event_id"]]
         is_of_its_codes = event["dimensions"] == [code_keys[move["from_code_id"]]] == [code_keys[move["to_code_id"]]]

@@ -2,11 +2,14 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from annotations.predictions.reading import CLASSIFIER
 from bugstudy.errors import Refusal
 from findings.replication.records import Records, item_day
-from findings.replication.sections import FORMAT, SECTIONS
+from findings.replication.sections import FORMAT, SECTIONS, Section
+from findings.replication.stored_rows import section_of
 from findings.tables.context import candidate_noun
 
 
@@ -42,45 +45,57 @@ def _from_format_2(records: Records) -> None:
         run["source"] = "import" if run["source_import_id"] else "language_model"
     for trained in records.get("classifiers", []):
         runs.append(trained | {"id": -1, "model": CLASSIFIER, "source": "classifier", "is_current": True})
-    for row in records.get("guesses", []):
-        bug = {key: [each[0]["code"]] if each[0]["code"] else [] for key, each in row["guesses"].items()}
-        verdicts.append({"id": -row["id"], "bugs": [bug]})
-        predictions.append(row | {"id": -row["id"], "run_id": -1, "verdict_id": -row["id"]})
+    guesses = records.pop("guesses", [])
+    verdicts.extend({"id": -row["id"], "bugs": [_first_guesses(row["guesses"])]} for row in guesses)
+    predictions.extend(row | {"id": -row["id"], "run_id": -1, "verdict_id": -row["id"]} for row in guesses)
     records["study"]["repeated_selection"], records["fix_links"] = {}, []
     records["prediction_views"] = [
         row | {"extent": "prediction", "seen_at": row["first_at"]} for row in records.get("prediction_sightings", [])
     ]
 
 
+def _first_guesses(guesses: dict[str, Any]) -> dict[str, list[int]]:
+    return {key: [each[0]["code"]] if each[0]["code"] else [] for key, each in guesses.items()}
+
+
 def _from_format_3(records: Records) -> None:
     """It kept the classifier's guesses apart from other models' confidences."""
     records["study"]["rater_experience"] = ""
+    fields, given = ["id", *SECTIONS["probabilities"].fields], enumerate(_probabilities(records), start=1)
+    rows = (dict(zip(fields, (id, *row), strict=True)) for id, row in given)
+    records["probabilities"] = section_of("probabilities", rows)
+
+
+def _probabilities(records: Records) -> Iterator[tuple[Any, ...]]:
     keys = {row["id"]: row["key"] for row in records["dimensions"]}
     ids, bugs = {key: id for id, key in keys.items()}, {row["id"]: row["bugs"] for row in records["verdicts"]}
     confidences: dict[int, dict[tuple[int, int | None], float]] = defaultdict(dict)
     for row in records.get("confidences", []):
         confidences[row["prediction_id"]][row["position"], row["dimension_id"]] = row["value"]
-    rows = []
     for prediction in records["predictions"]:
         id, guesses = prediction["id"], prediction.get("guesses", {})
         for key, guess in ((key, guess) for key, each in guesses.items() for guess in each):
             value = min(max(guess["score"], 0), 1)
-            rows.append((id, 0, ids[key], guess["code"] or None, value, (0, ids[key]) not in confidences[id]))
+            yield id, 0, ids[key], guess["code"] or None, value, (0, ids[key]) not in confidences[id]
         for (position, dimension_id), value in () if guesses else confidences[id].items():
             bug: Records = next(iter(bugs[prediction["verdict_id"]][position:]), {})
             if (label := bug.get(keys[dimension_id]) if dimension_id else []) is not None:
                 code_ids = label if label and isinstance(label, list) else [None]
-                rows += [(id, position, dimension_id, code_id, value, False) for code_id in code_ids]
-    fields = ["id", *SECTIONS["probabilities"].fields]
-    records["probabilities"] = [dict(zip(fields, (id, *row), strict=True)) for id, row in enumerate(rows, start=1)]
+                yield from ((id, position, dimension_id, code_id, value, False) for code_id in code_ids)
 
 
 def _defaults_fill(records: Records) -> None:
     """Give each section and field that an earlier format lacks its default."""
     for name, section in SECTIONS.items():
-        for row in records.setdefault(name, []):
-            for field in {*section.fields, *section.late} - row.keys():
-                row[field] = section.model._meta.get_field(field).get_default()  # type: ignore[union-attr]
+        records[name] = section_of(name, _with_defaults(section, records.get(name, [])))
+
+
+def _with_defaults(section: Section, rows: Iterable[Records]) -> Iterator[Records]:
+    names = {*section.fields, *section.late}
+    for row in rows:
+        for name in names - row.keys():
+            row[name] = section.model._meta.get_field(name).get_default()  # type: ignore[union-attr]
+        yield row
 
 
 def _snapshots_freeze(records: Records) -> None:

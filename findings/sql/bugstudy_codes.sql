@@ -27,5 +27,5 @@ FROM annotations_code code
 JOIN resolved ON resolved.id = code.id
 JOIN tree ON tree.id = resolved.target_id
 JOIN annotations_dimension dimension ON dimension.id = code.dimension_id
-JOIN annotations_study study ON study.id = dimension.study_id
+JOIN annotations_study study ON study.id = dimension.study_id AND study.hidden_at IS NULL
 WHERE code.state <> 'removed'

@@ -23,7 +23,7 @@ SELECT
   exclusion.name AS exclusion,
   CASE WHEN verdict.id IS NOT NULL THEN decision.origin END AS decided_by
 FROM annotations_candidate candidate
-JOIN annotations_study study ON study.id = candidate.study_id
+JOIN annotations_study study ON study.id = candidate.study_id AND study.hidden_at IS NULL
 JOIN annotations_project project ON project.id = candidate.project_id
 JOIN scrapers_item item ON item.id = candidate.item_id
 LEFT JOIN scrapers_repository repository ON repository.id = item.repository_id

@@ -12,7 +12,7 @@ SELECT DISTINCT
   label.code_id IS NULL AND label.value = '' AS is_none,
   COALESCE(own.origin, decision.origin) AS origin
 FROM annotations_candidate candidate
-JOIN annotations_study study ON study.id = candidate.study_id
+JOIN annotations_study study ON study.id = candidate.study_id AND study.hidden_at IS NULL
 JOIN annotations_project project ON project.id = candidate.project_id
 JOIN annotations_decision decision ON decision.id = candidate.decision_id
 JOIN annotations_bug bug ON bug.verdict_id = decision.verdict_id

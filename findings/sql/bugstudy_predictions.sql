@@ -33,7 +33,7 @@ SELECT
   NULLIF(prediction.problem, '') AS problem
 FROM annotations_prediction prediction
 JOIN annotations_modelrun run ON run.id = prediction.run_id
-JOIN annotations_study study ON study.id = run.study_id
+JOIN annotations_study study ON study.id = run.study_id AND study.hidden_at IS NULL
 JOIN annotations_candidate candidate ON candidate.id = prediction.candidate_id AND candidate.is_selected
 LEFT JOIN annotations_verdict verdict ON verdict.id = prediction.verdict_id
 LEFT JOIN annotations_exclusionreason exclusion ON exclusion.id = verdict.exclusion_id

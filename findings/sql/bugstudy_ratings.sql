@@ -22,7 +22,7 @@ SELECT
   rated_in.is_open_coding AS is_open_coding
 FROM annotations_assignment assignment
 JOIN annotations_round rated_in ON rated_in.id = assignment.round_id AND rated_in.state = 'closed'
-JOIN annotations_study study ON study.id = rated_in.study_id
+JOIN annotations_study study ON study.id = rated_in.study_id AND study.hidden_at IS NULL
 JOIN annotations_member rater ON rater.id = assignment.rater_id AND NOT rater.is_set_aside
 JOIN annotations_annotation annotation ON annotation.id = assignment.annotation_id
 JOIN annotations_verdict verdict ON verdict.id = annotation.verdict_id

@@ -7,3 +7,4 @@ SELECT
   study.credit AS credit,
   (SELECT COUNT(*) FROM annotations_round WHERE study_id = study.id AND state = 'closed') AS closed_rounds
 FROM annotations_study study
+WHERE study.hidden_at IS NULL

@@ -1,0 +1,74 @@
+"""Build a large study in short transactions, out of everyone's sight, so that raters do not wait for it."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from pathlib import Path
+
+from django.conf import settings
+from django.core.files import locks
+from django.db import transaction
+from django.utils import timezone
+
+from annotations.models import Study, study_lock
+from annotations.studies.erasing import hidden_study_erase
+from annotations.studies.services import slug_check, study_create
+from bugstudy.accounts.models import User
+
+# For a hidden study with no lock file here: another machine is building it, or it came with a backup.
+ABANDONED_AFTER = timedelta(days=1)
+
+
+def _lock_path(slug: str) -> Path:
+    return settings.BUGSTUDY_HOME / f"{slug}.lock"
+
+
+def _spare_slug() -> str:
+    return f"hidden-{secrets.token_hex(16)}"
+
+
+@contextmanager
+def hidden_study(*, lead: User) -> Iterator[Study]:
+    """Give a new, hidden study. It is erased at the block's end, unless `study_reveal` was called."""
+    abandoned_studies_erase()
+    path = _lock_path(slug := _spare_slug())
+    try:
+        with path.open("ab") as file:
+            # The lock says that the study is still being built. It ends with the process.
+            locks.lock(file, locks.LOCK_EX)
+            with transaction.atomic():
+                study = study_create(slug=slug, name="Hidden", lead=lead)
+                study.hidden_at = timezone.now()
+                study.save(update_fields=["hidden_at"])
+            try:
+                yield study
+            finally:
+                hidden_study_erase(study.id)
+    finally:
+        if not Study.objects.filter(slug=slug).exists():
+            path.unlink(missing_ok=True)
+
+
+@transaction.atomic
+def study_reveal(study: Study, *, slug: str) -> None:
+    study_lock(study)
+    slug_check(slug)
+    study.slug, study.hidden_at = slug, None
+    study.save(update_fields=["slug", "hidden_at"])
+
+
+def abandoned_studies_erase() -> None:
+    """Erase the hidden studies that a killed process has left."""
+    for study in Study.objects.exclude(hidden_at=None):
+        path = _lock_path(study.slug)
+        try:
+            with path.open("rb") as file:
+                if not locks.lock(file, locks.LOCK_EX | locks.LOCK_NB):
+                    continue
+                hidden_study_erase(study.id)
+        except FileNotFoundError:
+            if study.hidden_at and study.hidden_at < timezone.now() - ABANDONED_AFTER:
+                hidden_study_erase(study.id)
+        with suppress(OSError):
+            path.unlink()
