@@ -40,10 +40,12 @@ def server_is_local() -> bool:
 
 def storable(text: str) -> str:
     """A server's words, without the key and address, and without what a database cannot hold."""
-    parts = urlsplit(server_address())
+    if not text:
+        return text
+    parts = urlsplit(address := server_address())
     # A bare name, such as "llama", is a word as well.
     hosts = [host for host in (parts.netloc, parts.hostname or "") if "." in host or ":" in host]
     secrets = [settings.MODEL_KEY] if len(settings.MODEL_KEY) >= SHORTEST_SECRET else []
-    for secret in (*secrets, server_address(), *hosts):
+    for secret in (*secrets, address, *hosts):
         text = text.replace(secret, "[hidden]")
     return text.replace("\0", "").encode(errors="replace").decode()

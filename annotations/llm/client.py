@@ -121,6 +121,7 @@ class ModelClient:
         self._dialect = Dialect(temperature, seed, reply_tokens, max(reply_tokens, most_reply_tokens))
         self._accepted: set[Dialect] = set()
         self._last_asked_at, self._has_answered = 0.0, False
+        self._last_schema: tuple[Schema, bool, PortableSchema] | None = None
 
     def __enter__(self) -> Self:
         self._server = ModelServer()
@@ -164,7 +165,7 @@ class ModelClient:
         message, invalid_replies = question.message, 0
         while True:
             dialect = self._dialect
-            schema = PortableSchema(question.schema, with_bounds=bool(dialect.has_bounds))
+            schema = self._portable(question.schema, bool(dialect.has_bounds))
             body = dialect.body(self._model, question.instructions, message, schema.schema)
             try:
                 exchange = Exchange(message, dialect.parameters(), await self._reply_to(body, dialect, exchanges))
@@ -194,6 +195,12 @@ class ModelClient:
                 return Result(Outcome.INVALID, exchanges, problem=problem)
             note = f"Your last reply could not be used. {problem} Reply with the JSON object alone."
             message = f"{question.message}\n\n{note}"
+
+    def _portable(self, schema: Schema, with_bounds: bool) -> PortableSchema:
+        """Most questions have the schema of the one before."""
+        if not self._last_schema or self._last_schema[:2] != (schema, with_bounds):
+            self._last_schema = schema, with_bounds, PortableSchema(schema, with_bounds=with_bounds)
+        return self._last_schema[2]
 
     async def _reply_to(self, body: dict[str, Any], dialect: Dialect, exchanges: list[Exchange]) -> Reply:
         """Requests that test for a cut are added to `exchanges`, since they cost tokens too."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import anyio
 import openai
+import orjson
 from django.conf import settings
 from django.utils import timezone
 
@@ -27,6 +28,13 @@ OWN_HEADERS = {"host", "accept", "accept-encoding", "connection", "content-lengt
 IN_A_CONTAINER = "Under Docker Compose, a loopback address is the container itself: use host.docker.internal."
 
 
+class _Client(openai.AsyncOpenAI):
+    @property
+    def default_headers(self) -> dict[str, Any]:
+        """Leave out the library's other headers, which are never sent and take time to build."""
+        return {"Accept": "application/json", "Content-Type": "application/json"}
+
+
 class ModelServer:
     """The connection to the server. All its methods run on one event loop."""
 
@@ -36,7 +44,8 @@ class ModelServer:
             follow_redirects=False, trust_env=not server_is_local(), event_hooks={"request": [_own_headers_only]}
         )
         timeout = openai.Timeout(None, connect=SECONDS_TO_CONNECT)
-        self._client = openai.AsyncOpenAI(
+        self._url = f"{server_address()}/chat/completions"
+        self._client = _Client(
             base_url=server_address(), api_key="unused", max_retries=0, timeout=timeout, http_client=http_client
         )
         self.has_replied = False
@@ -115,7 +124,8 @@ class ModelServer:
     async def _send(self, body: dict[str, Any]) -> Reply:
         """Send one request. The library's errors name the address, so none is passed on."""
         try:
-            return reply_of(await self._client.post("chat/completions", body=body, cast_to=bytes), body["model"])
+            answer = await self._client.post(self._url, content=orjson.dumps(body), cast_to=bytes)
+            return reply_of(answer, body["model"])
         except openai.APIStatusError as error:
             retry_after = error.response.headers.get("Retry-After", "")
             raise error_of(error.status_code, error.response.text, body["model"], retry_after) from None

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from contextlib import closing
 
 from django.db import connection
 from rich.console import Console
@@ -36,15 +37,15 @@ def _show_progress(job_id: int, stop: threading.Event) -> None:
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     shown_message = ""
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+    progress = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    with progress, closing(connection):
         bar = progress.add_task("", total=None)
         while not stop.wait(0.5):
             try:
                 job = Job.objects.filter(id=job_id).unfinished().first()
             except DATABASE_OUTAGE:
-                continue
-            finally:
                 connection.close()
+                continue
             if job:
                 progress.update(bar, description=job.title, completed=job.done, total=job.total)
                 if job.message and job.message != shown_message:

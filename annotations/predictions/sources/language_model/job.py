@@ -2,7 +2,7 @@
 
 from collections import deque
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -10,20 +10,21 @@ from django.db import transaction
 
 from annotations.access.viewer import Owner
 from annotations.llm.address import storable
-from annotations.llm.client import LARGER_CONTEXT, ModelClient, ModelQuestion, Outcome, Result
-from annotations.models import ModelRun
+from annotations.llm.client import LARGER_CONTEXT, Exchange, ModelClient, Outcome, Result
+from annotations.models import Candidate, ModelExchange, ModelRun, Prediction
 from annotations.predictions.choosing import standing_of
 from annotations.predictions.reading import Predicted
-from annotations.predictions.sources.language_model.examples import Shown
-from annotations.predictions.sources.language_model.prompts import Prompt
+from annotations.predictions.sources.language_model.preparing import ItemTask, Preparer
 from annotations.predictions.sources.language_model.services import plan_of_job, revision_record
 from annotations.predictions.sources.withdrawing import predictions_withdraw
 from annotations.predictions.storing import prediction_erase, predictions_store, rivals, run_offer
 from bugstudy.accounts.permissions import Permission, require
+from bugstudy.database.bulk import IdList
 from bugstudy.errors import Refusal
 from bugstudy.jobs.runner import Postpone, Run
 
-PROMPTS_AHEAD = 23
+# Results that come this close together are stored together.
+SECONDS_TO_GATHER = 0.03
 MOST_FAILURES_IN_A_ROW = 3
 MOST_INVALID_BEFORE_ANY_ANSWER = 10
 # In characters. An item is not labelled from less evidence just because the server has no room for more.
@@ -41,12 +42,12 @@ def run_job(job: Run) -> dict[str, Any]:
     return labelling.finish()
 
 
-@dataclass(frozen=True)
-class _Task:
-    candidate_id: int
-    prompt: Prompt
-    budget: int
-    shown: Shown
+def _selection_read(candidate_ids: list[int]) -> dict[int, bool]:
+    """Whether each is still selected. That may change while the job runs."""
+    if not candidate_ids:
+        return {}
+    selected = set(Candidate.objects.selected().filter(id__in=IdList(candidate_ids)).values_list("id", flat=True))
+    return {id: id in selected for id in candidate_ids}
 
 
 class _Labelling:
@@ -59,11 +60,16 @@ class _Labelling:
         self.done, self.total, self.labelled, self.shortened = job.job.done, job.job.done + len(ids), 0, 0
         # Candidate ids, each with its budget of evidence. Every job starts with the whole budget.
         self.waiting = deque((id, self.plan.settings.budget) for id in ids)
-        self.prepared: dict[int, Prompt] = {}
-        self.asked: dict[Future[Result[Predicted]], _Task] = {}
+        self.preparer = Preparer(self.plan)
+        self.asked: dict[Future[Result[Predicted]], ItemTask] = {}
+        # For the items that have just been answered, and for those that are sent next.
+        self.is_selected: dict[int, bool] = {}
+        # These are filled and stored within one transaction.
+        self.exchanges: list[ModelExchange] = []
+        self.answers: dict[int, Predicted] = {}
         self.has_answers = self.run.predictions.answered().exists()
         # Until this job has an answer, a failure may be the fault of the setup, so it is not yet stored.
-        self.doubtful: list[tuple[_Task, Result[Predicted]]] = []
+        self.doubtful: list[tuple[ItemTask, Result[Predicted]]] = []
         self.not_served: Result[Predicted] | None = None
         self.last_missing: Result[Predicted] | None = None
         self.failures_in_a_row = 0
@@ -72,66 +78,71 @@ class _Labelling:
     def ask_all(self, client: ModelClient) -> None:
         self._report("")
         while self.asked or (self.waiting and not self.postponement):
-            while self._has_room(client):
-                self._send(client, *self.waiting.popleft())
-            wait(self.asked, timeout=0.25, return_when=FIRST_COMPLETED)
+            self._send_more(client)
+            if wait(self.asked, timeout=0.25, return_when=FIRST_COMPLETED).done:
+                wait(self.asked, timeout=SECONDS_TO_GATHER)
             self._collect(client)
         if self.postponement:
             raise self.postponement
 
     def _has_room(self, client: ModelClient) -> bool:
-        # A result that has come may stop the job, so it is read before more is sent.
-        if not self.waiting or self.postponement or any(future.done() for future in self.asked):
+        # A failure that has come may stop the job, so it is read before more is sent.
+        has_failure = any(each.done() and (each.exception() or not each.result().answer) for each in self.asked)
+        if not self.waiting or self.postponement or has_failure:
             return False
         return len(self.asked) < self.plan.extent.requests and client.is_ready_for_more
 
-    def _send(self, client: ModelClient, candidate_id: int, budget: int) -> None:
-        if self._is_gone(candidate_id):
-            return
-        prompt, question = self._prompt(candidate_id, budget), self.plan.question
-        if prompt.is_private and self.plan.extent.private != "send":
-            # A scrape or an allowance has brought private evidence since the job began.
-            self.total -= 1
-            return
-        shown = self.plan.examples.shown_to(candidate_id)
-        asked = ModelQuestion(question.system_message(shown.examples), prompt.text, question.schema, question.read)
-        self.asked[client.submit(asked)] = _Task(candidate_id, prompt, budget, shown)
+    def _next_ids(self) -> list[int]:
+        return [id for id, _ in islice(self.waiting, self.plan.extent.requests)]
 
-    def _prompt(self, candidate_id: int, budget: int) -> Prompt:
-        if budget != self.plan.settings.budget:
-            return self.plan.prompts([candidate_id], budget)[candidate_id]
-        if candidate_id not in self.prepared:
-            self.prepared = self.plan.prompts([candidate_id, *(id for id, _ in islice(self.waiting, PROMPTS_AHEAD))])
-        return self.prepared.pop(candidate_id)
+    def _send_more(self, client: ModelClient) -> None:
+        while self._has_room(client):
+            if self.waiting[0][0] not in self.is_selected:
+                self.is_selected = _selection_read(self._next_ids())
+            id, budget = self.waiting.popleft()
+            task = self.preparer.task(id, budget, (each for each, _ in self.waiting)) if self.is_selected[id] else None
+            # A scrape or an allowance may have brought private evidence since the job began.
+            if task and (not task.prompt.is_private or self.plan.extent.private == "send"):
+                self.asked[client.submit(self.preparer.question(task))] = task
+            else:
+                self.total -= 1
 
     def _collect(self, client: ModelClient) -> None:
         """Store whatever has come, before a refusal stops the job."""
         refusal = None
         with transaction.atomic():
-            for future in [future for future in self.asked if future.done()]:
+            done = {future: self.asked.pop(future) for future in list(self.asked) if future.done()}
+            ids = [*(task.candidate_id for task in done.values()), *self._next_ids()]
+            self.is_selected = _selection_read(ids if done else [])
+            for future, task in done.items():
                 try:
-                    self._take(self.asked.pop(future), future.result())
+                    result = future.result()
+                    if self.is_selected[task.candidate_id]:
+                        self._take(task, result)
+                    else:
+                        self.total -= 1
                 except Refusal as error:
                     refusal = error
                 except Postpone as postponement:
                     self.postponement = postponement
+            self._store()
             self._report(client.notice)
         if refusal:
             raise refusal
 
+    def _store(self) -> None:
+        ModelExchange.objects.bulk_create(self.exchanges)
+        tried = self._make_room(list(self.answers)) if self.answers else set()
+        for is_trial in (True, False):
+            if answers := {id: each for id, each in self.answers.items() if (id in tried) == is_trial}:
+                predictions_store(self.run, answers, self.plan.question.codebook, is_trial=is_trial)
+        self.exchanges, self.answers = [], {}
+
     def _report(self, message: str) -> None:
         self.job.report(done=self.done, total=self.total, message=message)
 
-    def _is_gone(self, candidate_id: int) -> bool:
-        """The selection may change while the job runs."""
-        is_gone = not self.run.study.candidates.selected().filter(id=candidate_id).exists()
-        self.total -= is_gone
-        return is_gone
-
-    def _take(self, task: _Task, result: Result[Predicted]) -> None:
-        if self._is_gone(task.candidate_id):
-            return
-        self._record_exchanges(task, result)
+    def _take(self, task: ItemTask, result: Result[Predicted]) -> None:
+        self.exchanges += [self._exchange_row(task, result, each) for each in result.exchanges]
         shorter = max(min(task.budget, len(task.prompt.text)) // 2, SHORTEST_EVIDENCE)
         if result.answer:
             self._record_answer(task, result.answer)
@@ -150,49 +161,56 @@ class _Labelling:
             if too_long >= MOST_FAILURES_IN_A_ROW or len(self.doubtful) >= MOST_INVALID_BEFORE_ANY_ANSWER:
                 raise self._labelled_nothing()
 
-    def _record_exchanges(self, task: _Task, result: Result[Predicted]) -> None:
-        for each in result.exchanges:
-            self.run.exchanges.create(
-                candidate_id=task.candidate_id,
-                prompt=each.message,
-                revision=self.revision,
-                fold=task.shown.fold,
-                examples_left_out=task.shown.left_out,
-                parameters=each.parameters,
-                cuts=task.prompt.cuts,
-                is_private=task.prompt.is_private,
-                reply=each.reply.text or each.reply.reasoning,
-                problem=each.problem,
-                was_too_long=result.outcome is Outcome.TOO_LONG and each is result.exchanges[-1],
-                served_model=each.reply.model,
-                served_build=each.reply.build,
-                prompt_tokens=each.reply.prompt_tokens,
-                reply_tokens=each.reply.reply_tokens,
-            )
+    def _exchange_row(self, task: ItemTask, result: Result[Predicted], exchange: Exchange) -> ModelExchange:
+        return ModelExchange(
+            run_id=self.run.id,
+            candidate_id=task.candidate_id,
+            prompt=exchange.message,
+            revision=self.revision,
+            fold=task.shown.fold,
+            examples_left_out=task.shown.left_out,
+            parameters=exchange.parameters,
+            cuts=task.prompt.cuts,
+            is_private=task.prompt.is_private,
+            reply=exchange.reply.text or exchange.reply.reasoning,
+            problem=exchange.problem,
+            was_too_long=result.outcome is Outcome.TOO_LONG and exchange is result.exchanges[-1],
+            served_model=exchange.reply.model,
+            served_build=exchange.reply.build,
+            prompt_tokens=exchange.reply.prompt_tokens,
+            reply_tokens=exchange.reply.reply_tokens,
+        )
 
-    def _record_answer(self, task: _Task, predicted: Predicted) -> None:
-        predicted, is_trial = replace(predicted, reason=storable(predicted.reason)), self._make_room(task)
-        predictions_store(self.run, {task.candidate_id: predicted}, self.plan.question.codebook, is_trial=is_trial)
+    def _record_answer(self, task: ItemTask, predicted: Predicted) -> None:
+        self.answers[task.candidate_id] = replace(predicted, reason=storable(predicted.reason))
         self.done, self.labelled, self.has_answers, self.failures_in_a_row = self.done + 1, self.labelled + 1, True, 0
         self.shortened += task.budget < self.plan.settings.budget
         self._record_doubtful()
 
     def _record_doubtful(self) -> None:
+        is_selected = _selection_read([task.candidate_id for task, _ in self.doubtful])
         while self.doubtful:
-            if not self._is_gone((failed := self.doubtful.pop())[0].candidate_id):
-                self._record_missing(*failed)
+            task, result = self.doubtful.pop()
+            if is_selected[task.candidate_id]:
+                self._record_missing(task, result)
+            else:
+                self.total -= 1
 
-    def _record_missing(self, task: _Task, result: Result[Predicted]) -> None:
-        is_trial = self._make_room(task)
+    def _record_missing(self, task: ItemTask, result: Result[Predicted]) -> None:
+        is_trial = task.candidate_id in self._make_room([task.candidate_id])
         self.run.predictions.create(candidate_id=task.candidate_id, problem=result.problem, is_trial=is_trial)
         self.done, self.last_missing = self.done + 1, result
 
-    def _make_room(self, task: _Task) -> bool:
-        """Erase the prediction of an item that was asked again. Return whether a prompt has been tried on the item."""
-        earlier = self.run.predictions.filter(candidate=task.candidate_id).first()
-        if earlier:
+    def _make_room(self, candidate_ids: list[int]) -> set[int]:
+        """Erase the predictions of items that were asked again. Return those on which a prompt has been tried."""
+        tried = set(candidate_ids if self.plan.extent.trial else ())
+        for earlier in Prediction.objects.filter(run=self.run.id, candidate__in=IdList(candidate_ids)).only(
+            "candidate", "verdict", "is_trial"
+        ):
             prediction_erase(earlier)
-        return bool(self.plan.extent.trial or (earlier and earlier.is_trial))
+            if earlier.is_trial:
+                tried.add(earlier.candidate_id)
+        return tried
 
     def _unfinished(self, result: Result[Predicted]) -> Refusal:
         return Refusal(f"{result.explanation()} Items left: {self.total - self.done:,}. Resume, or run `rate` again.")
