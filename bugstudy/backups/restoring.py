@@ -5,6 +5,7 @@ import sqlite3
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
+from io import BufferedReader
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
@@ -15,14 +16,13 @@ from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import DatabaseError, DataError, IntegrityError, OperationalError, connection, transaction
 from django.db.migrations.loader import MigrationLoader
-from django.db.models import Model
 from django.utils import timezone
 
-from bugstudy.backups.archive import FORMAT, MANIFEST, columns, stored_models, table_file
+from bugstudy.backups.archive import FORMAT, MANIFEST, stored_models, table_file
 from bugstudy.backups.dependents import dependents_of
+from bugstudy.backups.tables import table_load
 from bugstudy.backups.unfinished import leftovers_remove
 from bugstudy.backups.writing import backup_keep
-from bugstudy.database.batching import batches
 from bugstudy.database.releases import migration_lock, refuse_newer
 from bugstudy.database.schema import schema_create
 from bugstudy.database.use import sole_use
@@ -143,6 +143,8 @@ def _temporary_database(*, like: Path) -> Iterator[sqlite3.Connection]:
             cursor.execute(f"PRAGMA temp_store_directory='{folder}'")
             cursor.execute(f"PRAGMA page_size={page_size}")
             cursor.execute("VACUUM")
+            # In KiB. With the usual 2 MB, the pages of indexes would be written and read again and again.
+            cursor.execute("PRAGMA cache_size=-100000")
         yield connection.connection
     finally:
         connection.close()
@@ -164,32 +166,19 @@ def _rebuild(archive: ZipFile, manifest: dict[str, Any]) -> None:
     models = stored_models(schema_create(latest))
     if models.keys() != manifest["tables"].keys():
         raise ValueError("its tables do not match its migrations")
-    with transaction.atomic(), connection.cursor() as cursor:
+    # References are checked once, when all the rows are there.
+    with connection.constraint_checks_disabled(), transaction.atomic(), connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             # Making a foreign key sets it to IMMEDIATE for the rest of the transaction, and tables refer to each other.
             cursor.execute("SET CONSTRAINTS ALL DEFERRED")
         for table, model in models.items():
-            _table_load(archive, table, model, manifest["tables"][table])
+            expected = manifest["tables"][table]
+            # The zip's checksums are checked on reading. Its own way of reading lines is slow.
+            with BufferedReader(archive.open(table_file(table))) as lines:  # type: ignore[type-var]
+                count = table_load(model, expected["columns"], lines)
+            if count != expected["rows"]:
+                raise ValueError(f"{table} has {count} rows of {expected['rows']}")
         connection.check_constraints()
         for statement in connection.ops.sequence_reset_sql(no_style(), list(models.values())):
             cursor.execute(statement)
     call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-
-
-def _table_load(archive: ZipFile, table: str, model: type[Model], expected: dict[str, Any]) -> None:
-    fields = [columns(model)[name] for name in expected["columns"]]
-    quote, count = connection.ops.quote_name, 0
-    insert = f"INSERT INTO {quote(table)} ({', '.join(quote(str(field.column)) for field in fields)}) VALUES "
-    one_row = f"({', '.join(['%s'] * len(fields))})"
-    # Plain SQL, since saving a model would stamp its creation time anew. The zip's checksums are checked on reading.
-    with archive.open(table_file(table)) as lines, connection.cursor() as cursor:
-        for rows in batches(map(json.loads, lines), 200):
-            values = [
-                field.get_db_prep_save(field.to_python(value), cursor.db)
-                for row in rows
-                for field, value in zip(fields, row, strict=True)
-            ]
-            cursor.execute(insert + ", ".join([one_row] * len(rows)), values)
-            count += len(rows)
-    if count != expected["rows"]:
-        raise ValueError(f"{table} has {count} rows of {expected['rows']}")

@@ -2,9 +2,10 @@
 
 import json
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
+import orjson
 from django.conf import settings
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
@@ -37,8 +38,15 @@ def backup_write(path: Path) -> None:
         raise Refusal(f"Cannot write the backup {path}: {error.strerror}.") from error
 
 
+def _line(row: tuple[Any, ...]) -> bytes:
+    try:
+        return orjson.dumps(row, default=as_text)
+    except orjson.JSONEncodeError:
+        # A JSON field may hold a number of over 64 bits, or half of a surrogate pair.
+        return json.dumps(row, default=as_text, separators=(",", ":")).encode()
+
+
 def _write(file: IO[bytes]) -> None:
-    encode = json.JSONEncoder(default=as_text, separators=(",", ":")).encode
     with consistent_read(), ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
         loader = MigrationLoader(connection)
         migrations = sorted(loader.applied_migrations)
@@ -48,7 +56,7 @@ def _write(file: IO[bytes]) -> None:
             names, count = list(columns(model)), 0
             with archive.open(table_file(table), "w", force_zip64=True) as lines:
                 for rows in batches(model._base_manager.order_by("pk").values_list(*names).iterator(500), 500):
-                    lines.write("".join(f"{encode(row)}\n" for row in rows).encode())
+                    lines.write(b"\n".join(map(_line, rows)) + b"\n")
                     count += len(rows)
             tables[table] = {"columns": names, "rows": count}
         manifest = {"bugstudy_backup": FORMAT, "made_at": timezone.now(), "migrations": migrations, "tables": tables}
