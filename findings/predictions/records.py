@@ -2,15 +2,18 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from typing import Any
 
 from django.db.models import Q
 
 from annotations.access.leaving import WITHHELD
-from annotations.models import LabelView, ModelExchange, Prediction, Study
+from annotations.models import LabelView, Prediction, Study
 from annotations.models.predictions import ids_in_open_rounds
 from annotations.predictions.reading import served_name
 from bugstudy.database.batching import batches
+from bugstudy.database.bulk import IdList
+from bugstudy.database.lazy_rows import LazyRows
 
 EXCHANGES_A_FILE = 1000
 
@@ -44,8 +47,10 @@ def model_records_withhold(study: Study, records: dict[str, Any], pseudonyms: Ma
     own_ids = {row["id"] for row in records["candidates"]}
     for row in records["run_examples"]:
         row["candidate_id"] = row["candidate_id"] if row["candidate_id"] in own_ids else None
-    for row in records["model_exchanges"]:
-        row["served_model"] = served_name(row["served_model"])
+    public = cache(served_name)
+    records["model_exchanges"] = records["model_exchanges"].changed(
+        lambda row: row | {"served_model": public(row["served_model"])}
+    )
     for row in (*records["model_runs"], *records["events"], *records["disputes"], *records["prediction_views"]):
         row["model"] = names.get(row["model"], served_name(row["model"]))
     run_ids = {row["id"] for row in records["model_runs"]}
@@ -56,15 +61,19 @@ def model_records_withhold(study: Study, records: dict[str, Any], pseudonyms: Ma
                 holder[key] = names.get(name, served_name(name))
 
 
-def exchange_files(records: dict[str, Any], run_id: int, cleared: Callable[[Any], Any]) -> Iterator[str]:
-    """A run's prompts and raw replies as JSON Lines. They are too large for study.json.
+def exchange_files(records: dict[str, Any], run_id: int, cleared: Callable[[Any], Any]) -> Iterator[Iterator[str]]:
+    """A run's prompts and raw replies as files of JSON Lines. They are too large for study.json.
 
-    Those that the records mark as withheld have no text.
+    Each file is read when its lines are asked for. Exchanges that the records mark as withheld have no text.
     `cleared` takes out members' names. It runs before escaping, which would join a name to the "n" of a line break.
     """
-    for rows in batches((row for row in records["model_exchanges"] if row["run_id"] == run_id), EXCHANGES_A_FILE):
-        found = ModelExchange.objects.filter(id__in=[row["id"] for row in rows]).values("id", "prompt", "reply")
-        texts: dict[int, Any] = {each["id"]: each for each in found}
-        withheld = {"prompt": WITHHELD, "reply": WITHHELD}
-        lines = (row | (withheld if row.get("is_withheld") else texts[row["id"]]) for row in rows)
-        yield "".join(json.dumps(cleared(line), default=str) + "\n" for line in lines)
+    exchanges = records["model_exchanges"]
+    for ids in batches(sorted(exchanges.where(run=run_id).stored("id")), EXCHANGES_A_FILE):
+        yield _exchange_lines(exchanges.where(id__in=IdList(ids)), cleared)
+
+
+def _exchange_lines(exchanges: LazyRows, cleared: Callable[[Any], Any]) -> Iterator[str]:
+    texts = {each["id"]: each for each in exchanges.query.values("id", "prompt", "reply")}
+    withheld, encode = {"prompt": WITHHELD, "reply": WITHHELD}, json.JSONEncoder(default=str).encode
+    lines = (row | (withheld if row.get("is_withheld") else texts[row["id"]]) for row in exchanges)
+    yield "".join(encode(cleared(line)) + "\n" for line in lines)

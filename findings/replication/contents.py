@@ -1,5 +1,6 @@
 """What a package and its methods are made of."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -21,6 +22,8 @@ from findings.tables.selectors import study_dataset
 
 # What an anonymous package does with members' names in the team's text.
 Names = Literal["ask", "replace", "keep"]
+# A large file comes in pieces, which are read from the database as it is written. They have no names left to replace.
+Content = str | bytes | Iterator[str]
 
 
 class Agreement(NamedTuple):
@@ -32,7 +35,7 @@ class Agreement(NamedTuple):
 
 class PackageFile(NamedTuple):
     name: str
-    content: str | bytes
+    content: Content
     # Its line in the package's README.
     description: str
 
@@ -49,6 +52,8 @@ class Contents:
         self.pseudonyms = pseudonyms_of(study)
         self._names: MemberNames | None = None
         self.omits_private = False
+        # The candidates whose prompts are withheld.
+        self.withheld_prompt_ids: set[int] = set()
 
     def clear_for_publishing(self, *, names: Names, private: Permission) -> None:
         """Take out what the member chose to, or refuse with all the questions that are open. Call it first."""
@@ -57,6 +62,7 @@ class Contents:
         questions = [about_private] if about_private and private == "ask" else []
         self.omits_private = bool(about_private) and private != "include"
         self.records = parts.included if private == "include" else parts.omitted
+        self.withheld_prompt_ids = parts.withheld_prompt_ids(includes_private=private == "include")
         if self.anonymous:
             self._names = MemberNames(self.study, self.pseudonyms, self.records, keeps_names=names == "keep")
             # Both answers come at once, so the search must not depend on the other.

@@ -1,6 +1,7 @@
 """Make a package in the background. It waits in the data folder for the member who asked for it."""
 
 import secrets
+import shutil
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -72,8 +73,17 @@ def _is_old(path: Path) -> bool:
     return path.stat().st_mtime < time.time() - KEPT_SECONDS
 
 
+def _earlier_files_remove(member: Member) -> None:
+    """Remove the member's earlier packages, and anyone's old ones."""
+    replaced = [package_file(job) for job in package_jobs(member)]
+    for path in _folder().iterdir():
+        with suppress(FileNotFoundError):
+            if path in replaced or _is_old(path):
+                path.unlink()
+
+
 def make(run: Run) -> dict[str, Any]:
-    from findings.replication.writing import package_bytes
+    from findings.replication.writing import package_made
 
     choices = dict(run.arguments)
     member = Member.objects.get(id=choices.pop("member_id"))
@@ -83,17 +93,14 @@ def make(run: Run) -> dict[str, Any]:
         run.report(done=done, total=total, message="Drawing the figures.")
 
     try:
-        content = package_bytes(viewer=member, progress=progress, **choices)
+        with package_made(viewer=member, progress=progress, **choices) as package:
+            _earlier_files_remove(member)
+            with (path := study_file(member.study_id, "packages", f"{secrets.token_hex(16)}.zip")).open("wb") as file:
+                shutil.copyfileobj(package, file)
     except Refusal as refusal:
         if not refusal.has_choices:
             raise
         return {"questions": refusal.to_json()}
-    replaced = [package_file(job) for job in package_jobs(member)]
-    for path in _folder().iterdir():
-        with suppress(FileNotFoundError):
-            if path in replaced or _is_old(path):
-                path.unlink()
-    (path := study_file(member.study_id, "packages", f"{secrets.token_hex(16)}.zip")).write_bytes(content)
     if not Member.objects.filter(id=member.id).exists():
         # The study was deleted meanwhile.
         path.unlink(missing_ok=True)

@@ -12,8 +12,9 @@ import yaml
 
 from annotations.models import Member, Study
 from annotations.studies.presets import PAPER_PRESET, preset_folder
+from bugstudy.database.lazy_rows import LazyRows
 from bugstudy.errors import Choice, Question
-from findings.replication.records import Records
+from findings.replication.records import PREDICTED_VERDICTS, Records
 
 # Accounts and imported raters are often named for their part, which gives nobody away.
 ROLE_WORDS = re.compile(
@@ -41,6 +42,8 @@ ROW_OF_A_SHEET = re.compile(r"(.+) row [0-9]+")
 # Others' text, and what holds pseudonyms, public names or hashes.
 NOT_THE_TEAMS = {"items", "members", "repositories", "repository_name", "matched", "checksum"}
 NOT_THE_TEAMS |= {"measure", "paths", "without"}
+# The largest section has only numbers.
+WITHOUT_TEXT = "probabilities"
 PLACES = {
     "study": "the study's settings",
     "projects": "the projects",
@@ -55,6 +58,7 @@ PLACES = {
     "snapshots": "a snapshot",
     "own_items": "an item's key or title",
     "verdicts": "a free-text label",
+    PREDICTED_VERDICTS: "a free-text label",
     "claims": "a claim",
     "claim_terms": "a claim",
 }
@@ -98,7 +102,7 @@ class MemberNames:
         own_items = [
             [_unescaped(item["url"]), item["title"]] for item in records["items"] if not item["repository_name"]
         ]
-        for section, rows in (records | {"own_items": own_items}).items():
+        for section, rows in (records | {"own_items": own_items, WITHOUT_TEXT: []}).items():
             for text in set(_texts({section: rows})) - places.keys() - _preset_texts():
                 if found := self._found(shown := self._without_sheets(text)):
                     start, end, _ = found[0]
@@ -119,7 +123,7 @@ class MemberNames:
                 items.append(item | {"url": url, "title": self.replaced(item["title"])})
             else:
                 items.append(item)
-        return self.replaced(records) | {"items": items}
+        return self.replaced(records) | {"items": items, WITHOUT_TEXT: records[WITHOUT_TEXT]}
 
     def replaced(self, value: Any) -> Any:
         """A text, or JSON of any depth, with pseudonyms in place of names."""
@@ -128,7 +132,7 @@ class MemberNames:
         if isinstance(value, list | tuple):
             return list(map(self.replaced, value))
         if not isinstance(value, dict):
-            return value
+            return value.changed(self.replaced) if isinstance(value, LazyRows) else value
         result = {key: each if key in NOT_THE_TEAMS else self.replaced(each) for key, each in value.items()}
         if isinstance(result.get("bugs"), list):
             # An answer's labels go by their dimensions' keys.
@@ -218,7 +222,7 @@ def _texts(value: Any) -> Iterator[str]:
         yield value
     elif isinstance(value, dict):
         yield from _texts([each for key, each in value.items() if key not in NOT_THE_TEAMS])
-    elif isinstance(value, list | tuple):
+    elif isinstance(value, list | tuple | LazyRows):
         for each in value:
             yield from _texts(each)
 

@@ -3,12 +3,12 @@
 import re
 from copy import deepcopy
 from functools import cached_property
+from operator import ne
 from typing import Any
 
 from django.db.models import Q
 
 from annotations.access.leaving import (
-    WITHHELD,
     has_private_comments,
     is_marked_public,
     is_of_private_repository,
@@ -21,14 +21,15 @@ from annotations.evidence.fixes.naming import KEY
 from annotations.evidence.measuring.values import Measurer, carried_values
 from annotations.evidence.own_text import own_texts
 from annotations.models import RunExample, Study
-from annotations.models.predictions import WITHDRAWN
 from annotations.predictions.sources.language_model.examples import examples_unreadable
 from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList
+from bugstudy.database.lazy_rows import LazyRows
 from bugstudy.errors import Choice, Question
 from bugstudy.wording import counted
 from findings.replication.records import Records
+from findings.replication.replies import REPLY_SECTIONS, WithheldReplies
 from scrapers.models import Item, Repository
 from scrapers.registry import item_reference
 
@@ -68,12 +69,16 @@ class PrivateParts:
         return {id for id, item_id in self.item_ids.items() if any(fix.item_id in private for fix in fixes[item_id])}
 
     @cached_property
+    def _sent_private(self) -> set[int]:
+        exchanges: LazyRows = self.records["model_exchanges"]
+        return exchanges.where(is_private=True).stored("candidate_id")
+
+    @cached_property
     def quoted(self) -> set[int]:
         """Those whose quotes are private: a rater's pinned lines, or a model's prompt and reply."""
-        quoting = {row["candidate_id"] for row in (*self.records["model_exchanges"], *self.records["predictions"])}
+        quoting = {id for name in REPLY_SECTIONS for id in self.records[name].stored("candidate_id")}
         quoting |= {candidate_id for candidate_id, _ in self._pinning()}
-        private = {row["candidate_id"] for row in self.records["model_exchanges"] if row["is_private"]}
-        private -= self._candidate_ids(is_marked_public("item__"))
+        private = self._sent_private - self._candidate_ids(is_marked_public("item__"))
         private |= self._candidate_ids(may_be_quoted_privately(self.study, "item__")) | self.with_private_fixes
         # An imported description may have been quoted before the item was scraped, or from beside the evidence.
         for batch in batches(quoting - private, 1000):
@@ -86,7 +91,7 @@ class PrivateParts:
     @cached_property
     def unreadable(self) -> set[int]:
         """Those whose prompts hold evidence that the study may have lost sight of. No yes lets these out."""
-        sent = {row["candidate_id"] for row in self.records["model_exchanges"] if row["is_private"]}
+        sent = self._sent_private
         return sent - self._candidate_ids(is_still_readable(self.study, "item__")) if sent else set()
 
     @cached_property
@@ -102,27 +107,28 @@ class PrivateParts:
         candidate_ids = {row["id"]: row["candidate_id"] for row in records["assignments"]}
         return [(candidate_ids[row["assignment_id"]], row) for row in records["annotations"] if row["support"]]
 
-    def _without_replies(self, candidate_ids: set[int], examples: list[RunExample]) -> Records:
-        """A model may quote an example in any reply of its run."""
-        ids, run_ids = {each.id for each in examples}, {each.run_id for each in examples}
-        rows = [row | {"is_withheld": True} if row["id"] in ids else row for row in self.records["run_examples"]]
-        return {**self.records, "run_examples": rows} | {
-            name: [
-                _silenced(row) if row["candidate_id"] in candidate_ids or row["run_id"] in run_ids else row
-                for row in self.records[name]
-            ]
-            for name in ("predictions", "model_exchanges")
-        }
+    @cached_property
+    def _withheld_after_a_yes(self) -> WithheldReplies:
+        return WithheldReplies(self.unreadable, examples_unreadable(self.study, self.private_examples))
+
+    @cached_property
+    def _withheld_after_a_no(self) -> WithheldReplies:
+        return WithheldReplies(self.quoted, self.private_examples)
+
+    def withheld_prompt_ids(self, *, includes_private: bool) -> set[int]:
+        withheld = self._withheld_after_a_yes if includes_private else self._withheld_after_a_no
+        exchanges: LazyRows = self.records["model_exchanges"]
+        return exchanges.where(withheld.condition).stored("candidate_id")
 
     @cached_property
     def included(self) -> Records:
         """The records after a yes."""
-        return self._without_replies(self.unreadable, examples_unreadable(self.study, self.private_examples))
+        return self._withheld_after_a_yes.taken_from(self.records)
 
     @cached_property
     def omitted(self) -> Records:
         """The records with nothing private."""
-        records = self._without_replies(self.quoted, self.private_examples)
+        records = self._withheld_after_a_no.taken_from(self.records)
         records |= {name: deepcopy(records[name]) for name in ("items", "candidates", "annotations")}
         self._pins_remove(records)
         self._evidence_remove(records)
@@ -173,8 +179,15 @@ class PrivateParts:
     def question(self) -> Question | None:
         """What to ask, if the two answers give different packages."""
         included, omitted = self.included, self.omitted
-        if included == omitted:
+        either = self._withheld_after_a_yes.condition | self._withheld_after_a_no.condition
+        counts = {
+            name: sum(map(ne, included[name].where(either), omitted[name].where(either))) for name in REPLY_SECTIONS
+        }
+        if not any(counts.values()) and all(included[name] == omitted[name] for name in included.keys() - counts):
             return None
+        for name in ("annotations", "run_examples", "fix_links"):
+            kept = set(map(repr, omitted[name]))
+            counts[name] = sum(repr(row) not in kept for row in included[name])
         names = {row["id"]: row["repository_name"] for row in self.records["items"]}
         changed = {
             ours["id"] for ours, theirs in zip(self.records["items"], omitted["items"], strict=True) if ours != theirs
@@ -190,8 +203,7 @@ class PrivateParts:
             ("fix_links", "{} fix link"),
             ("predictions", "a model's reasons in {} prediction"),
         ):
-            kept = set(map(repr, omitted[name]))
-            if count := sum(repr(row) not in kept for row in included[name]):
+            if count := counts[name]:
                 details.append(what.format(f"{count:,}") + ("s" if count > 1 else ""))
         return Question(
             "The package would hold what comes from private repositories, local clones or imported descriptions:",
@@ -201,9 +213,3 @@ class PrivateParts:
             ),
             tuple(details),
         )
-
-
-def _silenced(row: dict[str, Any]) -> dict[str, Any]:
-    """A prediction or an exchange without the model's words, which may quote the evidence."""
-    words = {name: WITHHELD for name in ("reason", "problem") if row.get(name) not in (None, "", WITHDRAWN)}
-    return row | words | ({"is_withheld": True} if "cuts" in row else {})

@@ -1,11 +1,17 @@
-"""Read a study into plain records, with pseudonyms for its people and nothing of its open rounds."""
+"""Read a study into plain records, with pseudonyms for its people and nothing of its open rounds.
+
+Each section is a list of rows. The exceptions grow with the number of candidates times the number of models, and are
+`LazyRows`.
+"""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from datetime import date, datetime, timedelta
+from functools import partial
 from itertools import groupby
 from typing import Any
 
-from django.db.models import F, Q
+from django.db.models import DateTimeField, F, Q
 
 from annotations.access.blindness import require_figures
 from annotations.access.viewer import Viewer
@@ -16,6 +22,8 @@ from annotations.models.memos import IS_CURRENT, is_held_back
 from annotations.predictions.in_rounds import rounds_with_suggestions
 from annotations.studies.notices import provenance_sentences
 from annotations.verdicts.storage import answers_read
+from bugstudy.database.batching import batches
+from bugstudy.database.lazy_rows import LazyRows, Row, rows_changed
 from findings.predictions.records import OUTSIDE_OPEN_ROUNDS, model_records_withhold
 from findings.replication.fixes import fixes_add
 from findings.replication.samples import OF_CLOSED_DRAWS, sample_records_withhold, strata_resolve
@@ -27,6 +35,9 @@ from scrapers.models import ChangedFile, Item
 Records = dict[str, Any]
 
 WITHHELD = "Withheld for review."
+LAZY_SECTIONS = ("predictions", "probabilities", "model_exchanges")
+# The verdicts that only predictions have. They are lazy too, so they are kept apart until the file is written.
+PREDICTED_VERDICTS = "predicted_verdicts"
 ONLY = {
     "rounds": Q(closed_at__isnull=False),
     "assignments": Q(round__closed_at__isnull=False),
@@ -60,13 +71,16 @@ def study_records(viewer: Viewer, *, anonymous: bool) -> Records:
     records["study"] = {name: getattr(study, name) for name in STUDY_FIELDS}
     for name, section in SECTIONS.items():
         rows = section.model._base_manager.filter(ONLY.get(name, Q()), **{section.to_study: study})
-        records[name] = list(rows.order_by("pk").values("id", *section.fields, *section.late))
+        values = rows.order_by("pk").values("id", *section.fields, *section.late)
+        records[name] = LazyRows(values) if name in LAZY_SECTIONS else list(values)
     decision_links_cut(records)
     _annotations_order(study, records)
-    verdict_ids = (
-        row["verdict_id"] for name in ("annotations", "events", "decisions", "predictions") for row in records[name]
+    verdict_ids = {row["verdict_id"] for name in ("annotations", "events", "decisions") for row in records[name]}
+    records["verdicts"] = _verdicts(verdict_ids)
+    predicted = (
+        records["predictions"].query.exclude(verdict=None).order_by("verdict_id").values("verdict_id").distinct()
     )
-    records["verdicts"] = [{"id": id} | answer.to_json() for id, answer in sorted(answers_read(verdict_ids).items())]
+    records[PREDICTED_VERDICTS] = LazyRows(predicted, (partial(_other_verdicts, known_ids=verdict_ids),))
     records["items"] = _items(study)
     fixes_add(study, records)
 
@@ -91,6 +105,15 @@ def study_records(viewer: Viewer, *, anonymous: bool) -> Records:
     if anonymous:
         _anonymise(records)
     return records
+
+
+def _verdicts(ids: Iterable[int | None]) -> list[Row]:
+    return [{"id": id} | answer.to_json() for id, answer in sorted(answers_read(ids).items())]
+
+
+def _other_verdicts(predictions: Iterable[Row], known_ids: set[int]) -> Iterator[Row]:
+    for ids in batches(row["verdict_id"] for row in predictions if row["verdict_id"] not in known_ids):
+        yield from _verdicts(ids)
 
 
 def _annotations_order(study: Study, records: Records) -> None:
@@ -187,9 +210,16 @@ def _anonymise(records: Records) -> None:
     moments.update(line["created_at"] for line in records["codebook_changes"])
     days = groupby(sorted(moments), key=datetime.date)
     order = {moment: place for _, of_day in days for place, moment in enumerate(of_day)}
-    for name in SECTIONS:
-        for row in records[name]:
-            for key, moment in row.items():
-                if isinstance(moment, datetime):
-                    seconds = order[moment] if name in ("rounds", "codebook_steps", "codebook_changes") else 0
-                    row[key] = moment.replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(seconds=seconds)
+    for name, section in SECTIONS.items():
+        if keys := [key for key in section.fields if isinstance(section.model._meta.get_field(key), DateTimeField)]:
+            keeps_order = name in ("rounds", "codebook_steps", "codebook_changes")
+            records[name] = rows_changed(records[name], partial(_without_hours, keys, order if keeps_order else {}))
+
+
+def _without_hours(keys: list[str], seconds: dict[datetime, int], row: Row) -> Row:
+    """Set these moments to midnight, plus the `seconds` that keep their order."""
+    for key in keys:
+        if moment := row[key]:
+            midnight = moment.replace(hour=0, minute=0, second=0, microsecond=0)
+            row[key] = midnight + timedelta(seconds=seconds[moment]) if seconds else midnight
+    return row

@@ -8,9 +8,10 @@ from annotations.verdicts.answers import Answer
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.analysis.renderers import csv_text
 from findings.replication.records import Records
-from findings.replication.sections import SECTIONS
 from findings.replication.withdrawn import counted_assignments
 from scrapers.registry import item_link, item_reference
+
+LOOKED_UP = ("candidates", "decisions", "items", "members", "projects", "rounds", "verdicts")
 
 
 def as_csv(header: list[str], rows: Iterable[Iterable[Any]]) -> str:
@@ -20,7 +21,7 @@ def as_csv(header: list[str], rows: Iterable[Iterable[Any]]) -> str:
 class Sheets:
     def __init__(self, records: Records, codebook: Codebook) -> None:
         self.records, self.codebook = records, codebook.labelled
-        self.by_id = {name: {row["id"]: row for row in records[name]} for name in (*SECTIONS, "items", "verdicts")}
+        self.by_id = {name: {row["id"]: row for row in records[name]} for name in LOOKED_UP}
         self.place_header = ["item", "link", "project"]
         self.verdict_header = verdict_columns(
             self.codebook.by_key, [*self.place_header, "origin", "reason", "round", "rater", "note"]

@@ -1,14 +1,16 @@
 """Write the replication package. docs/replication.md describes its files."""
 
 import hashlib
-import io
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import asdict, replace
-from typing import Any
+from tempfile import TemporaryFile
+from typing import IO, Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import yaml
+from django.conf import settings
 from django.template.loader import render_to_string
 
 from annotations.access.leaving import Permission
@@ -25,7 +27,7 @@ from bugstudy.database.transactions import consistent_read
 from findings.agreement.progress import FIGURE_TITLE, renamed_agreement_figure
 from findings.claims.selectors import study_claims
 from findings.replication.choices import crossed_checked, main_figures
-from findings.replication.contents import Contents, Names
+from findings.replication.contents import Content, Contents, Names
 from findings.replication.macros import latex_macros
 from findings.replication.methods.document import Methods
 from findings.replication.methods.markdown import methods_markdown
@@ -35,6 +37,7 @@ from findings.replication.paper.methods import methods_figures
 from findings.replication.paper.results import WIDE_FOLDER, Results
 from findings.replication.parts import FURTHER_FILES
 from findings.replication.records import provenance
+from findings.replication.records_file import records_json
 from findings.replication.sections import AGREEMENT_FILE, CHECKSUMS_FILE, RECORDS_FILE, TABLES_FILE
 from findings.replication.sheets import Sheets, as_csv
 
@@ -56,7 +59,8 @@ AGREEMENT_COLUMNS = [
 ]
 
 
-def package_bytes(
+@contextmanager
+def package_made(
     *,
     viewer: Viewer,
     anonymous: bool = False,
@@ -65,17 +69,33 @@ def package_bytes(
     crossed: Sequence[str] | None = None,
     all_figures: bool = False,
     progress: Progress = lambda done, total: None,
-) -> bytes:
-    """`crossed` are the keys of the dimensions to set against each other."""
-    checksums, keys = [], crossed_checked(viewer.study, crossed)
-    with ZipFile(file := io.BytesIO(), "w") as archive:
-        for name, content in _files(viewer, anonymous, names, private, keys, all_figures, progress):
-            data = content.encode() if isinstance(content, str) else content
-            # ZipInfo has a fixed date, which does not tell the authors' time zone.
-            archive.writestr(ZipInfo(name), data, ZIP_DEFLATED)
-            checksums.append(f"{hashlib.sha256(data).hexdigest()}  {name}\n")
-        archive.writestr(ZipInfo(CHECKSUMS_FILE), "".join(checksums), ZIP_DEFLATED)
-    return file.getvalue()
+) -> Iterator[IO[bytes]]:
+    """Give the whole package as a temporary file. `crossed` are the keys of the dimensions to cross-tabulate."""
+    keys = crossed_checked(viewer.study, crossed)
+    with TemporaryFile(dir=settings.BUGSTUDY_HOME) as file:
+        files = _files(viewer, anonymous, names, private, keys, all_figures, progress)
+        with closing(files), ZipFile(file, "w") as archive:
+            checksums = [f"{_file_add(archive, name, content)}  {name}\n" for name, content in files]
+            _file_add(archive, CHECKSUMS_FILE, "".join(checksums))
+        file.seek(0)
+        yield file
+
+
+def package_bytes(**choices: Any) -> bytes:
+    with package_made(**choices) as file:
+        return file.read()
+
+
+def _file_add(archive: ZipFile, name: str, content: Content) -> str:
+    """Return the file's checksum."""
+    # ZipInfo has a fixed date, which does not tell the authors' time zone.
+    entry, checksum = ZipInfo(name), hashlib.sha256()
+    entry.compress_type = ZIP_DEFLATED
+    with archive.open(entry, "w") as file:
+        for piece in [content] if isinstance(content, str | bytes) else content:
+            file.write(data := piece.encode() if isinstance(piece, str) else piece)
+            checksum.update(data)
+    return checksum.hexdigest()
 
 
 def study_methods(viewer: Viewer) -> Methods:
@@ -89,8 +109,8 @@ def _codebook_file(contents: Contents) -> str:
     return text if cleared == document else yaml.safe_dump(cleared, allow_unicode=True, sort_keys=False, width=120)
 
 
-def _json(value: Any, indent: int | None = 1) -> str:
-    return json.dumps(value, default=as_text, ensure_ascii=False, indent=indent) + "\n"
+def _json(value: Any) -> str:
+    return json.dumps(value, default=as_text, ensure_ascii=False, indent=1) + "\n"
 
 
 def _files(
@@ -101,7 +121,7 @@ def _files(
     crossed: list[str],
     all_figures: bool,
     progress: Progress,
-) -> Iterator[tuple[str, str | bytes]]:
+) -> Generator[tuple[str, Content]]:
     with consistent_read():
         contents = Contents(viewer, anonymous=anonymous)
         contents.clear_for_publishing(names=names, private=private)
@@ -114,26 +134,26 @@ def _files(
         further = [file for files in FURTHER_FILES for file in files(contents)]
         plot = renamed_agreement_figure(contents.ratings, round_names, provenance(records), contents.without_names)
 
-    lines = {"name": markdown_escape(records["study"]["name"]), "notices": map(markdown_escape, dataset.provenance)}
-    yield (
-        "README.md",
-        render_to_string(
-            "replication/README.md",
-            lines | {"anonymous": anonymous, "further": further, "omits": contents.omits_private},
-        ),
-    )
-    yield "methods.md", methods_markdown(methods)
-    yield from draft_files(
-        records["study"]["name"], methods, results, [file.name for file in further], anonymous=anonymous
-    )
-    yield "macros.tex", latex_macros(dataset, tables, agreement)
-    yield "codebook.yaml", codebook
-    yield RECORDS_FILE, _json(records, indent=None)
-    sheets = Sheets(records, dataset.codebook)
-    yield "candidates.csv", sheets.candidates()
-    yield "annotations.csv", sheets.annotations()
-    yield "decisions.csv", sheets.decisions()
-    yield from ((file.name, contents.without_names(file.content)) for file in further)
+        lines = {"name": markdown_escape(records["study"]["name"]), "notices": map(markdown_escape, dataset.provenance)}
+        yield (
+            "README.md",
+            render_to_string(
+                "replication/README.md",
+                lines | {"anonymous": anonymous, "further": further, "omits": contents.omits_private},
+            ),
+        )
+        yield "methods.md", methods_markdown(methods)
+        yield from draft_files(
+            records["study"]["name"], methods, results, [file.name for file in further], anonymous=anonymous
+        )
+        yield "macros.tex", latex_macros(dataset, tables, agreement)
+        yield "codebook.yaml", codebook
+        yield RECORDS_FILE, records_json(records)
+        sheets = Sheets(records, dataset.codebook)
+        yield "candidates.csv", sheets.candidates()
+        yield "annotations.csv", sheets.annotations()
+        yield "decisions.csv", sheets.decisions()
+        yield from ((file.name, contents.without_names(file.content)) for file in further)
 
     yield AGREEMENT_FILE, _json(agreement)
     yield "agreement-pooled.json", _json(pooled)

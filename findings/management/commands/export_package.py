@@ -1,3 +1,4 @@
+import shutil
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from django.core.management.base import BaseCommand
 from annotations.access.viewer import Owner
 from annotations.studies.services import study_get
 from bugstudy.errors import Refusal
-from findings.replication.writing import package_bytes
+from findings.replication.writing import package_made
 
 
 class Command(BaseCommand):
@@ -40,16 +41,17 @@ class Command(BaseCommand):
     def handle(self, *, study: str, output: Path, anonymous: bool, **options: Any) -> None:
         if options["names"] and not anonymous:
             raise Refusal("Only an anonymous package is searched for names. Add --anonymous, or leave out --names.")
-        content = package_bytes(
+        with package_made(
             viewer=Owner(study_get(study)),
             anonymous=anonymous,
             names=options["names"] or "ask",
             private=options["private"] or "ask",
             crossed=options["cross"],
             all_figures=options["all_figures"],
-        )
-        try:
-            output.write_bytes(content)
-        except OSError as error:
-            raise Refusal(f"Cannot write {output}: {error.strerror}.") from error
+        ) as package:
+            try:
+                with output.open("wb") as file:
+                    shutil.copyfileobj(package, file)
+            except OSError as error:
+                raise Refusal(f"Cannot write {output}: {error.strerror}.") from error
         self.stdout.write(str(output))

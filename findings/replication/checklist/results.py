@@ -119,7 +119,7 @@ def _saturation(contents: Contents) -> Iterator[Check]:
 
 def _models(contents: Contents) -> Iterator[Check]:
     records = contents.records
-    used = {row["run_id"] for row in records["predictions"]}
+    used = records["predictions"].stored("run_id")
     sources = {row["source"] for row in records["model_runs"] if row["id"] in used} & set(MADE_ELSEWHERE)
     has_member = any(row["is_model"] for row in records["members"])
     has_drafts = any(row["draft_source"] in ("model", "agent") for row in records["codebook_changes"])

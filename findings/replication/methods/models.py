@@ -89,7 +89,7 @@ def _development(contents: Contents, runs: list[ModelRun]) -> Iterator[str]:
     if tried := len(tried_ids(study)):
         yield f"It was tried on {counted(tried, 'item')}, which the accuracy of these runs leaves out."
     held = Prediction.objects.filter(run__in=runs)
-    private = {row["candidate_id"] for row in contents.records["model_exchanges"] if row.get("is_withheld")}
+    private = contents.withheld_prompt_ids
     if any(not run.schema for run in runs):
         yield "The prompts and raw replies of runs that came in a package are in that package."
     if any(run.schema for run in runs):
@@ -185,4 +185,4 @@ def files(contents: Contents) -> Iterator[PackageFile]:
         yield from example_files(contents, run)
         for place, lines in enumerate(exchange_files(contents.records, run.id, cleared), start=1):
             name = f"models/run-{run.id}-{place}.jsonl"
-            yield PackageFile(name, lines.encode(), "Its prompts, raw replies, cuts and tokens")
+            yield PackageFile(name, lines, "Its prompts, raw replies, cuts and tokens")
