@@ -1,5 +1,6 @@
 """The `bugstudy` command."""
 
+import atexit
 import gc
 import os
 import sys
@@ -27,6 +28,17 @@ def set_up_django() -> None:
     django.setup()
 
 
+def _set_up_for_a_command() -> None:
+    """Keep the garbage collector away from modules, which stay until the end, and from what is left at the end."""
+    gc.disable()
+    try:
+        set_up_django()
+    finally:
+        gc.freeze()
+        gc.enable()
+    atexit.register(gc.freeze)
+
+
 def main() -> None:
     arguments = sys.argv[1:] or ["up"]
     # A notebook runs the user's own code, which may have a use for every core.
@@ -36,7 +48,7 @@ def main() -> None:
         if arguments[0] == "mcp":
             # It only calls a server, so it needs no settings, data folder or database.
             return as_own(load_command_class("bugstudy", "mcp")).run_from_argv(["bugstudy", *arguments])
-        set_up_django()
+        _set_up_for_a_command()
         wants_help = {"-h", "--help"} & set(arguments)
         if arguments[0] in get_commands().keys() - COMMANDS_WITHOUT_MIGRATION and not wants_help:
             mark_in_use()

@@ -2,11 +2,15 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from bugstudy.analysis.claims import NAME_LISTS, Check, Claim
 from bugstudy.analysis.codebook import Code, Codebook, Dimension, name_key
-from bugstudy.analysis.dataset import Dataset
 from bugstudy.errors import Refusal
+
+if TYPE_CHECKING:
+    # Every command imports this module, and need not load NumPy for it.
+    from bugstudy.analysis.dataset import Dataset
 
 NO_LONGER, RETIRED = "no longer includes", "has been retired"
 
@@ -29,10 +33,10 @@ class Terms:
     codebook: Codebook
     projects: dict[int, str]
 
-    def claim_restated(self, claim: Claim, today: Dataset) -> Claim:
+    def claim_restated(self, claim: Claim, today: "Dataset") -> Claim:
         return replace(claim, checks=tuple(self.restated(check, today).check for check in claim.checks))
 
-    def restated(self, check: Check, today: Dataset) -> Restated:
+    def restated(self, check: Check, today: "Dataset") -> Restated:
         """The check in the dataset's names. A name that meant nothing at the time is left as it is."""
         regroupings: dict[str, bool] = {}
 
@@ -71,7 +75,7 @@ class Terms:
         regroupings |= of_rivals
         return Restated(new, tuple(regroupings), any(regroupings.values()), is_only_harder)
 
-    def _of_rivals(self, check: Check, today: Dataset) -> dict[str, bool]:
+    def _of_rivals(self, check: Check, today: "Dataset") -> dict[str, bool]:
         """Find the changes to the codes that a check counts without naming them, such as the rivals for a rank."""
         found: dict[str, bool] = {}
         name = check.get("with") or check["dimension"]
@@ -84,13 +88,13 @@ class Terms:
                     _followed(then.path_name(rival.id), *pair, today, found)
         return {sentence: True for sentence, touches_bugs in found.items() if touches_bugs}
 
-    def _dimension(self, name: str, today: Dataset) -> tuple[Dimension, Dimension] | None:
+    def _dimension(self, name: str, today: "Dataset") -> tuple[Dimension, Dimension] | None:
         named = (each for each in self.codebook.dimensions if name_key(each.name) == name_key(name))
         then = self.codebook.by_key.get(name) or next(named, None)
         return (then, today.codebook.by_id[then.id]) if then and then.id in today.codebook.by_id else None
 
 
-def _followed(name: str, then: Dimension, now: Dimension, today: Dataset, regroupings: dict[str, bool]) -> str:
+def _followed(name: str, then: Dimension, now: Dimension, today: "Dataset", regroupings: dict[str, bool]) -> str:
     """Give a code's name today. Each change to it goes into `regroupings`, with whether it touches any bug."""
     try:
         old = then.code_named(name)
