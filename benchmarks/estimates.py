@@ -60,7 +60,7 @@ def probabilities(study, paper, model, arguments):
     from annotations.spreadsheets.imports.mapping import Mapping
     from annotations.spreadsheets.imports.services import labels_import
     from bugstudy.accounts.services import owner_get_or_create
-    from findings.tables.population import predictors_of
+    from findings.tables.predictors import predictors_of
 
     for name in ("without_examples", "with_examples"):
         mapping = Mapping(item="url", model=name, probabilities=tuple((key, f"{name}.{key}") for key in KEYS))

@@ -1,5 +1,7 @@
 """Rounds whose raters can see a model's answers: the classifier's suggestions, or those of any one run."""
 
+from collections.abc import Iterable
+
 from django.db.models import Q, QuerySet
 
 from annotations.access.blindness import runs_hidden_from
@@ -20,8 +22,17 @@ def runs_to_show(study: Study) -> QuerySet[ModelRun]:
 
 def rounds_showing(study: Study, model: str) -> QuerySet[Round]:
     """`model` is a name as `model_predictions` gives it."""
-    names = [""] if model == CLASSIFIER else [model, model.removesuffix(" (member)")]
-    return rounds_with_suggestions(study).filter(shown_model__in=names)
+    return rounds_with_suggestions(study).filter(shown_model__in=_names_in_rounds(model))
+
+
+def models_shown(study: Study, models: Iterable[str]) -> set[str]:
+    """Pick the models whose answers any round showed."""
+    shown = set(rounds_with_suggestions(study).values_list("shown_model", flat=True))
+    return {model for model in models if not shown.isdisjoint(_names_in_rounds(model))}
+
+
+def _names_in_rounds(model: str) -> list[str]:
+    return [""] if model == CLASSIFIER else [model, model.removesuffix(" (member)")]
 
 
 def shown_ids(rounds: QuerySet[Round]) -> set[int]:

@@ -21,6 +21,8 @@ INCLUSION = "inclusion"
 CLASSIFIER = "the classifier"
 # Stands where a code's id would, for what is no code: "none applies", a plain value, or the verdict.
 NO_CODE = 0
+# A probability that is worked out from others is rounded to this many places.
+DECIMALS = 12
 
 # A bug's position, and a dimension's key or `INCLUSION`.
 Place = tuple[int, str]
@@ -60,7 +62,7 @@ class Predicted:
         """The probability that the item holds a bug, if the model gave one."""
         if (given := self.probabilities.get((0, INCLUSION))) is None:
             return None
-        return given[NO_CODE] if self.answer.bugs else round(1 - given[NO_CODE], 12)
+        return given[NO_CODE] if self.answer.bugs else round(1 - given[NO_CODE], DECIMALS)
 
     def resolved(self, codebook: Codebook) -> "Predicted":
         """The same prediction under the codes that its own were merged into."""
@@ -82,14 +84,16 @@ def outcomes_of(answer: Answer, place: Place) -> tuple[int, ...]:
 
 
 def _merged(dimension: Dimension, given: dict[int, float]) -> dict[int, float]:
-    """Merged codes add up. Where a bug can have both, all that is known is that the higher is a lower bound."""
     merged: dict[int, float] = {}
     for code_id, value in given.items():
         id = code_id and dimension.resolve(code_id).id
-        if id in merged:
-            value = max(value, merged[id]) if dimension.allows_many else min(round(value + merged[id], 12), 1)
-        merged[id] = value
+        merged[id] = probability_merged(dimension, value, merged[id]) if id in merged else value
     return merged
+
+
+def probability_merged(dimension: Dimension, first: float, second: float) -> float:
+    """Merged codes add up. Where a bug can have both, all that is known is that the higher is a lower bound."""
+    return max(first, second) if dimension.allows_many else min(round(first + second, DECIMALS), 1)
 
 
 # By candidate id.
@@ -134,13 +138,15 @@ def model_predictions(
     wanted = wanted if candidate_ids is None else wanted.filter(candidate__in=candidate_ids)
     by_run = predictions_read(wanted if with_classifier else wanted.exclude(run__source=ModelRun.Source.CLASSIFIER))
     codebook = codebook_of(viewer.study) if by_run else Codebook(())
-    found: dict[str, Predictions] = {}
-    for id, name in (
-        ModelRun.objects.filter(id__in=by_run)
-        .order_by(F("member").asc(nulls_first=True), "id")
-        .values_list("id", "model")
-    ):
-        found[f"{name} (member)" if name in found else name] = predictions_resolved(by_run[id], codebook)
+    return {name: predictions_resolved(by_run[id], codebook) for name, id in runs_named(by_run).items()}
+
+
+def runs_named(run_ids: Collection[int]) -> dict[str, int]:
+    """Give the ids of current runs by their models' names. A member may have the name of another model."""
+    found: dict[str, int] = {}
+    runs = ModelRun.objects.filter(id__in=run_ids).order_by(F("member").asc(nulls_first=True), "id")
+    for id, name in runs.values_list("id", "model"):
+        found[f"{name} (member)" if name in found else name] = id
     return found
 
 

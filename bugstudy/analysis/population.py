@@ -14,6 +14,8 @@ ANY_BUG = 0
 # The fields of `Population` that are lists of candidates' ids.
 LISTS = ("ids", "decided_ids", "waiting_ids", "tried_ids", "removed_ids", "kept_ids", "outside_ids", "shown_ids")
 
+Outcomes = Sequence[tuple[int, int, float]] | NDArray[np.float64]
+
 
 @dataclass(frozen=True)
 class Stratum:
@@ -65,19 +67,31 @@ class Predictor:
     name: str
     is_classifier: bool
     # Those that it answered, also with "no bug".
-    answered_ids: Sequence[int]
+    answered_ids: Sequence[int] | NDArray[np.int64]
     # A candidate's id, a code's id and the confidence in it, for each label.
-    labels: Sequence[tuple[int, int, float]]
+    labels: Outcomes
     # The same for each code that it thought possible and did not give, with its probability.
-    others: Sequence[tuple[int, int, float]] = ()
+    others: Outcomes = ()
     # Its answers for these were withdrawn, as it turned out to have seen a label of the same bug.
     withdrawn_ids: Sequence[int] = ()
 
-    @cached_property
+    @property
     def table(self) -> NDArray[np.float64]:
         """The rows of both, with a fourth column that is 1 for a label."""
-        rows = np.array([*self.labels, *self.others], dtype=float).reshape(-1, 3)
+        rows = np.concatenate([_as_array(self.labels), _as_array(self.others)])
         return np.column_stack([rows, np.arange(len(rows)) < len(self.labels)])
+
+    def to_json(self) -> dict[str, Any]:
+        def rows(outcomes: Outcomes) -> list[tuple[int, int, float]]:
+            ids, code_ids, chances = _as_array(outcomes).T
+            return list(zip(ids.astype(int).tolist(), code_ids.astype(int).tolist(), chances.tolist(), strict=True))
+
+        lists = {"labels": rows(self.labels), "others": rows(self.others), "withdrawn_ids": list(self.withdrawn_ids)}
+        return vars(self) | {"answered_ids": np.asarray(self.answered_ids, dtype=int).tolist()} | lists
+
+
+def _as_array(outcomes: Outcomes) -> NDArray[np.float64]:
+    return np.asarray(outcomes, dtype=float).reshape(-1, 3)
 
 
 class Era(NamedTuple):
@@ -136,8 +150,8 @@ class Population:
         return {
             **{name: list(getattr(self, name)) for name in (*LISTS, "project_ids", "duplicates")},
             "days": [day and day.isoformat() for day in self.days],
-            "strata": list(map(asdict, self.strata)),
-            "predictors": list(map(asdict, self.predictors)),
+            "strata": [dict(vars(stratum)) for stratum in self.strata],
+            "predictors": [predictor.to_json() for predictor in self.predictors],
             "unasked_ids": dict(self.unasked_ids),
             "dimension_strata": {key: list(map(asdict, strata)) for key, strata in self.dimension_strata.items()},
             "missed": self.missed and asdict(self.missed),
@@ -170,7 +184,7 @@ class Population:
 
         def relabelled(predictor: Predictor) -> Predictor:
             labels, others = (
-                [(new([id])[0], code and codes[code], sure) for id, code, sure in rows]
+                [(candidates.get(id, -abs(id)), code and codes[code], sure) for id, code, sure in rows]
                 for rows in (predictor.labels, predictor.others)
             )
             return replace(with_new(predictor, "answered_ids", "withdrawn_ids"), labels=labels, others=others)

@@ -10,7 +10,7 @@ from annotations.rounds.population import population_read
 from bugstudy.analysis.dataset import Dataset
 from bugstudy.analysis.population import Stratum
 from bugstudy.errors import Refusal
-from findings.tables.population import predictors_of
+from findings.tables.predictors import predictors_of
 
 
 def rehearsed(study: Study, dataset: Dataset, size: int, seed: int) -> Dataset:

@@ -11,13 +11,14 @@ from annotations.predictions.differences import top_codes
 from annotations.predictions.reading import INCLUSION, Predictions
 from annotations.verdicts.answers import Answer
 from bugstudy.analysis.agreement import Estimate, cohen_kappa, weighted_cohen_kappa
-from bugstudy.analysis.codebook import Codebook
+from bugstudy.analysis.codebook import Codebook, Dimension
 from bugstudy.analysis.survey.estimator import Estimator, ItemShare
 from bugstudy.errors import Refusal
 
 # Top-level code ids. None of them is "none applies" and, for inclusion, "excluded".
 Category = frozenset[int]
 HOLDS_A_BUG = 1
+INCLUSION_NAME = "Inclusion"
 FAILED: Category = frozenset([-1])
 # Where each band of confidence begins.
 BANDS = [0, 0.5, 0.6, 0.7, 0.8, 0.9]
@@ -46,6 +47,10 @@ class Band:
     weight: float
 
 
+def compared_dimensions(codebook: Codebook) -> list[Dimension]:
+    return [each for each in codebook.dimensions if each.kind == "codes" and not each.is_retired]
+
+
 class Pairs:
     """As in the people's kappa, a dimension is compared on the items in which both sides see one bug."""
 
@@ -61,7 +66,7 @@ class Pairs:
         """`unanswered` are the items that got no valid answer. With no estimator, there is no sample to weigh by."""
         self.estimator = estimator
         self.key, self.dimension = key, codebook.by_key.get(key)
-        self.name = self.dimension.name if self.dimension else "Inclusion"
+        self.name = self.dimension.name if self.dimension else INCLUSION_NAME
         self.reference, self.given = reference, given
         categories = {
             id: (first, self._category(given[id].answer) if id in given else FAILED)

@@ -1,18 +1,15 @@
-"""Models against people's decisions, and against each other."""
+"""Models against people's decisions."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any
 
 from annotations.access.blindness import decided_items, require_figures
 from annotations.access.log import prediction_views
 from annotations.access.viewer import Viewer
 from annotations.models import VERDICT, ModelRun, Prediction
 from annotations.predictions.in_rounds import rounds_showing, shown_ids
-from annotations.predictions.reading import CLASSIFIER, INCLUSION, model_predictions, predictions_read, tried_ids
+from annotations.predictions.reading import CLASSIFIER, INCLUSION, model_predictions, tried_ids
 from annotations.verdicts.current_codebook import codebook_of
 from annotations.verdicts.storage import answers_read
 from bugstudy.analysis.dataset import Dataset
@@ -20,28 +17,10 @@ from bugstudy.analysis.survey.estimator import Estimator, estimator_of
 from findings.agreement.measures import Measure
 from findings.agreement.ratings import Ratings, Scope
 from findings.agreement.selectors import measures_of
-from findings.predictions.measures import Pairs
+from findings.predictions.measures import Pairs, compared_dimensions
 from findings.predictions.workbook import blanks_filled
 from findings.tables.population import without_draws
 from findings.tables.selectors import study_dataset
-
-MOST_RUNS_COMPARED = 6
-
-
-class Side(NamedTuple):
-    model: str
-    # None for a member marked as a model, who has only one run.
-    run_id: int | None = None
-
-    def __str__(self) -> str:
-        return f"{self.model} (run {self.run_id})" if self.run_id else self.model
-
-
-@dataclass(frozen=True)
-class RunPair:
-    first: Side
-    second: Side
-    pairs: Pairs
 
 
 class Evaluation:
@@ -56,8 +35,7 @@ class Evaluation:
         # The codebook comes last: codes are never deleted, so it then has all that the answers use.
         self.codebook = codebook_of(study)
         self.decided, self.notes = blanks_filled(study, decided, self.codebook)
-        coded = (each for each in self.codebook.dimensions if each.kind == "codes" and not each.is_retired)
-        self.keys = [*(dimension.key for dimension in coded), INCLUSION]
+        self.keys = [*(dimension.key for dimension in compared_dimensions(self.codebook)), INCLUSION]
         self._prompted = set(
             study.model_runs.filter(is_current=True, source=ModelRun.Source.LANGUAGE_MODEL).values_list(
                 "model", flat=True
@@ -135,24 +113,6 @@ class Evaluation:
             for model in self.models
             for pairs in self.measured(model)
         ]
-
-    def between_runs(self) -> Iterator[RunPair]:
-        """Compare the latest runs with each other, on the study's items outside open rounds."""
-        runs = self.study.model_runs.filter(predictions__is_trial=False).exclude(source=ModelRun.Source.CLASSIFIER)
-        latest = runs.distinct().order_by("-is_current", "-id")[:MOST_RUNS_COMPARED]
-        names = {run.id: Side(run.model, None if run.member_id else run.id) for run in latest}
-        if len(names) < 2:
-            return
-        shared = Prediction.objects.filter(run__in=names, candidate__is_selected=True).outside_open_rounds()
-        sides = {names[id]: each for id, each in predictions_read(shared).items()}
-        codebook = codebook_of(self.study)
-        for (first, ours), (second, theirs) in combinations(sides.items(), 2):
-            # An answer that one import carried over from another is one answer.
-            carried = {each.verdict_id for each in theirs.values()} - {None}
-            reference = {id: each.answer for id, each in ours.items() if each.verdict_id not in carried}
-            for key in self.keys:
-                if (pairs := Pairs(codebook, key, reference, theirs)).is_telling:
-                    yield RunPair(first, second, pairs)
 
 
 def row_text(row: dict[str, Any]) -> str:

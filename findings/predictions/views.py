@@ -50,6 +50,8 @@ def _in_address(category: "Category") -> str:
 @never_cache
 @study_view(slow=True, shows="totals")
 def overview(request: HttpRequest, member: Member) -> HttpResponse:
+    from findings.predictions.between_runs import between_runs
+
     evaluation = _evaluation(member)
     models = [
         {
@@ -69,7 +71,7 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
         "models": models,
         "notes": evaluation.notes,
         "runs": [(run, run.id in busy) for run in runs_counted(member.study)],
-        "between": list(evaluation.between_runs()),
+        "between": list(between_runs(member)),
         "changed": len(influence_of(member).changed),
     }
     return render(request, "predictions/overview.html", context)

@@ -52,50 +52,81 @@ class Answers:
         """An item with no answer is taken to be an average one."""
         if self.is_answered.all():
             return values
-        return np.where(self.is_answered[:, None], values, values[self.is_answered].mean(axis=0))
+        return np.where(self.is_answered[:, None], values, self.is_answered @ values / self.is_answered.sum())
 
 
-def expected_bugs(truth: Floats, weights: Weights, own: Sequence[Answers], clues: Sequence[Answers]) -> Floats:
+class _Sample:
+    """The drawn items, with their weights as a regression takes them."""
+
+    def __init__(self, weights: Weights) -> None:
+        self.rows = weights.sample
+        self.share = weights.weight[self.rows] / weights.weight[self.rows].sum()
+        self.root = np.sqrt(self.share * len(self.rows))[:, None]
+
+    def mean(self, values: Floats) -> Floats:
+        return self.share @ values[self.rows]
+
+    def scaled(self, values: Floats) -> Floats:
+        """Take the drawn items' rows, less their mean and by their weights."""
+        return self.root * (values[self.rows] - self.mean(values))
+
+
+class Clues:
+    """The models' answers in every dimension. A root cause says something of the symptom."""
+
+    def __init__(self, answers: Sequence[Answers], weights: Weights) -> None:
+        self.weights, sample = weights, _Sample(weights)
+        self._given = np.hstack([each.filled(each.confident) for each in answers])
+        self._used = np.argsort(-self._given[sample.rows].var(axis=0), kind="stable")[:MOST_CLUES]
+        self._mean = sample.mean(self._given)
+        self._left, self._sizes, self._right = np.linalg.svd(
+            sample.scaled(self._given)[:, self._used], full_matrices=False
+        )
+
+    def fitted(self, errors: Floats, leverage: Floats) -> tuple[Floats, Floats]:
+        """Learn what the models confuse with what, with the ridge penalty that best predicts each item from the others.
+
+        Gives the error to expect of each candidate, and what that adds to each drawn item's leverage.
+        """
+        left, sizes = self._left, self._sizes
+        projected, squares = left.T @ errors, left**2
+
+        def loss(penalty: float) -> float:
+            kept = sizes**2 / (sizes**2 + penalty)
+            return float(
+                (((errors - left @ (kept[:, None] * projected)) / _left(leverage + squares @ kept)) ** 2).sum()
+            )
+
+        penalty = min((np.inf, *PENALTIES), key=loss)
+        shrunk = sizes / (sizes**2 + penalty)
+        coefficients = np.zeros((len(self._mean), errors.shape[1]))
+        coefficients[self._used] = self._right.T @ (shrunk[:, None] * projected)
+        return self._given @ coefficients - self._mean @ coefficients, squares @ (sizes * shrunk)
+
+
+def expected_bugs(truth: Floats, weights: Weights, own: Sequence[Answers], clues: Clues | None) -> Floats:
     """For each candidate and code, the number of bugs to expect. A drawn item's leaves its own label out.
 
-    `own` are the answers in this dimension, and `clues` those in any: a root cause says something of the symptom.
+    `own` are the answers in this dimension.
     """
-    rows = weights.sample
-    share = weights.weight[rows] / weights.weight[rows].sum()
-    root = np.sqrt(share * len(rows))[:, None]
-
-    def centred(values: Floats) -> Floats:
-        return values - share @ values[rows]
-
+    sample = _Sample(weights)
+    rows = sample.rows
     # One slope for all codes, so that a rare code borrows from the others and the shares still add up.
-    signals = [centred(each.filled(values)) for each in own for values in (each.labels, each.confident)]
-    design = np.stack([(root * signal[rows]).ravel() for signal in signals], axis=1)
-    slopes = np.linalg.lstsq(design, (root * centred(truth)[rows]).ravel(), rcond=1e-6)[0]
-    expected = share @ truth[rows] + np.tensordot(slopes, signals, 1)
-    errors, leverage = (truth - expected)[rows], share + len(signals) / truth[rows].size
+    signals = [each.filled(values) for each in own for values in (each.labels, each.confident)]
+    design = np.stack([sample.scaled(signal).ravel() for signal in signals], axis=1)
+    slopes = np.linalg.lstsq(design, sample.scaled(truth).ravel(), rcond=1e-6)[0]
+    expected = np.zeros(truth.shape)
+    for slope, signal in zip(slopes, signals, strict=True):
+        expected += slope * signal
+    expected += sample.mean(truth) - sample.mean(expected)
+    errors, leverage = truth[rows] - expected[rows], sample.share + len(signals) / truth[rows].size
 
     if clues:
-        given = np.hstack([each.filled(each.confident) for each in clues])
-        given = centred(given[:, np.argsort(-given[rows].var(axis=0), kind="stable")[:MOST_CLUES]])
-        coefficients, more_leverage = _ridge(root * given[rows], root * errors, leverage)
-        expected += given @ coefficients
-        errors, leverage = (truth - expected)[rows], leverage + more_leverage
+        more, more_leverage = clues.fitted(sample.root * errors, leverage)
+        expected += more
+        errors, leverage = truth[rows] - expected[rows], leverage + more_leverage
     expected[rows] = truth[rows] - errors / _left(leverage)
     return expected
-
-
-def _ridge(clues: Floats, errors: Floats, leverage: Floats) -> tuple[Floats, Floats]:
-    """Learn what the models confuse with what, with the penalty that best predicts each item from the others."""
-    left, sizes, right = np.linalg.svd(clues, full_matrices=False)
-    projected = left.T @ errors
-
-    def loss(penalty: float) -> float:
-        kept = sizes**2 / (sizes**2 + penalty)
-        return float((((errors - left @ (kept[:, None] * projected)) / _left(leverage + left**2 @ kept)) ** 2).sum())
-
-    penalty = min((np.inf, *PENALTIES), key=loss)
-    shrunk = sizes / (sizes**2 + penalty)
-    return right.T @ (shrunk[:, None] * projected), left**2 @ (sizes * shrunk)
 
 
 def _left(leverage: Floats) -> Floats:

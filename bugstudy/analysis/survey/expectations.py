@@ -1,5 +1,6 @@
 """What the models and the classifier, corrected on the sample, expect of each candidate."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from bugstudy.analysis.codebook import Dimension
 from bugstudy.analysis.population import ANY_BUG, Predictor
 from bugstudy.analysis.survey.account import Account
-from bugstudy.analysis.survey.correction import FEWEST_TO_LEARN_FROM, Answers, expected_bugs
+from bugstudy.analysis.survey.correction import FEWEST_TO_LEARN_FROM, Answers, Clues, expected_bugs
 from bugstudy.analysis.survey.weights import Floats, Weights
 
 
@@ -16,6 +17,7 @@ class Expectations:
         self.account, self.frame = account, account.frame
         self._expected: dict[int | None, Floats | None] = {}
         self._fairness: dict[tuple[int | None, Weights], bool] = {}
+        self._latest_clues: Clues | None = None
 
     def own_shares(self, dimension: Dimension) -> tuple[str, dict[str, float]] | None:
         """What the model that answered most would give by itself, for each top-level code. It is not corrected."""
@@ -55,11 +57,17 @@ class Expectations:
             if self._fair.get(key) and len(weights.sample) >= FEWEST_TO_LEARN_FROM:
                 cells = [(f"code:{code_id}",) if key else () for code_id in self._columns(key)]
                 truth = np.column_stack(list(map(self.frame.per_item, cells)))
-                expected = expected_bugs(truth, weights, self._fair[key], self._clues)
+                expected = expected_bugs(truth, weights, self._fair[key], self._clues_under(weights))
                 # Less than 1 where a bug can have several codes.
                 per_label = weights.weight @ self.frame.per_item(coded) / max(weights.weight @ truth.sum(axis=1), 1e-9)
                 self._expected[key] = np.column_stack([expected, per_label * expected.sum(axis=1)])
         return self._expected[key]
+
+    def _clues_under(self, weights: Weights) -> Clues | None:
+        """Dimensions that were asked of the same items share these. Only the latest are kept, as they are large."""
+        if self._clues and not (self._latest_clues and self._latest_clues.weights is weights):
+            self._latest_clues = Clues(self._clues, weights)
+        return self._latest_clues
 
     def _columns(self, key: int | None) -> dict[int, int]:
         codes = [code.id for code in self.frame.whole.codebook.by_id[key].children()] if key else [ANY_BUG]
@@ -72,34 +80,42 @@ class Expectations:
     @cached_property
     def _answers(self) -> dict[int | None, list[Answers]]:
         """By the dimension's id, or None for whether there is a bug."""
-        keys = [None, *(dimension.id for dimension in self.frame.whole.coded_dimensions)]
-        return {
-            key: [answers for each in self.frame.population.predictors if (answers := self._answers_in(each, key))]
-            for key in keys
-        }
+        found: dict[int | None, list[Answers]] = {key: [] for key in self._places}
+        for predictor in self.frame.population.predictors:
+            for key, answers in self._answers_of(predictor):
+                found[key].append(answers)
+        return found
 
-    def _answers_in(self, predictor: Predictor, key: int | None) -> Answers | None:
-        columns = self._columns(key)
-        if key:
-            dimension = self.frame.whole.codebook.by_id[key]
-            tops = {code.id: dimension.path(code.id)[0].id for code in dimension.codes}
-            columns = {id: columns[top] for id, top in tops.items() if top in columns}
-        table = predictor.table[np.isin(predictor.table[:, 1], list(columns))]
-        rows = self.frame.rows(table[:, 0].astype(np.int64))
-        if not (rows >= 0).any():
-            return None
-        table, code_ids = table[rows >= 0], sorted(columns)
-        column_of = np.array([columns[code_id] for code_id in code_ids])
-        place, sure = (rows[rows >= 0], column_of[np.searchsorted(code_ids, table[:, 1])]), table[:, 2]
-        labels, confident = np.zeros((2, len(self.frame.ids), len(self._columns(key))))
-        np.add.at(confident, place, sure)
-        np.add.at(labels, place, table[:, 3])
-        if predictor.is_classifier:
-            # Earlier snapshots list all its guesses as labels. Its label is the likeliest.
-            labels = (labels > 0) * (confident == confident.max(axis=1, keepdims=True)).astype(float)
-        is_answered = np.isin(self.frame.ids, predictor.answered_ids)
-        is_withdrawn = np.isin(self.frame.ids, predictor.withdrawn_ids)
-        return Answers(predictor.name, predictor.is_classifier, is_answered, labels, confident, is_withdrawn)
+    @cached_property
+    def _places(self) -> dict[int | None, dict[int, int]]:
+        """By the same keys: the column in which each code counts, whatever its level."""
+        places: dict[int | None, dict[int, int]] = {None: self._columns(None)}
+        for dimension in self.frame.whole.coded_dimensions:
+            columns, tops = (
+                self._columns(dimension.id),
+                {each.id: dimension.path(each.id)[0] for each in dimension.codes},
+            )
+            places[dimension.id] = {id: columns[top.id] for id, top in tops.items() if top.id in columns}
+        return places
+
+    def _answers_of(self, predictor: Predictor) -> Iterator[tuple[int | None, Answers]]:
+        candidate_ids, code_ids, chances, is_label = predictor.table.T
+        rows, size = self.frame.rows(candidate_ids.astype(np.int64)), len(self.frame.ids)
+        distinct, code_places = np.unique(code_ids.astype(np.int64), return_inverse=True)
+        is_answered, is_withdrawn = map(self.frame.among, (predictor.answered_ids, predictor.withdrawn_ids))
+        for key, places in self._places.items():
+            columns = np.array([places.get(id, -1) for id in distinct.tolist()], dtype=np.int64)[code_places]
+            if not len(own := np.flatnonzero((columns >= 0) & (rows >= 0))):
+                continue
+            width = len(self._columns(key))
+            cells = rows[own] * width + columns[own]
+            labels, confident = (
+                np.bincount(cells, values[own], size * width).reshape(size, width) for values in (is_label, chances)
+            )
+            if predictor.is_classifier:
+                # Earlier snapshots list all its guesses as labels. Its label is the likeliest.
+                labels = (labels > 0) * (confident == confident.max(axis=1, keepdims=True)).astype(float)
+            yield key, Answers(predictor.name, predictor.is_classifier, is_answered, labels, confident, is_withdrawn)
 
     @cached_property
     def _fair(self) -> dict[int | None, list[Answers]]:

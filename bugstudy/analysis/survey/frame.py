@@ -68,7 +68,7 @@ class Frame:
                     part &= is_inside if self.whole.population else is_inside | (self.ids < 0)
         return self._parts[conditions]
 
-    def among(self, ids: Sequence[int]) -> Mask:
+    def among(self, ids: Sequence[int] | Rows) -> Mask:
         return np.isin(self.ids, ids)
 
     def days(self) -> list[date]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from bugstudy.analysis.table import Table, Value, fixed
 from bugstudy.wording import counted
+from findings.predictions.between_runs import between_runs
 from findings.predictions.measures import Pairs
 from findings.predictions.selectors import Evaluation
 from findings.replication.contents import Contents
@@ -37,12 +38,12 @@ def accuracy_pieces(contents: Contents, evaluation: Evaluation, names: dict[str,
         )
         yield Exhibit(table, "{} gives the results.")
     between: dict[str, list[Value]] = {}
-    for each in evaluation.between_runs():
-        if each.pairs.kappa.value is not None:
+    for each in between_runs(contents.viewer):
+        if each.kappa.value is not None:
             who = " and ".join(str(side._replace(model=names[side.model])) for side in (each.first, each.second))
-            between[unused_name(f"{who}: {contents.without_names(each.pairs.name)}", between)] = [
-                each.pairs.kappa.value,
-                each.pairs.n,
+            between[unused_name(f"{who}: {contents.without_names(each.name)}", between)] = [
+                each.kappa.value,
+                each.kappa.n,
             ]
     if between:
         table = Table("runs", "Cohen's kappa between the models' runs", "Runs", ["Kappa", "Items"], between)

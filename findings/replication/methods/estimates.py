@@ -20,7 +20,7 @@ from findings.estimates.repeating import PAPER, baseline_of, repeated_claims
 from findings.replication.contents import Contents, PackageFile
 from findings.replication.methods.phrases import listed, reason_of
 from findings.replication.methods.places import Piece, Place
-from findings.tables.population import was_often_shown
+from findings.tables.predictors import models_often_shown
 
 
 def no_estimate_reason(dataset: Dataset) -> str:
@@ -93,7 +93,7 @@ def _estimating(contents: Contents) -> Iterator[Piece]:
     elif dataset.population and any(each.name != CLASSIFIER for each in dataset.population.predictors):
         yield Place.ANALYSIS, "The estimates use no model's predictions."
     shown = rounds_with_suggestions(contents.study).values_list("shown_model", flat=True)
-    if any(was_often_shown(contents.study, model or CLASSIFIER) for model in set(shown)):
+    if models_often_shown(contents.study, {model or CLASSIFIER for model in shown}):
         details.append(
             "A model whose answers raters could see for over a tenth of the decided items narrowed no interval."
         )

@@ -20,7 +20,7 @@ from bugstudy.errors import Refusal
 from findings.estimates.repeating import study_repeat
 from findings.replication import writing
 from findings.replication.reading import package_import
-from findings.tables.population import predictors_of
+from findings.tables.predictors import predictors_of
 from scrapers.models import Item, ItemLink, Repository
 from scrapers.storing.signals import scrape_finished
 from tests.code_steps import save

@@ -24,7 +24,7 @@ from bugstudy.analysis.survey.estimator import Estimator
 from bugstudy.errors import Refusal
 from findings.replication.reading import package_import
 from findings.replication.writing import package_bytes
-from findings.tables.population import predictors_of
+from findings.tables.predictors import predictors_of
 from tests.screening import CAUSE, CODED, DAY
 
 API = "/api/v1/studies/compilers/predictions/"

@@ -17,6 +17,7 @@ from annotations.verdicts.answers import Answer
 from bugstudy.accounts.services import api_token_create
 from bugstudy.errors import Refusal
 from findings.frames import study_frames
+from findings.predictions.between_runs import between_runs
 from findings.predictions.selectors import Evaluation
 from findings.replication import writing
 from findings.replication.checklist.results import study_checklist
@@ -168,7 +169,7 @@ def test_tried_items_stay_out_of_the_accuracy_and_the_package_keeps_the_record(t
     assert len(server.log) == 3 + 13 + 13
     [row] = [row for row in Evaluation(Owner(team.study)).rows() if row["dimension"] == "root_cause"]
     assert (row["n"], row["tried"]) == (7, 3)
-    assert {each.pairs.n for each in Evaluation(Owner(team.study)).between_runs()} == {13}
+    assert {each.kappa.n for each in between_runs(Owner(team.study))} == {13}
 
     ModelExchange.objects.exclude(candidate=first).update(prompt="Public.")
     ModelExchange.objects.filter(candidate=first).update(is_private=True, reply="It says: A trade secret.")
