@@ -271,8 +271,9 @@ def study_frames(slug: str, snapshot: str = "") -> StudyFrames:
         predictions = view("predictions", ["run", "candidate_id", "bug_number", "dimension", "path"])
         bugs = _with_measures(_with_labels(bugs, labels, dataset.codebook.labelled), dataset)
         ratings = _as_at_the_close(ratings, study)
+        # Now, so that they are of the same moment, and as a kernel's own thread may not query.
+        dataset.read_changed_lines()
         if dataset.population:
-            # Now, so that they are of the same moment, and as a kernel's own thread may not query.
             dataset.population.predictors  # noqa: B018
     return StudyFrames(bugs, labels, items, ratings, predictions, codes, notices, study, dataset)
 

@@ -26,15 +26,16 @@ EFFECT = Dimension(2, "effect", "Effect", (Code(X, "X"), Code(Y, "Y")))
 
 def dataset(*rows, dimensions=(CAUSE, EFFECT), projects=("P", "Q"), first_item=1, **fields):
     """Each row is a bug: its labels by dimension key, and maybe `project`, `item`, `day` and `lines`."""
-    bugs = []
+    bugs, lines = [], {}
     for number, row in enumerate(rows, first_item):
         labels = {each.id: row[each.key] for each in dimensions if each.key in row}
         labels = {id: codes if isinstance(codes, tuple) else (codes,) for id, codes in labels.items()}
         item, day = row.get("item", number), row.get("day") and date.fromisoformat(row["day"])
         project = projects.index(row.get("project", projects[0])) + 1
-        bugs.append(Bug(item, number, item, project, labels, day, row.get("lines")))
+        bugs.append(Bug(item, number, item, project, labels, day))
+        lines |= {item: row["lines"]} if row.get("lines") is not None else {}
     projects = tuple(Project(id, name) for id, name in enumerate(projects, 1))
-    return Dataset(Codebook(tuple(dimensions)), projects, tuple(bugs), **fields)
+    return Dataset(Codebook(tuple(dimensions)), projects, tuple(bugs), read_changed_lines=lambda: lines, **fields)
 
 
 def bugs(count, **row):

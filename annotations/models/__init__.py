@@ -1,6 +1,14 @@
 """The database tables of studies and their work."""
 
-from annotations.models.candidates import VERDICT, Candidate, CandidateQuerySet, item_moment, study_moment
+from annotations.models.candidates import (
+    VERDICT,
+    Candidate,
+    CandidateQuerySet,
+    day_of,
+    item_moment,
+    study_day,
+    study_moment,
+)
 from annotations.models.codebook import Code, Dimension, ExclusionReason
 from annotations.models.decisions import Decision, Dispute, DisputeQuerySet, LabelOrigin
 from annotations.models.discussions import Remark
@@ -86,7 +94,9 @@ __all__ = [
     "Study",
     "TeamEvent",
     "Verdict",
+    "day_of",
     "item_moment",
+    "study_day",
     "study_lock",
     "study_moment",
 ]

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Collection
+from datetime import date
 from typing import Any, Self
 
 from django.db import models
 from django.db.models import Case, Count, Exists, F, Func, OuterRef, Q, QuerySet, Sum, When
-from django.db.models.functions import Coalesce
+from django.db.models.functions import Cast, Coalesce, Left
 
 from annotations.models.studies import Project, Study
 from scrapers.models import Item
@@ -29,6 +30,15 @@ def study_moment(study: Study, path: str = "") -> Func:
     """An item's date in samples and tables: the one that the study's rule goes by, or else the last that it has."""
     others = (f"{path}{name}" for name in ("landed_at", "closed_at", "created_at"))
     return Coalesce(item_moment(study.selection.get("date", "landed"), path), *others)
+
+
+def study_day(study: Study, path: str = "") -> Func:
+    """The UTC day of `study_moment` as text, for `day_of`. That is several times quicker to read than a time."""
+    return Left(Cast(study_moment(study, path), models.TextField()), len("2020-01-31"))
+
+
+def day_of(text: str | None) -> date | None:
+    return date.fromisoformat(text) if text else None
 
 
 class CandidateQuerySet(models.QuerySet["Candidate"]):

@@ -88,7 +88,7 @@ class PredictionQuerySet(models.QuerySet["Prediction"]):
         return self.filter(verdict=None).exclude(problem=WITHDRAWN)
 
     def withdrawn(self) -> Self:
-        return self.filter(problem=WITHDRAWN)
+        return self.filter(verdict=None, problem=WITHDRAWN)
 
     def current(self) -> Self:
         return self.filter(run__is_current=True)
@@ -118,6 +118,11 @@ class Prediction(models.Model):
     objects = PredictionQuerySet.as_manager()
 
     class Meta:
+        # Most figures ask for these few rows among many.
+        indexes = [
+            models.Index(name="prediction_trials", fields=["run"], condition=Q(is_trial=True)),
+            models.Index(name="prediction_problems", fields=["run"], condition=Q(verdict=None)),
+        ]
         constraints = [
             models.UniqueConstraint(name="prediction_is_unique", fields=["run", "candidate"]),
             models.CheckConstraint(

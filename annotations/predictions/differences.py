@@ -1,14 +1,14 @@
 """Where a model's answer differs from people's decision."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from django.db import transaction
 
 from annotations.access.blindness import decided_items, unblinded_candidates
 from annotations.access.roles import require_role
-from annotations.models import VERDICT, Decision, Member, study_lock
+from annotations.models import VERDICT, CandidateQuerySet, Decision, Member, study_lock
 from annotations.predictions.reading import INCLUSION, Predicted, Predictions, model_predictions
 from annotations.verdicts.answers import Answer
 from annotations.verdicts.current_codebook import codebook_of
@@ -20,7 +20,7 @@ CONFIDENT = 0.8
 
 
 def top_codes(dimension: Dimension, label: Collection[int]) -> frozenset[int]:
-    return frozenset(dimension.path(code_id)[0].id for code_id in label)
+    return frozenset(map(dimension.top_ids.__getitem__, label))
 
 
 def _differs(predicted: Answer, decided: Answer, codebook: Codebook) -> bool:
@@ -45,12 +45,20 @@ def _differs(predicted: Answer, decided: Answer, codebook: Codebook) -> bool:
     return bugs(predicted) != bugs(decided)
 
 
-def lone_differences(member: Member, predictions: Predictions) -> list[int]:
-    """The ids of the items that one person decided alone, and from which the model differs."""
-    alone = unblinded_candidates(member).decided().undisputed().filter(decision__origin=Decision.Origin.SINGLE_RATER)
-    rows = [row for row in alone.order_by("id").values_list("id", VERDICT) if row[0] in predictions]
+def _decided_alone(member: Member) -> CandidateQuerySet:
+    return unblinded_candidates(member).decided().undisputed().filter(decision__origin=Decision.Origin.SINGLE_RATER)
+
+
+def lone_differences(member: Member, models: Mapping[str, Predictions]) -> dict[str, list[int]]:
+    """For each model, the ids of the items that one person decided alone, and from which the model differs."""
+    rows = list(_decided_alone(member).order_by("id").values_list("id", VERDICT))
     decided, codebook = answers_read(row[1] for row in rows), codebook_of(member.study_id)
-    return [row[0] for row in rows if _differs(predictions[row[0]].answer, decided[row[1]], codebook)]
+    return {
+        model: [
+            id for id, verdict_id in rows if id in given and _differs(given[id].answer, decided[verdict_id], codebook)
+        ]
+        for model, given in models.items()
+    }
 
 
 @transaction.atomic
@@ -58,7 +66,7 @@ def differences_queue(*, member: Member, model: str) -> int:
     """Have them adjudicated. Each decision counts until an adjudicator replaces it."""
     require_role(member, "lead")
     study_lock(member.study)
-    found = lone_differences(member, model_predictions(member).get(model, {}))
+    found = lone_differences(member, model_predictions(member, _decided_alone(member).values("id"))).get(model, [])
     reason = "A model differs from the item's one rater."
     reviews_request(member.study_id, found, reason=reason, model=model)
     return len(found)

@@ -15,6 +15,7 @@ from annotations.verdicts.answers import Answer
 from annotations.verdicts.current_codebook import codebook_of
 from annotations.verdicts.storage import answers_read
 from bugstudy.analysis.codebook import Codebook, Dimension
+from bugstudy.database.bulk import IdList, raw_rows
 
 # Stands where a dimension's key would, for whether the item holds a bug. No dimension can take this key.
 INCLUSION = "inclusion"
@@ -102,16 +103,18 @@ Predictions = dict[int, Predicted]
 Among = Collection[int] | QuerySet[Any, Any] | None
 
 
-def predictions_read(wanted: PredictionQuerySet) -> defaultdict[int, Predictions]:
+def predictions_read(wanted: PredictionQuerySet, *, with_probabilities: bool = True) -> defaultdict[int, Predictions]:
     """Read the valid answers among these rows, by run. `visible_predictions` gives the rows that someone may see."""
     fields = "id", "run_id", "candidate_id", "verdict_id", "reason"
     rows = list(wanted.answered().order_by("run_id", "candidate_id").values_list(*fields))
     answers = answers_read(row[3] for row in rows)
     probabilities: dict[int, Probabilities] = defaultdict(dict)
     only_ranked: dict[int, frozenset[str]] = defaultdict(frozenset)
-    given = Probability.objects.filter(prediction__in=wanted).order_by("id")
-    for id, position, key, code_id, value, only_ranks in given.values_list(
-        "prediction_id", "position", "dimension__key", "code_id", "value", "only_ranks"
+    given = Probability.objects.filter(prediction__in=IdList(row[0] for row in rows if with_probabilities)).order_by(
+        "id"
+    )
+    for id, position, key, code_id, value, only_ranks in raw_rows(
+        given.values_list("prediction_id", "position", "dimension__key", "code_id", "value", "only_ranks")
     ):
         probabilities[id].setdefault((position, key or INCLUSION), {})[code_id or NO_CODE] = value
         if only_ranks:
@@ -131,12 +134,18 @@ def predictions_resolved(predictions: Predictions, codebook: Codebook) -> Predic
 
 
 def model_predictions(
-    viewer: Viewer, candidate_ids: Among = None, *, is_asked: bool = False, with_classifier: bool = True
+    viewer: Viewer,
+    candidate_ids: Among = None,
+    *,
+    is_asked: bool = False,
+    with_classifier: bool = True,
+    with_probabilities: bool = True,
 ) -> dict[str, Predictions]:
     """Read each model's current predictions that the viewer may see, by the model's name, after merges of codes."""
     wanted = visible_predictions(viewer, is_asked=is_asked).current()
     wanted = wanted if candidate_ids is None else wanted.filter(candidate__in=candidate_ids)
-    by_run = predictions_read(wanted if with_classifier else wanted.exclude(run__source=ModelRun.Source.CLASSIFIER))
+    wanted = wanted if with_classifier else wanted.exclude(run__source=ModelRun.Source.CLASSIFIER)
+    by_run = predictions_read(wanted, with_probabilities=with_probabilities)
     codebook = codebook_of(viewer.study) if by_run else Codebook(())
     return {name: predictions_resolved(by_run[id], codebook) for name, id in runs_named(by_run).items()}
 

@@ -108,6 +108,11 @@ class Dimension:
         code = self.resolve(code_id)
         return [code] if code.parent_id is None else [*self.path(code.parent_id), code]
 
+    @cached_property
+    def top_ids(self) -> dict[int, int]:
+        """By each code's id: that of the top-level code under which it counts."""
+        return {code.id: self.path(code.id)[0].id for code in self.codes}
+
     def path_name(self, code_id: int) -> str:
         return PATH_SEPARATOR.join(code.name for code in self.path(code_id))
 

@@ -43,7 +43,6 @@ class Bug(NamedTuple):
     # Code ids by dimension id, as they were given. No ids is "none applies"; no key is "not asked" or "left blank".
     labels: dict[int, tuple[int, ...]]
     day: date | None = None
-    changed_lines: int | None = None
     # What was labelled in dimensions of numbers, by their ids.
     numbers: Mapping[int, float] = MappingProxyType({})
     # Every plain value as it was typed, numbers too, by the dimension's id.
@@ -120,6 +119,8 @@ class Dataset:
     crossed: frozenset[str] | None = None
     # A measured dimension's values by candidate id. Called only for a table that needs them, since it reads evidence.
     read_measured: Callable[[Dimension], Mapping[int, Measured]] = field(default=lambda _: {}, compare=False)
+    # The same for the number of lines that each item's whole fix changes.
+    read_changed_lines: Callable[[], Mapping[int, Any]] = field(default=dict, compare=False)
     # Each item's turn in a labelled dimension, by candidate id. Only saturation needs them.
     read_turns: Callable[[Dimension], Mapping[int, Turn]] = field(default=lambda _: {}, compare=False)
 
@@ -254,6 +255,9 @@ class Dataset:
         if kind == "days":
             first, last = day_span(condition)
             return np.array([bug.day is not None and first <= bug.day <= last for bug in self.bugs], dtype=bool)
+        if kind == "sized":
+            lines = self.read_changed_lines()
+            return np.array([bug.candidate_id in lines for bug in self.bugs], dtype=bool)
         if kind in ("valued", "unvalued"):
             values = self.values(self.codebook.by_id[int(argument)])
             return np.array([value is None for value in values], dtype=bool) == (kind == "unvalued")
@@ -275,7 +279,7 @@ class Dataset:
         return self.derived[name]
 
     def _keys(self, kind: str, argument: str) -> Iterable[tuple[str, object]]:
-        if kind in ("period", "sized"):
+        if kind == "period":
             return [(kind, argument)]
         if kind == "project":
             return [(kind, int(argument))]
@@ -311,6 +315,4 @@ class Dataset:
             if bug.day:
                 positions["period", str(bug.day.year)].append(index)
                 positions["period", quarter(bug.day)].append(index)
-            if bug.changed_lines is not None:
-                positions["sized", ""].append(index)
         return dict(positions)

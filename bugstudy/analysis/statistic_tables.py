@@ -151,9 +151,10 @@ def fix_sizes(dataset: Dataset, id: str, dimension: Dimension) -> Table:
     axis, coded = top_axis(dataset, dimension), f"coded:{dimension.id}"
     columns = ["Bugs", "Items", "Lower quartile", "Median", "Upper quartile"]
     rows: dict[str, list[Value]] = {}
+    lines = dataset.read_changed_lines()
     for name, condition in axis.items():
         bugs = dataset.matching(condition, "sized")
-        sizes = list({bug.candidate_id: bug.changed_lines or 0 for bug in bugs}.values())
+        sizes = [lines[id] for id in {bug.candidate_id for bug in bugs}]
         quartiles = np.percentile(sizes, [25, 50, 75]).tolist() if sizes else [None] * 3
         rows[name] = [len(bugs), len(sizes), *quartiles]
     notes = ["Lines added and deleted by the whole item, tests included. An item counts once under each of its codes."]

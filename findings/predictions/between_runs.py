@@ -74,7 +74,7 @@ def _same_items(arrays: PredictionArrays, first: int, second: int) -> tuple[Colu
 
 def _categories(arrays: PredictionArrays, dimension: Dimension) -> Column:
     """Number each answer by the top-level codes of its one bug."""
-    tops = {code.id: dimension.path(code.id)[0].id for code in dimension.codes}
+    tops = dimension.top_ids
     bits = {top: 1 << place for place, top in enumerate(set(tops.values()))}
     labels = arrays.labels.where(np.isin(arrays.labels.ids, [*tops, -dimension.id]))
     labels = labels.where(arrays.bug_counts[labels.rows] == 1)

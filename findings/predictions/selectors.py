@@ -8,7 +8,7 @@ from annotations.access.blindness import decided_items, require_figures
 from annotations.access.log import prediction_views
 from annotations.access.viewer import Viewer
 from annotations.models import VERDICT, ModelRun, Prediction
-from annotations.predictions.in_rounds import rounds_showing, shown_ids
+from annotations.predictions.in_rounds import models_shown, rounds_showing, shown_ids
 from annotations.predictions.reading import CLASSIFIER, INCLUSION, model_predictions, tried_ids
 from annotations.verdicts.current_codebook import codebook_of
 from annotations.verdicts.storage import answers_read
@@ -26,10 +26,14 @@ from findings.tables.selectors import study_dataset
 class Evaluation:
     """Read once for any number of figures."""
 
-    def __init__(self, viewer: Viewer) -> None:
+    def __init__(self, viewer: Viewer, *, dataset: Dataset | None = None, with_confidences: bool = True) -> None:
+        """A caller that has read the viewer's `dataset` passes it on."""
+        self._dataset = dataset
         self.viewer, self.study = viewer, (study := require_figures(viewer))
         verdict_ids = dict(decided_items(viewer).order_by("id").values_list("id", VERDICT))
-        self.models = model_predictions(viewer, study.candidates.decided().values("id"))
+        self.models = model_predictions(
+            viewer, study.candidates.decided().values("id"), with_probabilities=with_confidences
+        )
         answers = answers_read(verdict_ids.values() if self.models else ())
         decided = {id: answers[verdict_id] for id, verdict_id in verdict_ids.items() if self.models}
         # The codebook comes last: codes are never deleted, so it then has all that the answers use.
@@ -42,20 +46,20 @@ class Evaluation:
             )
         )
         self._estimators: dict[str, Estimator] = {}
+        self._shown = models_shown(study, self.models)
+        self._swayed: dict[str, set[int]] = {}
         self._tried = tried_ids(study)
         self._unanswered: dict[str, set[int]] = defaultdict(set)
         missing = Prediction.objects.current().failed().filter(run__study=study)
         for model, id in missing.values_list("run__model", "candidate_id"):
             self._unanswered[model] |= {id} - self._tried
 
-    @cached_property
-    def _dataset(self) -> Dataset:
-        return study_dataset(self.viewer)
-
     def estimator(self, model: str) -> Estimator:
         """For the sample without the draws of the rounds that showed this model's answers."""
         if model not in self._estimators:
-            dataset = without_draws(self.study, self._dataset, rounds_showing(self.study, model))
+            dataset = self._dataset = self._dataset or study_dataset(self.viewer)
+            if model in self._shown:
+                dataset = without_draws(self.study, dataset, rounds_showing(self.study, model))
             self._estimators[model] = estimator_of(dataset)
         return self._estimators[model]
 
@@ -65,12 +69,15 @@ class Evaluation:
 
     def swayed(self, model: str) -> set[int]:
         """The decided items whose prediction someone who decides was shown first. They stay out of its figures too."""
-        seen = prediction_views(self.study).filter(
-            may_sway=True, model__in=["", model.removesuffix(" (member)"), model]
-        )
-        ids = set(seen.values_list("candidate_id", flat=True))
-        ids |= shown_ids(rounds_showing(self.study, model))
-        return ids & self.decided.keys()
+        if model not in self._swayed:
+            ids = {id for id, name in self._seen if name in ("", model.removesuffix(" (member)"), model)}
+            ids |= shown_ids(rounds_showing(self.study, model)) if model in self._shown else set()
+            self._swayed[model] = ids & self.decided.keys()
+        return self._swayed[model]
+
+    @cached_property
+    def _seen(self) -> list[tuple[Any, str]]:
+        return list(prediction_views(self.study).filter(may_sway=True).values_list("candidate_id", "model"))
 
     def pairs(self, model: str, key: str) -> Pairs:
         left_out = self.tried(model) | self.swayed(model)

@@ -22,10 +22,10 @@ if TYPE_CHECKING:
 LARGEST_MATRIX = 40
 
 
-def _evaluation(member: Member) -> "Evaluation":
+def _evaluation(member: Member, *, with_confidences: bool = True) -> "Evaluation":
     from findings.predictions.selectors import Evaluation
 
-    return Evaluation(member)
+    return Evaluation(member, with_confidences=with_confidences)
 
 
 def _chosen(request: HttpRequest, member: Member) -> tuple[str, "Pairs"]:
@@ -52,7 +52,8 @@ def _in_address(category: "Category") -> str:
 def overview(request: HttpRequest, member: Member) -> HttpResponse:
     from findings.predictions.between_runs import between_runs
 
-    evaluation = _evaluation(member)
+    evaluation = _evaluation(member, with_confidences=False)
+    differences = lone_differences(member, evaluation.models) if member.is_lead else {}
     models = [
         {
             "name": name,
@@ -60,9 +61,9 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
             "remarks": list(dict.fromkeys(map(_remark, measured))),
             "seen": len(evaluation.swayed(name)),
             "tried": len(evaluation.tried(name)),
-            "lone_differences": len(lone_differences(member, predictions)) if member.is_lead else 0,
+            "lone_differences": len(differences.get(name, ())),
         }
-        for name, predictions in evaluation.models.items()
+        for name in evaluation.models
         for measured in [evaluation.measured(name)]
     ]
     busy = {job.arguments["run_id"] for job in run_jobs(member.study).unfinished()}

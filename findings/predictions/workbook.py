@@ -15,7 +15,9 @@ def blanks_filled(
 ) -> tuple[dict[int, Answer], list[str]]:
     """The decisions by candidate id, with the workbook's blanks as it means them; and a sentence for each dimension."""
     filled, notes = dict(decided), list[str]()
-    if study.preset != PAPER_PRESET or (definition := workbook_definition())["credit"] not in study.credit:
+    if study.preset != PAPER_PRESET or not study.credit:
+        return filled, notes
+    if (definition := workbook_definition())["credit"] not in study.credit:
         return filled, notes
     imports = study.imports.filter(undone_at=None, model_runs=None, report__items=definition["items"])
     record = imports.order_by("id").first()

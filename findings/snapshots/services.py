@@ -1,66 +1,85 @@
+import json
+from typing import Any
+
 from django.db import transaction
-from django.db.models import Count, OuterRef, QuerySet, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models import Count, JSONField, OuterRef, QuerySet, Subquery, Value
+from django.db.models.functions import Cast, Coalesce
+from django.utils import timezone
 
 from annotations.access.roles import require_role
 from annotations.access.viewer import Owner
-from annotations.evidence.measuring.values import Measurer, frozen
-from annotations.models import VERDICT, Member, Snapshot, SnapshotEntry, Study, study_lock
+from annotations.evidence.measuring.values import frozen
+from annotations.models import Decision, Member, Snapshot, SnapshotEntry, Study, day_of, study_day, study_lock
 from annotations.text import name_checked
-from annotations.verdicts.current_codebook import codebook_of
-from bugstudy.errors import Refusal
-from findings.tables.collection import project_to_json, projects_of
+from bugstudy.database.bulk import IdList
+from bugstudy.database.transactions import consistent_read
+from bugstudy.errors import Conflict, Refusal
+from findings.tables.collection import project_to_json
 from findings.tables.context import context_of
-from findings.tables.selectors import measurements_of, study_dataset
+from findings.tables.selectors import study_dataset
 from findings.tables.turns import turns_frozen
 
 LONGEST_NAME = 100
 
 
-@transaction.atomic
 def snapshot_take(*, study: Study, name: str, member: Member | None = None) -> Snapshot:
-    """Keep all that the tables are made from as it stands. A command passes no member."""
+    """Keep all that the tables are made from as it stands. A command passes no member.
+
+    The study is read at one moment, before the write lock is taken.
+    """
     if member:
         require_role(member, "lead")
     if not 0 < len(name.strip()) <= LONGEST_NAME:
         raise Refusal(f"A snapshot's name needs 1 to {LONGEST_NAME} characters.")
     name = name_checked(name, "A snapshot's name")
-    study = study_lock(study)
+    _require_free(study, name)
+    with consistent_read():
+        fields, entries = _frozen(Study.objects.get(id=study.id))
+    with transaction.atomic():
+        _require_free(study_lock(study), name)
+        if Decision.objects.filter(id__in=IdList(entry[0] for entry in entries)).count() < len(entries):
+            raise Conflict("An import was undone while the snapshot was being taken. Take it again.")
+        snapshot = study.snapshots.create(name=name, created_by=member, **fields)
+        SnapshotEntry.objects.bulk_create(
+            (SnapshotEntry(snapshot=snapshot, decision_id=id, **entry) for id, entry in entries), batch_size=5000
+        )
+    return study.snapshots.defer("population").get(id=snapshot.id)
+
+
+def _require_free(study: Study, name: str) -> None:
     if study.snapshots.filter(name=name).exists():
         raise Refusal(f"There already is a snapshot {name!r}, and a snapshot never changes. Choose another name.")
-    decided = list(study.candidates.decided().values_list("id", "decision_id", "project_id", f"{VERDICT}__bug_count"))
+
+
+def _frozen(study: Study) -> tuple[dict[str, Any], list[tuple[int, dict[str, Any]]]]:
+    """Read the fields of a snapshot, and those of its entries with their decisions' ids."""
+    now = timezone.now()
+    decided = list(
+        study.candidates.decided().values_list("id", "decision_id", "project_id", study_day(study, "item__"))
+    )
     if not decided:
         raise Refusal("Nothing is decided yet, so a snapshot would be empty.")
-    measurer = Measurer(study.id, (id for id, *_, count in decided if count))
-    measurements = measurements_of(study, study.candidates.decided(), measurer)
-    codebook = codebook_of(study, with_measured=True)
-    bugs = ((project_id, measurements[id][0]) for id, _, project_id, count in decided for _ in range(count))
-    measured = frozen(measurer, codebook)
+    dataset = study_dataset(Owner(study))
+    codebook, lines = dataset.codebook, dataset.read_changed_lines()
+    measured = frozen(dataset.read_measured, codebook)
     turns = turns_frozen(study, [each for each in codebook.labelled.dimensions if each.kind == "codes"])
-    population = study_dataset(Owner(study)).population
-    snapshot = study.snapshots.create(
-        name=name,
-        codebook=codebook.to_json(),
-        collection=list(map(project_to_json, projects_of(study, bugs))),
-        context=context_of(study, codebook),
-        population=population and population.to_json(),
-        created_by=member,
-    )
-    entries = (
-        SnapshotEntry(
-            snapshot=snapshot,
-            decision_id=decision_id,
-            project_id=project_id,
-            day=day,
-            changed_lines=lines,
-            measured=measured[id],
-            turns=turns.get(id, []),
+    fields = {
+        "created_at": now,
+        "codebook": codebook.to_json(),
+        "collection": list(map(project_to_json, dataset.projects)),
+        "context": context_of(study, codebook),
+        # It has every model's answer for every candidate, so it is made text before the lock too.
+        "population": dataset.population and Cast(Value(json.dumps(dataset.population.to_json())), JSONField()),
+    }
+    entries = [
+        (
+            decision_id,
+            {"project_id": project_id, "day": day_of(day), "changed_lines": lines.get(id)}
+            | {"measured": measured[id], "turns": turns.get(id, [])},
         )
-        for id, decision_id, project_id, _ in decided
-        for day, lines in [measurements[id]]
-    )
-    SnapshotEntry.objects.bulk_create(entries, batch_size=5000)
-    return snapshot
+        for id, decision_id, project_id, day in decided
+    ]
+    return fields, entries
 
 
 def snapshots_listed(study: Study) -> QuerySet[Snapshot]:

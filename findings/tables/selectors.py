@@ -10,7 +10,7 @@ from annotations.access.blindness import decided_items, is_blind_to_a_screen, re
 from annotations.access.log import reading_note
 from annotations.access.viewer import Owner, Viewer, member_of
 from annotations.evidence.measuring.values import Measurer, Values, thawed
-from annotations.models import VERDICT, CandidateQuerySet, LabelView, Snapshot, Study, study_moment
+from annotations.models import VERDICT, CandidateQuerySet, LabelView, Snapshot, Study, day_of, study_day
 from annotations.studies.notices import provenance_sentences, study_caveat, study_notices
 from annotations.verdicts.answers import Answer, BugLabels
 from annotations.verdicts.current_codebook import codebook_of
@@ -25,9 +25,6 @@ from findings.tables.collection import project_from_json, projects_of
 from findings.tables.context import context_of, dataset_fields
 from findings.tables.population import hides_models, population_of
 from findings.tables.turns import TurnReader, turns_saved
-
-# An item's date and the number of lines that its fix changes.
-Measurements = tuple[date | None, int | None]
 
 
 def study_tables(study: Study, *, extended: bool = False, **scope: Any) -> dict[str, Table]:
@@ -65,11 +62,11 @@ def study_dataset(
 
 def _current_dataset(study: Study, decided: CandidateQuerySet) -> Dataset:
     # The decisions come first: codes are never deleted, so a codebook read later has all that they use.
-    rows = list(decided.values_list("id", "item_id", "project_id", VERDICT, "decision_id"))
+    rows = list(decided.values_list("id", "item_id", "project_id", VERDICT, "decision_id", study_day(study, "item__")))
     codebook = codebook_of(study, with_measured=True)
     answers = answers_read(row[3] for row in rows)
     measurer = Measurer(study.id, [row[0] for row in rows if answers[row[3]].bugs])
-    bugs = _bugs(rows, answers, measurements_of(study, decided, measurer), codebook)
+    bugs = _bugs([(*row[:-1], day_of(row[-1])) for row in rows], answers, codebook)
     fields = dataset_fields(context_of(study, codebook))
     dataset = Dataset(
         codebook,
@@ -79,6 +76,7 @@ def _current_dataset(study: Study, decided: CandidateQuerySet) -> Dataset:
         provenance=tuple(filter(None, [*study_notices(study), fields["label_changes"]])),
         is_synthetic=study.is_synthetic,
         read_measured=measurer,
+        read_changed_lines=measurer.changed_lines,
         read_turns=TurnReader(study),
         **fields,
     )
@@ -87,22 +85,23 @@ def _current_dataset(study: Study, decided: CandidateQuerySet) -> Dataset:
 
 def _saved_dataset(study: Study, saved: Snapshot) -> Dataset:
     entries, fields = saved.entries.all(), dataset_fields(saved.context)
-    measurements = {row[0]: row[1:] for row in entries.values_list("decision__candidate_id", "day", "changed_lines")}
+    sized = entries.exclude(changed_lines=None).values_list("decision__candidate_id", "changed_lines")
     caveat = study_caveat(study, saved.name)
     models = study.members.filter(is_model=True).values_list("name", flat=True) if caveat else ()
     notices = provenance_sentences(is_synthetic=study.is_synthetic, model_names=models, credit=saved.context["credit"])
     notices += [fields["label_changes"], f'As of the snapshot "{saved.name}" of {saved.created_at:%Y-%m-%d}.']
     ids = "decision__candidate_id", "decision__candidate__item_id", "project_id", VERDICT, "decision_id"
-    rows = list(entries.values_list(*ids))
+    rows = list(entries.values_list(*ids, "day"))
     return Dataset(
         codebook := Codebook.from_json(saved.codebook),
         tuple(map(project_from_json, saved.collection)),
-        _bugs(rows, answers_read(row[3] for row in rows), measurements, codebook),
+        _bugs(rows, answers_read(row[3] for row in rows), codebook),
         caveat=caveat,
         provenance=tuple(filter(None, notices)),
         is_synthetic=study.is_synthetic,
         population=Population.from_json(saved.population) if saved.population else None,
         read_measured=_saved_values(saved),
+        read_changed_lines=cache(lambda: dict(sized)),
         read_turns=turns_saved(saved),
         as_of=saved.created_at,
         scope=(f"snapshot {saved.name}",),
@@ -132,20 +131,17 @@ def snapshot_get(study: Study, name: str) -> Snapshot:
     return study.snapshots.get(id=snapshots[name])
 
 
-def _bugs(
-    rows: list[Any], answers: Mapping[int, Answer], measurements: Mapping[int, Measurements], codebook: Codebook
-) -> tuple[Bug, ...]:
-    """Make bugs from rows with the ids of a candidate and of its item, project, verdict and decision."""
+def _bugs(rows: list[Any], answers: Mapping[int, Answer], codebook: Codebook) -> tuple[Bug, ...]:
+    """Make bugs from rows with the ids of a candidate and of its item, project, verdict and decision, and its day."""
     origins, bugs = label_origins_read(row[4] for row in rows), list[Bug]()
     # Alike answers are one object, so each is converted once.
     converted: dict[int, list[Any]] = {}
-    for candidate_id, item_id, project_id, verdict_id, decision_id in sorted(rows):
+    for candidate_id, item_id, project_id, verdict_id, decision_id, day in sorted(rows):
         if id(answer := answers[verdict_id]) not in converted:
             converted[id(answer)] = [_by_kind(labels, codebook) for labels in answer.bugs]
-        day, lines = measurements.get(candidate_id, (None, None))
         for position, (codes, numbers, texts) in enumerate(converted[id(answer)]):
             waiting = frozenset(codebook.by_key[key].id for key in waiting_keys(origins[decision_id], position))
-            bugs.append(Bug(candidate_id, position, item_id, project_id, codes, day, lines, numbers, texts, waiting))
+            bugs.append(Bug(candidate_id, position, item_id, project_id, codes, day, numbers, texts, waiting))
     return tuple(bugs)
 
 
@@ -155,10 +151,3 @@ def _by_kind(labels: BugLabels, codebook: Codebook) -> tuple[dict[int, Any], ...
     texts = {id: label for id, label in by_id.items() if isinstance(label, str)}
     numbers = {id: float(text) for id, text in texts.items() if codebook.by_id[id].kind == "number"}
     return {id: label for id, label in by_id.items() if id not in texts}, numbers, texts
-
-
-def measurements_of(study: Study, candidates: CandidateQuerySet, measurer: Measurer) -> dict[int, Measurements]:
-    """Read each candidate's day, and the lines of its fix if the measurer covers it."""
-    rows = list(candidates.values_list("id", study_moment(study, "item__")))
-    sizes: Mapping[int, Any] = measurer.changed_lines()
-    return {id: (moment and moment.date(), sizes.get(id)) for id, moment in rows}

@@ -203,6 +203,7 @@ def bugs(request: HttpRequest, member: Member) -> HttpResponse:
     rows = [
         {
             "bug": bug,
+            "changed_lines": dataset.read_changed_lines().get(bug.candidate_id),
             "item": items.get(bug.item_id),
             "project": projects[bug.project_id],
             "labels": [texts[place] for texts in labels],

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from annotations.evidence.measuring.facts import NUMBERS, Facts, File
@@ -122,7 +122,7 @@ def carried_values(measurer: Measurer, codebook: Codebook) -> dict[int, dict[str
     return carried
 
 
-def frozen(measurer: Measurer, codebook: Codebook) -> dict[int, dict[str, Any]]:
+def frozen(measurer: Callable[[Dimension], Values], codebook: Codebook) -> dict[int, dict[str, Any]]:
     """By candidate id and key, as a snapshot keeps them.
 
     Codes go by their place in the snapshot's codebook, which the new ids of a package leave alone.

@@ -15,7 +15,7 @@ from bugstudy.analysis.shares import Conditions
 from bugstudy.analysis.survey.design import FEWEST_DRAWN
 from bugstudy.analysis.survey.frame import Frame, item_conditions
 from bugstudy.analysis.survey.phases import Phase
-from bugstudy.analysis.survey.weights import Floats, Mask, Rows, Weights
+from bugstudy.analysis.survey.weights import PLAIN_ENOUGH, Floats, Mask, Rows, Weights, is_even
 from bugstudy.errors import Refusal
 from bugstudy.wording import counted
 
@@ -28,8 +28,6 @@ TOO_FEW_SCREENED = (
     f"There is no estimate, since it needs {FEWEST_DRAWN} drawn and decided items among those that the model included, "
     f"and {FEWEST_DRAWN} among those that it excluded. Draw and decide more."
 )
-# The textbook methods serve where weights, and the bugs that share an item, change no variance by more than this.
-PLAIN_ENOUGH = 1.1
 # In a small sample, so many items with two bugs are no reason to give up the exact tests.
 FEW_DOUBLES = 2
 
@@ -259,12 +257,3 @@ class Account:
                 ),
             ]
         return Refusal(f"There is no estimate {max(reasons)[1]}")
-
-
-def is_even(weight: Floats) -> bool:
-    """Whether these weights are as good as equal. A few items that were added by hand move no share visibly."""
-    if not len(weight):
-        return True
-    middle = float(np.median(weight))
-    is_within = weight.min() > 0 and weight.max() <= PLAIN_ENOUGH * middle
-    return bool(is_within and np.mean(weight < middle / PLAIN_ENOUGH) <= 0.02)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from bugstudy.analysis.shares import TAIL, Share
-from bugstudy.analysis.survey.account import is_even
 from bugstudy.analysis.survey.design import FEWEST_DRAWN
 from bugstudy.analysis.survey.weights import Floats, Weights
 
@@ -120,15 +119,15 @@ def _uncertainty(weights: Weights) -> float:
 def _unseen(weights: Weights, uses_models: bool, cases: float) -> float:
     """With no model, Wilson's interval allows for these by itself, unless a rare code's items weigh unequally."""
     errors = UNSEEN_ERRORS * (1 if uses_models else max(0, 1 - cases / COMMON_CASES))
-    if not (errors and weights.unit_variance) or (not uses_models and is_even(weights.weight[weights.weight > 0])):
+    if not (errors and weights.unit_variance) or (not uses_models and weights.are_even):
         return 0
-    return errors * weights.variance_of_one(weights.outside_screen)
+    return errors * weights.variance_of_one
 
 
 def _unseen_bugs(weights: Weights, total: Total) -> float:
     """The variance of one more bug among the items that a screen excluded, while the sample has met few there."""
     seen = np.count_nonzero(total.found[weights.screened_out])
-    return max(0, 1 - seen / COMMON_CASES) * weights.variance_of_one(weights.screened_out)
+    return max(0, 1 - seen / COMMON_CASES) * weights.variance_of_one_screened_out
 
 
 def _share(fraction: float, variance: float, plain: float, missing: float = 0) -> Share:

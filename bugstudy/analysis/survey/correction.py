@@ -19,7 +19,7 @@ MOST_CLUES = 200
 LARGEST_FAIR_GAP = 3.5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Answers:
     """One predictor's answers in one dimension. Rows are candidates, and columns are top-level codes."""
 
@@ -42,8 +42,10 @@ class Answers:
         frame = weights.covered & ~weights.counted & ~self.is_withdrawn
         if not len(rows):
             return False
+        weight = weights.weight[rows]
         for given in (self.is_answered, self._has_label):
-            rate, in_sample = given[frame].mean(), np.average(given[rows], weights=weights.weight[rows])
+            rate = np.divide(np.count_nonzero(given & frame), np.count_nonzero(frame))
+            in_sample = weight @ given[rows] / weight.sum()
             if abs(in_sample - rate) > LARGEST_FAIR_GAP * np.sqrt(rate * (1 - rate) / weights.even_size) + 1e-9:
                 return False
         return True

@@ -10,11 +10,11 @@ import numpy as np
 from bugstudy.analysis.codebook import Dimension
 from bugstudy.analysis.dataset import Dataset
 from bugstudy.analysis.shares import Conditions, Share
-from bugstudy.analysis.survey.account import account_of, is_even
+from bugstudy.analysis.survey.account import account_of
 from bugstudy.analysis.survey.amounts import Amount, Ratio, Total, amount_of, ratio_of, with_floors
 from bugstudy.analysis.survey.expectations import Expectations
 from bugstudy.analysis.survey.frame import item_conditions
-from bugstudy.analysis.survey.weights import Floats, Weights
+from bugstudy.analysis.survey.weights import Floats, Weights, is_even
 from bugstudy.errors import Refusal
 
 # Models are used where the intervals are then at most this wide, beside those from people alone.
@@ -41,6 +41,7 @@ class Estimator:
         self.frame = self.account.frame
         self.models = Expectations(self.account)
         self._codes: dict[tuple[int, Weights, bool], Floats] = {}
+        self._ratios: dict[tuple[Conditions, Conditions, Weights, bool], Ratio] = {}
         self._helps: dict[tuple[int | None, Conditions], bool] = {}
         self._most: dict[tuple[Conditions, Weights], float] = {}
         self._all: dict[tuple[Conditions, bool], tuple[Total, Amount]] = {}
@@ -134,10 +135,13 @@ class Estimator:
         return ItemShare(share, dict(zip(among, own.tolist(), strict=True)))
 
     def _ratio(self, cell: Conditions, base: Conditions, weights: Weights, uses_models: bool) -> Ratio:
-        alone = ratio_of(self._total(cell, weights, False), self._total(base, weights, False), weights)
+        if (key := (cell, base, weights, uses_models)) not in self._ratios:
+            top, bottom = (self._total(each, weights, uses_models) for each in (cell, base))
+            self._ratios[key] = ratio_of(top, bottom, weights)
+        ratio = self._ratios[key]
         if not uses_models:
-            return alone
-        ratio = ratio_of(self._total(cell, weights, True), self._total(base, weights, True), weights)
+            return ratio
+        alone = self._ratio(cell, base, weights, False)
         # The allowance for a model's unseen errors must not make a code less sure than people alone are of it.
         if ratio.variance <= alone.variance and ratio.share.effective_bugs < alone.share.effective_bugs:
             return replace(ratio, share=replace(ratio.share, effective_bugs=alone.share.effective_bugs))

@@ -16,7 +16,7 @@ class Expectations:
     def __init__(self, account: Account) -> None:
         self.account, self.frame = account, account.frame
         self._expected: dict[int | None, Floats | None] = {}
-        self._fairness: dict[tuple[int | None, Weights], bool] = {}
+        self._fairness: dict[tuple[Answers, Weights], bool] = {}
         self._latest_clues: Clues | None = None
 
     def own_shares(self, dimension: Dimension) -> tuple[str, dict[str, float]] | None:
@@ -44,9 +44,12 @@ class Expectations:
 
     def _are_fair(self, key: int | None, weights: Weights) -> bool:
         """A model may have answered all of the study evenly, and still only the drawn items of one year."""
-        if (key, weights) not in self._fairness:
-            self._fairness[key, weights] = all(each.is_fair(weights) for each in (*self._fair[key], *self._clues))
-        return self._fairness[key, weights]
+        return all(self._is_fair(each, weights) for each in (*self._fair[key], *self._clues))
+
+    def _is_fair(self, answers: Answers, weights: Weights) -> bool:
+        if (answers, weights) not in self._fairness:
+            self._fairness[answers, weights] = answers.is_fair(weights)
+        return self._fairness[answers, weights]
 
     def _fitted(self, key: int | None) -> Floats | None:
         if key not in self._expected:
@@ -91,11 +94,8 @@ class Expectations:
         """By the same keys: the column in which each code counts, whatever its level."""
         places: dict[int | None, dict[int, int]] = {None: self._columns(None)}
         for dimension in self.frame.whole.coded_dimensions:
-            columns, tops = (
-                self._columns(dimension.id),
-                {each.id: dimension.path(each.id)[0] for each in dimension.codes},
-            )
-            places[dimension.id] = {id: columns[top.id] for id, top in tops.items() if top.id in columns}
+            columns = self._columns(dimension.id)
+            places[dimension.id] = {id: columns[top] for id, top in dimension.top_ids.items() if top in columns}
         return places
 
     def _answers_of(self, predictor: Predictor) -> Iterator[tuple[int | None, Answers]]:
@@ -121,7 +121,7 @@ class Expectations:
     def _fair(self) -> dict[int | None, list[Answers]]:
         can_learn = len(self._all.sample) >= FEWEST_TO_LEARN_FROM
         return {
-            key: [each for each in answers if can_learn and each.is_fair(self._all)]
+            key: [each for each in answers if can_learn and self._is_fair(each, self._all)]
             for key, answers in self._answers.items()
         }
 

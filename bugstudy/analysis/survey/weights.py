@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Rows = NDArray[np.int64]
+# The textbook methods serve where weights, and the bugs that share an item, change no variance by more than this.
+PLAIN_ENOUGH = 1.1
 
 
 class Subsample(NamedTuple):
@@ -58,12 +60,20 @@ class Weights:
         return float(weights.sum() ** 2 / (weights**2).sum())
 
     @cached_property
-    def outside_screen(self) -> Rows:
-        """The sample without `screened_out`."""
-        return np.setdiff1d(self.sample, self.screened_out, assume_unique=True)
+    def are_even(self) -> bool:
+        """Whether the items that have a weight weigh about the same."""
+        return is_even(self.weight[self.weight > 0])
 
-    def variance_of_one(self, rows: Rows) -> float:
-        """What one more error of size 1, in one of these items, would add to the variance of a total."""
+    @cached_property
+    def variance_of_one(self) -> float:
+        """What one more error of size 1 would add to the variance of a total, in an item that no screen excluded."""
+        return self._variance_of_one(np.setdiff1d(self.sample, self.screened_out, assume_unique=True))
+
+    @cached_property
+    def variance_of_one_screened_out(self) -> float:
+        return self._variance_of_one(self.screened_out)
+
+    def _variance_of_one(self, rows: Rows) -> float:
         weights = self.weight[rows]
         return float(self.spread[rows].sum() * (weights**2).sum() / weights.sum() ** 2) if weights.any() else 0
 
@@ -106,3 +116,12 @@ class Weights:
     @cached_property
     def unit_variance(self) -> float:
         return float(self.spread.sum())
+
+
+def is_even(weight: Floats) -> bool:
+    """Whether these weights are as good as equal. A few items that were added by hand move no share visibly."""
+    if not len(weight):
+        return True
+    middle = float(np.median(weight))
+    is_within = weight.min() > 0 and weight.max() <= PLAIN_ENOUGH * middle
+    return bool(is_within and np.mean(weight < middle / PLAIN_ENOUGH) <= 0.02)

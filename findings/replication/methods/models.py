@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from django.db.models import Count, Exists, Max, Min, OuterRef, Sum
+from django.db.models import Exists, OuterRef
 
 from annotations.access.log import prediction_views
 from annotations.access.viewer import Viewer
 from annotations.models import Annotation, Assignment, ModelRun, Prediction
+from annotations.models.predictions import ids_in_open_rounds
 from annotations.predictions.influence import influence_of
 from annotations.predictions.reading import CLASSIFIER, served_name, tried_ids
 from annotations.predictions.sources.language_model.options import Settings
@@ -22,7 +23,13 @@ from findings.replication.methods.accuracy import accuracy_pieces
 from findings.replication.methods.agents import agent_sentences
 from findings.replication.methods.phrases import listed, period
 from findings.replication.methods.places import Piece, Place
-from findings.replication.methods.runs import choice_sentences, example_files, example_sentences, request_sentences
+from findings.replication.methods.runs import (
+    choice_sentences,
+    example_files,
+    example_sentences,
+    exchanges_of,
+    request_sentences,
+)
 
 SETUP = (
     "BugStudy sent each item by itself to an OpenAI-compatible chat completions endpoint, with no tools, agents or "
@@ -37,7 +44,8 @@ MADE_ELSEWHERE = [ModelRun.Source.LANGUAGE_MODEL, ModelRun.Source.IMPORT, ModelR
 
 
 def pieces(contents: Contents) -> Iterator[Piece]:
-    study, evaluation = contents.study, Evaluation(contents.viewer)
+    study = contents.study
+    evaluation = Evaluation(contents.viewer, dataset=contents.dataset_as_named, with_confidences=False)
     counted_runs = runs_counted(study).filter(source__in=MADE_ELSEWHERE).order_by("id")
     runs = [run for run in counted_runs if run.answered or run.missing or run.withdrawn]
     if runs or evaluation.models.keys() - {CLASSIFIER}:
@@ -96,7 +104,7 @@ def _development(contents: Contents, runs: list[ModelRun]) -> Iterator[str]:
         yield "The replication package holds each template, and each prompt and raw reply as JSON Lines."
     if private:
         yield f"It withholds those of {counted(len(private), 'item')} with private evidence."
-    if held.count() > held.outside_open_rounds().count():
+    if held.filter(candidate__in=ids_in_open_rounds()).exists():
         yield "Those of items in open rounds are left out until the rounds close."
 
 
@@ -110,33 +118,27 @@ def _imported(run: Any, name: str) -> Iterator[str]:
 
 
 def _prompted(contents: Contents, run: Any, runs: list[ModelRun]) -> Iterator[str]:
-    name, exchanges = contents.model_names[run.model], run.exchanges
-    totals = exchanges.aggregate(
-        first=Min("created_at"),
-        last=Max("created_at"),
-        prompts=Sum("prompt_tokens"),
-        replies=Sum("reply_tokens"),
-        counted=Count("prompt_tokens"),
-    )
-    served = exchanges.exclude(served_model="").order_by("served_model", "served_build").distinct()
+    name, exchanges = contents.model_names[run.model], exchanges_of(run)
     names = [
         contents.without_names(served_name(model)) + (f" (build {build})" if build else "")
-        for model, build in served.values_list("served_model", "served_build")
+        for model, build in sorted({(each.served_model, each.served_build) for each in exchanges if each.served_model})
     ]
-    when = period(totals["first"] or run.created_at, totals["last"] or run.created_at)
+    moments = [moment for each in exchanges for moment in (each.first, each.last)] or [run.created_at]
+    when = period(min(moments), max(moments))
     named = f", which the server named {listed(names)}," if names else ""
     templates = _templates(runs)
     revision = f", with revision {templates.index(run.template) + 1} of the prompt" if len(templates) > 1 else ""
     yield f"Run {run.id} asked {name}{named} {when}{revision}."
-    yield from request_sentences(run)
+    yield from request_sentences(run, exchanges)
     yield from example_sentences(run)
-    cut = len({id for id, cuts in exchanges.values_list("candidate_id", "cuts") if cuts})
     missing = f" and left {run.missing:,} with no valid answer" if run.missing else ""
     yield f"The model labelled {counted(run.answered, 'item')}{missing}."
-    if cut:
+    if any(each.with_cuts for each in exchanges):
+        cut = run.exchanges.exclude(cuts=[]).values("candidate").distinct().count()
         yield f"The evidence of {counted(cut, 'item')} was cut."
-    if totals["counted"]:
-        yield f"The server counted {totals['prompts']:,} tokens in prompts and {totals['replies'] or 0:,} in replies."
+    if prompts := [each.prompt_tokens for each in exchanges if each.prompt_tokens is not None]:
+        replies = sum(each.reply_tokens or 0 for each in exchanges)
+        yield f"The server counted {sum(prompts):,} tokens in prompts and {replies:,} in replies."
     if run.tried == run.answered + run.missing:
         yield "It was only a trial of the prompt."
     elif not run.is_current:

@@ -4,7 +4,12 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django.db.models import Count, Max, Min, Q, Sum, TextField
+from django.db.models.functions import Cast
+from django.db.models.lookups import Exact
 
 from annotations.models import ModelRun
 from annotations.predictions.reading import CLASSIFIER
@@ -22,23 +27,55 @@ FORMATS = {
 }
 
 
-def request_sentences(run: ModelRun) -> Iterator[str]:
+class Exchanges(NamedTuple):
+    """A run's exchanges that were sent alike and answered by one build of a model."""
+
+    # As JSON.
+    parameters: str
+    served_model: str
+    served_build: str
+    first: datetime
+    last: datetime
+    answers: int
+    prompt_tokens: int | None
+    reply_tokens: int | None
+    last_revision: int
+    with_cuts: int
+
+
+def exchanges_of(run: ModelRun) -> list[Exchanges]:
+    """Sum up a run's exchanges in one pass, since each row holds a whole prompt."""
+    groups = run.exchanges.values_list(Cast("parameters", TextField()), "served_model", "served_build").annotate(
+        first=Min("created_at"),
+        last=Max("created_at"),
+        answers=Count("id", filter=Q(problem="")),
+        prompts=Sum("prompt_tokens"),
+        replies=Sum("reply_tokens"),
+        last_revision=Max("revision"),
+        with_cuts=Count("id", filter=~Q(Exact(Cast("cuts", TextField()), "[]"))),
+    )
+    return list(map(Exchanges._make, groups.order_by("first")))
+
+
+def request_sentences(run: ModelRun, exchanges: list[Exchanges]) -> Iterator[str]:
     """Say what the requests held that got a valid answer. A server may have rejected what the lead set."""
-    settings = Settings.of(run)
-    sent = Counter(_request(each, settings) for each in run.exchanges.filter(problem="").values_list("parameters"))
+    settings, sent = Settings.of(run), Counter[str]()
+    for each in (each for each in exchanges if each.answers):
+        sent[_request(json.loads(each.parameters), settings)] += each.answers
     if len(sent) == 1:
         yield f"Each request had {next(iter(sent))}."
     else:
         yield from (f"For {counted(count, 'answer')}, the request had {text}." for text, count in sent.most_common())
     yield f"Evidence was limited to {settings.budget:,} characters an item. Other settings were the server's defaults."
-    later = run.exchanges.filter(problem="", revision__gt=0).values("candidate").distinct().count()
-    if later:
+    revised = run.exchanges.filter(problem="", revision__gt=0).values("candidate").distinct()
+    if any(each.last_revision for each in exchanges) and (later := revised.count()):
         yield f"It asked about {counted(later, 'item')} with a later prompt, which had the codes as they then stood."
 
 
-def _request(row: tuple[Any], settings: Settings) -> str:
+def _request(parameters: Any, settings: Settings) -> str:
     # Before 0.4.0 the settings were sent as they were. A package's record may hold anything.
-    sent = row[0] if row[0] and isinstance(row[0], dict) else asdict(settings) | {"max_tokens": settings.reply_tokens}
+    as_set = asdict(settings) | {"max_tokens": settings.reply_tokens}
+    sent = parameters if parameters and isinstance(parameters, dict) else as_set
     temperature, seed = sent.get("temperature"), sent.get("seed")
     limit = sent.get("max_tokens") or sent.get("max_completion_tokens")
     return listed(

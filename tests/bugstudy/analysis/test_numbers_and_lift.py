@@ -19,7 +19,7 @@ SIZE = Dimension(3, "size", "Size", kind="number", measure="lines")
 
 def sized(*rows):
     data = dataset(*rows, dimensions=(CAUSE, EFFECT, SIZE))
-    sizes = {bug.candidate_id: bug.changed_lines for bug in data.bugs if bug.changed_lines is not None}
+    sizes = data.read_changed_lines()
     return replace(data, read_measured=lambda _: sizes)
 
 

@@ -85,12 +85,13 @@ def test_an_old_packages_snapshot_is_frozen_with_its_items_dates_and_sizes(team)
     with (OLDEST / "package.zip").open("rb") as file:
         study = package_import(file=file, lead=team.outsider).study
 
-    bugs = study_dataset(Owner(study), snapshot="Private draft").bugs
+    dataset = study_dataset(Owner(study), snapshot="Private draft")
+    bugs, lines = dataset.bugs, dataset.read_changed_lines()
 
     # The worked study's items land on the first of March or June, and the nth changes n lines.
     places = {id: place for place, id in enumerate(study.candidates.order_by("id").values_list("id", flat=True), 1)}
     expected = [(date(2020, 3 if (n := places[bug.candidate_id]) <= 10 else 6, 1), n) for bug in bugs]
-    assert [(bug.day, bug.changed_lines) for bug in bugs] == expected != []
+    assert [(bug.day, lines[bug.candidate_id]) for bug in bugs] == expected != []
 
 
 @pytest.mark.parametrize("snapshot_side", ["a", "b"])

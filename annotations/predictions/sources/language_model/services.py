@@ -4,13 +4,13 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 
 from annotations.access.leaving import WHAT_IS_PRIVATE
 from annotations.access.viewer import Viewer
 from annotations.llm.address import server_address
-from annotations.models import ModelRun, RunExample, Study, study_lock
-from annotations.models.predictions import WITHDRAWN
+from annotations.models import ModelRun, Prediction, PredictionQuerySet, RunExample, Study, study_lock
 from annotations.predictions.sources.language_model.continuing import basis_of
 from annotations.predictions.sources.language_model.options import Extent
 from annotations.predictions.sources.language_model.plans import RunPlan
@@ -29,11 +29,18 @@ def run_jobs(study: Study) -> JobQuerySet:
 
 
 def runs_counted(study: Study) -> QuerySet[ModelRun, Any]:
+    """The runs with their numbers of predictions. A join would sort a copy of each run's prompt for every item."""
+
+    def number_of(predictions: PredictionQuerySet) -> Coalesce:
+        own = predictions.filter(run=OuterRef("id")).values("run")
+        return Coalesce(Subquery(own.annotate(count=Count("*")).values("count")), 0)
+
+    predictions = Prediction.objects.all()
     return study.model_runs.annotate(
-        answered=Count("predictions__verdict"),
-        missing=Count("predictions", filter=Q(predictions__verdict=None) & ~Q(predictions__problem=WITHDRAWN)),
-        withdrawn=Count("predictions", filter=Q(predictions__problem=WITHDRAWN)),
-        tried=Count("predictions", filter=Q(predictions__is_trial=True)),
+        answered=number_of(predictions) - number_of(predictions.filter(verdict=None)),
+        missing=number_of(predictions.failed()),
+        withdrawn=number_of(predictions.withdrawn()),
+        tried=number_of(predictions.filter(is_trial=True)),
     ).order_by("-id")
 
 
