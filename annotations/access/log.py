@@ -5,6 +5,7 @@ from contextlib import suppress
 from contextvars import ContextVar
 from datetime import datetime
 from functools import partial
+from typing import Any
 
 from django.db import DatabaseError, transaction
 from django.db.models import Q, QuerySet
@@ -15,9 +16,13 @@ from django.utils import timezone
 from annotations.access.roles import View, current_request, view_setting
 from annotations.access.viewer import Viewer, member_of
 from annotations.models import Candidate, CandidateQuerySet, LabelView, Member, Remedy, Round, Study, study_lock
+from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList, rows_insert
+from bugstudy.database.transactions import short_transaction
 
 Extent = LabelView.Extent
+# An export shows every model's answer for every item.
+VIEWS_AT_ONCE = 4000
 # By a member's study and id: how many reopenings there were when the request began to read, and what it read.
 _readings: ContextVar[dict[tuple[int, int], tuple[int, set[str]]]] = ContextVar("readings")
 
@@ -92,22 +97,12 @@ def prediction_views_record(member: Member, shown: Collection[tuple[int, str]]) 
     decided = dict(candidates.with_every_label().values_list("id", "decision_id"))
     decides = member.is_rater or member.is_adjudicator
     known = set(prediction_views(member.study).filter(member=member).values_list("candidate_id", "model", "may_sway"))
-    rows = {(id, model, decides and id not in decided) for id, model in shown} - known
-    if rows:
-        with transaction.atomic():
-            fields, new = (
-                ["candidate_id", "model", "may_sway", "decision_id"],
-                [(*row, decided.get(row[0])) for row in rows],
-            )
-            rows_insert(
-                LabelView,
-                fields,
-                new,
-                skip_existing=True,
-                study_id=member.study_id,
-                member_id=member.id,
-                extent=Extent.PREDICTION,
-            )
+    rows = sorted({(id, model, decides and id not in decided) for id, model in shown} - known)
+    fields = ["candidate_id", "model", "may_sway", "decision_id"]
+    common: dict[str, Any] = {"study_id": member.study_id, "member_id": member.id, "extent": Extent.PREDICTION}
+    for batch in batches(((*row, decided.get(row[0])) for row in rows), VIEWS_AT_ONCE):
+        with short_transaction() if len(batch) == VIEWS_AT_ONCE else transaction.atomic():
+            rows_insert(LabelView, fields, batch, skip_existing=True, **common)
 
 
 def prediction_views(study: Study) -> QuerySet[LabelView]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import QuerySet
 
@@ -33,12 +34,24 @@ class ImportedPrediction:
 
 
 def predictions_store(
-    run: ModelRun, predictions: Mapping[int, Predicted], codebook: Codebook, *, is_trial: bool = False
+    run: ModelRun,
+    predictions: Mapping[int, Predicted],
+    codebook: Codebook,
+    *,
+    is_trial: bool = False,
+    **further: Mapping[int, Any],
 ) -> list[int]:
-    """Store predictions, given by candidate id, and return their ids. One that already has a verdict keeps it."""
+    """Store predictions, given by candidate id, and return their ids. One that already has a verdict keeps it.
+
+    `further` has other fields' values by candidate id, with JSON as text.
+    """
     new_ids = iter(verdicts_create([each.answer for each in predictions.values() if not each.verdict_id], codebook))
-    rows = [(id, each.verdict_id or next(new_ids), each.reason) for id, each in predictions.items()]
-    ids = rows_insert(Prediction, ["candidate_id", "verdict_id", "reason"], rows, run_id=run.id, is_trial=is_trial)
+    rows = [
+        (id, each.verdict_id or next(new_ids), each.reason, *(values[id] for values in further.values()))
+        for id, each in predictions.items()
+    ]
+    fields = ["candidate_id", "verdict_id", "reason", *further]
+    ids = rows_insert(Prediction, fields, rows, run_id=run.id, is_trial=is_trial)
     dimension_ids = {INCLUSION: None} | {each.key: each.id for each in codebook.dimensions}
     probabilities = (
         (id, position, dimension_ids[key], code_id or None, value, key in each.only_ranked)
@@ -55,8 +68,7 @@ def predictions_erase(runs: QuerySet[ModelRun]) -> None:
     """Remove these runs' predictions, with the verdicts that only they had."""
     predictions = Prediction.objects.filter(run__in=runs)
     if verdict_ids := list(predictions.values_list("verdict_id", flat=True)):
-        rows_erase(Probability.objects.filter(prediction__in=predictions))
-        predictions.only("id").delete()
+        rows_erase(predictions)
         verdicts_erase(verdict_ids)
 
 

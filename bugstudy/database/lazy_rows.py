@@ -20,9 +20,10 @@ class LazyRows:
 
     query: QuerySet[Any, Any]
     steps: tuple[Step, ...] = ()
+    rows_at_once: int = 2000
 
     def __iter__(self) -> Iterator[Row]:
-        rows: Iterable[Row] = self.query.iterator(2000)
+        rows: Iterable[Row] = self.query.iterator(self.rows_at_once)
         for step in self.steps:
             rows = step(rows)
         return iter(rows)

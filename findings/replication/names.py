@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import count
+from operator import is_
+from types import NoneType
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -43,7 +45,8 @@ ROW_OF_A_SHEET = re.compile(r"(.+) row [0-9]+")
 NOT_THE_TEAMS = {"items", "members", "repositories", "repository_name", "matched", "checksum"}
 NOT_THE_TEAMS |= {"measure", "paths", "without"}
 # The largest section has only numbers.
-WITHOUT_TEXT = "probabilities"
+NUMBERS_SECTION = "probabilities"
+WITHOUT_WORDS = {int, float, bool, NoneType}
 PLACES = {
     "study": "the study's settings",
     "projects": "the projects",
@@ -102,7 +105,7 @@ class MemberNames:
         own_items = [
             [_unescaped(item["url"]), item["title"]] for item in records["items"] if not item["repository_name"]
         ]
-        for section, rows in (records | {"own_items": own_items, WITHOUT_TEXT: []}).items():
+        for section, rows in (records | {"own_items": own_items, NUMBERS_SECTION: []}).items():
             for text in set(_texts({section: rows})) - places.keys() - _preset_texts():
                 if found := self._found(shown := self._without_sheets(text)):
                     start, end, _ = found[0]
@@ -123,17 +126,22 @@ class MemberNames:
                 items.append(item | {"url": url, "title": self.replaced(item["title"])})
             else:
                 items.append(item)
-        return self.replaced(records) | {"items": items, WITHOUT_TEXT: records[WITHOUT_TEXT]}
+        return self.replaced(records) | {"items": items, NUMBERS_SECTION: records[NUMBERS_SECTION]}
 
     def replaced(self, value: Any) -> Any:
         """A text, or JSON of any depth, with pseudonyms in place of names."""
         if isinstance(value, str):
-            return value if value in _preset_texts() else self._replaced_text(value)
+            return value if not value or value in _preset_texts() else self._replaced_text(value)
         if isinstance(value, list | tuple):
-            return list(map(self.replaced, value))
+            parts = [each if type(each) in WITHOUT_WORDS else self.replaced(each) for each in value]
+            # A snapshot has a million short lists of numbers, which must not all be copied.
+            return value if isinstance(value, list) and all(map(is_, parts, value)) else parts
         if not isinstance(value, dict):
             return value.changed(self.replaced) if isinstance(value, LazyRows) else value
-        result = {key: each if key in NOT_THE_TEAMS else self.replaced(each) for key, each in value.items()}
+        result = {
+            key: each if type(each) in WITHOUT_WORDS or key in NOT_THE_TEAMS else self.replaced(each)
+            for key, each in value.items()
+        }
         if isinstance(result.get("bugs"), list):
             # An answer's labels go by their dimensions' keys.
             result["bugs"] = [{self.replaced(key): label for key, label in bug.items()} for bug in result["bugs"]]
@@ -224,7 +232,8 @@ def _texts(value: Any) -> Iterator[str]:
         yield from _texts([each for key, each in value.items() if key not in NOT_THE_TEAMS])
     elif isinstance(value, list | tuple | LazyRows):
         for each in value:
-            yield from _texts(each)
+            if type(each) not in WITHOUT_WORDS:
+                yield from _texts(each)
 
 
 @cache

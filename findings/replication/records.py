@@ -35,7 +35,8 @@ from scrapers.models import ChangedFile, Item
 Records = dict[str, Any]
 
 WITHHELD = "Withheld for review."
-LAZY_SECTIONS = ("predictions", "probabilities", "model_exchanges")
+# How many rows of each are read at once. One snapshot holds every model's predictions.
+LAZY_SECTIONS = {"predictions": 2000, "probabilities": 2000, "model_exchanges": 2000, "snapshots": 1}
 # The verdicts that only predictions have. They are lazy too, so they are kept apart until the file is written.
 PREDICTED_VERDICTS = "predicted_verdicts"
 ONLY = {
@@ -72,7 +73,7 @@ def study_records(viewer: Viewer, *, anonymous: bool) -> Records:
     for name, section in SECTIONS.items():
         rows = section.model._base_manager.filter(ONLY.get(name, Q()), **{section.to_study: study})
         values = rows.order_by("pk").values("id", *section.fields, *section.late)
-        records[name] = LazyRows(values) if name in LAZY_SECTIONS else list(values)
+        records[name] = LazyRows(values, rows_at_once=LAZY_SECTIONS[name]) if name in LAZY_SECTIONS else list(values)
     decision_links_cut(records)
     _annotations_order(study, records)
     verdict_ids = {row["verdict_id"] for name in ("annotations", "events", "decisions") for row in records[name]}
@@ -185,8 +186,8 @@ def _anonymise(records: Records) -> None:
         round["name"] = round_names[round["name"]]
         if (drawn := round["sampling"].get("drawn", {})).get("repeated_from"):
             drawn["repeated_from"] = round_names.get(drawn["repeated_from"], "an earlier round")
-    for place, snapshot in enumerate(records["snapshots"], start=1):
-        snapshot["name"] = f"Snapshot {place}"
+    places = {id: place for place, id in enumerate(sorted(records["snapshots"].stored("id")), start=1)}
+    records["snapshots"] = records["snapshots"].changed(lambda row: row | {"name": f"Snapshot {places[row['id']]}"})
     for project in records["projects"]:
         if record := project["selection_record"]:
             record["applied_at"] = record["applied_at"][:10] + "T00:00:00+00:00"

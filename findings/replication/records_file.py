@@ -21,8 +21,11 @@ def records_json(records: Records) -> Iterator[str]:
         yield f"{', ' if place else '{'}{_encode(name)}: "
         if isinstance(value, list | LazyRows | Iterator):
             yield "["
-            for number, rows in enumerate(batches(value, 2000)):
+            size = value.rows_at_once if isinstance(value, LazyRows) else 2000
+            for number, rows in enumerate(batches(value, size)):
                 yield (", " if number else "") + _encode(rows)[1:-1]
+                # Or two large rows would be in memory while the next is read.
+                rows.clear()
             yield "]"
         else:
             yield _encode(value)

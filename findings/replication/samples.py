@@ -31,13 +31,17 @@ def strata_resolve(study: Study, records: dict[str, Any]) -> None:
 
 def sample_records_withhold(study: Study, records: dict[str, Any]) -> None:
     """What a model says of an item in an open round is for no rater."""
-    if frozen := [row["population"] for row in records["snapshots"] if row["population"]]:
-        blind = set(study.candidates.filter(id__in=ids_in_open_rounds()).values_list("id", flat=True))
-        for predictor in (each for population in frozen for each in population["predictors"]):
+    blind = set(study.candidates.filter(id__in=ids_in_open_rounds()).values_list("id", flat=True))
+
+    def withheld(snapshot: dict[str, Any]) -> dict[str, Any]:
+        for predictor in snapshot["population"]["predictors"] if snapshot["population"] else ():
             for key in predictor.keys() & {"answered_ids", "withdrawn_ids"}:
                 predictor[key] = [id for id in predictor[key] if id not in blind]
             for key in predictor.keys() & {"labels", "others"}:
                 predictor[key] = [row for row in predictor[key] if row[0] not in blind]
+        return snapshot
+
+    records["snapshots"] = records["snapshots"].changed(withheld)
 
 
 def sample_fields_renumber(name: str, fields: dict[str, Any], ids: Mapping[Any, Mapping[int, int]]) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from django.db import transaction
 
-from annotations.models import VERDICT, Assignment, ModelRun, Prediction, Round, Study
+from annotations.models import VERDICT, Assignment, ModelRun, Round, Study
 from annotations.predictions.reading import CLASSIFIER, Predicted, Probabilities
 from annotations.predictions.sources.classifier.classifier import (
     FOLDS,
@@ -28,7 +28,6 @@ from annotations.verdicts.answers import Answer, BugLabels
 from annotations.verdicts.current_codebook import codebook_of
 from annotations.verdicts.storage import answers_read, verdicts_create
 from bugstudy.database.batching import batches
-from bugstudy.database.bulk import IdList, rows_update
 from bugstudy.errors import Refusal
 from bugstudy.jobs.runner import Run
 
@@ -119,9 +118,14 @@ class _Training:
     def save(self) -> None:
         predicted = {id: self._predicted(given) for id, given in self.probabilities.items()}
         # Many items get the same answer, and share its verdict.
-        distinct = {str(each.answer): each.answer for each in predicted.values()}
+        keys = {id: str(each.answer) for id, each in predicted.items()}
+        distinct = {keys[id]: each.answer for id, each in predicted.items()}
         accuracy = {key: asdict(each) for key, each in self.accuracy.items()}
-        extras: dict[str, dict[int, Any]] = {"similar": self.similar, "words": self.words}
+        further: dict[str, Any] = {
+            "similar": {id: json.dumps(self.similar[id]) for id in predicted},
+            "words": {id: json.dumps(self.words[id]) for id in predicted},
+            "was_learnt": {id: id in self.answers for id in predicted},
+        }
         with transaction.atomic():
             self.run.report(message="Done.")
             predictions_erase(earlier := self.study.model_runs.filter(source=ModelRun.Source.CLASSIFIER))
@@ -135,14 +139,8 @@ class _Training:
             verdict_ids = dict(zip(distinct, verdicts_create(list(distinct.values()), codebook), strict=True))
             # A renamed repository can merge items away while the classifier learns.
             remaining = predicted.keys() & set(self.study.candidates.values_list("id", flat=True))
-            kept = {
-                id: replace(predicted[id], verdict_id=verdict_ids[str(predicted[id].answer)])
-                for id in sorted(remaining)
-            }
-            ids = predictions_store(run, kept, codebook)
-            for name, values in extras.items():
-                rows_update(Prediction, name, zip(ids, [json.dumps(values[id]) for id in kept], strict=True))
-            run.predictions.filter(candidate__in=IdList(self.answers)).update(was_learnt=True)
+            kept = {id: replace(predicted[id], verdict_id=verdict_ids[keys[id]]) for id in sorted(remaining)}
+            predictions_store(run, kept, codebook, **further)
 
 
 def _are_enough(examples: list[Example]) -> bool:

@@ -58,12 +58,15 @@ def fold_of(key: str, folds: int) -> int:
     return _hash("fold", key) % folds
 
 
-def examples_choose(study: Study, source: Viewer, count: int, *, private: str) -> list[RunExample]:
+def examples_choose(
+    study: Study, source: Viewer, count: int, *, private: str, kinship: Kinship | None = None
+) -> list[RunExample]:
     """Choose up to `count` examples for each fold from the decisions of the source's study. They are not yet saved.
 
-    `private` is "send" or "skip", or empty if the lead is still to be asked.
+    `private` is "send" or "skip", or empty if the lead is still to be asked. Give the `kinship` of both studies if it
+    is at hand.
     """
-    kinship, answers = Kinship({study.id, source.study.id}), _decisions(study, source, private)
+    kinship, answers = kinship or Kinship({study.id, source.study.id}), _decisions(study, source, private)
     own_groups = {kinship.group_of("", id) for id in study.candidates.values_list("id", flat=True)}
     # Without any item in common, one set of examples serves all, and a server caches just one.
     folds = FOLDS if any(kinship.group_of("", id) in own_groups for id in answers) else 1

@@ -13,6 +13,7 @@ from annotations.llm.replies import PROMPT_TOO_LONG
 from annotations.llm.schemas import PortableSchema
 from annotations.models import CandidateQuerySet, ModelRun, Prediction, RunExample, Study
 from annotations.models.predictions import WITHDRAWN, ids_in_open_rounds
+from annotations.predictions.kinship import Kinship
 from annotations.predictions.reading import tried_ids
 from annotations.predictions.sources.language_model.continuing import asks_the_same
 from annotations.predictions.sources.language_model.examples import (
@@ -78,6 +79,7 @@ class RunPlan:
         # The run that this goes on with. None where the model, prompt, examples or settings are new.
         self.run: ModelRun | None = None
         self.origin, self._examples = ExampleOrigin(), list[RunExample]()
+        self._kinship: Kinship | None = None
         # Why the examples that it would take by default are not used.
         self.lack_of_examples = ""
 
@@ -116,8 +118,9 @@ class RunPlan:
             self.run, self._examples = run, list(run.examples.all())
         elif origin.kind:
             if source := viewer_in(origin.study, self.viewer):
-                count = self.settings.example_count
-                self._examples = examples_choose(self.study, source, count, private=self.extent.private)
+                count, private = self.settings.example_count, self.extent.private
+                self._kinship = Kinship({self.study.id, source.study.id})
+                self._examples = examples_choose(self.study, source, count, private=private, kinship=self._kinship)
             if not self._examples:
                 which = ModelRun.ExampleSource(origin.kind).label
                 hint = "" if self.extent.private == "send" else f" {PRIVATE_EXAMPLES}"
@@ -144,7 +147,7 @@ class RunPlan:
         withheld = {each.number for each in examples_unreadable(self.study, self._examples)}
         if self.extent.private == "skip":
             withheld |= {each.number for each in examples_private(self._examples)}
-        return ExampleSet(self.study, self.origin.study, self._examples, withheld)
+        return ExampleSet(self.study, self.origin.study, self._examples, withheld, kinship=self._kinship)
 
     @cached_property
     def wording(self) -> dict[str, Any]:
