@@ -100,7 +100,9 @@ def visible_predictions(viewer: Viewer, *, is_asked: bool = False) -> Prediction
     if not (member := member_of(viewer)):
         return Prediction.objects.filter(run__study=viewer.study)
     allowed = Prediction.objects.filter(candidate__in=prediction_candidates(member, is_asked=is_asked))
-    return allowed.exclude(run__in=runs_hidden_from(member))
+    # An undo moves runs to a hidden study before it erases them.
+    discarded = ModelRun.objects.filter(study__hidden_at__isnull=False)
+    return allowed.exclude(run__in=runs_hidden_from(member)).exclude(run__in=discarded)
 
 
 def runs_hidden_from(member: Member) -> QuerySet[ModelRun, Any]:

@@ -27,7 +27,9 @@ def answers_shown(member: Member, answers: Sequence[tuple[int, str, Predicted]])
     found = member.study.candidates.select_related("item__repository", "decision").defer("item__body").in_bulk(ids)
     verdict_ids = {id: each.decision.verdict_id if each.decision else None for id, each in found.items()}
     reader = AnswerReader(member.study, verdict_ids.values())
-    learnt = Prediction.objects.filter(candidate__in=ids, run__source=ModelRun.Source.CLASSIFIER)
+    learnt = Prediction.objects.filter(
+        candidate__in=ids, run__study=member.study, run__source=ModelRun.Source.CLASSIFIER
+    )
     words = dict(learnt.values_list("candidate_id", "words"))
     prediction_views_record(member, [(id, model) for id, model, _ in answers])
     return [

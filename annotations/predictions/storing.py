@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from annotations.models import Candidate, Import, ModelExchange, ModelRun, Prediction, Probability, study_lock
+from annotations.models import Candidate, Import, ModelExchange, ModelRun, Prediction, Probability, Study, study_lock
 from annotations.predictions.probabilities import prediction_of
 from annotations.predictions.reading import INCLUSION, Predicted, predictions_read
 from annotations.text import name_checked
@@ -64,9 +64,8 @@ def predictions_store(
     return ids
 
 
-def predictions_erase(runs: QuerySet[ModelRun]) -> None:
-    """Remove these runs' predictions, with the verdicts that only they had."""
-    predictions = Prediction.objects.filter(run__in=runs)
+def predictions_erase(predictions: QuerySet[Prediction]) -> None:
+    """Remove these predictions, with the verdicts that only they had."""
     if verdict_ids := list(predictions.values_list("verdict_id", flat=True)):
         rows_erase(predictions)
         verdicts_erase(verdict_ids)
@@ -131,25 +130,34 @@ def _merged(old: Predicted | None, new: Predicted) -> Predicted:
     return old if old and is_same else Predicted(answer, probabilities)
 
 
-def predictions_import_undo(*, record: Import) -> set[int]:
-    """Take back an import's predictions. Return the ids of the candidates that it leaves with none."""
-    # What the classifier learnt since, it learnt from the wrong labels.
-    predictions_erase(
-        trained := record.study.model_runs.filter(source=ModelRun.Source.CLASSIFIER, created_at__gte=record.created_at)
-    )
-    trained.delete()
-    candidate_ids: set[int] = set()
-    for run in record.model_runs.all():
-        others = record.study.model_runs.filter(model=run.model, member=None).exclude(id=run.id)
+def runs_undone_by(record: Import) -> QuerySet[ModelRun]:
+    """The runs that go when an import is undone. What the classifier learnt since, it learnt from the wrong labels."""
+    trained = Q(source=ModelRun.Source.CLASSIFIER, created_at__gte=record.created_at)
+    return record.study.model_runs.filter(Q(source_import=record) | trained)
+
+
+def predictions_import_undo(*, record: Import, discard_into: Study) -> set[int]:
+    """Take back an import's predictions. Return the ids of the candidates that it leaves with none.
+
+    Erasing a run takes long, so it is only moved into a hidden study, which the caller erases.
+    """
+    own, undone = list(record.model_runs.all()), runs_undone_by(record)
+    record.study.rounds.filter(shown_run__in=undone).update(shown_run=None)
+    undone.update(study=discard_into, source_import=None, is_current=False)
+    for run in own:
+        others = record.study.model_runs.filter(model=run.model, member=None)
         if later := Import.objects.filter(model_runs__in=others.filter(id__gt=run.id)).order_by("id").last():
             raise Conflict(f"Import {later.id} ({later.filename}) added to the same labels later. Undo that one first.")
-        candidate_ids |= set(run.predictions.values_list("candidate_id", flat=True))
-        run.delete()
         usable = others.filter(predictions__is_trial=False).exclude(choice=ModelRun.Choice.TAKEN_OUT)
         if run.is_current and (previous := usable.last()):
             run_make_current(previous)
-    remaining = Prediction.objects.filter(run__study=record.study_id)
-    return candidate_ids - set(remaining.values_list("candidate_id", flat=True))
+    left = Prediction.objects.filter(~Exists(predictions_on(record.study, "candidate")), run__in=own)
+    return set(left.values_list("candidate_id", flat=True))
+
+
+def predictions_on(study: Study, candidate: str) -> QuerySet[Prediction]:
+    """A subquery of the study's predictions for the candidate whose id is in this field of the outer query."""
+    return Prediction.objects.filter(run__in=study.model_runs.values("id"), candidate=OuterRef(candidate))
 
 
 def predictions_follow(*, spare: Candidate, lasting: Candidate) -> None:

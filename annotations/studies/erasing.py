@@ -7,7 +7,8 @@ from typing import Any
 from django.db import transaction
 from django.db.models import SET_NULL, Model, QuerySet
 
-from annotations.models import Assignment, Bug, Candidate, Label, Study, Verdict
+from annotations.models import Assignment, Bug, Candidate, Label, Prediction, Study, Verdict
+from annotations.predictions.storing import predictions_erase
 from annotations.verdicts.storage import verdicts_erase
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList
@@ -20,7 +21,7 @@ from scrapers.models import Item
 PARTS = (Verdict, Bug)
 # Each points at the latest of its own revisions, which point back at it.
 LATEST: dict[type[Model], str] = {Candidate: "decision", Assignment: "annotation"}
-ROWS_AT_ONCE = 2000
+ROWS_AT_ONCE = 1000
 
 
 def study_erase(study: Study, *also: QuerySet[Any]) -> None:
@@ -33,6 +34,11 @@ def hidden_study_erase(study_id: int) -> None:
     """The same for a study that is hidden, in short transactions. After an interruption, it can be called again."""
     if not (study := Study.objects.filter(id=study_id).exclude(hidden_at=None).first()):
         return
+    # These come first, and take only their own verdicts along: a run that was moved here shares some with other runs.
+    predictions = Prediction.objects.filter(run__study=study)
+    for ids in batches(list(predictions.values_list("id", flat=True)), ROWS_AT_ONCE):
+        with short_transaction():
+            predictions_erase(Prediction.objects.filter(id__in=IdList(ids)))
     found = _study_rows(study)
     for model, field in LATEST.items():
         for ids in batches(found.get(model, ()), ROWS_AT_ONCE):

@@ -1,4 +1,7 @@
-"""Build a large study in short transactions, out of everyone's sight, so that raters do not wait for it."""
+"""Hidden studies, which nobody sees. Their rows can be written or erased in short transactions, so no rater waits.
+
+A package's import builds its study as a hidden one. An undo moves models' runs into one, to be erased with it.
+"""
 
 import secrets
 from collections.abc import Iterator
@@ -29,7 +32,7 @@ def _spare_slug() -> str:
 
 
 @contextmanager
-def hidden_study(*, lead: User) -> Iterator[Study]:
+def hidden_study(*, lead: User | None = None) -> Iterator[Study]:
     """Give a new, hidden study. It is erased at the block's end, unless `study_reveal` was called."""
     abandoned_studies_erase()
     path = _lock_path(slug := _spare_slug())
@@ -38,9 +41,9 @@ def hidden_study(*, lead: User) -> Iterator[Study]:
             # The lock says that the study is still being built. It ends with the process.
             locks.lock(file, locks.LOCK_EX)
             with transaction.atomic():
-                study = study_create(slug=slug, name="Hidden", lead=lead)
+                study = study_create(slug=slug, name="Hidden", lead=lead) if lead else Study(slug=slug)
                 study.hidden_at = timezone.now()
-                study.save(update_fields=["hidden_at"])
+                study.save()
             try:
                 yield study
             finally:

@@ -22,7 +22,7 @@ def undecided_predictions(member: Member) -> int:
     undecided = (
         member.study.candidates.selected()
         .exclude(id__in=member.study.candidates.with_every_label())
-        .filter(predictions__isnull=False)
+        .filter(predictions__run__study=member.study)
         .exclude(id__in=ids_in_open_rounds())
     )
     return undecided.distinct().count() if member.is_rater and member.is_lead else 0

@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
+from annotations.spreadsheets.imports.saving.leftovers import imports_with_leftovers, leftovers_erase
 from annotations.spreadsheets.imports.undoing import import_undo
 from annotations.studies.services import study_get
 from bugstudy.accounts.services import owner_get_or_create
@@ -19,6 +20,11 @@ class Command(BaseCommand):
 
     def handle(self, *, number: int | None, **options: Any) -> None:
         study = study_get(options["study"])
+        # Giving the command again after an interruption must not undo a second import.
+        if (interrupted := imports_with_leftovers(study).last()) and number in (None, interrupted.id):
+            leftovers_erase(study)
+            self.stdout.write(f"Finished undoing import {interrupted.id} ({interrupted.filename}).")
+            return
         standing = list(study.imports.filter(undone_at=None).defer("report").order_by("-id"))
         if not standing:
             raise Refusal(f"{study.slug} has no import to undo.")

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from annotations.models import Assignment, ModelRun, Study
+from annotations.models import Assignment, ModelRun, Prediction, Study
 from annotations.predictions.reading import Predicted, Predictions
 from annotations.predictions.storing import predictions_erase, predictions_store
 from annotations.verdicts.current_codebook import codebook_of
@@ -21,7 +21,7 @@ def member_predictions_refresh(study: Study) -> None:
         if is_partial and earlier and len(earlier.answer.bugs) == len(predicted.answer.bugs):
             predicted = Predicted(predicted.answer.added_to(earlier.answer), {}, note)
         found[member_id][candidate_id] = predicted
-    predictions_erase(runs)
+    predictions_erase(Prediction.objects.filter(run__in=runs))
     runs.exclude(member__in=found).delete()
     for member in study.members.filter(id__in=found):
         run, _ = runs.update_or_create(

@@ -24,6 +24,7 @@ from annotations.spreadsheets.imports.plans import Plan
 from annotations.spreadsheets.imports.previews import RatedPairs
 from annotations.spreadsheets.imports.reports import Report
 from annotations.spreadsheets.imports.saving.fixes import fixes_save
+from annotations.spreadsheets.imports.saving.leftovers import leftovers_erase
 from annotations.spreadsheets.imports.saving.verdicts import OnConflict, Saver
 from annotations.spreadsheets.layout import SYNTHETIC_NOTICE
 from annotations.verdicts.current_codebook import codebook_of
@@ -78,6 +79,8 @@ def labels_import(
     A dry run is the same import, rolled back. It leaves out only the writes on which its report cannot depend.
     """
     filename = (filename or path.name).encode(errors="replace").decode()
+    if isinstance(study, Study):
+        leftovers_erase(study)
     draft, short_names = draft_of(study)
     with closing(Plan(draft, two_projects=mapping.two_projects, short_names=short_names)) as plan:
         if not dry_run or (isinstance(study, Study) and study.candidates.exists()):

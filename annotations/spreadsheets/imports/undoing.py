@@ -11,20 +11,22 @@ from annotations.models import (
     Assignment,
     Candidate,
     Decision,
+    Dispute,
     Event,
     Import,
     Member,
     Study,
 )
 from annotations.models.studies import study_lock
-from annotations.predictions.storing import predictions_import_undo
+from annotations.predictions.storing import predictions_import_undo, predictions_on
 from annotations.rounds.settling import items_settle_again
 from annotations.spreadsheets.imports.saving.additions import projects_prune
 from annotations.spreadsheets.imports.saving.erasing import Eraser
 from annotations.spreadsheets.imports.saving.fixes import fixes_take_back
+from annotations.spreadsheets.imports.saving.leftovers import leftovers_erase, leftovers_note
 from annotations.spreadsheets.imports.saving.samples import sample_take_back
 from annotations.spreadsheets.layout import SYNTHETIC_NOTICE
-from annotations.verdicts.storage import verdicts_erase
+from annotations.studies.hidden import hidden_study
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList, rows_insert, rows_update
 from bugstudy.errors import Conflict
@@ -33,35 +35,53 @@ from scrapers.models import Repository
 UNDONE = "Its import was undone."
 
 
-@transaction.atomic
 def import_undo(*, record: Import, member: Member | None) -> int:
-    """Return the number of its items that keep a decision made in the app since."""
+    """Return the number of its items that keep a decision made in the app since.
+
+    One transaction takes back all that counts or shows. The rows that this leaves unused are removed afterwards.
+    """
+    leftovers_erase(record.study)
+    with hidden_study() as discarded:
+        kept = _take_back(record, member, discarded)
+    leftovers_erase(record.study)
+    record.refresh_from_db()
+    return kept
+
+
+@transaction.atomic
+def _take_back(record: Import, member: Member | None, discarded: Study) -> int:
     study = study_lock(record.study)
     if not Import.objects.filter(id=record.id, undone_at=None).update(undone_at=timezone.now()):
         raise Conflict(f"Import {record.id} has already been undone.")
     _order_check(record)
     eraser = Eraser(record)
-    predicted = predictions_import_undo(record=record)
+    predicted = predictions_import_undo(record=record, discard_into=discarded)
     touched = {
         *record.events.values_list("candidate_id", flat=True),
         *record.annotations.values_list("assignment__candidate", flat=True),
     }
     eraser.history_erase(touched)
     _annotations_undo(record)
-    items_settle_again(study=study, candidate_ids=touched, reason=UNDONE)
-    verdicts_erase(eraser.verdict_ids)
+    items_settle_again(study=study, candidate_ids=_with_a_history(touched), reason=UNDONE)
     items_take_back(record)
     sample_take_back(record)
     reports = fixes_take_back(record)
     _projects_restore(record)
     kept = _candidates_release(study, touched | predicted | reports | eraser.original_ids)
     _credit_undo(study, record)
-    eraser.items_erase()
+    eraser.repositories_restore()
     projects_prune(study)
-    eraser.codebook_restore(member)
+    retired = eraser.codebook_restore()
     eraser.round_restore()
-    record.refresh_from_db()
+    leftovers_note(record, verdict_ids=eraser.verdict_ids, retired=retired, member=member)
     return kept
+
+
+def _with_a_history(candidate_ids: set[int]) -> list[int]:
+    """The others have nothing left to decide."""
+    has_rows = (Exists(model.objects.filter(candidate=OuterRef("id"))) for model in (Event, Decision, Dispute))
+    found = Candidate.objects.filter(Q(*has_rows, _connector=Q.OR), id__in=IdList(candidate_ids))
+    return list(found.values_list("id", flat=True))
 
 
 def _order_check(record: Import) -> None:
@@ -111,6 +131,8 @@ def _projects_restore(record: Import) -> None:
 
 def _candidates_release(study: Study, candidate_ids: set[int]) -> int:
     """Take out the imported items of which nothing is said any more. Count those that the app has decided."""
+    if not candidate_ids:
+        return 0
     rated = Assignment.objects.filter(Q(annotation__isnull=False) | Q(round__is_imported=False), round__study=study)
     originals = {
         *study.candidates.duplicates().original_ids(),
@@ -124,7 +146,7 @@ def _candidates_release(study: Study, candidate_ids: set[int]) -> int:
         imported = candidates.undecided().filter(origin=Candidate.Origin.IMPORT)
         # The selection rule may have taken the item since.
         imported.filter(matched__isnull=False).update(origin=Candidate.Origin.RULE)
-        imported.filter(~Exists(rated.filter(candidate=OuterRef("id"))), predictions=None).exclude(
+        imported.filter(~Exists(rated.filter(candidate=OuterRef("id"))), ~Exists(predictions_on(study, "id"))).exclude(
             id__in=IdList(filter(None, originals))
         ).update(is_selected=False, is_undone=True, reason=UNDONE)
         in_app = Q(decision__origin=Decision.Origin.ADJUDICATION) | Q(decision__round__is_imported=False)

@@ -1,10 +1,17 @@
 import pytest
+from django.db import transaction
 
 from annotations.models import Decision
 from annotations.predictions.storing import ImportedPrediction, predictions_import, predictions_import_undo
+from annotations.studies.hidden import hidden_study
 from annotations.verdicts.answers import Answer
 from bugstudy.errors import Conflict
 from tests.predictions import current_predictions
+
+
+def undo(record):
+    with hidden_study() as discarded, transaction.atomic():
+        return predictions_import_undo(record=record, discard_into=discarded)
 
 
 def test_later_files_add_to_a_models_labels_and_are_undone_in_order(team):
@@ -25,10 +32,10 @@ def test_later_files_add_to_a_models_labels_and_are_undone_in_order(team):
     }
     assert not Decision.objects.exists()
     with pytest.raises(Conflict, match=r"two\.csv"):
-        predictions_import_undo(record=one)
-    assert predictions_import_undo(record=two) == {second.id}
+        undo(one)
+    assert undo(two) == {second.id}
     assert current_predictions(team.study) == {
         "m": {first.id: (team.answer(), unknown | {"root_cause": 0.9, "symptom": 0.2})}
     }
-    assert predictions_import_undo(record=one) == {first.id}
+    assert undo(one) == {first.id}
     assert current_predictions(team.study) == {}

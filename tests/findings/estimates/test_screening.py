@@ -6,7 +6,7 @@ import re
 import pytest
 
 from annotations.access.viewer import Owner
-from annotations.models import Round
+from annotations.models import Prediction, Round
 from annotations.predictions.probabilities import prediction_of
 from annotations.predictions.reading import Predicted
 from annotations.predictions.storing import predictions_erase, predictions_store
@@ -106,7 +106,7 @@ def test_the_weights_outlast_the_run_a_voided_round_and_a_package(screened, team
     screened.rate(later)
     assert typo_share(team.study) != by_hand
     round_void(member=team.lead, round=later, reason="The wrong instructions.")
-    predictions_erase(team.study.model_runs.all())
+    predictions_erase(Prediction.objects.filter(run__study=team.study))
     team.study.model_runs.all().delete()
     assert typo_share(team.study) == by_hand
 
@@ -152,7 +152,7 @@ def test_a_lead_plans_it_on_the_page_and_through_the_api(screened, team):
     planned = plan(screen_model=MODEL, shown_run_id=screened.run.id).json()
     assert planned["shows_suggestions"] and planned["shown_run_id"] == screened.run.id
 
-    predictions_erase(team.study.model_runs.all())
+    predictions_erase(Prediction.objects.filter(run__study=team.study))
     with pytest.raises(Refusal, match="answered for none"):
         round_start(member=team.lead, round=Round.objects.get(id=planned["id"]))
 

@@ -128,7 +128,8 @@ class _Training:
         }
         with transaction.atomic():
             self.run.report(message="Done.")
-            predictions_erase(earlier := self.study.model_runs.filter(source=ModelRun.Source.CLASSIFIER))
+            earlier = self.study.model_runs.filter(source=ModelRun.Source.CLASSIFIER)
+            predictions_erase(Prediction.objects.filter(run__in=earlier))
             choice = earlier.values_list("choice", flat=True).first() or ""
             earlier.delete()
             run = self.study.model_runs.create(

@@ -63,7 +63,8 @@ def _item_context(member: Member, candidate: Candidate, rounds: list[Round]) -> 
     is_unsafe = runs_hidden_from(member).filter(source=ModelRun.Source.CLASSIFIER).exists()
     if rounds or is_unsafe:
         training_refresh(study=member.study)
-    suggestion = candidate.predictions.filter(run__source=ModelRun.Source.CLASSIFIER).select_related("run").first()
+    learnt = candidate.predictions.filter(run__study=member.study, run__source=ModelRun.Source.CLASSIFIER)
+    suggestion = learnt.select_related("run").first()
     if suggestion is None or is_unsafe:
         if training_jobs(member.study).unfinished().exists():
             return {"notice": "The classifier is learning from this study's decisions.", "is_waiting": True}

@@ -5,8 +5,6 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
-from django.db.models import ProtectedError
-
 from annotations.codebooks.additions import code_add, dimension_add
 from annotations.evidence.imported_text import items_import
 from annotations.models import Candidate, Code, CodebookChange, Dimension, Import, Member, Project, Study
@@ -18,6 +16,7 @@ from annotations.studies.services import project_add
 from annotations.text import name_checked
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList, rows_insert, rows_update
+from bugstudy.database.erasing import rows_erase, rows_unused
 from scrapers.items.references import repository_in
 from scrapers.items.repositories import repository_find
 from scrapers.models import Item
@@ -172,8 +171,7 @@ def projects_prune(study: Study) -> list[list[int]]:
         if other:
             project.candidates.update(project=other)
         project.repositories.clear()
-        with suppress(ProtectedError):
-            project.delete()
+        rows_erase(rows_unused(study.projects.filter(id=project.id)))
     return emptied
 
 

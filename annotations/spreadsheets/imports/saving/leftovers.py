@@ -1,0 +1,92 @@
+"""Remove the rows that an undo has put out of use. Nothing counts them any more, so this takes short transactions.
+
+The import's report lists them until they are gone. After a kill, the next undo or import goes on from there.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from annotations.models import Candidate, CodebookChange, Import, LabelView, Member, ModelRun, Round, Study, study_lock
+from annotations.spreadsheets.imports.saving.additions import projects_prune
+from annotations.spreadsheets.imports.saving.erasing import closing_restore, undone_additions
+from annotations.studies.erasing import ROWS_AT_ONCE
+from annotations.studies.hidden import abandoned_studies_erase
+from annotations.verdicts.storage import verdicts_erase
+from bugstudy.database.batching import batches
+from bugstudy.database.bulk import IdList
+from bugstudy.database.erasing import rows_erase, rows_unused
+from bugstudy.database.transactions import short_transaction
+from scrapers.models import Item
+
+
+def leftovers_note(
+    record: Import, *, verdict_ids: Iterable[int | None], retired: dict[str, list[int]], member: Member | None
+) -> None:
+    """`retired` has what the undo retired in the codebook, and `member` is who undid the import."""
+    left = {"verdicts": sorted(filter(None, verdict_ids)), "retired": retired, "member": member and member.id}
+    record.report.setdefault("changes", {})["leftovers"] = left
+    record.save(update_fields=["report"])
+
+
+def imports_with_leftovers(study: Study) -> QuerySet[Import]:
+    return study.imports.filter(undone_at__isnull=False, report__changes__has_key="leftovers").order_by("id")
+
+
+def leftovers_erase(study: Study) -> None:
+    for record in imports_with_leftovers(study):
+        # The runs that a killed undo had moved away still hold on to candidates and codes.
+        abandoned_studies_erase()
+        left = record.report["changes"].pop("leftovers")
+        for ids in batches(left["verdicts"], ROWS_AT_ONCE):
+            with short_transaction():
+                study_lock(study)
+                verdicts_erase(ids)
+        for ids in batches(list(study.candidates.filter(is_undone=True).values_list("id", flat=True)), ROWS_AT_ONCE):
+            with short_transaction():
+                _candidates_erase(study_lock(study), ids)
+        with short_transaction():
+            study_lock(study)
+            # Another process may have got there first.
+            if imports_with_leftovers(study).filter(id=record.id).update(report=record.report):
+                projects_prune(study)
+                _codebook_erase(record, left)
+
+
+def _candidates_erase(study: Study, candidate_ids: list[int]) -> None:
+    # An agent still knows the labels that it was given, if the items are imported again.
+    known = study.label_views.filter(extent=LabelView.Extent.AGENT).values("candidate")
+    unused = rows_unused(Candidate.objects.filter(id__in=IdList(candidate_ids), is_undone=True).exclude(id__in=known))
+    items = dict(unused.values_list("id", "item_id"))
+    rows_erase(Candidate.objects.filter(id__in=IdList(items)))
+    rows_erase(rows_unused(Item.objects.filter(id__in=IdList(items.values()), held_by=study.id, scraped_at=None)))
+
+
+def _codebook_erase(record: Import, left: dict[str, Any]) -> None:
+    """What undone imports added and nothing uses is removed. It stays retired where the history still names it."""
+    study, changes = record.study, record.report["changes"]
+    added = undone_additions(study)
+    if not _is_codebook_on_record(record):
+        erased = 0
+        # Children go before their parents. A code that somebody has defined is their work.
+        while count := rows_erase(rows_unused(added["codes"].filter(definition="", example=""))):
+            erased += count
+        erased += rows_erase(rows_unused(added["dimensions"].filter(definition="")))
+        rows_erase(rows_unused(added["reasons"]))
+        if erased and (round := study.rounds.filter(is_imported=True).first()):
+            closing_restore(record, round)
+    if not any(added[name].filter(id__in=changes.get(name, ())).exists() for name in ("codes", "dimensions")):
+        rows_erase(CodebookChange.objects.filter(study=study, id__in=changes.get("log", ())))
+    if any(added[name].filter(id__in=ids).exists() for name, ids in left["retired"].items()):
+        summary = f"Undoing the import of {record.filename} retired what only it had used."
+        member = study.members.filter(id=left["member"] or 0).first()
+        CodebookChange.objects.create(study=study, member=member, action="import", summary=summary)
+
+
+def _is_codebook_on_record(record: Import) -> bool:
+    """Rounds, snapshots and models' prompts keep a copy of the codebook, and raters' drafts name its codes."""
+    study, since = record.study, record.created_at
+    rounds = study.rounds.filter(Q(state=Round.State.OPEN) | Q(closed_at__gte=since), is_imported=False)
+    runs = study.model_runs.filter(created_at__gte=since, source=ModelRun.Source.LANGUAGE_MODEL)
+    return rounds.exists() or runs.exists() or study.snapshots.filter(created_at__gte=since).exists()
