@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from datetime import date
 
 from django.db import transaction
-from django.db.models import ProtectedError
+from django.db.models import Q
 
 from annotations.models import Candidate, Project, Study, study_lock
 from annotations.selection.coverage import Coverage, sources_needed
 from annotations.selection.rules import Rule
 from annotations.studies.services import project_add
 from annotations.text import name_checked
+from bugstudy.database.erasing import is_referred_to, rows_erase
 from bugstudy.errors import Refusal
 from scrapers.items.references import repository_named
 from scrapers.items.repositories import repository_get_or_create
@@ -64,14 +65,15 @@ def project_save(
 def project_delete(*, project: Project) -> None:
     """Its scraped items stay: they belong to no study."""
     study_lock(project.study)
-    try:
-        project.candidates.filter(origin=Candidate.Origin.RULE, reason="").delete()
-        project.delete()
-    except ProtectedError:
+    is_kept = ~Q(origin=Candidate.Origin.RULE, reason="") | is_referred_to(Candidate)
+    is_named = Project.objects.filter(is_referred_to(Project, but=[Candidate]), id=project.id)
+    if project.candidates.filter(is_kept).exists() or is_named.exists():
         raise Refusal(
             f"{project.name} has items that were labelled, imported or chosen by hand, so it stays. "
             "Rename it, or remove its items by hand."
-        ) from None
+        )
+    rows_erase(project.candidates.all())
+    project.delete()
 
 
 def coverage_gaps(study: Study, rule: Rule) -> dict[Project, list[Repository]]:
