@@ -8,8 +8,9 @@ from django.utils import timezone
 
 from annotations.access.roles import require_role
 from annotations.models import Member, Study, study_lock
-from annotations.studies.erasing import study_erase
+from annotations.studies.erasing import erasable_check, hidden_study_erase
 from annotations.studies.files import study_files_remove
+from annotations.studies.hidden import abandoned_studies_erase, study_hide
 from annotations.teams.members import team_lock, team_log
 from bugstudy.backups.unfinished import leftovers_remove
 from bugstudy.backups.writing import backup_keep
@@ -60,22 +61,31 @@ def delete(run: Run) -> dict[str, Any]:
     study_id = run.arguments["study_id"]
     if study := Study.objects.filter(id=study_id).first():
         jobs = Job.objects.filter(scope=study.job_scope).exclude(id=run.job.id)
-        occasion = f"before-deleting-{study.slug}"
-        backup = backup_keep(occasion)
-        run.checkpoint["backup"] = str(backup)
-        for other in backup.parent.glob(f"????-??-??T??????.??????-{occasion}.zip"):
-            # An earlier attempt of this job wrote it.
-            if other != backup and other.name > f"{run.job.created_at:%Y-%m-%dT%H%M%S.%f}":
-                other.unlink()
-        with transaction.atomic():
-            study_lock(study)
-            # This fails if a lead has restored the study meanwhile.
-            run.report(message=f"The backup is {run.checkpoint['backup']}.")
-            results = [result["file"] for result in jobs.values_list("result", flat=True) if result.get("file")]
-            study_erase(study, jobs)
+        if not study.hidden_at:
+            _back_up_and_hide(study, run)
+        results = [result["file"] for result in jobs.values_list("result", flat=True) if result.get("file")]
         study_files_remove(study_id, *results)
+        hidden_study_erase(study_id, jobs)
+    abandoned_studies_erase()
     study_files_remove(study_id)
     for folder in (settings.BUGSTUDY_HOME, settings.BUGSTUDY_HOME / "backups"):
         leftovers_remove(folder)
     deleted_rows_purge()
     return run.checkpoint
+
+
+def _back_up_and_hide(study: Study, run: Run) -> None:
+    """From then on the study is gone for everyone, and its rows can be erased in short transactions."""
+    occasion = f"before-deleting-{study.slug}"
+    backup = backup_keep(occasion)
+    run.checkpoint["backup"] = str(backup)
+    for other in backup.parent.glob(f"????-??-??T??????.??????-{occasion}.zip"):
+        # An earlier attempt of this job wrote it.
+        if other != backup and other.name > f"{run.job.created_at:%Y-%m-%dT%H%M%S.%f}":
+            other.unlink()
+    erasable_check(study)
+    with transaction.atomic():
+        study_lock(study)
+        # This fails if a lead has restored the study meanwhile.
+        run.report(message=f"The backup is {run.checkpoint['backup']}.")
+        study_hide(study)

@@ -24,14 +24,16 @@ LATEST: dict[type[Model], str] = {Candidate: "decision", Assignment: "annotation
 ROWS_AT_ONCE = 1000
 
 
-def study_erase(study: Study, *also: QuerySet[Any]) -> None:
-    """Shared evidence stays. The caller holds a transaction, at whose end the database checks that nothing dangles."""
-    for model, ids in _study_rows(study, *also).items():
-        _delete(model, ids)
+def erasable_check(study: Study) -> None:
+    """Refuse a study on which another study's rows rest."""
+    _study_rows(study)
 
 
-def hidden_study_erase(study_id: int) -> None:
-    """The same for a study that is hidden, in short transactions. After an interruption, it can be called again."""
+def hidden_study_erase(study_id: int, *also: QuerySet[Any]) -> None:
+    """Erase a study if it is hidden, in short transactions. After an interruption, it can be called again.
+
+    Shared evidence stays. At the end of each transaction, the database checks that nothing dangles.
+    """
     if not (study := Study.objects.filter(id=study_id).exclude(hidden_at=None).first()):
         return
     # These come first, and take only their own verdicts along: a run that was moved here shares some with other runs.
@@ -54,7 +56,8 @@ def hidden_study_erase(study_id: int) -> None:
                     verdicts_erase(ids) if model is Verdict else _delete(model, ids)
     # What is left is small: codes and dimensions that point at each other, and what those point at.
     with transaction.atomic():
-        study_erase(study)
+        for model, rest in _study_rows(study, *also).items():
+            _delete(model, rest)
 
 
 def _is_free(model: type[Model], ids: set[int]) -> bool:

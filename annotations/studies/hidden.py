@@ -1,6 +1,7 @@
 """Hidden studies, which nobody sees. Their rows can be written or erased in short transactions, so no rater waits.
 
-A package's import builds its study as a hidden one. An undo moves models' runs into one, to be erased with it.
+A package's import builds its study as a hidden one, and a deletion hides its study first. An undo moves models' runs
+into one, to be erased with it.
 """
 
 import secrets
@@ -19,7 +20,7 @@ from annotations.studies.erasing import hidden_study_erase
 from annotations.studies.services import slug_check, study_create
 from bugstudy.accounts.models import User
 
-# For a hidden study with no lock file here: another machine is building it, or it came with a backup.
+# For a hidden study with no lock file here: a job or another machine is at work on it, or it came with a backup.
 ABANDONED_AFTER = timedelta(days=1)
 
 
@@ -51,6 +52,11 @@ def hidden_study(*, lead: User | None = None) -> Iterator[Study]:
     finally:
         if not Study.objects.filter(slug=slug).exists():
             path.unlink(missing_ok=True)
+
+
+def study_hide(study: Study) -> None:
+    """Its slug is free at once. The caller goes on to erase it."""
+    Study.objects.filter(id=study.id).update(slug=_spare_slug(), hidden_at=timezone.now())
 
 
 @transaction.atomic

@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 from datetime import timedelta
+from unittest.mock import Mock
 from zipfile import ZipFile
 
 import pytest
@@ -22,8 +23,10 @@ from annotations.selection.projects import project_save
 from annotations.selection.rules import Rule
 from annotations.spreadsheets.imports.saving import leftovers
 from annotations.studies import erasing, hidden
+from annotations.studies.archiving import study_deletion_start
 from annotations.studies.services import study_get
 from bugstudy.errors import Conflict, Refusal
+from bugstudy.jobs.runner import job_run
 from findings.replication import loading, reading, unpacking
 from findings.replication.reading import package_import
 from findings.replication.records import study_records
@@ -225,3 +228,19 @@ def test_a_killed_undo_counts_nowhere_and_can_be_finished(team, tmp_path, monkey
 
     assert "Finished undoing" in run("undo_import", "--study", "compilers").out
     assert (seen(), row_counts()) == (before, counts | {"Import": 2})
+
+
+def test_a_killed_deletion_goes_on_and_keeps_its_backup(team, monkeypatch, settings):
+    team.decide(team.answer())
+    job = study_deletion_start(member=team.lead, confirmation="compilers")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(erasing, "verdicts_erase", Mock(side_effect=KeyboardInterrupt))
+        job_run(job.id)
+    backups = list((settings.BUGSTUDY_HOME / "backups").iterdir())
+    assert not any(view_rows().values())
+    assert not memberships(team.lead.user).exists()
+
+    job_run(job.id)
+    connection.check_constraints()
+    assert not any(row_counts().values())
+    assert list((settings.BUGSTUDY_HOME / "backups").iterdir()) == backups != []
