@@ -46,4 +46,4 @@ def rows_erase(rows: QuerySet[Any]) -> int:
             rows_erase(others)
         else:
             others.update(**{relation.field.name: None})
-    return int(rows._raw_delete(rows.db) or 0)  # type: ignore[attr-defined]
+    return int(rows._raw_delete(rows.db) or 0)

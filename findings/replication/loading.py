@@ -45,6 +45,7 @@ from findings.replication.sections import (
     STUDY_FIELDS,
     Section,
 )
+from findings.replication.stored_rows import LARGE_ROWS
 from scrapers.items.references import HASH
 from scrapers.items.repositories import repository_get_or_create
 from scrapers.models import ChangedFile, Item
@@ -170,7 +171,7 @@ class Loader:
         if name == "codes":
             return self._codes(section)
         owner = {"study_id": self.study.id} if section.to_study == "study" else {}
-        for rows in batches(self.records[name], ROWS_AT_ONCE):
+        for rows in batches(self.records[name], 1 if name in LARGE_ROWS else ROWS_AT_ONCE):
             values = [self._with_new_ids(name, fields) for fields in self._renumbered(section, rows, section.fields)]
             ids = self._insert(section.model, values, **owner)
             if name not in WITHOUT_IDS:

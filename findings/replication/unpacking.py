@@ -11,7 +11,7 @@ from zipfile import ZipFile
 
 from bugstudy.errors import Refusal
 from findings.replication.sections import CHECKSUMS_FILE
-from findings.replication.stored_rows import LONG_SECTIONS, section_of
+from findings.replication.stored_rows import LARGE_ROWS, LONG_SECTIONS, section_of
 
 LARGEST_FILE = 600 * 2**20
 LARGEST_CHECKSUMS_FILE = 2**22
@@ -27,7 +27,7 @@ SPACE = re.compile(r"[ \t\r\n]*")
 
 
 def json_files(file: IO[bytes], wanted: list[str]) -> list[Any]:
-    """The value of each file. The `LONG_SECTIONS` of an object come as `StoredRows`."""
+    """The value of each file. The longest lists of an object come as `StoredRows`."""
     with ZipFile(file) as archive:
         # Archiving sites and file managers pack a package again inside a folder.
         names = [name for name in archive.namelist() if name.rpartition("/")[2] == CHECKSUMS_FILE]
@@ -94,12 +94,14 @@ class _Reader:
     def _pair(self) -> tuple[str, Any]:
         if not (isinstance(key := self._value(), str) and self._takes(":")):
             raise ValueError("an object in its JSON lacks a key")
-        return key, section_of(key, self._rows(key in LONG_SECTIONS)) if self._takes("[") else self._value()
+        return key, section_of(key, self._rows(key)) if self._takes("[") else self._value()
 
-    def _rows(self, is_stored: bool) -> Iterator[Any]:
+    def _rows(self, name: str) -> Iterator[Any]:
         for _ in self._parts("]"):
-            row = self._value()
-            self.stored_rows += is_stored
+            before, row = self.memory, self._value()
+            self.stored_rows += name in LONG_SECTIONS
+            if name in LARGE_ROWS:
+                self.memory = before + (self.memory - before) * STORED_SHARE
             yield {sys.intern(key): value for key, value in row.items()} if isinstance(row, dict) else row
 
     def _parts(self, closing: str) -> Iterator[None]:

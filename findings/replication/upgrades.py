@@ -101,8 +101,8 @@ def _with_defaults(section: Section, rows: Iterable[Records]) -> Iterator[Record
 def _snapshots_freeze(records: Records) -> None:
     """Its snapshots went by the dates and files of its items."""
     study = records["study"]
-    for snapshot in records["snapshots"]:
-        snapshot["context"] = {"candidate_noun": candidate_noun(study["selection"]), "credit": study["credit"]}
+    context = {"candidate_noun": candidate_noun(study["selection"]), "credit": study["credit"]}
+    records["snapshots"] = [row | {"context": context} for row in records["snapshots"]]
     items, candidates, decisions = (
         {row["id"]: row for row in records[name]} for name in ("items", "candidates", "decisions")
     )

@@ -1,11 +1,9 @@
 """Work that is done outside the write lock, or in several transactions, and what may happen in between."""
 
-import hashlib
 import io
 import json
 from datetime import timedelta
 from unittest.mock import Mock
-from zipfile import ZipFile
 
 import pytest
 from django.apps import apps
@@ -14,7 +12,6 @@ from django.utils import timezone
 
 from annotations.access.blindness import visible_predictions
 from annotations.access.roles import memberships
-from annotations.access.viewer import Owner
 from annotations.evidence.allowances import allowance_give, allowance_withdraw
 from annotations.models import Study
 from annotations.predictions.storing import ImportedPrediction, predictions_import
@@ -29,12 +26,12 @@ from bugstudy.errors import Conflict, Refusal
 from bugstudy.jobs.runner import job_run
 from findings.replication import loading, reading, unpacking
 from findings.replication.reading import package_import
-from findings.replication.records import study_records
 from findings.sql.schema import VIEWS
 from scrapers.items.repositories import repository_find
 from scrapers.models import Repository
 from tests.annotations.selection.conftest import scraped  # noqa: F401
 from tests.annotations.spreadsheets.imports.helpers import run
+from tests.packages import bare_package, package_of
 
 
 class Killed(BaseException):
@@ -43,16 +40,6 @@ class Killed(BaseException):
 
 def kill(*_, **__):
     raise Killed
-
-
-def package_of(records):
-    text = json.dumps(records, default=lambda value: value.isoformat() if hasattr(value, "year") else list(value))
-    files = {"study.json": text, "tables/all.json": "{}", "agreement.json": "[]"}
-    sums = "".join(f"{hashlib.sha256(text.encode()).hexdigest()}  {name}\n" for name, text in files.items())
-    with ZipFile(file := io.BytesIO(), "w") as archive:
-        for name, content in (files | {"SHA256SUMS": sums}).items():
-            archive.writestr(name, content)
-    return file.getvalue()
 
 
 def row_counts():
@@ -126,7 +113,7 @@ def package(team):
     record = team.study.imports.create(filename="m.csv", checksum="0")
     given = {each.id: ImportedPrediction(team.answer(), [{"symptom": 0.5}]) for each in (first, second, third)}
     predictions_import(record=record, model="m", predictions=given)
-    return package_of(study_records(Owner(team.study), anonymous=False))
+    return bare_package(team.study)
 
 
 def test_nobody_sees_a_package_until_it_is_whole(team, package, monkeypatch):

@@ -17,7 +17,8 @@ from annotations.predictions.storing import predictions_store
 from annotations.rounds.closing import round_close
 from annotations.rounds.plans import Plan
 from annotations.rounds.services import round_plan, round_start
-from annotations.studies.erasing import study_erase
+from annotations.studies.erasing import hidden_study_erase
+from annotations.studies.hidden import study_hide
 from annotations.taxonomy.staging import draft_changes, drafts_waiting, staged_save
 from annotations.verdicts.answers import Answer
 from annotations.verdicts.current_codebook import codebook_of
@@ -203,7 +204,8 @@ def test_a_study_in_which_an_agent_worked_can_be_deleted(team, caller):
     agent.json("decisions/", item=known.id)
     predict(agent, [report])
     agent.post(f"items/{report.id}/proposed-fixes/", {"change": f"#{change.item.number}", "reason": "It says so."})
-    study_erase(team.study)
+    study_hide(team.study)
+    hidden_study_erase(team.study.id)
     Team("compilers")
     assert (agent.rows("/api/v1/studies/"), agent.get("").status_code) == ([], 404)
 

@@ -13,7 +13,8 @@ from annotations.models import Allowance, Candidate, ModelRun, Study
 from annotations.predictions.reading import model_predictions
 from annotations.predictions.sources.language_model.plans import RunPlan
 from annotations.predictions.sources.language_model.previews import RunPreview
-from annotations.studies.erasing import study_erase
+from annotations.studies.erasing import hidden_study_erase
+from annotations.studies.hidden import study_hide
 from annotations.taxonomy.undoing import step_undo
 from annotations.verdicts.answers import Answer
 from bugstudy.errors import Refusal
@@ -219,7 +220,8 @@ def test_a_repeat_takes_the_earlier_studys_examples_but_no_item_gets_its_own(tea
     rate("--examples", "none")
     assert "# Examples" not in server.log[-1].instructions
 
-    study_erase(team.earlier)
+    study_hide(team.earlier)
+    hidden_study_erase(team.earlier.id)
     assert Study.objects.get().repeated_study is None and ModelRun.objects.first().examples.count() == 12
 
 

@@ -8,15 +8,14 @@ from django.core.management import call_command
 from annotations.access.viewer import Owner
 from annotations.codebooks.proposals import code_propose
 from annotations.models import Study
-from annotations.studies.services import study_create
 from findings.claims.files import claims_parse
 from findings.claims.selectors import study_claims
 from findings.claims.services import claims_add
-from findings.replication.loading import Loader
-from findings.replication.records import study_records
+from findings.replication.reading import package_import
 from findings.snapshots.services import snapshot_take
 from findings.tables.selectors import study_dataset
 from tests.code_steps import code_edit, code_merge, code_split
+from tests.packages import bare_package
 
 CLAIMS = "/studies/compilers/findings/claims/"
 
@@ -107,10 +106,7 @@ def test_claims_follow_renames_and_merges_into_snapshots_and_packages(team):
     project.save()
 
     lead = team.client(team.lead)
-    copy = study_create(slug="copy", name="Copy", lead=team.outsider)
-    copy.members.all().delete()
-    copy.exclusion_reasons.all().delete()
-    Loader(study_records(Owner(team.study), anonymous=False)).load(copy)
+    copy = package_import(file=io.BytesIO(bare_package(team.study)), lead=team.outsider).study
     for study in (team.study, copy):
         judged = study_claims(study)
         (own,), crashes, rare = judged.own.values(), judged.published[4], judged.published[6]
