@@ -57,7 +57,8 @@ class StudyView(ApiView):
     def get_queryset(self) -> QuerySet[Any]:
         if getattr(self, "swagger_fake_view", False):
             # The schema is made with no study at hand.
-            return (self.filterset_class._meta.model if self.filterset_class else Study).objects.none()
+            model = self.filterset_class._meta.model if self.filterset_class else Study
+            return QuerySet[Any](model).none()
         return self.visible_rows()
 
     def visible_rows(self) -> QuerySet[Any]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from django.db import transaction
 
-from annotations.models import VERDICT, Assignment, ModelRun, Round, Study
+from annotations.models import VERDICT, Assignment, ModelRun, Prediction, Round, Study
 from annotations.predictions.reading import CLASSIFIER, Predicted, Probabilities
 from annotations.predictions.sources.classifier.classifier import (
     FOLDS,
