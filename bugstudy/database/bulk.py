@@ -26,7 +26,8 @@ class IdList(RawSQL):
 
 def raw_rows(rows: QuerySet[Any, Any]) -> Iterator[tuple[Any, ...]]:
     """Read a `values_list` of numbers and text in chunks, without Django's conversions. A boolean may be 0 or 1."""
-    chunks: Any = rows.query.get_compiler(rows.db).execute_sql(chunked_fetch=True, chunk_size=2000)
+    is_chunked = not connection.settings_dict.get("DISABLE_SERVER_SIDE_CURSORS")
+    chunks: Any = rows.query.get_compiler(rows.db).execute_sql(chunked_fetch=is_chunked, chunk_size=2000)
     return chain.from_iterable(chunks)
 
 
