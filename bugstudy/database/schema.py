@@ -10,8 +10,8 @@ from django.db.migrations.executor import MigrationExecutor
 def schema_create(targets: Sequence[tuple[str, str]] | None = None) -> Apps:
     """Make the tables that these migrations lead to, by default the latest, and record the migrations as applied.
 
-    Replaying them takes ten times as long, as Django builds every model anew after each step. The result is the same
-    while no migration adds rows to an empty database or runs SQL of its own, which a test checks.
+    Replaying them takes several times as long. The result is the same while no migration adds rows to an empty database
+    or runs SQL of its own, which a test checks.
     """
     executor = MigrationExecutor(connection)
     targets = sorted(executor.loader.graph.leaf_nodes() if targets is None else targets)
