@@ -1,10 +1,27 @@
 """Imported on use, since it loads matplotlib."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from fontTools import subset
 from matplotlib.figure import Figure
 
 from bugstudy.analysis.figures.style import printing
+
+# A font's rules for choosing and placing letters. A PDF names each letter and its place, so no reader uses them.
+LAYOUT_TABLES = ["GDEF", "GPOS", "GSUB", "MATH", "kern"]
+
+
+@contextmanager
+def _without_layout_tables() -> Iterator[None]:
+    """Cutting these down to the letters in use took half of a PDF's time. matplotlib has no setting for that."""
+    usual = subset.Options._drop_tables_default
+    subset.Options._drop_tables_default = [*usual, *LAYOUT_TABLES]
+    try:
+        yield
+    finally:
+        subset.Options._drop_tables_default = usual
 
 
 class PrintFigure(Figure):
@@ -15,5 +32,5 @@ class PrintFigure(Figure):
             super().draw(renderer)
 
     def savefig(self, *args: Any, **kwargs: Any) -> None:
-        with printing():
+        with printing(), _without_layout_tables():
             super().savefig(*args, **kwargs)
