@@ -158,11 +158,15 @@ if DATABASES["default"].get("ENGINE") == "django.db.backends.sqlite3":
         "fullfsync=ON",
         # A deleted study's text must not stay in free pages. Only some builds of SQLite do this unasked.
         "secure_delete=ON",
+        # Up to 16 MB. The default of 2 MB holds fewer pages than there are tables and indexes.
+        "cache_size=-16000",
     ]
     DATABASES["default"]["OPTIONS"] = {
         "init_command": ";".join(f"PRAGMA {pragma}" for pragma in _pragmas),
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,
+        # A few pages send more different queries than the default of 128, which would each be parsed again.
+        "cached_statements": 1000,
     }
 else:
     # By this name a restore finds the servers of other machines.

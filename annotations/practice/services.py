@@ -49,7 +49,7 @@ def practice_get_or_create(*, user: User) -> Study:
     model = study.members.create(name="Second rater (model)", is_rater=True, is_model=True)
 
     codebook, answers = codebook_of(study), {}
-    for name, entries in yaml.safe_load((files(__package__) / "items.yaml").read_bytes()).items():
+    for name, entries in yaml.load((files(__package__) / "items.yaml").read_bytes(), yaml.CSafeLoader).items():
         repository = repository_get_or_create(name=f"{OWNER}/{slugify(name)}")
         project = project_add(study=study, name=name, repositories=[repository])
         for number, entry in enumerate(entries, start=1):

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-import yaml
 from django.db.models import F, Q
 from django.utils.text import get_text_list
 
 from annotations.models import Annotation, Event, Label, Study
 from annotations.spreadsheets.layout import workbook_definition
-from annotations.studies.presets import PAPER_PRESET, preset_folder
+from annotations.studies.presets import PAPER_PRESET, preset_read
 from annotations.verdicts.answers import Answer
 from annotations.verdicts.deciding import decide
 from annotations.verdicts.events import EventReader
@@ -98,5 +97,5 @@ def _paper_paths() -> set[tuple[str, ...]]:
             yield (path := (*above, code["name"]))
             yield from paths(path, code)
 
-    dimensions = yaml.safe_load((preset_folder(PAPER_PRESET) / "codebook.yaml").read_bytes())["dimensions"]
+    dimensions = preset_read("codebook.yaml")["dimensions"]
     return {path for dimension in dimensions for path in paths((dimension["key"],), dimension)}

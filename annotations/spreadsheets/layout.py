@@ -6,9 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
-import yaml
-
-from annotations.studies.presets import PAPER_PRESET, preset_folder
+from annotations.studies.presets import preset_read
 from annotations.verdicts.answers import Answer
 from bugstudy.analysis.codebook import PATH_SEPARATOR, Codebook, Dimension, name_key
 from bugstudy.analysis.measures import Measured
@@ -39,7 +37,7 @@ Row = list[str | float | None]
 
 def workbook_definition() -> dict[str, Any]:
     """The layout of the workbook of the paper's authors."""
-    return yaml.safe_load((preset_folder(PAPER_PRESET) / "workbook.yaml").read_bytes())
+    return preset_read("workbook.yaml")
 
 
 def dimension_name(key: str) -> str:

@@ -25,8 +25,12 @@ def labelled_codebook_file() -> bytes:
 
 def preset_selection(preset: str) -> dict[str, Any]:
     """Give the selection rule of a preset's own study."""
-    path = preset_folder(preset) / "study.yaml"
-    return yaml.safe_load(path.read_bytes())["selection"] if path.is_file() else {}
+    return preset_read("study.yaml", preset)["selection"] if (preset_folder(preset) / "study.yaml").is_file() else {}
+
+
+def preset_read(name: str, preset: str = PAPER_PRESET) -> Any:
+    """Read one of a preset's YAML files."""
+    return yaml.load((preset_folder(preset) / name).read_bytes(), yaml.CSafeLoader)
 
 
 def preset_folder(preset: str) -> Traversable:

@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterable
 from datetime import date
 
-import yaml
 from django.db import transaction
 from django.dispatch import Signal
 from django.utils.text import slugify
 
 from annotations.codebooks.files import CodebookFile, codebook_read, codebook_store
 from annotations.models import Project, Study
-from annotations.studies.presets import PAPER_PRESET, preset_folder
+from annotations.studies.presets import PAPER_PRESET, preset_folder, preset_read
 from annotations.text import name_checked
 from bugstudy.accounts.models import User
 from bugstudy.errors import Refusal
@@ -65,7 +64,7 @@ def _study_store(slug: str, name: str, lead: User, codebook: CodebookFile) -> St
 @transaction.atomic
 def study_create_from_preset(*, slug: str, lead: User, name: str = "", preset: str = PAPER_PRESET) -> Study:
     folder = preset_folder(preset)
-    definition = yaml.safe_load((folder / "study.yaml").read_bytes())
+    definition = preset_read("study.yaml", preset)
     codebook_file = (folder / "codebook.yaml").read_bytes()
     study = study_create(slug=slug, name=name or definition["name"], lead=lead, codebook_file=codebook_file)
     study.preset, study.description, study.selection = preset, definition["description"], definition["selection"]

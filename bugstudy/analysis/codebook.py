@@ -116,11 +116,16 @@ class Dimension:
     def path_name(self, code_id: int) -> str:
         return PATH_SEPARATOR.join(code.name for code in self.path(code_id))
 
+    @cached_property
+    def _name_keys(self) -> list[tuple[Code, str, str]]:
+        """Each code of the tree, with its path and its name in the form in which they are compared."""
+        return [(code, _path_key(self.path_name(code.id)), _path_key(code.name)) for code in self.walk()]
+
     def code_named(self, name: str) -> Code:
         """By its path, as "API Misuse > Wrong API", or by its name where no other code has that."""
-        key, codes = _path_key(name), self.walk()
-        found = [code for code in codes if _path_key(self.path_name(code.id)) == key]
-        found = found or [code for code in codes if _path_key(code.name) == key]
+        key = _path_key(name)
+        found = [code for code, path, _ in self._name_keys if path == key]
+        found = found or [code for code, _, own_name in self._name_keys if own_name == key]
         if len(found) == 1:
             return found[0]
         if found:
@@ -128,7 +133,7 @@ class Dimension:
             raise Refusal(f"Several codes of {self.name} are named {name[:80]!r}. Give one of these paths: {paths}.")
         if merged := next((code for code in self.codes if code.merged_into_id and _path_key(code.name) == key), None):
             raise Refusal(f"{merged.name} has been merged into {self.path_name(merged.id)}.")
-        paths_by_name = {name_key(code.name): self.path_name(code.id) for code in codes}
+        paths_by_name = {name_key(code.name): self.path_name(code.id) for code in self.walk()}
         nearest = get_close_matches(key.rpartition(">")[2][:300], paths_by_name, n=1)
         hint = f"Did you mean {paths_by_name[nearest[0]]!r}?" if nearest else "The codebook lists them."
         raise Refusal(f"{self.name} has no code named {name[:80]!r}. {hint}")

@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from bugstudy.analysis.line_breaks import broken, pieces
 from bugstudy.analysis.table import TOTAL
@@ -34,12 +35,15 @@ EMS |= {"wEFLPZBCT": 0.73, "mM%#": 0.92, "W": 1.03}
 EM_OF = {sign: em for signs, em in EMS.items() for sign in signs}
 
 
-def width_of(text: str, size: float) -> float:
-    def em(sign: str) -> float:
-        return 1 if unicodedata.east_asian_width(sign) in "WF" or sign in "—…⇒⇐⇔→←↔∞" else EM_OF.get(sign, 0.79)
+def _em(sign: str) -> float:
+    return 1 if unicodedata.east_asian_width(sign) in "WF" or sign in "—…⇒⇐⇔→←↔∞" else EM_OF.get(sign, 0.79)
 
+
+# Each layout that is tried measures the same names and cells again.
+@lru_cache(maxsize=10_000)
+def width_of(text: str, size: float) -> float:
     # A minus is longer than a hyphen, and Computer Modern's small sizes are drawn wider.
-    return sum(map(em, re.sub(r"^-(?=[0-9])", "−", text))) * size * (1.07 if size < 9 else 1.03)
+    return sum(map(_em, re.sub(r"^-(?=[0-9])", "−", text))) * size * (1.07 if size < 9 else 1.03)
 
 
 def lines_of(text: str, width: float, size: float) -> list[str]:

@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-import yaml
-
-from annotations.studies.presets import PAPER_PRESET, preset_folder
+from annotations.studies.presets import preset_read
 from bugstudy.analysis.table import Table, Value, fixed
 
 
@@ -37,7 +35,7 @@ def published_figures(tables: dict[str, Table]) -> list[Figure]:
             return table.values(row)[table.columns.index(column)]
         return None
 
-    entries = yaml.safe_load((preset_folder(PAPER_PRESET) / "published.yaml").read_bytes())["figures"]
+    entries = preset_read("published.yaml")["figures"]
     return [
         Figure(entry["place"], entry["table"], row, column, value, computed(entry["table"], row, column))
         for entry in entries
