@@ -1,4 +1,14 @@
-from axe_playwright_python.sync_playwright import Axe
+from axe_playwright_python.base import AXE_SCRIPT
+
+
+def violations_on(page, **options):
+    """What axe-core finds on the page as it is now."""
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE_SCRIPT)
+        # For the tab's later pages. Chromium then compiles the script once for all of them.
+        page.add_init_script(AXE_SCRIPT)
+    options |= {"resultTypes": ["violations"]}
+    return page.evaluate("options => axe.run(options).then(result => result.violations)", options)
 
 
 def faults_of(page):
@@ -6,12 +16,7 @@ def faults_of(page):
     found = []
     for scheme, options in (("light", {}), ("dark", {"runOnly": ["color-contrast", "link-in-text-block"]})):
         page.emulate_media(color_scheme=scheme)
-        options |= {"resultTypes": ["violations"]}
-        if scheme == "light":
-            violations = Axe().run(page, options=options).response["violations"]
-        else:
-            violations = page.evaluate("options => axe.run(options).then(result => result.violations)", options)
-        found += [(page.url, scheme, each["id"], each["nodes"][0]["html"]) for each in violations]
+        found += [(page.url, scheme, each["id"], each["nodes"][0]["html"]) for each in violations_on(page, **options)]
     if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
         found.append((page.url, "scrolls sideways"))
     return found

@@ -1,14 +1,31 @@
 import gc
 import os
 import shutil
+import sys
 from functools import partial
 
 import pytest
 from django.conf import settings
 
 from tests.databases import Replayed, migrated_database, new_installations_database
-from tests.pace import is_quick, needs_one_database, starts_processes
+from tests.pace import is_quick, longest_first, needs_one_database
 from tests.processes import ROOT, Installation
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config):
+    """Run everything on one large block of Python's stack, which saves about a tenth of the time.
+
+    Python keeps its frames in blocks of 16 KB. It asks the system for a new block whenever a call does not fit, and
+    gives it back when that call returns. Under pytest's and Django's deep stacks that happens millions of times.
+    A function that claims just over 1 MB gets a block of 2 MB, and all calls below it use the rest.
+    """
+
+    def run():
+        return config.pluginmanager.subset_hook_caller("pytest_cmdline_main", [sys.modules[__name__]])(config=config)
+
+    run.__code__ = run.__code__.replace(co_stacksize=2**17)
+    return run()
 
 
 def pytest_itemcollected(item):
@@ -18,6 +35,7 @@ def pytest_itemcollected(item):
         item.add_marker("one_database")
 
 
+@pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
     def uses_the_database(item):
         if item.get_closest_marker("installs"):
@@ -28,9 +46,7 @@ def pytest_collection_modifyitems(config, items):
     if os.environ.get("TEST_DATABASE_URL"):
         config.hook.pytest_deselected(items=[item for item in items if not uses_the_database(item)])
         items[:] = filter(uses_the_database, items)
-    # The longest tests come first, or one worker would still be on them when the others have finished.
-    items.sort(key=lambda item: not starts_processes(item.module) or bool(uses_the_database(item)))
-    items.sort(key=lambda item: item.path.parent.name != "routes")
+    items[:] = longest_first(items, getattr(config, "workerinput", {}).get("workercount", 1))
 
 
 def pytest_configure(config):
@@ -45,6 +61,11 @@ def pytest_configure(config):
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     # This process comes to hold every library and test, all of which a full collection has to scan.
     gc.set_threshold(50_000, 20, 20)
+
+
+def pytest_collection_finish():
+    # Everything that is loaded by now stays until the end, so the garbage collector need not look at it again.
+    gc.freeze()
 
 
 def missing(reason):

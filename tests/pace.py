@@ -3,6 +3,7 @@
 import inspect
 import re
 from functools import cache
+from itertools import groupby, islice
 
 STARTS_A_PROCESS = re.compile(r"\b(Installation|Embedded|TeamMode)\(|\bsubprocess\.")
 ASKS_FOR_PAGES = re.compile(r"\b[Cc]lient\(")
@@ -47,6 +48,28 @@ def is_quick(item):
         or starts_processes(item.module)
         or _mentions(item.module, ASKS_FOR_PAGES)
     )
+
+
+def may_be_long(item):
+    return (
+        item.path.parent.name in ("routes", "tutorials")
+        or any(map(item.get_closest_marker, SLOW_MARKERS))
+        or starts_processes(item.module)
+    )
+
+
+def longest_first(items, workers):
+    """Order the tests so that each worker begins with long ones, and none is still on one when the others finish.
+
+    xdist cuts the list into equal parts. A worker that has finished its part takes over the end of another's.
+    """
+    long = sorted(filter(may_be_long, items), key=lambda item: item.path)
+    files = [list(tests) for _, tests in groupby(long, lambda item: item.path)]
+    short, ordered = (item for item in items if not may_be_long(item)), []
+    for worker in range(workers):
+        ordered += (item for tests in files[worker::workers] for item in tests)
+        ordered += islice(short, max(0, len(items) * (worker + 1) // workers - len(ordered)))
+    return [*ordered, *short]
 
 
 def needs_one_database(item):

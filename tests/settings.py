@@ -22,6 +22,6 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # A file, as in use: threads and other processes share it.
     DATABASES["default"]["TEST"] = {"NAME": f"{_home}/test.sqlite3"}
     # Nothing here has to outlive a power cut. Installations keep the product's setting.
-    DATABASES["default"]["OPTIONS"]["init_command"] += ";PRAGMA synchronous=OFF"
+    DATABASES["default"]["OPTIONS"]["init_command"] += ";PRAGMA synchronous=OFF;PRAGMA temp_store=MEMORY"
 DATABASES["default"]["CONN_MAX_AGE"] = 0
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

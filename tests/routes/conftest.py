@@ -19,6 +19,22 @@ from tests.routes.known import API
 
 # Not empty, which some pages take for no form at all. The rule's page asks for the role only of a valid rule.
 RULE_TO_APPLY = {"apply": "1", "kinds": "pull_request", "state": "landed", "date": "landed", "match": "anywhere"}
+# What `<id>` means in each part of the API.
+API_IDS = {
+    "items": "candidate_id",
+    "rounds": "round_id",
+    "model-runs": "run_id",
+    "scrapes": "job_id",
+    "tables": "table_id",
+    "members": "member_id",
+    "projects": "project_id",
+    "packages": "job_id",
+    "codebook": "step_id",
+    "claims": "claim_id",
+    "disputes": "dispute_id",
+    "assignments": "assignment_id",
+    "annotations": "annotation_id",
+}
 
 
 class Site:
@@ -73,28 +89,27 @@ class Site:
             self.run.exchanges.create(candidate=candidate, prompt="Its evidence.", reply=reason)
 
     def addresses(self, route):
-        study = self.team.study
-        values = self.values | {"round_id": list(study.rounds.values_list("id", flat=True))}
-        values["extension"] = ["svg" if "figure" in route else "csv"]
-        values["id"] = {
-            "items": values["candidate_id"],
-            "rounds": values["round_id"],
-            "model-runs": values["run_id"],
-            "scrapes": values["job_id"],
-            "tables": values["table_id"],
-            "members": values["member_id"],
-            "projects": values["project_id"],
-            "packages": values["job_id"],
-            "codebook": values["step_id"],
-            "claims": values["claim_id"],
-            "disputes": list(
-                Dispute.objects.filter(candidate__study=study).order_by("id").values_list("id", flat=True)
-            ),
-            "assignments": list(self.team.rater_b.assignments.order_by("id").values_list("id", flat=True)),
-            "annotations": list(Annotation.objects.order_by("id").values_list("id", flat=True)),
-        }.get(route.removeprefix(API).partition("/")[0])
-        choices = itertools.product(*(values[name] for name in re.findall(r"<(\w+)>", route)))
+        choices = itertools.product(*(self.values_of(name, route) for name in re.findall(r"<(\w+)>", route)))
         return ["/" + re.sub(r"<\w+>", "{}", route).format(*choice) for choice in choices]
+
+    def values_of(self, name, route):
+        """What may stand for `<name>` in the route. Rows that tests add are looked up each time."""
+        if name == "id":
+            name = API_IDS[route.removeprefix(API).partition("/")[0]]
+        match name:
+            case "extension":
+                return ["svg" if "figure" in route else "csv"]
+            case "round_id":
+                rows = self.team.study.rounds
+            case "dispute_id":
+                rows = Dispute.objects.filter(candidate__study=self.team.study).order_by("id")
+            case "assignment_id":
+                rows = self.team.rater_b.assignments.order_by("id")
+            case "annotation_id":
+                rows = Annotation.objects.order_by("id")
+            case _:
+                return self.values[name]
+        return rows.values_list("id", flat=True)
 
     def visitor(self, user, token=None):
         """`visit(method, address)`, which leaves the study as it was. With a token, the visitor has nothing else."""

@@ -7,7 +7,7 @@ from scrapers.models import Repository
 from tests.routes.known import NO_PAGE, served_routes
 
 TRACES = re.compile(
-    r"(?i).{0,40}(?:\bShen\b|\bTVM|\bGlow\b|\bnGraph|compiler(?!s)|deep learning|the paper's|ESEC|\b603\b).{0,40}"
+    r"(?i)(?:\bShen\b|\bTVM|\bGlow\b|\bnGraph|compiler(?!s)|deep learning|the paper's|ESEC|\b603\b).{0,40}"
 )
 
 

@@ -4,11 +4,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from annotations.verdicts.answers import Answer
 from scrapers.models import ChangedFile, Comment
+from tests.accessibility import violations_on
 
 pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True)]
 STUDY = "/studies/compilers/"
@@ -79,7 +79,7 @@ def test_axe_finds_nothing_and_nothing_overflows_at_both_widths_light_and_dark(t
         for width, scheme in ((1280, "light"), (1280, "dark"), (1920, "light"), (1920, "dark")):
             page.set_viewport_size({"width": width, "height": width * 9 // 16})
             page.emulate_media(color_scheme=scheme)
-            violations = Axe().run(page).response["violations"]
+            violations = violations_on(page)
             found += [(path, width, scheme, each["id"], each["nodes"][0]["html"]) for each in violations]
             assert page.evaluate("document.documentElement.scrollWidth") == width
     assert found == []

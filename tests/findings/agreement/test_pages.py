@@ -4,7 +4,6 @@ import re
 from io import StringIO
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from django.core.management import call_command
 from django.urls import reverse
 
@@ -12,6 +11,7 @@ from annotations.access.viewer import Owner
 from annotations.models import Code
 from annotations.verdicts.answers import Answer
 from findings.agreement.selectors import agreement_rows
+from tests.accessibility import violations_on
 
 
 @pytest.fixture
@@ -112,7 +112,7 @@ def test_from_a_round_to_a_cells_items_with_no_accessibility_fault(team, round, 
     page.goto(url(team, "round-agreement", round.id))
     for scheme, link in [("light", "#headline >> text=Symptom"), ("dark", ".confused a >> nth=0")]:
         page.emulate_media(color_scheme=scheme)
-        assert Axe().run(page).response["violations"] == []
+        assert violations_on(page) == []
         page.click(link)
         page.wait_for_load_state()
     assert page.inner_text("h1") == "2 items"

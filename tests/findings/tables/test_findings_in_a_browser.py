@@ -1,8 +1,8 @@
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from findings.snapshots.services import snapshot_take
+from tests.accessibility import violations_on
 
 pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True)]
 
@@ -18,8 +18,7 @@ def test_from_a_filtered_table_to_its_bugs_with_every_page_accessible(team, open
     def check_access():
         for scheme in ("light", "dark"):
             page.emulate_media(color_scheme=scheme)
-            result = Axe().run(page)
-            assert not result.violations_count, result.generate_report()
+            assert violations_on(page) == []
 
     page.goto(FINDINGS + "tables/symptom/")
     page.get_by_label("Glow", exact=True).check()

@@ -5,13 +5,13 @@ import re
 from unittest.mock import Mock
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from django.db import transaction
 from django.urls import reverse
 
 from annotations.models import Code, Import, Study
 from annotations.spreadsheets.imports import services
 from bugstudy.jobs.models import Job
+from tests.accessibility import violations_on
 from tests.annotations.spreadsheets.imports.helpers import (
     PULL,
     exported,
@@ -38,7 +38,7 @@ def test_from_a_workbook_to_a_study_and_back(transactional_db, open_page, tmp_pa
     page = open_page(Team.user("lead"))
 
     def press(name):
-        assert Axe().run(page).violations_count == 0
+        assert violations_on(page) == []
         with page.expect_navigation():
             page.get_by_role("button", name=name, exact=True).click()
 
