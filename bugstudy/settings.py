@@ -106,6 +106,13 @@ MIDDLEWARE = [
     "axes.middleware.AxesMiddleware",
 ]
 
+_IN_MEMORY = {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"}
+# "runs" keeps what was read of the models' runs, in three entries each. See annotations/predictions/arrays.py.
+CACHES = {
+    "default": _IN_MEMORY,
+    "runs": _IN_MEMORY | {"LOCATION": "runs", "TIMEOUT": None, "OPTIONS": {"MAX_ENTRIES": 60}},
+}
+
 ROOT_URLCONF = "bugstudy.urls"
 WSGI_APPLICATION = "bugstudy.wsgi.application"
 

@@ -1,15 +1,19 @@
 """Read whole runs into arrays, for figures that rest on all predictions. Tests compare it with `predictions_read`."""
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
+from hashlib import sha256
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from django.core.cache import caches
 from django.db.models import Case, F, When
 from django.db.models.functions import Coalesce, Round
 from numpy.typing import NDArray
 
-from annotations.models import PredictionQuerySet
+from annotations.models import Prediction, PredictionQuerySet
 from annotations.predictions.reading import DECIMALS, NO_CODE, probability_merged
 from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.analysis.codebook import Codebook
@@ -53,39 +57,75 @@ class PredictionArrays:
         return _numbered(codes, self.bug_counts, self.codebook)
 
 
-def prediction_arrays(study_id: int, wanted: PredictionQuerySet, *, with_probabilities: bool) -> PredictionArrays:
-    """Read the valid answers among these rows of one study."""
-    wanted = wanted.answered()
+def prediction_arrays(study_id: int, run_ids: Collection[int], *, with_probabilities: bool) -> PredictionArrays:
+    """Read the valid answers of some of a study's runs."""
     with consistent_read():
-        fields = "id", "run_id", "candidate_id", "verdict_id", "verdict__bug_count", "verdict__duplicate_of_id"
-        columns = columns_read(wanted, *fields)
-        none_applies = Case(When(**{f"{LABEL}value": ""}, then=-F(f"{LABEL}dimension_id")))
-        labels = columns_read(wanted, "id", "verdict__bugs__position", Coalesce(f"{LABEL}code_id", none_applies))
-        *possible, values = columns_read(
-            wanted.filter(probabilities__isnull=False) if with_probabilities else wanted.filter(id=0),
-            "id",
-            "probabilities__position",
-            Coalesce("probabilities__code_id", -F("probabilities__dimension_id")),
-            Round(F("probabilities__value") * 10**DECIMALS),
-        )
+        columns = columns_read(_answered(run_ids), "id", "run_id", "candidate_id", "verdict_id")
+        ids, runs, candidate_ids, verdict_ids = _by_first(columns)
+        keys = _keys(ids, runs, verdict_ids)
+        verdicts, labels = _cached(_verdicts_read, keys), _cached(_labels_read, keys)
+        *possible, values = _cached(_probabilities_read, keys if with_probabilities else {})
         codebook = codebook_of(study_id)
-    order = np.argsort(columns[0])
-    ids, run_ids, candidate_ids, verdict_ids, bug_counts, originals = (column[order] for column in columns)
+    _, bug_counts, originals = _by_first(verdicts)
     given, likely = (
         Codes(np.searchsorted(ids, each[0]), each[1], _resolved(each[2], codebook)) for each in (labels, possible)
     )
-    likely, values = _joined(likely, values / 10**DECIMALS, bug_counts, codebook)
-    return PredictionArrays(
-        run_ids,
-        candidate_ids,
-        verdict_ids,
-        bug_counts,
-        originals > 0,
+    given, (likely, chances) = (
         given.where(given.ids != NO_CODE),
-        likely,
-        values,
-        codebook,
+        _joined(likely, values / 10**DECIMALS, bug_counts, codebook),
     )
+    return PredictionArrays(
+        runs, candidate_ids, verdict_ids, bug_counts, originals > 0, given, likely, chances, codebook
+    )
+
+
+def _by_first(columns: list[Column]) -> list[Column]:
+    order = np.argsort(columns[0])
+    return [column[order] for column in columns]
+
+
+def _answered(run_ids: Collection[int]) -> PredictionQuerySet:
+    return Prediction.objects.filter(run__in=run_ids).answered()
+
+
+def _verdicts_read(run_ids: Collection[int]) -> list[Column]:
+    return columns_read(_answered(run_ids), "id", "verdict__bug_count", "verdict__duplicate_of_id")
+
+
+def _labels_read(run_ids: Collection[int]) -> list[Column]:
+    none_applies = Case(When(**{f"{LABEL}value": ""}, then=-F(f"{LABEL}dimension_id")))
+    return columns_read(_answered(run_ids), "id", "verdict__bugs__position", Coalesce(f"{LABEL}code_id", none_applies))
+
+
+def _probabilities_read(run_ids: Collection[int]) -> list[Column]:
+    return columns_read(
+        _answered(run_ids).filter(probabilities__isnull=False),
+        "id",
+        "probabilities__position",
+        Coalesce("probabilities__code_id", -F("probabilities__dimension_id")),
+        Round(F("probabilities__value") * 10**DECIMALS),
+    )
+
+
+def _keys(ids: Column, run_ids: Column, verdict_ids: Column) -> dict[int, str]:
+    """For each run, a key that changes with its record. A stored verdict or probability never changes.
+
+    The time of the last answer tells apart the rows that got the same ids after a rollback or a restore.
+    """
+    own = {id: run_ids == id for id in np.unique(run_ids).tolist()}
+    last = Prediction.objects.filter(id__in=[int(ids[rows].max()) for rows in own.values()])
+    return {
+        id: f"{moment.isoformat()}:{sha256(ids[own[id]].tobytes() + verdict_ids[own[id]].tobytes()).hexdigest()}"
+        for id, moment in last.order_by("run_id").values_list("run_id", "created_at")
+    }
+
+
+def _cached(read: Callable[[Collection[int]], list[Column]], keys: dict[int, str]) -> list[Column]:
+    """Join the columns of the runs. Each process reads those of an unchanged run once."""
+    runs: list[Any] = [
+        caches["runs"].get_or_set(f"{read.__name__}:{key}", partial(read, [id])) for id, key in keys.items()
+    ]
+    return [np.concatenate(parts) for parts in zip(*runs or [read([0])], strict=True)]
 
 
 def _merges(codebook: Codebook) -> dict[int, int]:

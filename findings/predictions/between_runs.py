@@ -12,10 +12,11 @@ from django.db.models import Exists, OuterRef
 from annotations.access.blindness import require_figures
 from annotations.access.viewer import Viewer
 from annotations.models import ModelRun, Prediction
+from annotations.models.predictions import ids_in_open_rounds
 from annotations.predictions.arrays import PredictionArrays, prediction_arrays
 from bugstudy.analysis.agreement import Estimate, cohen_kappa
 from bugstudy.analysis.codebook import Dimension
-from bugstudy.database.columns import Column
+from bugstudy.database.columns import Column, columns_read
 from findings.predictions.measures import INCLUSION_NAME, compared_dimensions
 
 MOST_RUNS_COMPARED = 6
@@ -50,22 +51,23 @@ def between_runs(viewer: Viewer) -> Iterator[RunPair]:
     }
     if len(sides) < 2:
         return
-    shared = Prediction.objects.filter(run__in=sides, candidate__is_selected=True).outside_open_rounds()
-    arrays = prediction_arrays(study.id, shared, with_probabilities=False)
+    arrays = prediction_arrays(study.id, sides, with_probabilities=False)
+    [shared_ids] = columns_read(study.candidates.selected().exclude(id__in=ids_in_open_rounds()), "id")
+    is_shared = np.isin(arrays.candidate_ids, shared_ids)
+    rows = {id: np.flatnonzero(is_shared & (arrays.run_ids == id)) for id in sides}
     categories = [(each.name, _categories(arrays, each)) for each in compared_dimensions(arrays.codebook)]
     # A model sees one item at a time, and so cannot know a duplicate.
     inclusion = np.where(arrays.is_duplicate, NO_CATEGORY, arrays.bug_counts > 0)
     for first, second in combinations(sorted(sides), 2):
-        ours, theirs = _same_items(arrays, first, second)
+        ours, theirs = _same_items(arrays, rows[first], rows[second])
         for name, category in [*categories, (INCLUSION_NAME, inclusion)]:
             cells = _cells(category[ours], category[theirs])
             if cells and (category is not inclusion or cells.keys() != {(1, 1)}):
                 yield RunPair(sides[first], sides[second], name, cohen_kappa(cells))
 
 
-def _same_items(arrays: PredictionArrays, first: int, second: int) -> tuple[Column, Column]:
+def _same_items(arrays: PredictionArrays, ours: Column, theirs: Column) -> tuple[Column, Column]:
     """Pair the two runs' rows. An answer that one import carried over from another is one answer, and is left out."""
-    ours, theirs = (np.flatnonzero(arrays.run_ids == id) for id in (first, second))
     ours = ours[~np.isin(arrays.verdict_ids[ours], arrays.verdict_ids[theirs])]
     ids = arrays.candidate_ids
     _, our_places, their_places = np.intersect1d(ids[ours], ids[theirs], assume_unique=True, return_indices=True)

@@ -46,9 +46,9 @@ class Contents:
     `study` has the real names of members and rounds. Write only those of `records` and `pseudonyms`.
     """
 
-    def __init__(self, viewer: Viewer, *, anonymous: bool = False) -> None:
+    def __init__(self, viewer: Viewer, *, anonymous: bool = False, is_for_a_page: bool = False) -> None:
         self.viewer, self.study, self.anonymous = viewer, (study := require_figures(viewer)), anonymous
-        self.records = study_records(viewer, anonymous=anonymous)
+        self.records = study_records(viewer, anonymous=anonymous, is_for_a_page=is_for_a_page)
         self.pseudonyms = pseudonyms_of(study)
         self._names: MemberNames | None = None
         self.omits_private = False

@@ -11,7 +11,8 @@ from functools import partial
 from itertools import groupby
 from typing import Any
 
-from django.db.models import DateTimeField, F, Q
+from django.db.models import DateTimeField, F, Q, TextField
+from django.db.models.functions import Cast
 
 from annotations.access.blindness import require_figures
 from annotations.access.viewer import Viewer
@@ -23,6 +24,7 @@ from annotations.predictions.in_rounds import rounds_with_suggestions
 from annotations.studies.notices import provenance_sentences
 from annotations.verdicts.storage import answers_read
 from bugstudy.database.batching import batches
+from bugstudy.database.bulk import raw_rows
 from bugstudy.database.lazy_rows import LazyRows, Row, rows_changed
 from findings.predictions.records import OUTSIDE_OPEN_ROUNDS, model_records_withhold
 from findings.replication.fixes import fixes_add
@@ -66,11 +68,14 @@ def pseudonyms_of(study: Study) -> dict[str, str]:
     return pseudonyms
 
 
-def study_records(viewer: Viewer, *, anonymous: bool) -> Records:
+def study_records(viewer: Viewer, *, anonymous: bool, is_for_a_page: bool = False) -> Records:
+    """The methods and the checklist need no snapshots, and of an item only its kind, repository and dates."""
     study = require_figures(viewer)
     records: Records = {"bugstudy_package": FORMAT, "slug": study.slug}
     records["study"] = {name: getattr(study, name) for name in STUDY_FIELDS}
     for name, section in SECTIONS.items():
+        if is_for_a_page and name in ("snapshots", "snapshot_entries"):
+            continue
         rows = section.model._base_manager.filter(ONLY.get(name, Q()), **{section.to_study: study})
         values = rows.order_by("pk").values("id", *section.fields, *section.late)
         records[name] = LazyRows(values, rows_at_once=LAZY_SECTIONS[name]) if name in LAZY_SECTIONS else list(values)
@@ -82,8 +87,12 @@ def study_records(viewer: Viewer, *, anonymous: bool) -> Records:
         records["predictions"].query.exclude(verdict=None).order_by("verdict_id").values("verdict_id").distinct()
     )
     records[PREDICTED_VERDICTS] = LazyRows(predicted, (partial(_other_verdicts, known_ids=verdict_ids),))
-    records["items"] = _items(study)
-    fixes_add(study, records)
+    if is_for_a_page:
+        records["items"] = _dated_items(study)
+    else:
+        records["items"] = _items(study)
+        fixes_add(study, records)
+        sample_records_withhold(study, records)
 
     repositories = {
         project.id: project.repositories.all() for project in study.projects.prefetch_related("repositories")
@@ -100,7 +109,6 @@ def study_records(viewer: Viewer, *, anonymous: bool) -> Records:
     for member in records["members"]:
         member["name"] = pseudonyms[member["name"]]
     model_records_withhold(study, records, pseudonyms)
-    sample_records_withhold(study, records)
     strata_resolve(study, records)
     log_withhold(study, records, anonymous=anonymous)
     if anonymous:
@@ -138,8 +146,15 @@ def item_day(records: Records, item: dict[str, Any]) -> date | None:
     """As `study_moment` dates it. The item's dates are text in a package that was read from its file."""
     which = records["study"]["selection"].get("date", "landed")
     which = "closed" if which == "landed" and item["kind"] == Item.Kind.ISSUE else which
-    moments = (item[f"{name}_at"] for name in (which, "landed", "closed", "created"))
-    return next((date.fromisoformat(str(moment)[:10]) for moment in moments if moment), None)
+    moment = item[f"{which}_at"] or item["landed_at"] or item["closed_at"] or item["created_at"]
+    return date.fromisoformat(str(moment)[:10]) if moment else None
+
+
+def _dated_items(study: Study) -> list[dict[str, Any]]:
+    """The dates are text, which is quicker to read."""
+    dates = (Cast(name, TextField()) for name in ITEM_DATES)
+    rows = Item.objects.filter(candidates__study=study).values_list("id", "kind", "repository__name", *dates)
+    return [dict(zip(("id", "kind", "repository_name", *ITEM_DATES), row, strict=True)) for row in raw_rows(rows)]
 
 
 def _items(study: Study) -> list[dict[str, Any]]:
@@ -151,7 +166,7 @@ def _items(study: Study) -> list[dict[str, Any]]:
     items = Item.objects.filter(candidates__study=study).order_by("id")
     rows = items.values("id", *ITEM_FIELDS, *ITEM_DATES, repository_name=F("repository__name"))
     item_ids = dict(study.candidates.with_bugs().values_list("id", "item_id"))
-    facts = {item_ids[id]: each for id, each in Facts(study.id, item_ids, with_hunks=True).to_json().items()}
+    facts = {item_ids[id]: each for id, each in Facts(study.id, item_ids).to_json().items()}
     titles = own_titles(study.id, (row["id"] for row in rows))
     return [
         {

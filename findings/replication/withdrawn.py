@@ -24,7 +24,7 @@ def decision_links_cut(records: dict[str, Any]) -> None:
     for name, section in SECTIONS.items():
         for field in (*section.fields, *section.late):
             if section.model._meta.get_field(field).related_model is Decision:
-                for row in records[name]:
+                for row in records.get(name, ()):
                     row[field] = row[field] if row[field] in present else None
 
 

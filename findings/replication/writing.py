@@ -100,7 +100,7 @@ def _file_add(archive: ZipFile, name: str, content: Content) -> str:
 
 def study_methods(viewer: Viewer) -> Methods:
     with consistent_read():
-        return methods_of(Contents(viewer))
+        return methods_of(Contents(viewer, is_for_a_page=True))
 
 
 def _codebook_file(contents: Contents) -> str:

@@ -24,7 +24,7 @@ def files_frame(study: Study, candidate_ids: Collection[int]) -> pd.DataFrame:
     is_test, is_docs = left_out("tests"), left_out("docs")
     rows = [
         (id, file.path, file.status, file.additions, file.deletions, file.hunks, is_test(file.path), is_docs(file.path))
-        for id, files in sorted(Facts(study.id, candidate_ids, with_hunks=True).files.items())
+        for id, files in sorted(Facts(study.id, candidate_ids).files_with_hunks.items())
         for file in files
     ]
     types = {"candidate_id": "Int64", "path": "str", "status": "str"} | dict.fromkeys(COUNTS, "Int64")

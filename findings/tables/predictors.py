@@ -19,11 +19,12 @@ def predictors_of(study: Study, *, with_classifier: bool = True) -> list[Predict
     """Only totals are made from these, so nothing is hidden from them. The classifier comes last."""
     current = study.model_runs.filter(is_current=True)
     current = current if with_classifier else current.exclude(source=ModelRun.Source.CLASSIFIER)
-    wanted = Prediction.objects.filter(run__in=list(current.values_list("id", flat=True)))
-    arrays = prediction_arrays(study.id, wanted, with_probabilities=True)
+    if not (current_ids := list(current.values_list("id", flat=True))):
+        return []
+    arrays = prediction_arrays(study.id, current_ids, with_probabilities=True)
     runs = runs_named(np.unique(arrays.run_ids).tolist())
     member_names = set(study.members.values_list("name", flat=True))
-    withdrawn = list(wanted.withdrawn().order_by("candidate_id").values_list("run__model", "candidate_id"))
+    withdrawn = sorted(Prediction.objects.filter(run__in=current_ids).withdrawn().values_list("run_id", "candidate_id"))
     rows, table, is_label = _outcomes(arrays, runs.get(CLASSIFIER, 0))
     run_ids, often_shown = arrays.run_ids[rows], models_often_shown(study, runs)
     return [
@@ -34,7 +35,7 @@ def predictors_of(study: Study, *, with_classifier: bool = True) -> list[Predict
             np.sort(arrays.candidate_ids[arrays.run_ids == runs[name]]),
             table[(run_ids == runs[name]) & is_label],
             table[(run_ids == runs[name]) & ~is_label],
-            [id for model, id in withdrawn if model == name],
+            [id for run_id, id in withdrawn if run_id == runs[name]],
         )
         for name in sorted(runs.keys() - often_shown, key=lambda name: (name == CLASSIFIER, name))
     ]

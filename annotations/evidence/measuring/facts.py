@@ -10,7 +10,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from django.db.models import Case, Count, IntegerField, Max, Q, Value, When
+from django.db.models import Case, Count, Expression, IntegerField, Max, Q, Value, When
 from django.db.models.functions import Length, Replace
 
 from annotations.access.evidence import comments_seen, shared_id
@@ -71,10 +71,10 @@ def _known(values: Iterable[tuple[int, float | None]]) -> dict[int, float]:
 
 
 class Facts:
-    """Every part is by candidate id. Counting hunks reads the patches, so it is done only `with_hunks`."""
+    """Every part is by candidate id."""
 
-    def __init__(self, study_id: int, candidate_ids: Collection[int], *, with_hunks: bool = False) -> None:
-        self.study_id, self.with_hunks = study_id, with_hunks
+    def __init__(self, study_id: int, candidate_ids: Collection[int]) -> None:
+        self.study_id = study_id
         self._candidate_ids = candidate_ids
 
     @cached_property
@@ -116,12 +116,20 @@ class Facts:
 
     @cached_property
     def files(self) -> dict[int, list[File]]:
-        """A file that two fixes of one issue change is listed twice."""
+        """A file that two fixes of one issue change is listed twice. Its hunks are not counted."""
+        return self._files(hunk_count=Value(None, IntegerField()))
+
+    @cached_property
+    def files_with_hunks(self) -> dict[int, list[File]]:
+        """Counting hunks reads the patches."""
+        return self._files(hunk_count=HUNKS)
+
+    def _files(self, hunk_count: Expression) -> dict[int, list[File]]:
         stored = defaultdict(list)
         rows = ChangedFile.objects.filter(item__in=IdList(fix.id for fixes in self._fixes.values() for fix in fixes))
         for item_id, path, status, note, added, deleted, hunks in rows.order_by("id").values_list(
             *("item_id", "filename", "status", "patch_note", "additions", "deletions"),
-            HUNKS if self.with_hunks else Value(None, IntegerField()),
+            hunk_count,
         ):
             # A package keeps no notes, and there only the lack of counts tells a binary file.
             is_binary = note == BINARY or (added is None and not note)
@@ -197,7 +205,7 @@ class Facts:
     def to_json(self) -> dict[int, dict[str, Any]]:
         """As `CarriedFacts` keeps them. They name no person, and hold no text but paths and the values of fields."""
         facts: dict[int, dict[str, Any]] = defaultdict(dict)
-        for id, files in self.files.items():
+        for id, files in self.files_with_hunks.items():
             facts[id]["files"] = list(map(list, files))
         for id, fields in self.fields.items():
             facts[id]["fields"] = fields

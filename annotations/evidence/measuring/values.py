@@ -25,8 +25,7 @@ class Measurer:
     """Of some of a study's candidates. It reads nothing until it is called, and then only what the dimension needs."""
 
     def __init__(self, study_id: int, candidate_ids: Iterable[int]) -> None:
-        ids = list(candidate_ids)
-        self.facts, self._with_hunks = Facts(study_id, ids), Facts(study_id, ids, with_hunks=True)
+        self.facts = Facts(study_id, list(candidate_ids))
         self._values: dict[Dimension, Values] = {}
 
     def __call__(self, dimension: Dimension) -> Values:
@@ -48,7 +47,7 @@ class Measurer:
         return {id: fields[key] for id, fields in self.facts.fields.items() if key in fields}
 
     def _all_files(self, dimension: Dimension) -> dict[int, list[File]]:
-        return (self._with_hunks if dimension.measure == "hunks" else self.facts).files
+        return self.facts.files_with_hunks if dimension.measure == "hunks" else self.facts.files
 
     def _carried(self, dimension: Dimension) -> dict[int, Measured]:
         """What a package gave in place of private paths. It holds only while the dimension is defined as it was."""

@@ -46,7 +46,7 @@ ON_EVERY_MODEL = [
 
 def study_checklist(viewer: Viewer) -> list[Check]:
     with consistent_read():
-        return checklist_of(Contents(viewer))
+        return checklist_of(Contents(viewer, is_for_a_page=True))
 
 
 def checklist_of(contents: Contents) -> list[Check]:
