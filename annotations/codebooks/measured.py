@@ -83,13 +83,13 @@ class Preview:
     test_folders: tuple[tuple[str, int], ...] = ()
 
 
-def _measurer(study: Study) -> tuple[Measurer, int]:
-    ids = list(study.candidates.selected().values_list("id", flat=True))
-    return Measurer(study.id, ids), len(ids)
+def study_measurer(study: Study) -> Measurer:
+    """One for the proposals and the preview of a page, so that the evidence is read once."""
+    return Measurer(study.id, study.candidates.selected().values_list("id", flat=True))
 
 
-def measured_preview(study: Study, draft: values.Dimension) -> Preview:
-    measurer, items = _measurer(study)
+def measured_preview(measurer: Measurer, draft: values.Dimension) -> Preview:
+    items = len(measurer.candidate_ids)
     found, missed = measurer(draft), tuple(_missed_tests(measurer, draft).items())
     if draft.kind != Dimension.Kind.CODES:
         return Preview(items, len(found), test_folders=missed)
@@ -130,18 +130,18 @@ def _missed_tests(measurer: Measurer, draft: values.Dimension) -> dict[str, int]
     )
 
 
-def tests_proposed(study: Study) -> list[str]:
+def tests_proposed(measurer: Measurer) -> list[str]:
     """Patterns of the projects' own test folders, beyond the usual places."""
-    return list(_missed_tests(_measurer(study)[0], values.Dimension(0, "", "", measure="files", without="tests")))
+    return list(_missed_tests(measurer, values.Dimension(0, "", "", measure="files", without="tests")))
 
 
-def components_proposed(study: Study, without: str) -> dict[str, list[str]]:
-    files = _measurer(study)[0].counted_files(values.Dimension(0, "", "", measure="component", without=without))
+def components_proposed(measurer: Measurer, without: str) -> dict[str, list[str]]:
+    files = measurer.counted_files(values.Dimension(0, "", "", measure="component", without=without))
     return proposed_patterns([[file.path for file in each] for each in files.values() if each])
 
 
-def field_values_proposed(study: Study, measure: str) -> list[str]:
-    return values_proposed(_measurer(study)[0].field_values(values.Dimension(0, "", "", measure=measure)).values())
+def field_values_proposed(measurer: Measurer, measure: str) -> list[str]:
+    return values_proposed(measurer.field_values(values.Dimension(0, "", "", measure=measure)).values())
 
 
 @transaction.atomic

@@ -12,7 +12,8 @@ from annotations.codebooks import measured
 from annotations.codebooks.additions import patterns_text
 from annotations.codebooks.forms import Prose
 from annotations.evidence.measuring.ready import READY_CODES
-from annotations.models import Dimension, Member, Study
+from annotations.evidence.measuring.values import Measurer
+from annotations.models import Dimension, Member
 from annotations.text import LONGEST_NAME, LONGEST_TEXT
 from annotations.verdicts.current_codebook import codebook_of
 from annotations.web import refusal_shown
@@ -79,12 +80,12 @@ class MeasuredForm(forms.Form):
         )
 
 
-def _first_values(study: Study, measure: str) -> dict[str, Any]:
-    own_tests = measured.tests_proposed(study) if measure in ("component", "has_test") else []
+def _first_values(measurer: Measurer, measure: str) -> dict[str, Any]:
+    own_tests = measured.tests_proposed(measurer) if measure in ("component", "has_test") else []
     without = "\n".join([*USUALLY_WITHOUT.get(measure, "").split(), *(own_tests if measure == "component" else ())])
-    codes = measured.components_proposed(study, without) if measure == "component" else READY_CODES.get(measure, {})
+    codes = measured.components_proposed(measurer, without) if measure == "component" else READY_CODES.get(measure, {})
     if MEASURES[measure].field:
-        codes = {name: [] for name in measured.field_values_proposed(study, measure)}
+        codes = {name: [] for name in measured.field_values_proposed(measurer, measure)}
     if measure == "has_test":
         codes = {name: patterns and [*patterns, *own_tests] for name, patterns in codes.items()}
     return {
@@ -107,7 +108,8 @@ def measured_dimension(request: HttpRequest, member: Member, dimension_id: int |
     found = None if dimension_id is None else get_object_or_404(study.dimensions.exclude(measure=""), id=dimension_id)
     if (measure := found.measure if found else request.GET.get("measure", "component")) not in MEASURES:
         raise Http404("There is no such measure.")
-    initial = {} if request.POST else _stored_values(found) if found else _first_values(study, measure)
+    measurer = measured.study_measurer(study)
+    initial = {} if request.POST else _stored_values(found) if found else _first_values(measurer, measure)
     form = MeasuredForm(request.POST or None, measure=measure, is_new=not found, initial=initial)
     context: dict[str, Any] = {"form": form, "dimension": found, "measure": MEASURES[measure]}
     if form.is_valid() or initial.get("codes") or (initial and "codes" not in form.fields):
@@ -121,5 +123,5 @@ def measured_dimension(request: HttpRequest, member: Member, dimension_id: int |
                 }
                 measured.measured_save(member=member, dimension=found, draft=draft, **fields)
                 return redirect(f"{reverse('codebook', args=[study.slug])}#measured")
-            context["preview"] = measured.measured_preview(study, draft)
+            context["preview"] = measured.measured_preview(measurer, draft)
     return render(request, "codebooks/measured.html", context)

@@ -60,13 +60,12 @@ class PredictionArrays:
 def prediction_arrays(study_id: int, run_ids: Collection[int], *, with_probabilities: bool) -> PredictionArrays:
     """Read the valid answers of some of a study's runs."""
     with consistent_read():
-        columns = columns_read(_answered(run_ids), "id", "run_id", "candidate_id", "verdict_id")
-        ids, runs, candidate_ids, verdict_ids = _by_first(columns)
-        keys = _keys(ids, runs, verdict_ids)
+        ids, runs, candidate_ids = _answered_read(run_ids)
+        keys = _keys(ids, runs)
         verdicts, labels = _cached(_verdicts_read, keys), _cached(_labels_read, keys)
         *possible, values = _cached(_probabilities_read, keys if with_probabilities else {})
         codebook = codebook_of(study_id)
-    _, bug_counts, originals = _by_first(verdicts)
+    _, verdict_ids, bug_counts, originals = _by_first(verdicts)
     given, likely = (
         Codes(np.searchsorted(ids, each[0]), each[1], _resolved(each[2], codebook)) for each in (labels, possible)
     )
@@ -80,7 +79,7 @@ def prediction_arrays(study_id: int, run_ids: Collection[int], *, with_probabili
 
 
 def _by_first(columns: list[Column]) -> list[Column]:
-    order = np.argsort(columns[0])
+    order = np.argsort(columns[0], kind="stable")
     return [column[order] for column in columns]
 
 
@@ -88,8 +87,16 @@ def _answered(run_ids: Collection[int]) -> PredictionQuerySet:
     return Prediction.objects.filter(run__in=run_ids).answered()
 
 
+def _answered_read(run_ids: Collection[int]) -> list[Column]:
+    """Read the ids of the predictions, their runs and their candidates. Both queries need only an index."""
+    predictions = Prediction.objects.filter(run__in=run_ids)
+    columns = _by_first(columns_read(predictions, "id", "run_id", "candidate_id"))
+    is_answered = ~np.isin(columns[0], columns_read(predictions.filter(verdict=None), "id")[0])
+    return [column[is_answered] for column in columns]
+
+
 def _verdicts_read(run_ids: Collection[int]) -> list[Column]:
-    return columns_read(_answered(run_ids), "id", "verdict__bug_count", "verdict__duplicate_of_id")
+    return columns_read(_answered(run_ids), "id", "verdict_id", "verdict__bug_count", "verdict__duplicate_of_id")
 
 
 def _labels_read(run_ids: Collection[int]) -> list[Column]:
@@ -107,15 +114,15 @@ def _probabilities_read(run_ids: Collection[int]) -> list[Column]:
     )
 
 
-def _keys(ids: Column, run_ids: Column, verdict_ids: Column) -> dict[int, str]:
-    """For each run, a key that changes with its record. A stored verdict or probability never changes.
+def _keys(ids: Column, run_ids: Column) -> dict[int, str]:
+    """For each run, a key that changes with its record. An answer may be withdrawn, but is never changed.
 
     The time of the last answer tells apart the rows that got the same ids after a rollback or a restore.
     """
     own = {id: run_ids == id for id in np.unique(run_ids).tolist()}
     last = Prediction.objects.filter(id__in=[int(ids[rows].max()) for rows in own.values()])
     return {
-        id: f"{moment.isoformat()}:{sha256(ids[own[id]].tobytes() + verdict_ids[own[id]].tobytes()).hexdigest()}"
+        id: f"{moment.isoformat()}:{sha256(ids[own[id]].tobytes()).hexdigest()}"
         for id, moment in last.order_by("run_id").values_list("run_id", "created_at")
     }
 

@@ -8,20 +8,22 @@ import re
 import sys
 
 from benchmarks.costs.goals import SHARES, Costs, verdicts
-from benchmarks.costs.measuring import Measuring
+from benchmarks.costs.measuring import Cost, Measuring
 from benchmarks.costs.studies import TENFOLD, USUAL, add_study_options, studies_of
+
+HEADING = "   CPU s  at first queries    MB  lock s"
 
 
 def table(sizes: list[Costs]) -> str:
     """The last size decides the order."""
-    lines = [" |".join(["   CPU s queries    MB  lock s"] * len(sizes)) + "  outcome"]
+
+    def cells(cost: Cost | None) -> str:
+        figures = cost and (cost.seconds, cost.first_seconds, cost.queries, cost.megabytes, cost.lock_seconds)
+        return "{:8.3f} {:9.3f} {:7} {:5} {:7.2f}".format(*figures) if figures else " " * len(HEADING)
+
+    lines = [" |".join([HEADING] * len(sizes)) + "  outcome"]
     for last in sorted(sizes[-1].values(), key=lambda cost: cost.seconds, reverse=True):
-        costs = (size.get(last.name) for size in sizes)
-        cells = (
-            f"{cost.seconds:8.3f} {cost.queries:7} {cost.megabytes:5} {cost.lock_seconds:7.2f}" if cost else " " * 30
-            for cost in costs
-        )
-        lines.append(f"{' |'.join(cells)}  {last.outcome[:7]:7} {last.name}")
+        lines.append(f"{' |'.join(cells(size.get(last.name)) for size in sizes)}  {last.outcome[:7]:7} {last.name}")
     return "\n".join(lines)
 
 

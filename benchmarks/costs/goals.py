@@ -26,9 +26,9 @@ def verdicts(usual: Costs, tenfold: Costs, old: Costs) -> Iterator[tuple[bool, s
     for name, share in SHARES.items():
         if name in old and name in tenfold:
             now, before = tenfold[name], old[name]
-            is_met = now.seconds <= share * before.seconds and now.outcome == before.outcome in ("200", "0")
-            figures = f"{now.seconds:.2f} s, and {before.seconds:.2f} s in 0.2.0"
-            yield is_met, f"{name}: {figures}; {now.seconds / before.seconds:.0%} (at most {share:.0%})"
+            is_met = now.first_seconds <= share * before.first_seconds and now.outcome == before.outcome in ("200", "0")
+            figures = f"{now.first_seconds:.2f} s, and {before.first_seconds:.2f} s in 0.2.0"
+            yield is_met, f"{name}: {figures}; {now.first_seconds / before.first_seconds:.0%} (at most {share:.0%})"
     if OVERVIEW in usual:
         overviews = {name: cost.seconds / usual[OVERVIEW].seconds for name, cost in usual.items() if cost.is_page}
         yield from _at_most(MOST_OVERVIEWS, overviews, "times the overview")

@@ -22,7 +22,9 @@ class Cost:
     name: str
     # A response's status, or a command's exit code or message.
     outcome: str
+    # The least CPU time, and that of the first try, which finds every cache empty.
     seconds: float
+    first_seconds: float
     megabytes: int
     queries: int
     lock_seconds: float
@@ -67,7 +69,7 @@ class Measuring:
             if not costs or any(cost.has_failed for cost in costs):
                 errors.seek(0)
                 print(errors.read()[-6000:], file=sys.stderr)
-        return costs or [Cost(str(arguments[1]), "failed", 0, 0, 0, 0)]
+        return costs or [Cost(str(arguments[1]), "failed", 0, 0, 0, 0, 0)]
 
     def _requests(self, make: Callable[..., Installation], variables: dict[str, str]) -> list[Cost]:
         path, installation = self.studies.scratch / "requests.json", self.studies.new(self.times, **variables)

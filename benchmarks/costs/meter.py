@@ -21,6 +21,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from django.core.cache import caches
 from django.db import connection
 from django.db.backends.sqlite3.base import DatabaseWrapper
 from django.db.backends.utils import CursorWrapper
@@ -29,7 +30,7 @@ import bugstudy
 from bugstudy import launcher
 from bugstudy.errors import Refusal
 
-# A quick request is repeated, and the least time counts.
+# A GET is repeated, and the least time counts.
 MOST_REPEATS, ENOUGH_SECONDS = 5, 0.3
 # For the methods of `bugstudy.load` that need an argument.
 FRAME_ARGUMENTS = {"id": "root_cause", "dimension": "root_cause", "size": 100}
@@ -74,9 +75,15 @@ class Meter:
     def _held_since(self, began: float) -> None:
         self.longest_hold = max(self.longest_hold, time.perf_counter() - began)
 
-    def report(self, name: str, seconds: float, outcome: object) -> None:
+    def report(self, name: str, times: list[float], outcome: object) -> None:
         megabytes = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) // 1024
-        result = {"name": name, "outcome": str(outcome), "seconds": seconds, "megabytes": megabytes}
+        result = {
+            "name": name,
+            "outcome": str(outcome),
+            "seconds": min(times),
+            "first_seconds": times[0],
+            "megabytes": megabytes,
+        }
         with self.results.open("a") as file:
             print(json.dumps(result | {"queries": self.queries, "lock_seconds": self.longest_hold}), file=file)
 
@@ -86,7 +93,7 @@ class Meter:
         gc.freeze()
         if child := os.fork():
             if os.waitpid(child, 0)[1]:
-                self.report(name, 0, "failed")
+                self.report(name, [0], "failed")
             for ending in ("-wal", "-shm"):
                 Path(f"{connection.settings_dict['NAME']}{ending}").unlink(missing_ok=True)
             return
@@ -94,16 +101,23 @@ class Meter:
             with _changes_only_in_the_log():
                 self.longest_hold = 0
                 warm_up()
+                # The first time counts what a process would otherwise have kept from the visit before.
+                for cache in caches.all():
+                    cache.clear()
                 times: list[float] = []
-                while not times or (not once and len(times) < MOST_REPEATS and sum(times) < ENOUGH_SECONDS):
+                while not times or (not once and _needs_repeating(times)):
                     self.queries, began = 0, time.process_time()
                     outcome = work()
                     times.append(time.process_time() - began)
-                self.report(name, min(times), outcome)
+                self.report(name, times, outcome)
                 os._exit(0)
         except BaseException:
             traceback.print_exc()
             os._exit(1)
+
+
+def _needs_repeating(times: list[float]) -> bool:
+    return len(times) < MOST_REPEATS and sum(times[1:]) < ENOUGH_SECONDS
 
 
 @contextmanager
@@ -160,7 +174,7 @@ def command(meter: Meter, name: str, *arguments: str) -> None:
     except SystemExit as exit:
         outcome = exit.code or 0
     usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    meter.report(name, sum(usage.ru_utime + usage.ru_stime for usage in usages), outcome)
+    meter.report(name, [sum(usage.ru_utime + usage.ru_stime for usage in usages)], outcome)
 
 
 def frames(meter: Meter, pattern: str) -> None:

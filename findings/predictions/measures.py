@@ -68,6 +68,7 @@ class Pairs:
         self.key, self.dimension = key, codebook.by_key.get(key)
         self.name = self.dimension.name if self.dimension else INCLUSION_NAME
         self.reference, self.given = reference, given
+        self._categories: dict[tuple[int, ...], Category] = {}
         categories = {
             id: (first, self._category(given[id].answer) if id in given else FAILED)
             for id, answer in reference.items()
@@ -85,7 +86,11 @@ class Pairs:
             # A model sees one item at a time, and so cannot know a duplicate.
             return None if answer.duplicate_of_id else frozenset([HOLDS_A_BUG] if answer.bugs else [])
         label = answer.bugs[0].get(self.key) if len(answer.bugs) == 1 else None
-        return top_codes(self.dimension, label) if isinstance(label, tuple) else None
+        if not isinstance(label, tuple):
+            return None
+        if label not in self._categories:
+            self._categories[label] = top_codes(self.dimension, label)
+        return self._categories[label]
 
     def category_name(self, category: Category) -> str:
         if category == FAILED:

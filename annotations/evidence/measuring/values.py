@@ -25,7 +25,8 @@ class Measurer:
     """Of some of a study's candidates. It reads nothing until it is called, and then only what the dimension needs."""
 
     def __init__(self, study_id: int, candidate_ids: Iterable[int]) -> None:
-        self.facts = Facts(study_id, list(candidate_ids))
+        self.candidate_ids = list(candidate_ids)
+        self.facts = Facts(study_id, self.candidate_ids)
         self._values: dict[Dimension, Values] = {}
 
     def __call__(self, dimension: Dimension) -> Values:

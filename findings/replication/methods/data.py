@@ -1,7 +1,7 @@
 """What the candidates are: their kinds, projects, dates and sources."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from datetime import date
 from typing import Any
 
@@ -22,10 +22,11 @@ MOST_PROJECTS_IN_TEXT = 3
 Item = dict[str, Any]
 
 
-def selected_days(records: Records) -> dict[int, date | None]:
-    """By the id of each selected candidate."""
+def selected_days(records: Records, ids: Container[int]) -> dict[int, date | None]:
+    """By the id of each of these candidates that is selected."""
     items = {item["id"]: item for item in records["items"]}
-    return {row["id"]: item_day(records, items[row["item_id"]]) for row in records["candidates"] if row["is_selected"]}
+    rows = (row for row in records["candidates"] if row["id"] in ids and row["is_selected"])
+    return {row["id"]: item_day(records, items[row["item_id"]]) for row in rows}
 
 
 def pieces(contents: Contents) -> Iterator[Piece]:

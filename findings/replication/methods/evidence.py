@@ -28,9 +28,11 @@ Held = Mapping[int, Sequence[bool]]
 
 
 def pieces(contents: Contents) -> Iterator[Piece]:
-    records, days = contents.records, selected_days(contents.records)
+    records, decided = contents.records, set(contents.study.candidates.decided().values_list("id", flat=True))
+    raters = raters_by_item(records)
+    days = selected_days(records, raters.keys() | decided)
     order = {round["id"]: place for place, round in enumerate(rounds_as_run(records))}
-    rated = raters_by_item(records).keys() & days.keys()
+    rated = raters.keys() & days.keys()
     rows = (row for row in records["seen_evidence"] if row["round_id"] in order and row["candidate_id"] in rated)
     # An item of several rounds goes by the last.
     seen = {
@@ -42,7 +44,6 @@ def pieces(contents: Contents) -> Iterator[Piece]:
         yield from _by_period(seen, days, "evidence", "The evidence that raters had")
     elif seen:
         yield Place.DATA, "Each candidate that our raters read had a description, a discussion and a patch."
-    decided = set(contents.study.candidates.decided().values_list("id", flat=True))
     if others := (rated | decided) - seen.keys():
         yield Place.THREATS_OF_LABELS, f"For {counted(len(others), 'item')}, we have no record of what the raters read."
         today = {id: parts for id, *parts in evidence_held(contents.study.candidates.filter(id__in=IdList(others)))}

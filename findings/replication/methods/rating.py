@@ -30,7 +30,7 @@ def pieces(contents: Contents) -> Iterator[Piece]:
             yield Place.THREATS_OF_LABELS, "We reworded the raters' first question after labelling had begun."
     if any(len(round.rater_ids) > 1 for round in own):
         yield Place.RATING, "They worked independently: nobody could see another's labels until the round closed."
-    outside = raters.keys() - selected_days(records).keys()
+    outside = raters.keys() - selected_days(records, raters).keys()
     yield from ((Place.RATING, sentence) for sentence in _outside(rounds, outside))
     if imported := [round.name for round in rounds if round.row["is_imported"]]:
         yield (

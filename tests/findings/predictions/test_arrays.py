@@ -4,12 +4,13 @@ import random
 from itertools import combinations
 
 import pytest
+from django.db import transaction
 
 from annotations.access.viewer import Owner
 from annotations.codebooks.additions import code_add, dimension_add
 from annotations.models import Code
 from annotations.predictions.reading import CLASSIFIER, INCLUSION, NO_CODE, Predicted, model_predictions
-from annotations.predictions.storing import predictions_store
+from annotations.predictions.storing import prediction_erase, predictions_follow, predictions_store
 from annotations.verdicts.answers import Answer
 from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.analysis.population import ANY_BUG
@@ -94,3 +95,32 @@ def test_predictors_and_kappas_are_those_of_single_predictions_also_after_merges
                     codebook_of(study), key, {id: each.answer for id, each in models[first].items()}, models[second]
                 )
                 assert vars(found[first, second, pairs.name]) == pytest.approx(vars(pairs.kappa))
+
+
+def test_what_a_process_keeps_of_a_run_follows_every_change_of_the_run(team):
+    study, (first, second, spare) = team.study, team.candidates(3)
+    run, typo, other = study.model_runs.create(model="m", is_current=True), *map(team.answer, ("Typo", "Others"))
+    names = {team.code("root_cause", name).id: name for name in ("Typo", "Others")}
+
+    def store(candidate, answer):
+        predictions_store(run, {candidate.id: Predicted(answer)}, codebook_of(study))
+
+    def causes():
+        [predictor] = predictors_of(study)
+        return {id: names[code_id] for id, code_id, _ in predictor.labels.tolist() if code_id in names}
+
+    store(first, typo)
+    assert causes() == {first.id: "Typo"}
+    with transaction.atomic():
+        store(spare, typo)
+        assert causes() == {first.id: "Typo", spare.id: "Typo"}
+        transaction.set_rollback(True)
+    # On SQLite, this answer gets the ids of the one that was rolled back.
+    store(spare, other)
+    assert causes() == {first.id: "Typo", spare.id: "Others"}
+    predictions_follow(spare=spare, lasting=second)
+    assert causes() == {first.id: "Typo", second.id: "Others"}
+    prediction_erase(first.predictions.get())
+    assert causes() == {second.id: "Others"}
+    store(first, other)
+    assert causes() == {first.id: "Others", second.id: "Others"}
