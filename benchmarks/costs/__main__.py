@@ -7,7 +7,7 @@ import argparse
 import re
 import sys
 
-from benchmarks.costs.goals import SHARES, Costs, verdicts
+from benchmarks.costs.goals import SHARES, Costs, verdicts, verdicts_print
 from benchmarks.costs.measuring import Cost, Measuring
 from benchmarks.costs.studies import TENFOLD, USUAL, add_study_options, studies_of
 
@@ -40,10 +40,7 @@ def main() -> None:
         tenfold = Measuring(studies, TENFOLD, options.only).all() if "tenfold" in options.parts else {}
         old = Measuring(studies, TENFOLD, compared, is_old=True).all() if "old" in options.parts and compared else {}
     print(table([size for size in (usual, tenfold) if size] or [old]), end="\n\n")
-    judged = list(verdicts(usual, tenfold, old))
-    for is_met, line in judged:
-        print("ok    " if is_met else "MISSED", line)
-    sys.exit(0 if all(is_met for is_met, _ in judged) else 1)
+    sys.exit(0 if verdicts_print(verdicts(usual, tenfold, old)) else 1)
 
 
 if __name__ == "__main__":

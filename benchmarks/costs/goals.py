@@ -1,10 +1,12 @@
 """The goals that the costs are held to."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from benchmarks.costs.measuring import Cost
 
 Costs = dict[str, Cost]
+# Whether a goal is met, and its figure in words.
+Verdict = tuple[bool, str]
 
 OVERVIEW = "GET …/"
 MOST_OVERVIEWS, MOST_GROWTH, MOST_MEGABYTES = 10, 12, 600
@@ -21,7 +23,7 @@ SHARES = {
 }
 
 
-def verdicts(usual: Costs, tenfold: Costs, old: Costs) -> Iterator[tuple[bool, str]]:
+def verdicts(usual: Costs, tenfold: Costs, old: Costs) -> Iterator[Verdict]:
     """Gives whether each goal is met, with its figure. Of a goal for everything: each miss, or else the worst case."""
     for name, share in SHARES.items():
         if name in old and name in tenfold:
@@ -42,7 +44,16 @@ def verdicts(usual: Costs, tenfold: Costs, old: Costs) -> Iterator[tuple[bool, s
             yield False, f"{cost.name} failed: {cost.outcome}"
 
 
-def _at_most(limit: int, figures: dict[str, float], unit: str) -> Iterator[tuple[bool, str]]:
+def _at_most(limit: int, figures: dict[str, float], unit: str) -> Iterator[Verdict]:
     worst_first = sorted(figures, key=figures.__getitem__, reverse=True)
     for name in [name for name in worst_first if figures[name] > limit] or worst_first[:1]:
         yield figures[name] <= limit, f"{name}: {figures[name]:.1f} {unit} (at most {limit})"
+
+
+def verdicts_print(judged: Iterable[Verdict]) -> bool:
+    """Prints each as it comes, and says whether all goals are met."""
+    are_met = True
+    for is_met, line in judged:
+        print("ok    " if is_met else "MISSED", line, flush=True)
+        are_met &= is_met
+    return are_met

@@ -1,32 +1,29 @@
-"""Can anybody make a rater wait? docs/performance.md has the method. Linux only, in a checkout with its history."""
+"""Can anybody make a rater wait? docs/performance.md has the method. It needs Linux, Redis and the git history."""
 
 import argparse
 import sys
-import tempfile
-from pathlib import Path
 
-from benchmarks.stalls import costs, serving
-from benchmarks.stalls.bench import Bench
+from benchmarks.costs.goals import verdicts_print
+from benchmarks.costs.studies import add_study_options, studies_of
+from benchmarks.stalls import bad_input, pauses, waits
 
-COSTS = [costs.package, costs.training, costs.pages, costs.texts, costs.refusals, costs.locks]
-PARTS = {part.__name__: part for part in [*COSTS, serving.latency, serving.writes, serving.soak]}
+PARTS = {
+    part.__name__: part
+    for part in (
+        *(bad_input.texts, bad_input.refusals, bad_input.codebooks),
+        *(waits.latency, waits.writes, pauses.downloads, pauses.redis),
+    )
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"some of: {', '.join(PARTS)} (default: all)")
-    parser.add_argument("--scale", type=float, default=1.0, help="multiplies the studies' sizes")
-    parser.add_argument("--cap", type=int, default=45, help="the most CPU seconds for one measurement")
-    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the studies and 0.1.0's costs for later runs")
+    add_study_options(parser)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS, help="default: all")
     options = parser.parse_args()
-    if unknown := set(options.parts) - PARTS.keys():
-        parser.error(f"there is no part {min(unknown)}")
-    with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench((options.keep or Path(scratch)).resolve(), Path(scratch), options.scale, options.cap)
-        bench.folder.mkdir(exist_ok=True)
-        for part in options.parts or PARTS:
-            PARTS[part](bench)
-    sys.exit(f"Goals missed: {len(bench.misses)}." if bench.misses else 0)
+    with studies_of(options) as studies:
+        are_met = verdicts_print(verdict for part in options.parts for verdict in PARTS[part](studies))
+    sys.exit(0 if are_met else 1)
 
 
 if __name__ == "__main__":

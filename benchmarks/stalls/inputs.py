@@ -4,24 +4,24 @@ import gc
 import hashlib
 import io
 import json
+import os
 import random
 import time
 from functools import partial
+from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.db import connection
 from django.test import Client
 
-from annotations.access.viewer import Owner
 from annotations.evidence.display.syntax import LISTING_LANGUAGES
 from annotations.models import Study
-from benchmarks.stalls.visits import client_of
+from benchmarks.costs.meter import Meter
+from benchmarks.stalls.raters import client_of
 from bugstudy.accounts.services import api_token_create
-from findings.replication.writing import package_bytes
 from tests import hostile_texts
 
-STUDY = "/studies/tiny/"
+STUDY = "/studies/study/"
 
 
 def seconds_of(request, status, times=3):
@@ -37,7 +37,7 @@ def seconds_of(request, status, times=3):
 
 def texts(count):
     """The page of an item's evidence, with each text as its description."""
-    client, candidate, chance = client_of("lead"), Study.objects.get(slug="tiny").candidates.first(), random.Random(1)
+    client, candidate, chance = client_of("lead"), Study.objects.get(slug="study").candidates.first(), random.Random(1)
 
     def cost(text, times):
         candidate.item.body = text
@@ -69,7 +69,7 @@ def _package_of(records):
 
 def refusals():
     """By name: the seconds to refuse it, and to refuse a small mistake sent to the same address."""
-    client, rater = client_of("lead"), Study.objects.get(slug="tiny").members.get(name="rater-a")
+    client, rater = client_of("lead"), Study.objects.get(slug="study").members.get(name="rater-a")
     token = {"Authorization": f"Bearer {api_token_create(user=rater.user, name='benchmark', can_write=True)}"}
     stranger = Client(headers={"Host": "localhost"})
 
@@ -99,39 +99,18 @@ def refusals():
     print(json.dumps(found))
 
 
-def _seconds_locked(request):
-    """From the first BEGIN to the last statement that is run inside a transaction that wrote."""
-    spans = []
+def codebooks():
+    """By name: the status, the seconds in all, and the longest hold of the write lock."""
+    client, meter = client_of("lead"), Meter(Path(os.devnull))
 
-    def watch(execute, sql, *arguments):
-        if sql == "BEGIN IMMEDIATE":
-            spans.append([time.process_time()] * 2)
-        elif sql.startswith("BEGIN"):
-            spans.append([0, 0])
-        result = execute(sql, *arguments)
-        if connection.in_atomic_block and spans[-1][0]:
-            spans[-1][1] = time.process_time()
-        return result
-
-    began = time.process_time()
-    with connection.execute_wrapper(watch):
-        status = request().status_code
-    return status, time.process_time() - began, max((end - start for start, end in spans), default=0)
-
-
-def locks():
-    """By name: the status, the seconds in all, and the longest of them under the write lock."""
-    client = client_of("lead")
-
-    def codebook(text):
+    def measured(text):
         form = {"name": "New", "start": "file", "codebook_file": SimpleUploadedFile("file", text.encode())}
-        return partial(client.post, "/new-study/", form)
+        meter.longest_hold, began = 0, time.process_time()
+        return client.post("/new-study/", form).status_code, time.process_time() - began, meter.longest_hold
 
-    codes = "dimensions:\n- name: Cause\n  codes:\n" + "".join(f"  - Code {n}\n" for n in range(5000))
-    package = SimpleUploadedFile("file", package_bytes(viewer=Owner(Study.objects.get(slug="usual"))))
     cases = {
-        "A bad codebook of 1 MB": codebook("dimensions: [" + "[], " * 260_000),
-        "A codebook of 5,000 codes": codebook(codes),
-        "A package's import": partial(client.post, "/import/package/", {"file": package}),
+        "A bad codebook of 1 MB": "dimensions: [" + "[], " * 260_000,
+        "A codebook of 5,000 codes": "dimensions:\n- name: Cause\n  codes:\n"
+        + "".join(f"  - Code {n}\n" for n in range(5000)),
     }
-    print(json.dumps({name: _seconds_locked(request) for name, request in cases.items()}))
+    print(json.dumps({name: measured(text) for name, text in cases.items()}))

@@ -1,38 +1,25 @@
-"""A rater's submit-and-next on a real server, while it has other work."""
+"""A real server, with a rater who submits answers while it has other work."""
 
 import secrets
 import sqlite3
-import statistics
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from multiprocessing import get_context
+from pathlib import Path
 from typing import Any
 
 import requests
 
-from benchmarks.stalls.bench import Bench, inside
-from tests.github_standin import StandIn
-from tests.lab.load import add_repository
-from tests.model_standin import ModelStandIn
-from tests.processes import DATABASE_FILE, ROOT, Installation
+from benchmarks.costs.studies import inside
+from tests.processes import DATABASE_FILE, Installation
 from tests.servers import wait_until
 
-SUBMISSIONS, AT_A_TIME, PAUSE_SECONDS = 300, 20, 0.01
-HEAVY_PAGES = [
-    "wide/findings/",
-    "wide/findings/claims/",
-    "wide/findings/tables/root_cause-spearman/",
-    "wide/agreement/kappas.json",
-    "usual/findings/tables.xlsx",
-    "usual/findings/tables/root_cause/figure.pdf",
-    "usual/export/package/methods/",
-    "usual/export/download/?content=decisions&format=xlsx&with_text=on",
-]
+AT_A_TIME, PAUSE_SECONDS = 20, 0.01
+HERE = Path(__file__).parent
 
 
 class Visitor:
@@ -63,8 +50,9 @@ def _submissions(rater: Visitor) -> list[float]:
 
 class Server:
     def __init__(self, installation: Installation, url: str, client: ProcessPoolExecutor) -> None:
-        keys = installation.run(*inside("visits", "keys('lead', 'rater-a')")).stdout.split()
+        keys = installation.run(*inside(HERE / "raters.py", "prepare()")).stdout.split()
         self.lead, self.rater = Visitor(url, *keys[:2]), Visitor(url, *keys[2:])
+        self.installation = installation
         self.database, self.client = installation.home / DATABASE_FILE, client
 
     def rate(self) -> list[float]:
@@ -92,7 +80,7 @@ class Server:
                 self.sql("UPDATE jobs_job SET state = 'cancelled', lease = NULL, lease_until = NULL")
                 time.sleep(1)
                 return seconds
-        raise RuntimeError("The job keeps ending before a few submissions do. Use a larger --scale.")
+        raise RuntimeError("The job keeps ending before a few submissions do.")
 
     def during_requests(self, requests: list[Callable[[], object]], count: int) -> list[float]:
         """Each is repeated until there are `count` submissions, and the rater goes on until the last has ended."""
@@ -118,66 +106,7 @@ class Server:
 
 
 @contextmanager
-def _serving(installation: Installation) -> Iterator[Server]:
-    with installation.up() as up, ProcessPoolExecutor(1, get_context("spawn")) as client:
+def serving(installation: Installation) -> Iterator[Server]:
+    with installation.up(stderr=subprocess.DEVNULL) as up, ProcessPoolExecutor(1, get_context("spawn")) as client:
         (server := Server(installation, up.url, client)).rate()
         yield server
-
-
-def _p95(seconds: list[float]) -> float:
-    return 1000 * statistics.quantiles(seconds, n=20)[-1]
-
-
-def latency(bench: Bench) -> None:
-    count = bench.size(SUBMISSIONS)
-    with StandIn() as github, ModelStandIn(latency=0.02) as model:
-        add_repository(github, "apache/tvm", 4000)
-        github.add("synthetic/tiny")
-        installation = bench.new("usual", "wide", "open", **github.environment, **model.environment)
-        with _serving(installation) as server:
-            server.sql("UPDATE accounts_user SET is_superuser = 1 WHERE username = 'lead'")
-
-            def post(path: str, **options: Any) -> Callable[[], object]:
-                return lambda: server.lead.call("POST", path, **options)
-
-            jobs = {
-                "a package": post("/studies/usual/export/package/", data={"all_figures": "on"}),
-                "a training": post("/studies/usual/agreement/suggestions/train/"),
-                "a scrape": post("/api/v1/studies/tiny/scrapes/", json={"project": "TVM"}),
-                "a model run": post("/api/v1/studies/usual/model-runs/", json={"model": "stand-in", "private": "send"}),
-            }
-            quiet = [each for _ in range(count // AT_A_TIME // 2) for each in server.rate()]
-            busy = {name: server.during_a_job(start, count) for name, start in jobs.items()}
-            pages = [lambda path=path: server.lead.call("GET", f"/studies/{path}") for path in HEAVY_PAGES]
-            busy["eight heavy pages"] = server.during_requests(pages, count)
-            quiet += [each for _ in range(count // AT_A_TIME // 2) for each in server.rate()]
-    for name, seconds in busy.items():
-        times = _p95(seconds) / _p95(quiet)
-        line = f"p95 during {name}: {_p95(seconds):.1f} ms of {len(seconds)}; quiet: {_p95(quiet):.1f} ms"
-        bench.report(f"{line}; {times:.1f} times (goal 3)", times <= 3)
-
-
-def writes(bench: Bench) -> None:
-    """A save that fails stops the benchmark."""
-    installation, count = bench.new("rated", "open"), bench.size(20_000)
-    rows = (f"https://github.com/synthetic/imported/pull/{n + 1},{'Some text. ' * 180},Crash\n" for n in range(count))
-    (file := bench.scratch / "labels.csv").write_text("url,body,symptom\n" + "".join(rows))
-    command = ["import_labels", file, "--study", "imported", "--body", "body", "--label", "symptom", "--new-codes"]
-    with _serving(installation) as server:
-        [(round_id,)] = server.sql(
-            "SELECT r.id FROM annotations_round r JOIN annotations_study s ON s.id = study_id WHERE slug = 'rated'"
-        )
-        work = {
-            "an import": lambda: installation.run(*command),
-            "a close": lambda: server.lead.call("POST", f"/studies/rated/rounds/{round_id}/close/"),
-        }
-        for name, request in work.items():
-            seconds = server.during_requests([request], 0)
-            line = f"During {name} of {count:,} items, {len(seconds)} saves and none failed"
-            bench.report(f"{line}; the slowest took {max(seconds):.1f} s", True)
-        assert server.sql(f"SELECT state FROM annotations_round WHERE id = {round_id}") == [("closed",)]
-
-
-def soak(bench: Bench) -> None:
-    done = subprocess.run([sys.executable, "-m", "benchmarks.soak", "sqlite", "--short"], cwd=ROOT, check=False)
-    bench.report("The short soak loses nothing", done.returncode == 0)
