@@ -184,7 +184,7 @@ class Population:
 
         def relabelled(predictor: Predictor) -> Predictor:
             labels, others = (
-                [(candidates.get(id, -abs(id)), code and codes[code], sure) for id, code, sure in rows]
+                _as_array([(candidates.get(id, -abs(id)), code and codes[code], sure) for id, code, sure in rows])
                 for rows in (predictor.labels, predictor.others)
             )
             return replace(with_new(predictor, "answered_ids", "withdrawn_ids"), labels=labels, others=others)

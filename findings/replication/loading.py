@@ -87,8 +87,9 @@ class Loader:
             member_predictions_refresh(self.study)
         if self.records["bugstudy_package"] < FIRST_FORMAT_WITH_EVENTS:
             import_module("annotations.migrations._earlier_studies").study_upgrade(apps, self.study.id)
-        for project, row in zip(self.study.projects.all(), self.records["projects"], strict=True):
-            with short_transaction():
+        # All at once, since imported keys are matched with these repositories when it commits.
+        with short_transaction():
+            for project, row in zip(self.study.projects.all(), self.records["projects"], strict=True):
                 project.repositories.set(repository_get_or_create(name=name) for name in row["repositories"])
 
     def _study(self) -> None:

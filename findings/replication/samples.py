@@ -1,6 +1,7 @@
 """The records that estimates are made from, on their way into a package and out of one."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from django.db.models import Q
@@ -52,5 +53,10 @@ def sample_fields_renumber(name: str, fields: dict[str, Any], ids: Mapping[Any, 
         for key in ("member_ids", "drawn_ids", "known_ids"):
             fields[key] = [ids[Candidate].get(id, -abs(id)) for id in fields[key]]
     elif name == "snapshots" and fields["population"]:
-        stored = Population.from_json(fields["population"])
-        fields["population"] = stored.renumbered(ids[Candidate], ids[Project], ids[Code]).to_json()
+        population = Population.from_json(fields["population"]).renumbered(ids[Candidate], ids[Project], ids[Code])
+        # As JSON, models' predictions can take 200 MB. So the old ones are let go before the new ones are made.
+        predictors = population.predictors
+        for old in fields["population"]["predictors"]:
+            for key in old.keys() & {"labels", "others"}:
+                old[key].clear()
+        fields["population"] = replace(population, read_predictors=lambda: predictors).to_json()
