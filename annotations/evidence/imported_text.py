@@ -10,7 +10,7 @@ from django.db.models import Case, Exists, OuterRef, QuerySet, When
 
 from annotations.evidence.allowances import allowances_take_back
 from annotations.evidence.lookup import items_get_or_create
-from annotations.evidence.sharing import bare_copy
+from annotations.evidence.sharing import bare_copies_create
 from annotations.models import Candidate, Import, KeptText, Overwritten
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import IdList, rows_insert, rows_update
@@ -78,8 +78,7 @@ def _own_row_ids(study_id: int, item_ids: list[int]) -> dict[int, int]:
     """By each item's id. A shared item gets a row of the study's own beside it."""
     shared = Item.shared.filter(id__in=IdList(item_ids))
     own = Item.objects.filter(held_by=study_id, original__in=shared)
-    lacking = shared.exclude(id__in=own.values("original")).only("kind", "series", "number", "commit", "repository_id")
-    Item.objects.bulk_create([bare_copy(study_id, item) for item in lacking])
+    bare_copies_create(study_id, shared.exclude(id__in=own.values("original")))
     return {id: id for id in item_ids} | {shared_id or id: id for shared_id, id in own.values_list("original", "id")}
 
 

@@ -1,6 +1,7 @@
 """Move candidates between a study's own rows and the shared items, as scrapes and the owner change what it sees."""
 
 from collections.abc import Collection, Sequence
+from itertools import starmap
 from typing import Any
 
 from django.db.models import OuterRef, QuerySet
@@ -9,13 +10,14 @@ from annotations.access.evidence import PRIVATE_HINT, allowed_repositories, hidd
 from annotations.evidence.own_text import texts_keep
 from annotations.models import Candidate, Study
 from bugstudy.database.batching import batches
-from bugstudy.database.bulk import IdList, rows_update
+from bugstudy.database.bulk import IdList, rows_insert, rows_update
 from bugstudy.errors import Forbidden
 from scrapers.models import SHARED, ChangedFile, Comment, Item, Repository
 
 SEES_ITS_ITEM = may_read(OuterRef("study"), "item__")
 SEES_ITS_ORIGINAL = may_read(OuterRef("study"), "item__original__")
 NOT_EVIDENCE = {"id", "number", "held_by"}
+BARE_FIELDS = ["original_id", "repository_id", "kind", "series", "number", "commit"]
 
 
 def candidates_share(candidates: QuerySet[Candidate]) -> None:
@@ -53,15 +55,21 @@ def _withdraw(candidates: QuerySet[Candidate], *, keep_evidence: bool) -> None:
         rows_update(Candidate, "item_id", ((place[0], row.id) for place, row in zip(batch, rows, strict=True)))
 
 
+def _bare_values(id: int, repository_id: int | None, kind: str, series: str, number: int | None, commit: str) -> Any:
+    """The `BARE_FIELDS` of a study's own row for the shared item with this id and key."""
+    return id, repository_id, kind, series, number, "" if number else commit
+
+
 def bare_copy(study_id: int, item: Item) -> Item:
     """A row of the study's own for a shared item, with its key alone. It is not saved yet."""
-    key = {
-        "kind": item.kind,
-        "series": item.series,
-        "number": item.number,
-        "commit": "" if item.number else item.commit,
-    }
-    return Item(held_by=study_id, original=item, repository_id=item.repository_id, **key)
+    values = _bare_values(item.id, *(getattr(item, name) for name in BARE_FIELDS[1:]))
+    return Item(held_by=study_id, **dict(zip(BARE_FIELDS, values, strict=True)))
+
+
+def bare_copies_create(study_id: int, shared: QuerySet[Item]) -> None:
+    """Store such a row for each of these. The caller holds a transaction."""
+    keys = list(shared.values_list("id", *BARE_FIELDS[1:]))
+    rows_insert(Item, BARE_FIELDS, starmap(_bare_values, keys), held_by=study_id)
 
 
 def _evidence_copy(pairs: list[tuple[Item, Item]]) -> None:
