@@ -28,6 +28,8 @@ ROLE_WORDS = re.compile(
 UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 LETTER = r"[^\W\d_\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
 ADDRESS = re.compile(r"(?<![\w.+%-])[\w.+%-]{1,64}@(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24}(?![\w-])")
+# Every address has this, and it is far quicker to search for.
+DOMAIN_START = re.compile(r"@[\w-]{1,63}\.")
 OTHER_ADDRESS = "[an email address]"
 # Letters that people type as plain ones, though Unicode has no accent to take off them.
 PLAIN_LETTERS = str.maketrans(
@@ -92,6 +94,7 @@ class MemberNames:
         ordered = sorted(forms, key=lambda form: (-len(form), form))
         self._pseudonyms = [forms[form] for form in ordered]
         self._pattern = re.compile("|".join(f"({_expression(form)})" for form in ordered) or "(?!)")
+        self._longest_words = {max(form.lower().split(), key=len) for form in ordered}
         self._keeps_names = keeps_names
         keys = (ROW_OF_A_SHEET.fullmatch(item["url"]) for item in records["items"] if item["kind"] == "key")
         sheets = dict.fromkeys(found[1] for found in keys if found)
@@ -164,14 +167,19 @@ class MemberNames:
         plain, places = _without_accents(text)
         names = [
             (places[found.start()], places[found.end()], self._pseudonyms[(found.lastindex or 1) - 1])
-            for found in self._pattern.finditer(plain)
+            for found in (self._pattern.finditer(plain) if self._may_hold_a_name(plain) else ())
         ]
         # Any address goes whole, since its domain tells the institution.
-        for address in ADDRESS.finditer(text) if "@" in text else ():
+        for address in ADDRESS.finditer(text) if DOMAIN_START.search(text) else ():
             inside = [name for name in names if name[0] < address.end() and name[1] > address.start()]
             names = [name for name in names if name not in inside]
             names.append((*address.span(), inside[0][2] if inside else OTHER_ADDRESS))
         return sorted(names)
+
+    def _may_hold_a_name(self, plain: str) -> bool:
+        """A quick test, which spares most prompts the slow search. Other scripts have rules of their own for case."""
+        lowered = plain.lower()
+        return not plain.isascii() or any(word in lowered for word in self._longest_words)
 
     def _replaced_text(self, text: str, *, is_key: bool = False) -> str:
         # A dimension's key must stay one.
