@@ -1,6 +1,7 @@
 """What a package and its methods are made of."""
 
-from collections.abc import Iterator
+import gc
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -46,7 +47,16 @@ class Contents:
     `study` has the real names of members and rounds. Write only those of `records` and `pseudonyms`.
     """
 
-    def __init__(self, viewer: Viewer, *, anonymous: bool = False, is_for_a_page: bool = False) -> None:
+    def __init__(
+        self,
+        viewer: Viewer,
+        *,
+        anonymous: bool = False,
+        is_for_a_page: bool = False,
+        crossed: Collection[str] | None = None,
+    ) -> None:
+        """`crossed` are the keys of the dimensions that lists of tables cross-tabulate. None is all."""
+        self._crossed = None if crossed is None else frozenset(crossed)
         self.viewer, self.study, self.anonymous = viewer, (study := require_figures(viewer)), anonymous
         self.records = study_records(viewer, anonymous=anonymous, is_for_a_page=is_for_a_page)
         self.pseudonyms = pseudonyms_of(study)
@@ -86,18 +96,26 @@ class Contents:
     @cached_property
     def dataset_as_named(self) -> Dataset:
         """Under the study's own names for its codes and projects, which claims refer to."""
-        return study_dataset(self.viewer)
+        dataset = study_dataset(self.viewer)
+        sentences = tuple(filter(None, [*provenance(self.records), dataset.label_changes]))
+        return replace(dataset, provenance=sentences, crossed=self._crossed)
 
     @cached_property
     def dataset(self) -> Dataset:
+        """Without members' names. It is mostly the same object, so that the estimator is fitted only once."""
         dataset = self.dataset_as_named
-        return replace(
-            dataset,
-            codebook=Codebook.from_json(self.without_names(dataset.codebook.to_json())),
-            projects=tuple(project_from_json(self.without_names(project_to_json(each))) for each in dataset.projects),
-            eras=tuple(era._replace(name=self.without_names(era.name)) for era in dataset.eras),
-            provenance=tuple(filter(None, [*provenance(self.records), dataset.label_changes])),
-        )
+        codebook = Codebook.from_json(self.without_names(dataset.codebook.to_json()))
+        projects = tuple(project_from_json(self.without_names(project_to_json(each))) for each in dataset.projects)
+        eras = tuple(era._replace(name=self.without_names(era.name)) for era in dataset.eras)
+        if (codebook.to_json(), projects, eras) == (dataset.codebook.to_json(), dataset.projects, dataset.eras):
+            return dataset
+        return replace(dataset, codebook=codebook, projects=projects, eras=eras)
+
+    def estimators_release(self) -> None:
+        """Free what was fitted on the datasets, which is large. It would be fitted again if it were needed."""
+        for dataset in (self.dataset, self.dataset_as_named):
+            dataset.derived.clear()
+        gc.collect()
 
     @cached_property
     def ratings(self) -> Ratings:

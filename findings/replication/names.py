@@ -132,12 +132,11 @@ class MemberNames:
         return self.replaced(records) | {"items": items, NUMBERS_SECTION: records[NUMBERS_SECTION]}
 
     def replaced(self, value: Any) -> Any:
-        """A text, or JSON of any depth, with pseudonyms in place of names."""
+        """A text, or JSON of any depth, with pseudonyms in place of names. Parts with no name are not copied."""
         if isinstance(value, str):
             return value if not value or value in _preset_texts() else self._replaced_text(value)
         if isinstance(value, list | tuple):
             parts = [each if type(each) in WITHOUT_WORDS else self.replaced(each) for each in value]
-            # A snapshot has a million short lists of numbers, which must not all be copied.
             return value if isinstance(value, list) and all(map(is_, parts, value)) else parts
         if not isinstance(value, dict):
             return value.changed(self.replaced) if isinstance(value, LazyRows) else value
@@ -148,7 +147,7 @@ class MemberNames:
         if isinstance(result.get("bugs"), list):
             # An answer's labels go by their dimensions' keys.
             result["bugs"] = [{self.replaced(key): label for key, label in bug.items()} for bug in result["bugs"]]
-        return result
+        return value if all(map(is_, result.values(), value.values())) else result
 
     def _replaced_key(self, key: str, *, is_link: bool) -> str:
         plain = _unescaped(key)

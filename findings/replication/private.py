@@ -129,7 +129,11 @@ class PrivateParts:
     def omitted(self) -> Records:
         """The records with nothing private."""
         records = self._withheld_after_a_no.taken_from(self.records)
-        records |= {name: deepcopy(records[name]) for name in ("items", "candidates", "annotations")}
+        candidate_ids = self.of_private_repositories | self.with_private_fixes
+        # The rows that may change are copied.
+        for name, ids in (("candidates", candidate_ids), ("items", {self.item_ids[id] for id in candidate_ids})):
+            records[name] = [deepcopy(row) if row["id"] in ids else row for row in records[name]]
+        records["annotations"] = list(map(dict, records["annotations"]))
         self._pins_remove(records)
         self._evidence_remove(records)
         return records

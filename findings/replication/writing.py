@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from tempfile import TemporaryFile
 from typing import IO, Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
@@ -123,16 +123,19 @@ def _files(
     progress: Progress,
 ) -> Generator[tuple[str, Content]]:
     with consistent_read():
-        contents = Contents(viewer, anonymous=anonymous)
+        contents = Contents(viewer, anonymous=anonymous, crossed=crossed)
         contents.clear_for_publishing(names=names, private=private)
+        # A snapshot takes much memory, so this is written before the estimator is fitted.
+        yield RECORDS_FILE, records_json(contents.records)
         records, dataset, (agreement, pooled) = contents.records, contents.dataset, contents.agreement
         codebook, claims = _codebook_file(contents), study_claims(viewer.study, contents.dataset_as_named)
         methods = methods_of(contents)
         round_names = {round["id"]: round["name"] for round in records["rounds"]}
-        tables = list(all_tables(replace(dataset, crossed=frozenset(crossed)), extended=True).values())
+        tables = list(all_tables(dataset, extended=True).values())
         results = Results(dataset, tables, has_figure, methods)
         further = [file for files in FURTHER_FILES for file in files(contents)]
         plot = renamed_agreement_figure(contents.ratings, round_names, provenance(records), contents.without_names)
+        contents.estimators_release()
 
         lines = {"name": markdown_escape(records["study"]["name"]), "notices": map(markdown_escape, dataset.provenance)}
         yield (
@@ -148,7 +151,6 @@ def _files(
         )
         yield "macros.tex", latex_macros(dataset, tables, agreement)
         yield "codebook.yaml", codebook
-        yield RECORDS_FILE, records_json(records)
         sheets = Sheets(records, dataset.codebook)
         yield "candidates.csv", sheets.candidates()
         yield "annotations.csv", sheets.annotations()

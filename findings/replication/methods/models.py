@@ -176,7 +176,8 @@ def _influence(viewer: Viewer) -> Iterator[Piece]:
 def files(contents: Contents) -> Iterator[PackageFile]:
     study, cleared = contents.study, contents.without_names
     names = contents.model_names
-    if rows := [row | {"model": names[row["model"]]} for row in Evaluation(contents.viewer).rows()]:
+    evaluation = Evaluation(contents.viewer, dataset=contents.dataset_as_named)
+    if rows := [row | {"model": names[row["model"]]} for row in evaluation.rows()]:
         yield PackageFile("models/agreement.json", json.dumps(rows, indent=1), "Each model against people's decisions")
     # One with no schema was imported, and has no prompts here.
     for run in [run for run in study.model_runs.exclude(exchanges=None) if run.schema]:
