@@ -7,7 +7,18 @@ from typing import Any
 from django.db import transaction
 from django.db.models import SET_NULL, Model, QuerySet
 
-from annotations.models import Assignment, Bug, Candidate, Label, Prediction, Study, Verdict
+from annotations.models import (
+    Assignment,
+    Bug,
+    Candidate,
+    Code,
+    Dimension,
+    Label,
+    Prediction,
+    Probability,
+    Study,
+    Verdict,
+)
 from annotations.predictions.storing import predictions_erase
 from annotations.verdicts.storage import verdicts_erase
 from bugstudy.database.batching import batches
@@ -19,9 +30,9 @@ from scrapers.models import Item
 
 # These name no study. They belong to whichever rows point at them.
 PARTS = (Verdict, Bug)
-# Each points at the latest of its own revisions, which point back at it.
-LATEST: dict[type[Model], str] = {Candidate: "decision", Assignment: "annotation"}
-ROWS_AT_ONCE = 1000
+# These are emptied first, since the rows that they point at point back.
+CIRCLES: dict[type[Model], str] = {Candidate: "decision", Assignment: "annotation", Dimension: "only_under"}
+ROWS_AT_ONCE, ROWS_READ_AT_ONCE = 1000, 1_000_000
 
 
 def erasable_check(study: Study) -> None:
@@ -42,31 +53,44 @@ def hidden_study_erase(study_id: int, *also: QuerySet[Any]) -> None:
         with short_transaction():
             predictions_erase(Prediction.objects.filter(id__in=IdList(ids)))
     found = _study_rows(study)
-    for model, field in LATEST.items():
+    for model, field in CIRCLES.items():
         for ids in batches(found.get(model, ()), ROWS_AT_ONCE):
             with short_transaction():
                 _rows(model, "pk", ids).update(**{field: None})
     # These go together with their verdicts, which could not be found again without them.
     for model in (Bug, Label):
         found.pop(model, None)
-    while free := [model for model in found if model is not Study and _is_free(model, found[model])]:
-        for model in free:
-            for ids in batches(sorted(found.pop(model)), ROWS_AT_ONCE):
-                with short_transaction():
-                    verdicts_erase(ids) if model is Verdict else _delete(model, ids)
-    # What is left is small: codes and dimensions that point at each other, and what those point at.
+    # The study's own row goes last, together with `also`.
+    found.pop(Study, None)
+    while _free_rows_erase(found):
+        pass
     with transaction.atomic():
         for model, rest in _study_rows(study, *also).items():
             _delete(model, rest)
 
 
-def _is_free(model: type[Model], ids: set[int]) -> bool:
-    """Whether nothing points at these rows any more, apart from a verdict's own bugs."""
-    return not any(
-        _rows(relation.related_model, relation.field.name, ids).exists()
-        for relation in relations_to(model)
-        if relation.on_delete is not SET_NULL and relation.related_model is not Bug
-    )
+def rows_at_once(model: type[Model]) -> int:
+    """How many rows a short transaction can delete. For each code or dimension, the database reads whole tables."""
+    if model not in (Code, Dimension):
+        return ROWS_AT_ONCE
+    return max(min(ROWS_READ_AT_ONCE // (Probability.objects.count() + Label.objects.count() + 1), ROWS_AT_ONCE), 1)
+
+
+def _free_rows_erase(found: dict[type[Model], set[int]]) -> bool:
+    """Erase the rows that nothing points at any more, and take them out of `found`. Say whether there were any."""
+    has_erased = False
+    for model, ids in reversed(found.items()):
+        free = set(ids)
+        for relation in relations_to(model):
+            if free and relation.on_delete is not SET_NULL and relation.related_model is not Bug:
+                name = relation.field.name
+                free -= set(_rows(relation.related_model, name, free).values_list(name, flat=True).distinct())
+        for batch in batches(sorted(free), rows_at_once(model)) if free else ():
+            with short_transaction():
+                verdicts_erase(batch) if model is Verdict else _delete(model, batch)
+            has_erased = True
+        ids -= free
+    return has_erased
 
 
 def _study_rows(study: Study, *also: QuerySet[Any]) -> dict[type[Model], set[int]]:

@@ -11,7 +11,7 @@ from django.db.models import Q, QuerySet
 from annotations.models import Candidate, CodebookChange, Import, LabelView, Member, ModelRun, Round, Study, study_lock
 from annotations.spreadsheets.imports.saving.additions import projects_prune
 from annotations.spreadsheets.imports.saving.erasing import closing_restore, undone_additions
-from annotations.studies.erasing import ROWS_AT_ONCE
+from annotations.studies.erasing import ROWS_AT_ONCE, rows_at_once
 from annotations.studies.hidden import abandoned_studies_erase
 from annotations.verdicts.storage import verdicts_erase
 from bugstudy.database.batching import batches
@@ -46,12 +46,13 @@ def leftovers_erase(study: Study) -> None:
         for ids in batches(list(study.candidates.filter(is_undone=True).values_list("id", flat=True)), ROWS_AT_ONCE):
             with short_transaction():
                 _candidates_erase(study_lock(study), ids)
+        _additions_erase(record)
         with short_transaction():
             study_lock(study)
             # Another process may have got there first.
             if imports_with_leftovers(study).filter(id=record.id).update(report=record.report):
                 projects_prune(study)
-                _codebook_erase(record, left)
+                _log_restore(record, left)
 
 
 def _candidates_erase(study: Study, candidate_ids: list[int]) -> None:
@@ -63,19 +64,31 @@ def _candidates_erase(study: Study, candidate_ids: list[int]) -> None:
     rows_erase(rows_unused(Item.objects.filter(id__in=IdList(items.values()), held_by=study.id, scraped_at=None)))
 
 
-def _codebook_erase(record: Import, left: dict[str, Any]) -> None:
+def _additions_erase(record: Import) -> None:
     """What undone imports added and nothing uses is removed. It stays retired where the history still names it."""
+    study = record.study
+    # A code that somebody has defined is their work.
+    for name, is_undefined in (
+        ("codes", Q(definition="", example="")),
+        ("dimensions", Q(definition="")),
+        ("reasons", Q()),
+    ):
+        # Children go before their parents.
+        while unused := rows_unused(undone_additions(study)[name].filter(is_undefined)):
+            for batch in batches((row.id for row in unused), rows_at_once(unused.model)):
+                with short_transaction():
+                    study_lock(study)
+                    if _is_codebook_on_record(record):
+                        return
+                    rows_erase(rows_unused(undone_additions(study)[name].filter(is_undefined, id__in=batch)))
+                    if name != "reasons" and (round := study.rounds.filter(is_imported=True).first()):
+                        closing_restore(record, round)
+
+
+def _log_restore(record: Import, left: dict[str, Any]) -> None:
+    """Remove the import's lines from the codebook's log if its additions are gone, or say that they were retired."""
     study, changes = record.study, record.report["changes"]
     added = undone_additions(study)
-    if not _is_codebook_on_record(record):
-        erased = 0
-        # Children go before their parents. A code that somebody has defined is their work.
-        while count := rows_erase(rows_unused(added["codes"].filter(definition="", example=""))):
-            erased += count
-        erased += rows_erase(rows_unused(added["dimensions"].filter(definition="")))
-        rows_erase(rows_unused(added["reasons"]))
-        if erased and (round := study.rounds.filter(is_imported=True).first()):
-            closing_restore(record, round)
     if not any(added[name].filter(id__in=changes.get(name, ())).exists() for name in ("codes", "dimensions")):
         rows_erase(CodebookChange.objects.filter(study=study, id__in=changes.get("log", ())))
     if any(added[name].filter(id__in=ids).exists() for name, ids in left["retired"].items()):
