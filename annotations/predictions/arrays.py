@@ -135,13 +135,8 @@ def _cached(read: Callable[[Collection[int]], list[Column]], keys: dict[int, str
     return [np.concatenate(parts) for parts in zip(*runs or [read([0])], strict=True)]
 
 
-def _merges(codebook: Codebook) -> dict[int, int]:
-    merged = ((each, code) for each in codebook.dimensions for code in each.codes if code.merged_into_id)
-    return {code.id: dimension.resolve(code.id).id for dimension, code in merged}
-
-
 def _resolved(ids: Column, codebook: Codebook) -> Column:
-    if not (merges := _merges(codebook)):
+    if not (merges := codebook.merges):
         return ids
     distinct, places = np.unique(ids, return_inverse=True)
     return np.array([merges.get(id, id) for id in distinct.tolist()], dtype=np.int64)[places]
@@ -157,7 +152,7 @@ def _joined(
 ) -> tuple[Codes, NDArray[np.float64]]:
     """Give a bug's codes that were merged one probability. What is said of a bug that the answer lacks is dropped."""
     is_kept = codes.positions < np.maximum(bug_counts, 1)[codes.rows]
-    dimensions = {id: codebook.dimension_of(id) for id in set(_merges(codebook).values())}
+    dimensions = {id: codebook.dimension_of(id) for id in set(codebook.merges.values())}
     places = np.flatnonzero(is_kept & np.isin(codes.ids, list(dimensions)))
     numbers = _numbered(codes.where(places), bug_counts, codebook)
     _, groups, sizes = np.unique(numbers, return_inverse=True, return_counts=True)

@@ -67,6 +67,8 @@ class Predicted:
 
     def resolved(self, codebook: Codebook) -> "Predicted":
         """The same prediction under the codes that its own were merged into."""
+        if not codebook.merges:
+            return self
         probabilities = {
             (position, key): given if key == INCLUSION else _merged(codebook.by_key[key], given)
             for (position, key), given in self.probabilities.items()
@@ -128,8 +130,6 @@ def predictions_read(wanted: PredictionQuerySet, *, with_probabilities: bool = T
 
 def predictions_resolved(predictions: Predictions, codebook: Codebook) -> Predictions:
     """Read these predictions under the codebook's merges."""
-    if not any(code.merged_into_id for dimension in codebook.dimensions for code in dimension.codes):
-        return predictions
     return {id: each.resolved(codebook) for id, each in predictions.items()}
 
 

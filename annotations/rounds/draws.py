@@ -51,8 +51,8 @@ class DrawRecord:
         )
         self._all = [
             _Recorded(
-                Stratum(
-                    *row[:4],
+                replace(
+                    Stratum(*row[:4]),
                     draw=numbers.setdefault(row[4:6], len(numbers)),
                     is_screened_out=bool(row[7]) and row[6].endswith(EXCLUDED),
                 ),

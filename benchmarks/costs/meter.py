@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import Any
 
 from django.core.cache import caches
-from django.db import connection
+from django.db import connection, transaction
 from django.db.backends.sqlite3.base import DatabaseWrapper
 from django.db.backends.utils import CursorWrapper
 
@@ -30,8 +30,8 @@ import bugstudy
 from bugstudy import launcher
 from bugstudy.errors import Refusal
 
-# A GET is repeated, and the least time counts.
-MOST_REPEATS, ENOUGH_SECONDS = 5, 0.3
+# A GET is repeated unless it is long, and the least time counts.
+MOST_REPEATS, ENOUGH_SECONDS, LONG_SECONDS = 5, 0.3, 5
 # For the methods of `bugstudy.load` that need an argument.
 FRAME_ARGUMENTS = {"id": "root_cause", "dimension": "root_cause", "size": 100}
 
@@ -106,6 +106,9 @@ class Meter:
                     cache.clear()
                 times: list[float] = []
                 while not times or (not once and _needs_repeating(times)):
+                    # As a server does between two slow requests.
+                    gc.collect()
+                    gc.freeze()
                     self.queries, began = 0, time.process_time()
                     outcome = work()
                     times.append(time.process_time() - began)
@@ -117,7 +120,7 @@ class Meter:
 
 
 def _needs_repeating(times: list[float]) -> bool:
-    return len(times) < MOST_REPEATS and sum(times[1:]) < ENOUGH_SECONDS
+    return len(times) < MOST_REPEATS and sum(times[1:]) < ENOUGH_SECONDS and times[0] < LONG_SECONDS
 
 
 @contextmanager
@@ -130,7 +133,7 @@ def _changes_only_in_the_log() -> Iterator[None]:
 
 
 def requests(meter: Meter, path: str) -> None:
-    """Each request comes after a GET of its address, so that loading libraries and templates is not counted."""
+    """Each address is asked once before, so that loading libraries and templates is not counted."""
     launcher.set_up_django()
     from django.test import Client
 
@@ -148,7 +151,8 @@ def requests(meter: Meter, path: str) -> None:
     clients["lead"].get("/")
     clients["lead"].get("/api/v1/")
 
-    def send(request: dict[str, Any], method: str) -> int:
+    def send(request: dict[str, Any]) -> int:
+        method = request["method"]
         options: dict[str, Any] = {"data": request["body"]} if method == "POST" else {}
         if request["address"].startswith("/api/"):
             options |= {"headers": {"Authorization": f"Bearer {request['token'] or tokens[request['user']]}"}}
@@ -161,9 +165,18 @@ def requests(meter: Meter, path: str) -> None:
                 job_run(job.id)
         return response.status_code
 
+    def warm_up(request: dict[str, Any]) -> None:
+        if request["method"] == "GET":
+            send(request)
+            return
+        with transaction.atomic():
+            send(request | {"body": {}})
+            transaction.set_rollback(True)
+        meter.longest_hold = 0
+
     for request in json.loads(Path(path).read_text()):
-        work, warm_up = partial(send, request, request["method"]), partial(send, request, "GET")
-        meter.measure_apart(request["name"], work, warm_up, once=request["method"] == "POST")
+        work = partial(send, request), partial(warm_up, request)
+        meter.measure_apart(request["name"], *work, once=request["method"] == "POST")
 
 
 def command(meter: Meter, name: str, *arguments: str) -> None:

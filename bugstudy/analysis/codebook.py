@@ -159,6 +159,12 @@ class Codebook:
     def by_id(self) -> dict[int, Dimension]:
         return {dimension.id: dimension for dimension in self.dimensions}
 
+    @cached_property
+    def merges(self) -> dict[int, int]:
+        """By the id of each merged code: that of the code under which it counts."""
+        merged = ((dimension, code) for dimension in self.dimensions for code in dimension.codes if code.merged_into_id)
+        return {code.id: dimension.resolve(code.id).id for dimension, code in merged}
+
     @property
     def labelled(self) -> "Codebook":
         return Codebook(tuple(dimension for dimension in self.dimensions if not dimension.measure))

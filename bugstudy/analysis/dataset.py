@@ -162,7 +162,9 @@ class Dataset:
 
     def waiting(self, dimension: Dimension) -> Mask:
         """For each bug, whether its label in this dimension waits for an adjudicator."""
-        return np.array([dimension.id in bug.waiting for bug in self.bugs], dtype=bool)
+        if (key := f"waiting:{dimension.id}") not in self._masks:
+            self._masks[key] = np.array([dimension.id in bug.waiting for bug in self.bugs], dtype=bool)
+        return self._masks[key]
 
     def has_values(self, dimension: Dimension) -> bool:
         return any(value is not None for value in self.values(dimension))

@@ -14,8 +14,8 @@ class _Joined(Aggregate):
     template = "string_agg((%(expressions)s)::bigint::text, ',')"
     output_field = TextField()
 
-    def as_sqlite(self, *arguments: Any) -> Any:
-        return self.as_sql(*arguments, template="group_concat(CAST(%(expressions)s AS INTEGER))")
+    def as_sqlite(self, compiler: Any, connection: Any, **_: Any) -> Any:
+        return self.as_sql(compiler, connection, template="group_concat(CAST(%(expressions)s AS INTEGER))")
 
 
 def columns_read(rows: QuerySet[Any], *fields: Any) -> list[Column]:

@@ -4,6 +4,7 @@ It is sent a request's WSGI environment. It sends a number to ask for that many 
 the headers, the response's chunks, and None.
 """
 
+import gc
 import io
 import os
 import pickle
@@ -79,6 +80,10 @@ def _serve() -> None:
         settings.ALLOWED_HOSTS = server.receive()
         while True:
             _answer(application, server, server.receive())
+            # A study's arrays hang in reference cycles, and are too few objects to start a collection by themselves.
+            # What survives is modules and templates, which later collections need not look through.
+            gc.collect()
+            gc.freeze()
 
 
 if __name__ == "__main__":

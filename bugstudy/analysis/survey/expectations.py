@@ -110,7 +110,8 @@ class Expectations:
             width = len(self._columns(key))
             cells = rows[own] * width + columns[own]
             labels, confident = (
-                np.bincount(cells, values[own], size * width).reshape(size, width) for values in (is_label, chances)
+                np.asarray(np.bincount(cells, values[own], size * width), dtype=float).reshape(size, width)
+                for values in (is_label, chances)
             )
             if predictor.is_classifier:
                 # Earlier snapshots list all its guesses as labels. Its label is the likeliest.
