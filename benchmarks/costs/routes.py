@@ -51,7 +51,7 @@ BODIES: dict[str, list[dict[str, Any]]] = {
 }
 
 
-def _values(study: Study) -> dict[str, dict[str, Any]]:
+def parameter_values(study: Study) -> dict[str, dict[str, Any]]:
     """For each parameter of a route, its values by what they are called in the results."""
     ids = {
         "slug": study.slug,
@@ -98,7 +98,7 @@ API_IDS = {
 }
 
 
-def _addresses(route: str, values: dict[str, dict[str, Any]]) -> list[tuple[str, str]]:
+def addresses_of(route: str, values: dict[str, dict[str, Any]]) -> list[tuple[str, str]]:
     """Each address of the route, with a name that is the same for both sizes of study."""
     found = [(route.replace(STUDY, "…/"), "/" + route)]
     for parameter in re.findall(r"<(\w+)>", route):
@@ -113,7 +113,7 @@ def _addresses(route: str, values: dict[str, dict[str, Any]]) -> list[tuple[str,
 
 
 def _requests(study: Study) -> Iterator[dict[str, Any]]:
-    values, table_ids = _values(study), all_tables(study_dataset(Owner(study)), extended=True)
+    values, table_ids = parameter_values(study), all_tables(study_dataset(Owner(study)), extended=True)
     agent_token = agent_token_create(
         user=study.members.get(name="lead").user, agent="Agent", study=study, sends_private=True
     )
@@ -123,7 +123,7 @@ def _requests(study: Study) -> Iterator[dict[str, Any]]:
         if route == STUDY + "findings/tables/<table_id>/":
             own["table_id"] = {id: id for id in table_ids}
         common = {"user": USERS.get(NEEDS[route], "lead"), "token": agent_token if NEEDS[route] == "agent" else ""}
-        for name, address in _addresses(route, values | own):
+        for name, address in addresses_of(route, values | own):
             for query in ["", *(f"?{query}" for query in QUERIES.get(route, []))]:
                 request = {"name": f"GET {name}{query}", "method": "GET", "address": address + query}
                 yield common | request | {"is_page": not NO_PAGE.search(route)}

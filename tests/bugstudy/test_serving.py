@@ -151,3 +151,14 @@ def test_an_upload_arrives_whole_and_a_process_that_died_is_replaced(tmp_path):
 
         assert browser.post(**upload, data={"csrfmiddlewaretoken": browser.cookies["csrftoken"]}).status_code == 302
     assert [path.read_bytes() == content for path in tmp_path.glob("uploads/*")] == [True]
+
+
+def test_a_process_frees_what_a_request_left_in_a_reference_cycle(rf, monkeypatch):
+    view = (
+        "import gc, weakref; gc.disable(); "
+        'yield str([each() for each in vars(child).setdefault("left", [])]).encode(); '
+        'cycle = type("Study", (), {})(); cycle.itself = cycle; child.left.append(weakref.ref(cycle))'
+    )
+    processes = pool_serving(monkeypatch, view)
+    answers = [b"".join(processes.answer(rf.get("/").environ, lambda *_: None)) for _ in range(2)]
+    assert answers == [b"[]", b"[None]"]

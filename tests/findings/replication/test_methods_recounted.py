@@ -25,6 +25,9 @@ from findings.replication.methods import (
     taxonomy,
 )
 from findings.replication.methods.document import Exhibit
+from findings.replication.methods.markdown import methods_markdown
+from findings.replication.methods.outline import methods_of
+from findings.replication.writing import study_methods
 from findings.tables.selectors import study_tables
 from tests.annotations.predictions.conftest import server  # noqa: F401
 from tests.findings.replication.histories import EXCLUDED, REPOSITORIES, History
@@ -310,6 +313,8 @@ def test_the_analysis_and_a_models_appendix_equal_a_recount(db, server):  # noqa
     request = [run.id, -2026, 1, f"{run.created_at:%Y-%m-%d}", 0, 2000, 12000, asked, 100 * asked, 10 * asked]
     text = re.sub(r"(?<=\d),(?=\d)", "", text_of(models, contents))
     assert facts_in(text) == ["training", *accuracy, *request], text
+    # The page reads less of the study than a package does.
+    assert methods_markdown(study_methods(Owner(study))) == methods_markdown(methods_of(contents))
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -318,7 +323,7 @@ def test_the_methods_and_the_windows_equal_a_recount(team, seed, tmp_path):
     for _ in range(3):
         history.run(14)
 
-        contents = Contents(Owner(team.study))
+        contents = Contents(Owner(team.study), is_for_a_page=bool(seed % 2))
         for topic, recount in RECOUNTS.items():
             assert facts_in(text := text_of(topic, contents)) == list(recount(history)), text
         table = study_tables(team.study)["collection"]

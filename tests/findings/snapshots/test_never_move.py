@@ -10,16 +10,20 @@ from datetime import UTC, date, datetime
 import pytest
 
 from annotations.access.viewer import Owner
+from annotations.models import study_lock
 from annotations.selection.projects import project_save
-from bugstudy.errors import Refusal
+from annotations.spreadsheets.imports.undoing import import_undo
+from bugstudy.errors import Conflict, Refusal
 from findings.replication import writing
 from findings.replication.reading import package_import
+from findings.snapshots import services
 from findings.snapshots.services import snapshot_take
 from findings.tables.selectors import study_dataset, study_tables
 from scrapers.models import ChangedFile, Item
 from tests.code_steps import code_merge, code_move
 from tests.processes import Installation
 from tests.releases import RELEASES
+from tests.team import decisions_import
 
 FINDINGS = "/studies/compilers/findings/"
 OLDEST = RELEASES[0]
@@ -117,3 +121,25 @@ def test_merges_and_moves_are_no_change_in_the_bugs(team, snapshot_side):
     assert len(links) == 8
     for link, count in links:
         assert len(client.get(html.unescape(link)).context["rows"]) == int(count)
+
+
+def test_a_snapshot_is_of_one_moment_although_the_study_is_read_before_the_lock(team, monkeypatch):
+    last_moment = datetime(2020, 12, 31, 23, 59, 59, 999_999, tzinfo=UTC)
+    team.decide(team.answer(), landed_at=last_moment)
+    record = team.study.imports.create(filename="labels.csv")
+    decisions_import(record, [team.candidates(1, landed_at=last_moment)[0].id], [team.answer()])
+    meanwhile = [lambda: import_undo(record=record, member=team.lead), lambda: team.decide(team.answer())]
+
+    def lock_after_other_work(study):
+        meanwhile.pop(0)()
+        return study_lock(study)
+
+    monkeypatch.setattr(services, "study_lock", lock_after_other_work)
+
+    with pytest.raises(Conflict, match="An import was undone"):
+        snapshot_take(study=team.study, name="Draft")
+    before = study_dataset(Owner(team.study)).bugs
+    snapshot_take(study=team.study, name="Draft")
+
+    assert study_dataset(Owner(team.study), snapshot="Draft").bugs == before != study_dataset(Owner(team.study)).bugs
+    assert {bug.day for bug in before} == {date(2020, 12, 31)}
