@@ -134,6 +134,8 @@ def _changes_only_in_the_log() -> Iterator[None]:
 
 def requests(meter: Meter, path: str) -> None:
     """Each address is asked once before, so that loading libraries and templates is not counted."""
+    # As the server of either release does for its slow pages.
+    os.environ["OMP_NUM_THREADS"] = "1"
     launcher.set_up_django()
     from django.test import Client
 
