@@ -8,6 +8,7 @@ The client settles what the server accepts, retries outages and invalid answers,
 that the server cut. It touches no database. Import it where it is used, since the `openai` package is slow to load.
 """
 
+import asyncio
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -128,6 +129,7 @@ class ModelClient:
         self._cuts = CutDetector()
         self._stack, self._asked = ExitStack(), set[Future[Any]]()
         self._portal = self._stack.enter_context(start_blocking_portal())
+        self._loop = self._portal.call(asyncio.get_running_loop)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -150,7 +152,8 @@ class ModelClient:
     def submit(self, question: ModelQuestion[T]) -> Future[Result[T]]:
         self._last_asked_at = time.monotonic()
         self._asked = {future for future in self._asked if not future.done()}
-        self._asked.add(future := self._portal.start_task_soon(self._answer, question))
+        # The portal would wait for the loop to take each question, at the cost of two switches between threads.
+        self._asked.add(future := asyncio.run_coroutine_threadsafe(self._answer(question), self._loop))
         return future
 
     def ask(self, question: ModelQuestion[T], while_waiting: Callable[[], object] = lambda: None) -> Result[T]:

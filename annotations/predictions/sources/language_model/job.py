@@ -10,10 +10,11 @@ from django.db import transaction
 
 from annotations.access.viewer import Owner
 from annotations.llm.address import storable
-from annotations.llm.client import LARGER_CONTEXT, Exchange, ModelClient, Outcome, Result
-from annotations.models import Candidate, ModelExchange, ModelRun, Prediction
+from annotations.llm.client import LARGER_CONTEXT, ModelClient, Outcome, Result
+from annotations.models import Candidate, ModelRun, Prediction
 from annotations.predictions.choosing import standing_of
 from annotations.predictions.reading import Predicted
+from annotations.predictions.sources.language_model.exchanges import exchange_rows, exchanges_store
 from annotations.predictions.sources.language_model.preparing import ItemTask, Preparer
 from annotations.predictions.sources.language_model.services import plan_of_job, revision_record
 from annotations.predictions.sources.withdrawing import predictions_withdraw
@@ -65,7 +66,7 @@ class _Labelling:
         # For the items that have just been answered, and for those that are sent next.
         self.is_selected: dict[int, bool] = {}
         # These are filled and stored within one transaction.
-        self.exchanges: list[ModelExchange] = []
+        self.exchanges: list[dict[str, Any]] = []
         self.answers: dict[int, Predicted] = {}
         self.has_answers = self.run.predictions.answered().exists()
         # Until this job has an answer, a failure may be the fault of the setup, so it is not yet stored.
@@ -131,7 +132,7 @@ class _Labelling:
             raise refusal
 
     def _store(self) -> None:
-        ModelExchange.objects.bulk_create(self.exchanges)
+        exchanges_store(self.run, self.revision, self.exchanges)
         tried = self._make_room(list(self.answers)) if self.answers else set()
         for is_trial in (True, False):
             if answers := {id: each for id, each in self.answers.items() if (id in tried) == is_trial}:
@@ -142,7 +143,7 @@ class _Labelling:
         self.job.report(done=self.done, total=self.total, message=message)
 
     def _take(self, task: ItemTask, result: Result[Predicted]) -> None:
-        self.exchanges += [self._exchange_row(task, result, each) for each in result.exchanges]
+        self.exchanges += exchange_rows(task, result)
         shorter = max(min(task.budget, len(task.prompt.text)) // 2, SHORTEST_EVIDENCE)
         if result.answer:
             self._record_answer(task, result.answer)
@@ -160,26 +161,6 @@ class _Labelling:
             too_long = sum(each.outcome is Outcome.TOO_LONG for _, each in self.doubtful)
             if too_long >= MOST_FAILURES_IN_A_ROW or len(self.doubtful) >= MOST_INVALID_BEFORE_ANY_ANSWER:
                 raise self._labelled_nothing()
-
-    def _exchange_row(self, task: ItemTask, result: Result[Predicted], exchange: Exchange) -> ModelExchange:
-        return ModelExchange(
-            run_id=self.run.id,
-            candidate_id=task.candidate_id,
-            prompt=exchange.message,
-            revision=self.revision,
-            fold=task.shown.fold,
-            examples_left_out=task.shown.left_out,
-            parameters=exchange.parameters,
-            cuts=task.prompt.cuts,
-            is_private=task.prompt.is_private,
-            reply=exchange.reply.text or exchange.reply.reasoning,
-            problem=exchange.problem,
-            was_too_long=result.outcome is Outcome.TOO_LONG and exchange is result.exchanges[-1],
-            served_model=exchange.reply.model,
-            served_build=exchange.reply.build,
-            prompt_tokens=exchange.reply.prompt_tokens,
-            reply_tokens=exchange.reply.reply_tokens,
-        )
 
     def _record_answer(self, task: ItemTask, predicted: Predicted) -> None:
         self.answers[task.candidate_id] = replace(predicted, reason=storable(predicted.reason))
