@@ -31,7 +31,7 @@ def reading_note(viewer: Viewer, extent: str = "") -> None:
     """Log that the viewer is about to read others' labels. By default, it is as much as the page says that it shows."""
     if (member := member_of(viewer)) and (request := current_request.get()):
         if (key := (member.study_id, member.id)) not in (readings := _readings.get()):
-            readings[key] = _reopenings(member.study_id), set()
+            readings[key] = reopening_count(member.study_id), set()
         readings[key][1].add(extent or view_setting(request, "shows") or Extent.EVERYTHING)
     else:
         # The caller's own transaction may be one that cannot write.
@@ -66,14 +66,14 @@ def log_middleware(get_response: View) -> View:
                     extent,
                     route.kwargs["candidate_id"] if route and extent == Extent.ITEM else None,
                 )
-            if request.method == "GET" and _reopenings(study_id) != reopenings:
+            if request.method == "GET" and reopening_count(study_id) != reopenings:
                 response = HttpResponseRedirect(request.get_full_path())
         return response
 
     return logging
 
 
-def _reopenings(study_id: int) -> int:
+def reopening_count(study_id: int) -> int:
     return Remedy.objects.filter(study=study_id, kind=Remedy.Kind.REOPENED).count()
 
 

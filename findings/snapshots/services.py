@@ -6,10 +6,11 @@ from django.db.models import Count, JSONField, OuterRef, QuerySet, Subquery, Val
 from django.db.models.functions import Cast, Coalesce
 from django.utils import timezone
 
+from annotations.access.log import reopening_count
 from annotations.access.roles import require_role
 from annotations.access.viewer import Owner
 from annotations.evidence.measuring.values import frozen
-from annotations.models import Decision, Member, Snapshot, SnapshotEntry, Study, day_of, study_day, study_lock
+from annotations.models import Code, Decision, Member, Snapshot, SnapshotEntry, Study, day_of, study_day, study_lock
 from annotations.text import name_checked
 from bugstudy.database.bulk import IdList
 from bugstudy.database.transactions import consistent_read
@@ -35,9 +36,14 @@ def snapshot_take(*, study: Study, name: str, member: Member | None = None) -> S
     _require_free(study, name)
     with consistent_read():
         fields, entries = _frozen(Study.objects.get(id=study.id))
+        reopenings, codebook_rows = reopening_count(study.id), _codebook_rows(study)
     with transaction.atomic():
         _require_free(study_lock(study), name)
-        if Decision.objects.filter(id__in=IdList(entry[0] for entry in entries)).count() < len(entries):
+        # A snapshot that had been stored by then would have prevented each of these.
+        if reopening_count(study.id) != reopenings:
+            raise Conflict("A round was reopened while the snapshot was being taken. Take it again.")
+        decisions = Decision.objects.filter(id__in=IdList(entry[0] for entry in entries))
+        if decisions.count() < len(entries) or codebook_rows - _codebook_rows(study):
             raise Conflict("An import was undone while the snapshot was being taken. Take it again.")
         snapshot = study.snapshots.create(name=name, created_by=member, **fields)
         SnapshotEntry.objects.bulk_create(
@@ -49,6 +55,11 @@ def snapshot_take(*, study: Study, name: str, member: Member | None = None) -> S
 def _require_free(study: Study, name: str) -> None:
     if study.snapshots.filter(name=name).exists():
         raise Refusal(f"There already is a snapshot {name!r}, and a snapshot never changes. Choose another name.")
+
+
+def _codebook_rows(study: Study) -> set[tuple[str, int]]:
+    kinds = {"dimension": study.dimensions.all(), "code": Code.objects.filter(dimension__study=study)}
+    return {(kind, id) for kind, rows in kinds.items() for id in rows.values_list("id", flat=True)}
 
 
 def _frozen(study: Study) -> tuple[dict[str, Any], list[tuple[int, dict[str, Any]]]]:

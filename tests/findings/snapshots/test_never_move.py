@@ -4,15 +4,18 @@ import io
 import json
 import re
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import UTC, date, datetime
 
 import pytest
 
 from annotations.access.viewer import Owner
+from annotations.codebooks.additions import code_add
 from annotations.models import study_lock
+from annotations.rounds.remedies import round_reopen
 from annotations.selection.projects import project_save
 from annotations.spreadsheets.imports.undoing import import_undo
+from bugstudy.database.transactions import consistent_read
 from bugstudy.errors import Conflict, Refusal
 from findings.replication import writing
 from findings.replication.reading import package_import
@@ -143,3 +146,22 @@ def test_a_snapshot_is_of_one_moment_although_the_study_is_read_before_the_lock(
 
     assert study_dataset(Owner(team.study), snapshot="Draft").bugs == before != study_dataset(Owner(team.study)).bugs
     assert {bug.day for bug in before} == {date(2020, 12, 31)}
+
+
+def test_no_snapshot_is_stored_of_a_round_that_was_reopened_or_a_code_that_was_erased_meanwhile(team, monkeypatch):
+    team.decide(team.answer())
+    round = team.closed_round({team.candidates(1)[0]: [team.answer()] * 2})
+    code = code_add(dimension=team.study.dimensions.get(key="symptom"), name="From an import")
+    meanwhile = [lambda: round_reopen(member=team.lead, round=round), code.delete]
+
+    def read_before_other_work():
+        with consistent_read():
+            yield
+        meanwhile.pop(0)()
+
+    monkeypatch.setattr(services, "consistent_read", contextmanager(read_before_other_work))
+
+    for reason in ("A round was reopened", "An import was undone"):
+        with pytest.raises(Conflict, match=reason):
+            snapshot_take(study=team.study, name="Draft")
+    assert not team.study.snapshots.exists()
