@@ -12,6 +12,7 @@ from findings.claims.files import claims_parse
 from findings.replication.reading import package_import
 from tests.processes import Installation
 from tests.releases import RELEASES, contents, results
+from tests.schemas import described
 from tests.worked_study import CLAIMS
 
 pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
@@ -71,6 +72,9 @@ def test_its_database_opens_whole(release, tmp_path):
     installation = Installation(tmp_path)
 
     assert_whole(release, installation)
+    # test_schema.py compares the second with tables that were made with no migration, and so without migrating.py.
+    upgraded, new = tmp_path / "bugstudy.sqlite3", Installation.database_to_copy()
+    assert described(upgraded, with_counts=False) == described(new, with_counts=False)
     stored = json.loads((release / "results.json").read_text())
     stored["tables"] = {id: table for id, table in stored["tables"].items() if not is_corrected(release, id)}
     assert_kept(stored, results(installation))
