@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.db.models import SET_NULL, Model, QuerySet
 
 from annotations.models import (
@@ -86,7 +87,8 @@ def _free_rows_erase(found: dict[type[Model], set[int]]) -> bool:
                 name = relation.field.name
                 free -= set(_rows(relation.related_model, name, free).values_list(name, flat=True).distinct())
         for batch in batches(sorted(free), rows_at_once(model)) if free else ():
-            with short_transaction():
+            # A scrape can make something point at one of them meanwhile. The last transaction then finds both.
+            with suppress(IntegrityError), short_transaction():
                 verdicts_erase(batch) if model is Verdict else _delete(model, batch)
             has_erased = True
         ids -= free

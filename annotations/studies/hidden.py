@@ -72,7 +72,8 @@ def abandoned_studies_erase() -> None:
     for study in Study.objects.exclude(hidden_at=None):
         path = _lock_path(study.slug)
         try:
-            with path.open("rb") as file:
+            # On NFS, only a file that is open for writing can be locked.
+            with path.open("r+b") as file:
                 if not locks.lock(file, locks.LOCK_EX | locks.LOCK_NB):
                     continue
                 hidden_study_erase(study.id)

@@ -22,7 +22,7 @@ LONGEST_NOTE = 200
 
 
 def invitations_waiting() -> QuerySet[Invitation]:
-    return Invitation.objects.filter(used_at=None, expires_at__gt=timezone.now()).order_by("id")
+    return Invitation.objects.filter(used_at=None, expires_at__gt=timezone.now(), study__hidden_at=None).order_by("id")
 
 
 @transaction.atomic

@@ -36,7 +36,7 @@ def roles_give(member: Member, roles: Collection[str]) -> None:
 def team_lock(member: Member) -> Member:
     """Changes to a team take turns, or two leads could each remove the other. Returns the member as they now are."""
     study_lock(member.study)
-    if current := Member.objects.filter(id=member.id, has_left=False).first():
+    if current := Member.objects.filter(id=member.id, has_left=False, study__hidden_at=None).first():
         return current
     raise Forbidden("You are no longer in this study.")
 

@@ -2,6 +2,7 @@
 
 from django.db import transaction
 
+from annotations.access.roles import memberships
 from annotations.models import Member, study_lock
 from annotations.teams.members import team_log
 from annotations.text import name_checked
@@ -12,7 +13,7 @@ from bugstudy.errors import Refusal
 @transaction.atomic
 def name_follow(*, user: User) -> None:
     name = name_checked(user.shown_name, "Your name")
-    for member in user.memberships.filter(has_left=False).exclude(name=name).order_by("study_id"):
+    for member in memberships(user).exclude(name=name).order_by("study_id"):
         study = study_lock(member.study)
         if study.members.filter(name__iexact=name).exclude(id=member.id).exists():
             raise Refusal(f"Someone else in {study} is named {name}. Choose another name.")

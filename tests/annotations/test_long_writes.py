@@ -13,22 +13,26 @@ from django.utils import timezone
 from annotations.access.blindness import visible_predictions
 from annotations.access.roles import memberships
 from annotations.evidence.allowances import allowance_give, allowance_withdraw
-from annotations.models import Study
+from annotations.models import Project, Study
 from annotations.predictions.storing import ImportedPrediction, predictions_import
 from annotations.selection import services as selection
 from annotations.selection.projects import project_save
 from annotations.selection.rules import Rule
 from annotations.spreadsheets.imports.saving import leftovers
+from annotations.spreadsheets.imports.undoing import import_undo
 from annotations.studies import erasing, hidden
-from annotations.studies.archiving import study_deletion_start
+from annotations.studies.archiving import study_archived_set, study_deletion_start
 from annotations.studies.services import study_get
-from bugstudy.errors import Conflict, Refusal
+from annotations.teams.invitations import invitation_find
+from annotations.teams.names import name_follow
+from bugstudy.accounts.services import secret_hash
+from bugstudy.errors import Conflict, Forbidden, Refusal
 from bugstudy.jobs.runner import job_run
 from findings.replication import loading, reading, unpacking
 from findings.replication.reading import package_import
 from findings.sql.schema import VIEWS
 from scrapers.items.repositories import repository_find
-from scrapers.models import Repository
+from scrapers.models import Item, Repository
 from tests.annotations.selection.conftest import scraped  # noqa: F401
 from tests.annotations.spreadsheets.imports.helpers import run
 from tests.packages import bare_package, package_of
@@ -215,6 +219,60 @@ def test_a_killed_undo_counts_nowhere_and_can_be_finished(team, tmp_path, monkey
 
     assert "Finished undoing" in run("undo_import", "--study", "compilers").out
     assert (seen(), row_counts()) == (before, counts | {"Import": 2})
+
+
+def test_an_import_beside_an_undo_does_not_make_it_leave_rows(team, tmp_path, monkeypatch):
+    (file := tmp_path / "labels.csv").write_text("url,symptom\napache/tvm#1,Melting\n")
+    options = ["--study", "compilers", "--item", "url", "--label", "symptom", "--new-codes", "--model", "m"]
+    counts = row_counts()
+    run("import_labels", file, *options)
+    before_each(monkeypatch, hidden, "hidden_study_erase", lambda: run("import_labels", file, *options, "--dry-run"))
+    run("undo_import", "--study", "compilers")
+    assert row_counts() == counts | {"Import": 1}
+
+
+def test_what_a_lead_puts_back_after_a_killed_undo_stays(team, monkeypatch):
+    reason = team.study.exclusion_reasons.create(name="Spam")
+    dimension = team.study.dimensions.create(key="hours", name="Hours", kind="number")
+    changes = {"reasons": [reason.id], "dimensions": [dimension.id]}
+    record = team.study.imports.create(filename="labels.csv", report={"changes": changes})
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(leftovers, "_additions_erase", kill)
+        import_undo(record=record, member=team.lead)
+    both = team.study.exclusion_reasons.filter(id=reason.id), team.study.dimensions.filter(id=dimension.id)
+    assert [rows.filter(is_retired=True).update(is_retired=False) for rows in both] == [1, 1]
+
+    leftovers.leftovers_erase(team.study)
+    assert [rows.count() for rows in both] == [1, 1]
+
+
+def test_a_deleted_study_cannot_be_restored_or_joined_and_takes_no_name(team):
+    expires_at = timezone.now() + timedelta(days=1)
+    team.study.invitations.create(secret_hash=secret_hash("link"), created_by=team.lead, expires_at=expires_at)
+    assert invitation_find("link")
+    hidden.study_hide(team.study)
+    with pytest.raises(Forbidden, match="was withdrawn"):
+        invitation_find("link")
+    with pytest.raises(Forbidden, match="no longer in this study"):
+        study_archived_set(member=team.lead, is_archived=False)
+    team.lead.user.username = "rater-a"
+    name_follow(user=team.lead.user)
+    assert team.study.members.get(id=team.lead.id).name == "lead"
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_row_that_is_added_during_a_deletion_does_not_stop_it(team, monkeypatch):
+    def add_one(model):
+        if model is Project and not added:
+            item = Item.objects.create(kind="link", url="https://example.org/1", held_by=team.study.id)
+            added.append(team.study.candidates.create(item=item, project=team.study.projects.first()))
+        return 1000
+
+    added = []
+    monkeypatch.setattr(erasing, "rows_at_once", add_one)
+    hidden.study_hide(team.study)
+    erasing.hidden_study_erase(team.study.id)
+    assert added and not any(row_counts().values())
 
 
 def test_a_killed_deletion_goes_on_and_keeps_its_backup(team, monkeypatch, settings):

@@ -73,7 +73,7 @@ def _take_back(record: Import, member: Member | None, discarded: Study) -> int:
     projects_prune(study)
     retired = eraser.codebook_restore()
     eraser.round_restore()
-    leftovers_note(record, verdict_ids=eraser.verdict_ids, retired=retired, member=member)
+    leftovers_note(record, verdict_ids=eraser.verdict_ids, retired=retired, discarded=discarded, member=member)
     return kept
 
 

@@ -225,6 +225,12 @@ def test_a_repeat_takes_the_earlier_studys_examples_but_no_item_gets_its_own(tea
     assert Study.objects.get().repeated_study is None and ModelRun.objects.first().examples.count() == 12
 
 
+def test_a_deleted_study_gives_no_examples_while_it_is_being_erased(team, repeat, server, rate):
+    study_hide(team.earlier)
+    rate()
+    assert server.log and not any("# Examples" in each.instructions for each in server.log)
+
+
 def test_descriptions_that_the_earlier_study_imported_are_sent_only_by_its_lead(team, repeat, server, rate):
     repeat.candidates.filter(item__in=[each.item for each in team.decided]).delete()
     imported = {"held_by": team.earlier.id, "scraped_at": None, "body": "A trade secret."}

@@ -42,9 +42,11 @@ MOST_EXCLUDED = 1 / 3
 
 
 def viewer_in(study: Study | None, viewer: Viewer) -> Viewer | None:
-    """The same person as a viewer of another study. None if they are no member of it."""
-    if study is None or study.id == viewer.study.id:
-        return viewer if study else None
+    """The same person as a viewer of another study. None if they are no member of it, or it has been deleted."""
+    if study is None or study.hidden_at:
+        return None
+    if study.id == viewer.study.id:
+        return viewer
     if (member := member_of(viewer)) is None:
         return Owner(study)
     return memberships(member.user).filter(study=study).first() if member.user else None

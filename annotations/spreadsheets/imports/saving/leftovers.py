@@ -11,7 +11,7 @@ from django.db.models import Q, QuerySet
 from annotations.models import Candidate, CodebookChange, Import, LabelView, Member, ModelRun, Round, Study, study_lock
 from annotations.spreadsheets.imports.saving.additions import projects_prune
 from annotations.spreadsheets.imports.saving.erasing import closing_restore, undone_additions
-from annotations.studies.erasing import ROWS_AT_ONCE, rows_at_once
+from annotations.studies.erasing import ROWS_AT_ONCE, hidden_study_erase, rows_at_once
 from annotations.studies.hidden import abandoned_studies_erase
 from annotations.verdicts.storage import verdicts_erase
 from bugstudy.database.batching import batches
@@ -22,11 +22,21 @@ from scrapers.models import Item
 
 
 def leftovers_note(
-    record: Import, *, verdict_ids: Iterable[int | None], retired: dict[str, list[int]], member: Member | None
+    record: Import,
+    *,
+    verdict_ids: Iterable[int | None],
+    retired: dict[str, list[int]],
+    discarded: Study,
+    member: Member | None,
 ) -> None:
-    """`retired` has what the undo retired in the codebook, and `member` is who undid the import."""
-    left = {"verdicts": sorted(filter(None, verdict_ids)), "retired": retired, "member": member and member.id}
-    record.report.setdefault("changes", {})["leftovers"] = left
+    """`retired` has what the undo retired in the codebook, `discarded` has its runs, and `member` undid the import."""
+    record.report.setdefault("changes", {})["leftovers"] = {
+        "verdicts": sorted(filter(None, verdict_ids)),
+        "retired": retired,
+        # Not its id, which another study can get after a restore.
+        "discarded": discarded.slug,
+        "member": member and member.id,
+    }
     record.save(update_fields=["report"])
 
 
@@ -36,9 +46,11 @@ def imports_with_leftovers(study: Study) -> QuerySet[Import]:
 
 def leftovers_erase(study: Study) -> None:
     for record in imports_with_leftovers(study):
-        # The runs that a killed undo had moved away still hold on to candidates and codes.
         abandoned_studies_erase()
         left = record.report["changes"].pop("leftovers")
+        # The runs that the undo moved away hold on to candidates and codes, also while it is still erasing them.
+        if discarded := Study.objects.filter(slug=left["discarded"]).first():
+            hidden_study_erase(discarded.id)
         for ids in batches(left["verdicts"], ROWS_AT_ONCE):
             with short_transaction():
                 study_lock(study)
@@ -67,20 +79,20 @@ def _candidates_erase(study: Study, candidate_ids: list[int]) -> None:
 def _additions_erase(record: Import) -> None:
     """What undone imports added and nothing uses is removed. It stays retired where the history still names it."""
     study = record.study
-    # A code that somebody has defined is their work.
-    for name, is_undefined in (
+    # What somebody has defined is their work. So is what a lead has put back in use since the undo.
+    for name, may_go in (
         ("codes", Q(definition="", example="")),
-        ("dimensions", Q(definition="")),
-        ("reasons", Q()),
+        ("dimensions", Q(definition="", is_retired=True)),
+        ("reasons", Q(is_retired=True)),
     ):
         # Children go before their parents.
-        while unused := rows_unused(undone_additions(study)[name].filter(is_undefined)):
+        while unused := rows_unused(undone_additions(study)[name].filter(may_go)):
             for batch in batches((row.id for row in unused), rows_at_once(unused.model)):
                 with short_transaction():
                     study_lock(study)
                     if _is_codebook_on_record(record):
                         return
-                    rows_erase(rows_unused(undone_additions(study)[name].filter(is_undefined, id__in=batch)))
+                    rows_erase(rows_unused(undone_additions(study)[name].filter(may_go, id__in=batch)))
                     if name != "reasons" and (round := study.rounds.filter(is_imported=True).first()):
                         closing_restore(record, round)
 
