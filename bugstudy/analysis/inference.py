@@ -37,11 +37,23 @@ def holds_rank(counts: NDArray[np.float64], index: int, rank: int) -> NDArray[np
     return ((counts > own).sum(axis=1) == rank - 1) & ((counts == own).sum(axis=1) == 1) & (own[:, 0] > 0)
 
 
+def average_ranks(counts: NDArray[np.float64] | NDArray[np.int64]) -> NDArray[np.float64]:
+    """The ranks within each column, from 1. SciPy's `rankdata` gives the same, but takes most of a second to import."""
+    order = np.argsort(counts, axis=-2)
+    rising = np.take_along_axis(counts, order, axis=-2)
+    places = np.arange(1.0, counts.shape[-2] + 1)[:, None]
+    # Equal counts share the mean of their first and last place.
+    first = np.where(rising != np.roll(rising, 1, axis=-2), places, 1)
+    last = np.where(rising != np.roll(rising, -1, axis=-2), places, len(places))
+    first = np.maximum.accumulate(first, axis=-2)
+    last = np.flip(np.minimum.accumulate(np.flip(last, axis=-2), axis=-2), axis=-2)
+    np.put_along_axis(ranks := np.empty(counts.shape), order, (first + last) / 2, axis=-2)
+    return np.where(np.isnan(counts).any(axis=-2, keepdims=True), np.nan, ranks)
+
+
 def rank_correlations(counts: NDArray[np.float64] | NDArray[np.int64]) -> NDArray[np.float64]:
     """Spearman's coefficient between the columns of a table, or of each in a stack. NaN where a column is flat."""
-    from scipy.stats import rankdata
-
-    centred = rankdata(counts, axis=-2) - (counts.shape[-2] + 1) / 2
+    centred = average_ranks(counts) - (counts.shape[-2] + 1) / 2
     products = np.swapaxes(centred, -1, -2) @ centred
     squares = np.diagonal(products, axis1=-2, axis2=-1)
     with np.errstate(invalid="ignore"):

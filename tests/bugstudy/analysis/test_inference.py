@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from scipy.stats import binom, chi2_contingency
+from scipy.stats import binom, chi2_contingency, rankdata
 
-from bugstudy.analysis.inference import association, bootstrap_counts, holds_rank
+from bugstudy.analysis.inference import association, average_ranks, bootstrap_counts, holds_rank
 from bugstudy.analysis.shares import Share
 from bugstudy.analysis.survey.account import Sample, account_of
 from bugstudy.analysis.tables import one_table
@@ -57,3 +57,10 @@ def test_no_test_is_made_where_a_bug_counts_twice_or_there_is_one_column():
     table = one_table(dataset(*bugs(5, cause=B, effect=(X, Y)), *bugs(5, cause=C, effect=X)), "cause-association")
     assert table.rows == {"Project": [10, None, None, None, None], "Effect": [10, None, None, None, None]}
     assert table.notes[2] == "No test against Effect: some bugs count under several codes."
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (7, 4), (20, 12, 3)])
+@pytest.mark.parametrize("values", [[5], [0, 1, 2], range(100), [0.1, 0.5, 0.5, 0.7, 0.9, np.nan]])
+def test_ranks_are_scipy_s(shape, values):
+    counts = np.random.default_rng(1).choice(values, size=shape)
+    np.testing.assert_array_equal(average_ranks(counts), rankdata(counts, axis=-2))
