@@ -188,6 +188,7 @@ def main() -> None:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
         settings = json.loads(sys.stdin.readline())
+        gc.disable()  # what loads now stays until the end
         try:
             import tvm
 
@@ -201,6 +202,7 @@ def main() -> None:
             return
         print(json.dumps({"version": tvm.__version__, "memory": address_space()}), file=replies)
         gc.freeze()  # or each child's collector would copy all of the pages that it shares with us
+        gc.enable()
         child = Child(settings["memory"])
         for line in sys.stdin:
             request = json.loads(line)
