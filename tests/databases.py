@@ -53,20 +53,33 @@ class Replayed:
     """Calls `make` the first time. Later calls insert the rows that it made, and give a copy of its result."""
 
     def __init__(self, make):
-        self.make, self.rows, self.result = make, None, None
+        self.make, self.rows, self.result, self.inserts = make, None, None, []
 
     def __call__(self):
         # Rows that are there already may have taken the ids.
-        if any(model._base_manager.exists() for model in self.rows or own_models()):
+        if has_rows(self.rows or own_models()):
             return self.make()
         if self.rows is None:
             self.result = self.make()
             self.rows = {model: rows for model in own_models() if (rows := list(model._base_manager.all()))}
-        else:
-            with transaction.atomic():
+        elif not self.inserts:
+            with transaction.atomic(), connection.execute_wrapper(self.note):
                 for model, rows in self.rows.items():
                     model._base_manager.bulk_create(rows)
+        else:
+            # Django takes longer to write these statements than the database takes to run them.
+            with transaction.atomic(), connection.cursor() as cursor:
+                for sql, values in self.inserts:
+                    cursor.execute(sql, values)
         return copy.deepcopy(self.result)
+
+    def note(self, execute, sql, values, *others):
+        self.inserts.append((sql.partition(" RETURNING ")[0], values))
+        return execute(sql, values, *others)
+
+
+def has_rows(models):
+    return query(f"SELECT {' OR '.join(f'EXISTS (SELECT 1 FROM {model._meta.db_table})' for model in models)}")[0][0]
 
 
 def own_models():
