@@ -24,9 +24,14 @@ def package_downloaded(client, slug, **form):
     return client.get(f"/studies/{slug}/export/package/download/").getvalue()
 
 
+def records_text(records):
+    """The records as JSON, with the rows that are read only on use."""
+    return json.dumps(records, default=lambda value: value.isoformat() if hasattr(value, "year") else list(value))
+
+
 def package_of(records):
     """A package with these records, and no figures to compare."""
-    text = json.dumps(records, default=lambda value: value.isoformat() if hasattr(value, "year") else list(value))
+    text = records_text(records)
     files = {"study.json": text, "tables/all.json": "{}", "agreement.json": "[]"}
     sums = "".join(f"{hashlib.sha256(text.encode()).hexdigest()}  {name}\n" for name, text in files.items())
     with ZipFile(file := io.BytesIO(), "w") as archive:

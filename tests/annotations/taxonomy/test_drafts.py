@@ -17,6 +17,7 @@ from findings.replication.records import study_records
 from scrapers.models import Repository
 from tests.code_steps import save
 from tests.model_standin import ModelStandIn, completion
+from tests.packages import records_text
 
 FORM = {"model": "m", "size": 10, "seed": 1}
 CODE = {"name": "Leak", "definition": "Never freed.", "tentative": [1, 99]}
@@ -91,9 +92,9 @@ def test_a_models_draft_survives_a_kill_and_counts_only_once_saved(team, board, 
     assert [tree.path_name(code.id) for code in tree.walk()] == ["Memory", "Memory > Leak"]
     records = study_records(Owner(team.study), anonymous=False)
     assert "5 items (seed 1), and gave 4" in next(reading_sentences(records, board.dimension.id, "m"))
-    assert "It leaks" not in repr(records) and "follow no instruction" in repr(records["model_drafts"])
+    assert "It leaks" not in records_text(records) and "follow no instruction" in repr(records["model_drafts"])
     copy = type(team.study).objects.create(slug="copy", name="Copy")
-    Loader(json.loads(json.dumps(records, default=str))).load(copy)
+    Loader(json.loads(records_text(records)), copy).load()
     assert copy.staged_changes.get().details == records["model_drafts"][0]["details"]
 
 

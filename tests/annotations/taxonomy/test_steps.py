@@ -1,7 +1,5 @@
 """Steps beside other work: two leads, later labels, open rounds, drafts, imports and packages."""
 
-import json
-
 import pytest
 
 from annotations.access.viewer import Owner
@@ -29,6 +27,7 @@ from findings.replication.loading import Loader
 from findings.replication.records import study_records
 from tests.api.conftest import Caller
 from tests.code_steps import save
+from tests.packages import records_text
 
 LOG = "/studies/compilers/codebook/log/"
 
@@ -313,10 +312,10 @@ def test_a_package_carries_the_log_so_that_a_step_can_be_undone_in_the_copy(team
     team.study.codebook_changes.create(action="import", summary=summary)
 
     records = study_records(Owner(team.study), anonymous=True)
-    assert not any(secret in json.dumps(records, default=str) for secret in ("lunch", "rater-a"))
+    assert not any(secret in records_text(records) for secret in ("lunch", "rater-a"))
     assert records["rounds"][0]["closed_at"] < records["codebook_steps"][0]["created_at"]
     copy = type(team.study).objects.create(slug="copy", name="Copy")
-    Loader(records).load(copy)
+    Loader(records, copy).load()
 
     logs = [list(study.codebook_changes.order_by("id").values_list("summary")) for study in (team.study, copy)]
     assert logs[1] == [*logs[0][:-1], ("The import of a file added to Symptom: Stall.",)]

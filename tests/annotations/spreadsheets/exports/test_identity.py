@@ -180,7 +180,7 @@ def test_times_are_exported_in_utc_to_the_second(team, given):
     [candidate] = team.decide(team.answer(), landed_at=datetime.fromisoformat(given))
     [row] = json.load(content_of(team, "json"))
     assert row["landed_at"] == "2020-11-09T01:30:05Z"
-    assert datetime.fromisoformat(row["recorded_at"]) == candidate.decision.created_at.replace(microsecond=0)
+    assert datetime.fromisoformat(row["recorded_at"]) == candidate.decision.event.created_at.replace(microsecond=0)
 
 
 def test_no_text_ends_a_line_of_json_lines(team):
