@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 import pandas as pd
 from django.core.exceptions import SynchronousOnlyOperation
 from django.db import connection, connections
+from threadpoolctl import threadpool_limits
 
 from annotations.access.viewer import Owner
 from annotations.evidence.measuring.values import Measurer, measured_dimensions
@@ -86,6 +87,17 @@ def _also_in_a_kernel(read: Callable[Arguments, Result]) -> Callable[Arguments, 
     return anywhere
 
 
+def _with_one_thread(compute: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Our matrices are small, so more threads only wait for each other. The user's own code keeps its threads."""
+
+    @wraps(compute)
+    def limited(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        with threadpool_limits(1):
+            return compute(*args, **kwargs)
+
+    return limited
+
+
 def _typed(frame: pd.DataFrame) -> pd.DataFrame:
     types = dict.fromkeys(INTEGERS, "Int64") | dict.fromkeys(TRUTHS, "bool") | dict.fromkeys(ESTIMATES, "float")
     for name in frame.columns:
@@ -96,11 +108,13 @@ def _typed(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def _view(name: str, order: list[str], slug: str | None = None) -> pd.DataFrame:
+def _view(name: str, order: list[str], **wanted: str | int) -> pd.DataFrame:
+    """Read the rows that have the `wanted` values. A study's own frame has no column for the study."""
+    conditions = " AND ".join(f"{column} = %s" for column in wanted) or "true"
     with connection.cursor() as cursor:
-        cursor.execute(f"SELECT * FROM bugstudy_{name}" + (" WHERE study = %s" if slug else ""), [slug] if slug else [])
+        cursor.execute(f"SELECT * FROM bugstudy_{name} WHERE {conditions}", list(wanted.values()))
         frame = pd.DataFrame(cursor.fetchall(), columns=[column[0] for column in cursor.description or ()])
-    return _typed(frame).sort_values(order, ignore_index=True).drop(columns=["study"] if slug else [])
+    return _typed(frame).sort_values(order, ignore_index=True).drop(columns=list(wanted.keys() & {"study"}))
 
 
 def _displayable(figure: "Figure") -> "Figure":
@@ -122,7 +136,6 @@ class StudyFrames:
     labels: pd.DataFrame
     items: pd.DataFrame
     ratings: pd.DataFrame
-    predictions: pd.DataFrame
     codes: pd.DataFrame
     notices: list[str]
     _study: Study
@@ -132,6 +145,15 @@ class StudyFrames:
         size = f"{self._study.name}: {len(self.bugs):,} decided bug(s) among {len(self.items):,} item(s)."
         frames = "Data frames: bugs, labels, items, ratings, predictions, codes, files, links, measures, tables[id]."
         return "\n".join([size, *self.notices, frames, "Methods: figure(id), agreement(), pairs(dimension) and more."])
+
+    @cached_property
+    @_also_in_a_kernel
+    def predictions(self) -> pd.DataFrame:
+        """Read one run at a time, since Python's rows take several times the memory of a frame's."""
+        order, study = ["candidate_id", "bug_number", "dimension", "path"], self._study
+        with consistent_read():
+            ids = list(study.model_runs.values_list("id", flat=True)) or [0]
+            return pd.concat([_view("predictions", order, study=study.slug, run=id) for id in ids], ignore_index=True)
 
     @cached_property
     @_also_in_a_kernel
@@ -156,16 +178,20 @@ class StudyFrames:
         return list(map(int, self.items["candidate_id"][self.items["status"] != "not selected"]))
 
     @cached_property
+    @_with_one_thread
     def tables(self) -> dict[str, pd.DataFrame]:
         return {id: table.to_frame() for id, table in all_tables(self._dataset, extended=True).items()}
 
+    @_with_one_thread
     def table(self, id: str) -> pd.DataFrame:
         return one_table(self._dataset, id).to_frame()
 
+    @_with_one_thread
     def figure(self, id: str, columns: int = 2) -> "Figure":
         return _displayable(draw_figure(one_table(self._dataset, id), columns=columns))
 
     @_also_in_a_kernel
+    @_with_one_thread
     def claims(self) -> pd.DataFrame:
         """A row for each check of the preset's claims and of the team's own."""
         claims = study_claims(self._study, self._dataset)
@@ -178,11 +204,13 @@ class StudyFrames:
         return pd.DataFrame(rows, columns=["claim", *fields, "verdict"])
 
     @_also_in_a_kernel
+    @_with_one_thread
     def then_and_now(self) -> pd.DataFrame:
         """The shares of the study that this one repeats, beside its own."""
         return then_and_now_table(self._study, self._dataset).to_frame()
 
     @_also_in_a_kernel
+    @_with_one_thread
     def plan(self, margin: float = USUAL_MARGIN, dimensions: Collection[str] = ()) -> pd.Series:
         """How many more items, and hours, would bring the dimensions' shares to within `margin` points."""
         if not (needed := forecast(self._study, self._dataset, margin, dimensions)):
@@ -200,6 +228,7 @@ class StudyFrames:
         bugs, labels = (frame[frame["candidate_id"].isin(kept)] for frame in (self.bugs, self.labels))
         return replace(self, bugs=bugs, labels=labels, notices=list(dataset.provenance), _dataset=dataset)
 
+    @_with_one_thread
     def published(self) -> pd.DataFrame:
         """Each figure that the compiler study's paper prints, beside this study's."""
         if self._study.preset != PAPER_PRESET:
@@ -254,7 +283,7 @@ def study_frames(slug: str, snapshot: str = "") -> StudyFrames:
     except Refusal as refusal:
         where = connection.settings_dict["NAME"]
         raise Refusal(f"{refusal} The database is {where}; BUGSTUDY_HOME or DATABASE_URL chooses another.") from None
-    view = partial(_view, slug=slug)
+    view = partial(_view, study=slug)
     with consistent_read():
         items, dataset = view("items", ["candidate_id"]), study_dataset(Owner(study), snapshot=snapshot)
         notices = agreement_notices(study)
@@ -268,14 +297,13 @@ def study_frames(slug: str, snapshot: str = "") -> StudyFrames:
             bugs, codes = view("bugs", ["candidate_id", "bug_number"]), view("codes", ["code_id"])
             labels = view("labels", LABEL_ORDER)
         ratings = view("ratings", ["round", "candidate_id", "rater", "bug_number", "dimension", "code_id"])
-        predictions = view("predictions", ["run", "candidate_id", "bug_number", "dimension", "path"])
         bugs = _with_measures(_with_labels(bugs, labels, dataset.codebook.labelled), dataset)
         ratings = _as_at_the_close(ratings, study)
         # Now, so that they are of the same moment, and as a kernel's own thread may not query.
         dataset.read_changed_lines()
         if dataset.population:
             dataset.population.predictors  # noqa: B018
-    return StudyFrames(bugs, labels, items, ratings, predictions, codes, notices, study, dataset)
+    return StudyFrames(bugs, labels, items, ratings, codes, notices, study, dataset)
 
 
 def _with_labels(bugs: pd.DataFrame, labels: pd.DataFrame, codebook: Codebook) -> pd.DataFrame:

@@ -49,7 +49,8 @@ class Measuring:
             make = self.studies.old if self.is_old else self.studies.new
             costs = [*self._requests(make, variables), *self._commands(lambda: make(self.times, **variables))]
             if not self.is_old and re.search(self.pattern, "bugstudy.load()"):
-                costs += self._metered(make(self.times), "frames", self.pattern)
+                tables = self.studies.scratch / "tables.json"
+                costs += self._metered(make(self.times), "frames", self.pattern, tables)
         return {cost.name: cost for cost in costs}
 
     @contextmanager
@@ -64,12 +65,15 @@ class Measuring:
         (results := self.studies.scratch / "results.jsonl").write_text("")
         call = [sys.executable, HERE / "meter.py", results, *arguments]
         with (self.studies.scratch / "errors.log").open("w+") as errors:
-            subprocess.run(list(map(str, call)), env=installation.environment, stdout=subprocess.DEVNULL, stderr=errors)
+            output = {"stdout": subprocess.DEVNULL, "stderr": errors}
+            done = subprocess.run(list(map(str, call)), env=installation.environment, **output)
             costs = [Cost(**json.loads(line)) for line in results.read_text().splitlines()]
-            if not costs or any(cost.has_failed for cost in costs):
+            if done.returncode:
+                costs.append(Cost(" ".join(map(str, arguments[:2])), "failed", 0, 0, 0, 0, 0))
+            if any(cost.has_failed for cost in costs):
                 errors.seek(0)
                 print(errors.read()[-6000:], file=sys.stderr)
-        return costs or [Cost(str(arguments[1]), "failed", 0, 0, 0, 0, 0)]
+        return costs
 
     def _requests(self, make: Callable[..., Installation], variables: dict[str, str]) -> list[Cost]:
         path, installation = self.studies.scratch / "requests.json", self.studies.new(self.times, **variables)

@@ -1,6 +1,6 @@
 """Measures requests, a command or `bugstudy.load` inside an installation, of either release. It needs Linux and SQLite.
 
-    python meter.py RESULTS requests FILE | command NAME ARGUMENT… | frames PATTERN
+    python meter.py RESULTS requests FILE | command NAME ARGUMENT… | frames PATTERN TABLES
 
 Each result is added to the file RESULTS as a line of JSON.
 """
@@ -59,7 +59,7 @@ class Meter:
         setattr(owner, name, noted)
 
     def _began(self, _: float, database: DatabaseWrapper) -> None:
-        if database.transaction_mode == "IMMEDIATE":
+        if database.transaction_mode == "IMMEDIATE" and _is_in_use(database):
             self._locked_at = time.perf_counter()
 
     def _ended(self, *_: object) -> None:
@@ -67,9 +67,9 @@ class Meter:
             self._held_since(self._locked_at)
         self._locked_at = None
 
-    def _queried(self, began: float, _: CursorWrapper, sql: str, *__: object) -> None:
+    def _queried(self, began: float, cursor: CursorWrapper, sql: str, *_: object) -> None:
         self.queries += 1
-        if sql.startswith(("INSERT", "UPDATE", "DELETE")):
+        if sql.startswith(("INSERT", "UPDATE", "DELETE")) and _is_in_use(cursor.db):
             self._held_since(began)
 
     def _held_since(self, began: float) -> None:
@@ -119,6 +119,11 @@ class Meter:
             os._exit(1)
 
 
+def _is_in_use(database: DatabaseWrapper) -> bool:
+    """A restore builds its database elsewhere, where nobody waits for it."""
+    return Path(database.settings_dict["NAME"]) == Path(os.environ["BUGSTUDY_HOME"], "bugstudy.sqlite3")
+
+
 def _needs_repeating(times: list[float]) -> bool:
     return len(times) < MOST_REPEATS and sum(times[1:]) < ENOUGH_SECONDS and times[0] < LONG_SECONDS
 
@@ -165,6 +170,8 @@ def requests(meter: Meter, path: str) -> None:
         if method == "POST" and request["body"]:
             for job in Job.objects.due():
                 job_run(job.id)
+                job.refresh_from_db()
+                assert job.state == "done", job.message
         return response.status_code
 
     def warm_up(request: dict[str, Any]) -> None:
@@ -192,14 +199,11 @@ def command(meter: Meter, name: str, *arguments: str) -> None:
     meter.report(name, [sum(usage.ru_utime + usage.ru_stime for usage in usages)], outcome)
 
 
-def frames(meter: Meter, pattern: str) -> None:
+def frames(meter: Meter, pattern: str, table_ids: str) -> None:
     """Each frame, method and table is the first that is asked of a study that has just been loaded."""
     launcher.set_up_django()
     import matplotlib.figure  # noqa: F401
     import scipy.stats  # noqa: F401
-
-    from bugstudy.analysis.tables import all_tables
-    from findings.tables.selectors import study_dataset
 
     def measure(name: str, work: Callable[[], object]) -> None:
         def outcome() -> str:
@@ -220,7 +224,7 @@ def frames(meter: Meter, pattern: str) -> None:
         elif callable(member) and not name.startswith("_"):
             needed = [each.name for each in inspect.signature(member).parameters.values() if each.default is each.empty]
             measure(f"bugstudy.load().{name}()", partial(member, study, *map(FRAME_ARGUMENTS.__getitem__, needed[1:])))
-    for id in all_tables(study_dataset(study._study), extended=True):
+    for id in json.loads(Path(table_ids).read_text()):
         measure(f"bugstudy.load().table({id!r})", partial(study.table, id))
 
 

@@ -112,8 +112,8 @@ def addresses_of(route: str, values: dict[str, dict[str, Any]]) -> list[tuple[st
     return found
 
 
-def _requests(study: Study) -> Iterator[dict[str, Any]]:
-    values, table_ids = parameter_values(study), all_tables(study_dataset(Owner(study)), extended=True)
+def _requests(study: Study, table_ids: list[str]) -> Iterator[dict[str, Any]]:
+    values = parameter_values(study)
     agent_token = agent_token_create(
         user=study.members.get(name="lead").user, agent="Agent", study=study, sends_private=True
     )
@@ -133,4 +133,8 @@ def _requests(study: Study) -> Iterator[dict[str, Any]]:
 
 
 def requests_write(path: str) -> None:
-    Path(path).write_text(json.dumps(list(_requests(Study.objects.get(slug="study")))))
+    """Also writes the ids of the study's tables, to tables.json in the same folder."""
+    study = Study.objects.get(slug="study")
+    table_ids = list(all_tables(study_dataset(Owner(study)), extended=True))
+    Path(path).write_text(json.dumps(list(_requests(study, table_ids))))
+    Path(path).with_name("tables.json").write_text(json.dumps(table_ids))

@@ -144,9 +144,8 @@ class MemberNames:
             key: each if type(each) in WITHOUT_WORDS or key in NOT_THE_TEAMS else self.replaced(each)
             for key, each in value.items()
         }
-        if isinstance(result.get("bugs"), list):
-            # An answer's labels go by their dimensions' keys.
-            result["bugs"] = [{self.replaced(key): label for key, label in bug.items()} for bug in result["bugs"]]
+        if bugs := _bugs_of(value):
+            result["bugs"] = [{self.replaced(key): self.replaced(label) for key, label in bug.items()} for bug in bugs]
         return value if all(map(is_, result.values(), value.values())) else result
 
     def _replaced_key(self, key: str, *, is_link: bool) -> str:
@@ -232,11 +231,19 @@ def _expression(form: str) -> str:
     return f"(?<!{LETTER}){spelling}(?!{LETTER})"
 
 
+def _bugs_of(record: dict[str, Any]) -> list[dict[str, Any]]:
+    """The bugs of an answer. Their labels go by their dimensions' keys, which may be any word."""
+    bugs = record.get("bugs")
+    return [bug for bug in bugs if isinstance(bug, dict)] if isinstance(bugs, list) else []
+
+
 def _texts(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict):
         yield from _texts([each for key, each in value.items() if key not in NOT_THE_TEAMS])
+        for bug in _bugs_of(value):
+            yield from _texts(list(bug.values()))
     elif isinstance(value, list | tuple | LazyRows):
         for each in value:
             if type(each) not in WITHOUT_WORDS:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from benchmarks.costs import routes
 from benchmarks.costs.commands import ENDLESS, command_lines
+from benchmarks.costs.goals import OVERVIEW, SHARES
 from bugstudy.commands import OWN_COMMANDS, CommandLine
 from tests.routes.known import NEEDS
 
@@ -14,6 +15,9 @@ def test_it_has_an_address_for_every_route_and_names_no_other(site):
     addresses = {route: routes.addresses_of(route, values) for route in NEEDS}
 
     assert [route for route, own in addresses.items() if not own or any(re.search("[<>]", url) for _, url in own)] == []
+    assert {name.removeprefix("GET ") for name in [OVERVIEW, *SHARES] if name.startswith("GET ")} <= {
+        name for own in addresses.values() for name, _ in own
+    }
     assert routes.QUERIES.keys() | routes.BODIES.keys() <= NEEDS.keys()
 
 

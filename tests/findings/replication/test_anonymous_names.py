@@ -39,11 +39,12 @@ def text_of(package):
 
 def test_it_asks_before_it_names_a_member_and_can_replace_every_name(team, tmp_path):
     team.study.members.filter(id=team.rater_a.id).update(name="Ngozi Okafor")
-    dimension_add(study=team.study, name="Summary", kind="text")
+    # Its key is also that of a field which holds no text of the team's.
+    dimension_add(study=team.study, name="Paths", kind="text")
     hunch = dimension_add(study=team.study, name="Okafor hunch", allows_many=True)
     guesses = [code_add(dimension=hunch, name=name).id for name in ("Ngozi's first", "Another")]
     Code.objects.filter(name="Hang").update(definition="As okafor reads it.")
-    bugs = [team.bug() | {"summary": "Ask NGOZI.", hunch.key: (guess,)} for guess in guesses]
+    bugs = [team.bug() | {"paths": "Ask NGOZI.", hunch.key: (guess,)} for guess in guesses]
     decided = team.decide(*(Answer((bug,)) for bug in bugs))
     said = {item.id: Predicted(Answer((team.bug() | {hunch.key: (guesses[0],)},))) for item in decided}
     predictions_store(team.study.model_runs.create(model="m", is_current=True), said, codebook_of(team.study))
