@@ -172,8 +172,6 @@ if DATABASES["default"].get("ENGINE") == "django.db.backends.sqlite3":
         "init_command": ";".join(f"PRAGMA {pragma}" for pragma in _pragmas),
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,
-        # A few pages send more different queries than the default of 128, which would each be parsed again.
-        "cached_statements": 1000,
     }
 else:
     # By this name a restore finds the servers of other machines.

@@ -23,5 +23,7 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     DATABASES["default"]["TEST"] = {"NAME": f"{_home}/test.sqlite3"}
     # Nothing here has to outlive a power cut. Installations keep the product's setting.
     DATABASES["default"]["OPTIONS"]["init_command"] += ";PRAGMA synchronous=OFF;PRAGMA temp_store=MEMORY"
+    # Tests that visit every page send more different queries than the default of 128. A server saves the memory.
+    DATABASES["default"]["OPTIONS"]["cached_statements"] = 1000
 DATABASES["default"]["CONN_MAX_AGE"] = 0
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
