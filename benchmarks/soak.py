@@ -92,7 +92,7 @@ def main() -> None:
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--short", action="store_true", help="4 kills, fewer items and no full disk: needs no root")
     options = parser.parse_args()
-    kills, items, labels = (4, 10_000, 150) if options.short else (options.kills, 60_000, 400)
+    kills, items, labels = (4, 40_000, 150) if options.short else (options.kills, 60_000, 400)
     is_team = options.database == "postgresql"
 
     with ExitStack() as stack:
