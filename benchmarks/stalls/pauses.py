@@ -11,12 +11,12 @@ from urllib.parse import urlsplit
 import requests
 
 from benchmarks.costs.goals import Verdict
-from benchmarks.costs.studies import HERE, TENFOLD, USUAL, Studies, inside
+from benchmarks.costs.studies import HERE, USUAL, Studies, inside
 from benchmarks.stalls.serving import Server, serving
 from tests.servers import Redis
 
 DOWNLOADS, MOST_SECONDS = 8, 30
-# Far larger than what the system buffers for a connection.
+# It has 10 MB, which is more than the system buffers for a connection.
 LARGE_FILE = "/studies/study/export/download/?content=predictions&format=csv"
 
 
@@ -40,7 +40,7 @@ def _every_page(studies: Studies, server: Server, state: str) -> Verdict:
 
 
 def downloads(studies: Studies) -> Iterator[Verdict]:
-    with serving(studies.new(TENFOLD)) as server, ExitStack() as stack:
+    with serving(studies.new(USUAL)) as server, ExitStack() as stack:
         address = urlsplit(server.lead.url)
         headers = "".join(f"{name}: {value}\r\n" for name, value in server.lead.headers.items())
         readers = [stack.enter_context(socket.socket()) for _ in range(DOWNLOADS)]
