@@ -1,7 +1,9 @@
 """How long a rater waits while the server has other work. A save that fails stops the benchmark."""
 
+import sqlite3
 import statistics
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
 from typing import Any
 
@@ -11,7 +13,7 @@ from benchmarks.stalls.serving import AT_A_TIME, serving
 from tests.github_standin import StandIn
 from tests.lab.load import add_repository
 from tests.model_standin import ModelStandIn
-from tests.processes import Installation
+from tests.processes import DATABASE_FILE, Installation
 
 SUBMISSIONS, MOST_TIMES_QUIET, MOST_OF_OLD_WAIT = 300, 3, 1 / 5
 # Release 0.2.0 would refuse its own package of this size, for the memory that it takes to read.
@@ -66,6 +68,9 @@ def latency(studies: Studies) -> Iterator[Verdict]:
 def _longest_waits(studies: Studies, installation: Installation) -> dict[str, float]:
     """Each release imports the package that it made."""
     package, labels = studies.scratch / "package.zip", studies.labels_file(TENFOLD)
+    # Release 0.2.0 cannot import what these few rows say of a measured dimension.
+    with closing(sqlite3.connect(installation.home / DATABASE_FILE)) as database, database:
+        database.execute("DELETE FROM findings_claimterms")
     installation.run("export_package", "--study", "study", "--output", package)
     commands = {
         "a package's import": ["shell", "--no-imports", "-c", IMPORT_WHATEVER_ITS_SIZE.format(str(package))],
