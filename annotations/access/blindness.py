@@ -31,6 +31,7 @@ from annotations.models import (
     Study,
 )
 from annotations.models.decisions import rests_on_an_open_round
+from bugstudy.database.transactions import read_once
 from bugstudy.errors import Conflict, Forbidden
 
 
@@ -119,6 +120,7 @@ def require_unblinded(member: Member, candidate: Candidate) -> None:
     reading_note(member)
 
 
+@read_once
 def figures_are_withheld(member: Member) -> bool:
     """Whether tables, kappas and whole exports would tell the member about an item that they are rating.
 

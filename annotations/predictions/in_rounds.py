@@ -8,6 +8,7 @@ from annotations.access.blindness import runs_hidden_from
 from annotations.access.log import prediction_views_record
 from annotations.models import Assignment, Candidate, LabelView, Member, ModelRun, Round, Study
 from annotations.predictions.reading import CLASSIFIER, Predicted, predictions_read
+from bugstudy.database.transactions import read_once
 
 
 def rounds_with_suggestions(study: Study) -> QuerySet[Round]:
@@ -27,8 +28,14 @@ def rounds_showing(study: Study, model: str) -> QuerySet[Round]:
 
 def models_shown(study: Study, models: Iterable[str]) -> set[str]:
     """Pick the models whose answers any round showed."""
-    shown = set(rounds_with_suggestions(study).values_list("shown_model", flat=True))
+    shown = shown_names(study)
     return {model for model in models if not shown.isdisjoint(_names_in_rounds(model))}
+
+
+@read_once
+def shown_names(study: Study) -> frozenset[str]:
+    """The models whose answers any round showed, as the rounds name them. The classifier is ""."""
+    return frozenset(rounds_with_suggestions(study).values_list("shown_model", flat=True))
 
 
 def _names_in_rounds(model: str) -> list[str]:

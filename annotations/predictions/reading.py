@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -16,6 +17,7 @@ from annotations.verdicts.current_codebook import codebook_of
 from annotations.verdicts.storage import answers_read
 from bugstudy.analysis.codebook import Codebook, Dimension
 from bugstudy.database.bulk import IdList, raw_rows
+from bugstudy.database.transactions import read_once
 
 # Stands where a dimension's key would, for whether the item holds a bug. No dimension can take this key.
 INCLUSION = "inclusion"
@@ -108,7 +110,7 @@ Among = Collection[int] | QuerySet[Any, Any] | None
 def predictions_read(wanted: PredictionQuerySet, *, with_probabilities: bool = True) -> defaultdict[int, Predictions]:
     """Read the valid answers among these rows, by run. `visible_predictions` gives the rows that someone may see."""
     fields = "id", "run_id", "candidate_id", "verdict_id", "reason"
-    rows = list(wanted.answered().order_by("run_id", "candidate_id").values_list(*fields))
+    rows = sorted(wanted.answered().values_list(*fields), key=itemgetter(1, 2))
     answers = answers_read(row[3] for row in rows)
     probabilities: dict[int, Probabilities] = defaultdict(dict)
     only_ranked: dict[int, frozenset[str]] = defaultdict(frozenset)
@@ -165,6 +167,7 @@ def served_name(name: str) -> str:
     return path.name or name if path.root else name
 
 
-def tried_ids(study: Study) -> set[int]:
+@read_once
+def tried_ids(study: Study) -> frozenset[int]:
     """The candidates on which a prompt was tried. A later prompt may have been fitted to them, for any model."""
-    return set(Prediction.objects.filter(run__study=study, is_trial=True).values_list("candidate_id", flat=True))
+    return frozenset(Prediction.objects.filter(run__study=study, is_trial=True).values_list("candidate_id", flat=True))

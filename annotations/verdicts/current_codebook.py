@@ -5,6 +5,7 @@ from django.db import connection
 
 from annotations import models
 from bugstudy.analysis.codebook import Code, Codebook, Dimension
+from bugstudy.database.transactions import read_once
 
 CODE_FIELDS = [field.name for field in fields(Code)]
 DIMENSION_FIELDS = [field.name for field in fields(Dimension) if field.name != "codes"]
@@ -20,7 +21,11 @@ DIMENSIONS = f"""SELECT {", ".join(f'"{name}"' for name in DIMENSION_FIELDS)} {W
 
 def codebook_of(study: models.Study | int, *, with_measured: bool = False) -> Codebook:
     """The study's codebook as it stands, in two queries. Whatever deals in labels needs no measured dimension."""
-    study_id = study if isinstance(study, int) else study.id
+    return _codebook_read(study if isinstance(study, int) else study.id, with_measured)
+
+
+@read_once
+def _codebook_read(study_id: int, with_measured: bool) -> Codebook:
     codes = defaultdict(list)
     with connection.cursor() as cursor:
         cursor.execute(CODES, [study_id, with_measured])

@@ -1,15 +1,60 @@
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 from django.db import connection, transaction
 
 from bugstudy.database.waiting import PAUSE_SECONDS
 
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+class _Reading(threading.local):
+    """Each thread has a connection of its own."""
+
+    # What `already_read` holds. None outside a `consistent_read`.
+    results: dict[object, dict[Any, Any]] | None = None
+
+
+_reading = _Reading()
+
 
 @contextmanager
 def consistent_read() -> Iterator[None]:
     """Every query in the block sees the database at one moment, while others go on writing. Write nothing in it."""
+    outer = _reading.results
+    with _one_moment():
+        _reading.results = {} if outer is None else outer
+        try:
+            yield
+        finally:
+            _reading.results = outer
+
+
+def already_read(name: object) -> dict[Any, Any]:
+    """Give a place for results that lasts as long as the `consistent_read`. Outside one, it is always empty."""
+    return {} if _reading.results is None else _reading.results.setdefault(name, {})
+
+
+def read_once(read: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """In a `consistent_read`, call the function once for the same arguments. Its callers must not change the result."""
+
+    @wraps(read)
+    def once(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        results, key = already_read(read), (arguments, *options.items())
+        if key not in results:
+            results[key] = read(*arguments, **options)
+        return results[key]
+
+    return once
+
+
+@contextmanager
+def _one_moment() -> Iterator[None]:
     if connection.in_atomic_block:
         yield
     elif connection.vendor == "sqlite":

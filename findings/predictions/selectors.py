@@ -65,7 +65,7 @@ class Evaluation:
 
     def tried(self, model: str) -> set[int]:
         """The decided items that stay out of this model's figures. No prompt of ours made imported labels."""
-        return self._tried & self.models[model].keys() if model in self._prompted else set()
+        return self.models[model].keys() & self._tried if model in self._prompted else set()
 
     def swayed(self, model: str) -> set[int]:
         """The decided items whose prediction someone who decides was shown first. They stay out of its figures too."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from annotations.predictions.in_rounds import rounds_with_suggestions
+from annotations.predictions.in_rounds import shown_names
 from annotations.predictions.reading import CLASSIFIER
 from bugstudy.analysis.dataset import Dataset
 from bugstudy.analysis.figures import has_figure, render_figure
@@ -92,8 +92,7 @@ def _estimating(contents: Contents) -> Iterator[Piece]:
         )
     elif dataset.population and any(each.name != CLASSIFIER for each in dataset.population.predictors):
         yield Place.ANALYSIS, "The estimates use no model's predictions."
-    shown = rounds_with_suggestions(contents.study).values_list("shown_model", flat=True)
-    if models_often_shown(contents.study, {model or CLASSIFIER for model in shown}):
+    if models_often_shown(contents.study, {model or CLASSIFIER for model in shown_names(contents.study)}):
         details.append(
             "A model whose answers raters could see for over a tenth of the decided items narrowed no interval."
         )
