@@ -107,10 +107,10 @@ MIDDLEWARE = [
 ]
 
 _IN_MEMORY = {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"}
-# "runs" keeps what was read of the models' runs, in three entries each. See annotations/predictions/arrays.py.
+# "runs" keeps what was read of the models' runs, in up to four entries each. See annotations/predictions/kept.py.
 CACHES = {
     "default": _IN_MEMORY,
-    "runs": _IN_MEMORY | {"LOCATION": "runs", "TIMEOUT": None, "OPTIONS": {"MAX_ENTRIES": 60}},
+    "runs": _IN_MEMORY | {"LOCATION": "runs", "TIMEOUT": None, "OPTIONS": {"MAX_ENTRIES": 80}},
 }
 
 ROOT_URLCONF = "bugstudy.urls"

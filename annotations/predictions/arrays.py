@@ -1,26 +1,27 @@
 """Read whole runs into arrays, for figures that rest on all predictions. Tests compare it with `predictions_read`."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from django.core.cache import caches
 from django.db.models import Case, F, When
 from django.db.models.functions import Coalesce, Round
 from numpy.typing import NDArray
 
 from annotations.models import Prediction, PredictionQuerySet
+from annotations.predictions.kept import kept
 from annotations.predictions.reading import DECIMALS, NO_CODE, probability_merged
 from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.analysis.codebook import Codebook
 from bugstudy.database.columns import Column, columns_read
-from bugstudy.database.transactions import consistent_read
+from bugstudy.database.transactions import already_read, consistent_read
 
 LABEL = "verdict__bugs__labels__"
+NO_ROWS = np.zeros(0, dtype=np.int64)
 
 
 class Codes(NamedTuple):
@@ -32,8 +33,8 @@ class Codes(NamedTuple):
     # After merges. With no code, it is the dimension's id negated, or 0 for the verdict.
     ids: Column
 
-    def where(self, kept: NDArray[np.bool_] | Column) -> "Codes":
-        return Codes(*(column[kept] for column in self))
+    def where(self, wanted: NDArray[np.bool_] | Column) -> "Codes":
+        return Codes(*(column[wanted] for column in self))
 
 
 @dataclass(frozen=True)
@@ -57,25 +58,70 @@ class PredictionArrays:
         return _numbered(codes, self.bug_counts, self.codebook)
 
 
+class _Answered(NamedTuple):
+    """A run's valid answers, in the order of their ids."""
+
+    run_id: int
+    ids: Column
+    candidate_ids: Column
+    # It changes with the run's record. An answer may be withdrawn, but is never changed.
+    key: str
+
+    @property
+    def predictions(self) -> PredictionQuerySet:
+        return Prediction.objects.filter(run=self.run_id).answered()
+
+    def with_rows(self, columns: list[Column]) -> list[Column]:
+        """Replace the ids of predictions, in the first column, by their places among these."""
+        return [np.searchsorted(self.ids, columns[0]), *columns[1:]]
+
+
 def prediction_arrays(study_id: int, run_ids: Collection[int], *, with_probabilities: bool) -> PredictionArrays:
     """Read the valid answers of some of a study's runs."""
     with consistent_read():
-        ids, runs, candidate_ids = _answered_read(run_ids)
-        keys = _keys(ids, runs)
-        verdicts, labels = _cached(_verdicts_read, keys), _cached(_labels_read, keys)
-        *possible, values = _cached(_probabilities_read, keys if with_probabilities else {})
-        codebook = codebook_of(study_id)
-    _, verdict_ids, bug_counts, originals = _by_first(verdicts)
-    given, likely = (
-        Codes(np.searchsorted(ids, each[0]), each[1], _resolved(each[2], codebook)) for each in (labels, possible)
-    )
-    given, (likely, chances) = (
-        given.where(given.ids != NO_CODE),
-        _joined(likely, values / 10**DECIMALS, bug_counts, codebook),
-    )
+        runs, codebook = _answered(run_ids), codebook_of(study_id)
+        _, verdict_ids, bug_counts, originals = _of_runs(_verdicts_read, runs, width=4)
+        labels = _of_runs(_labels_read, runs, width=3)
+        *possible, values = _of_runs(_probabilities_read, runs if with_probabilities else [], width=4)
+    given, likely = (Codes(rows, positions, _resolved(ids, codebook)) for rows, positions, ids in (labels, possible))
+    likely, chances = _joined(likely, values / 10**DECIMALS, bug_counts, codebook)
     return PredictionArrays(
-        runs, candidate_ids, verdict_ids, bug_counts, originals > 0, given, likely, chances, codebook
+        np.concatenate([NO_ROWS, *(np.full(len(run.ids), run.run_id) for run in runs)]),
+        np.concatenate([NO_ROWS, *(run.candidate_ids for run in runs)]),
+        verdict_ids,
+        bug_counts,
+        originals > 0,
+        given.where(given.ids != NO_CODE),
+        likely,
+        chances,
+        codebook,
     )
+
+
+def record_of(run_ids: Collection[int]) -> list[tuple[int, str, bytes]]:
+    """Give a short value that changes whenever these runs' arrays do, other than through the codebook."""
+    return [(run.run_id, run.key, sha256(run.candidate_ids.tobytes()).digest()) for run in _answered(run_ids)]
+
+
+def _answered(run_ids: Collection[int]) -> list[_Answered]:
+    """Those of the runs that have a valid answer."""
+    known: dict[int, _Answered | None] = already_read(_answered)
+    if unread := set(run_ids) - known.keys():
+        known |= dict.fromkeys(unread) | {run.run_id: run for run in _answered_read(unread)}
+    return [run for id in sorted(set(run_ids)) if (run := known[id])]
+
+
+def _answered_read(run_ids: Collection[int]) -> Iterator[_Answered]:
+    """The two long queries need only an index."""
+    predictions = Prediction.objects.filter(run__in=run_ids)
+    ids, runs, candidate_ids = _by_first(columns_read(predictions, "id", "run_id", "candidate_id"))
+    is_answered = ~np.isin(ids, columns_read(predictions.filter(verdict=None), "id")[0])
+    own = {id: rows for id in run_ids if len(rows := np.flatnonzero(is_answered & (runs == id)))}
+    last = Prediction.objects.filter(id__in=[int(ids[rows[-1]]) for rows in own.values()])
+    # The time of the last answer tells apart the rows that got the same ids after a rollback or a restore.
+    for id, moment in last.values_list("run_id", "created_at"):
+        key = f"{moment.isoformat()}:{sha256(ids[own[id]].tobytes()).hexdigest()}"
+        yield _Answered(id, ids[own[id]], candidate_ids[own[id]], key)
 
 
 def _by_first(columns: list[Column]) -> list[Column]:
@@ -83,56 +129,36 @@ def _by_first(columns: list[Column]) -> list[Column]:
     return [column[order] for column in columns]
 
 
-def _answered(run_ids: Collection[int]) -> PredictionQuerySet:
-    return Prediction.objects.filter(run__in=run_ids).answered()
+def _verdicts_read(run: _Answered) -> list[Column]:
+    fields = "id", "verdict_id", "verdict__bug_count", "verdict__duplicate_of_id"
+    return run.with_rows(_by_first(columns_read(run.predictions, *fields)))
 
 
-def _answered_read(run_ids: Collection[int]) -> list[Column]:
-    """Read the ids of the predictions, their runs and their candidates. Both queries need only an index."""
-    predictions = Prediction.objects.filter(run__in=run_ids)
-    columns = _by_first(columns_read(predictions, "id", "run_id", "candidate_id"))
-    is_answered = ~np.isin(columns[0], columns_read(predictions.filter(verdict=None), "id")[0])
-    return [column[is_answered] for column in columns]
-
-
-def _verdicts_read(run_ids: Collection[int]) -> list[Column]:
-    return columns_read(_answered(run_ids), "id", "verdict_id", "verdict__bug_count", "verdict__duplicate_of_id")
-
-
-def _labels_read(run_ids: Collection[int]) -> list[Column]:
+def _labels_read(run: _Answered) -> list[Column]:
     none_applies = Case(When(**{f"{LABEL}value": ""}, then=-F(f"{LABEL}dimension_id")))
-    return columns_read(_answered(run_ids), "id", "verdict__bugs__position", Coalesce(f"{LABEL}code_id", none_applies))
+    code_id = Coalesce(f"{LABEL}code_id", none_applies)
+    return run.with_rows(columns_read(run.predictions, "id", "verdict__bugs__position", code_id))
 
 
-def _probabilities_read(run_ids: Collection[int]) -> list[Column]:
-    return columns_read(
-        _answered(run_ids).filter(probabilities__isnull=False),
+def _probabilities_read(run: _Answered) -> list[Column]:
+    columns = columns_read(
+        run.predictions.filter(probabilities__isnull=False),
         "id",
         "probabilities__position",
         Coalesce("probabilities__code_id", -F("probabilities__dimension_id")),
         Round(F("probabilities__value") * 10**DECIMALS),
     )
+    return run.with_rows(columns)
 
 
-def _keys(ids: Column, run_ids: Column) -> dict[int, str]:
-    """For each run, a key that changes with its record. An answer may be withdrawn, but is never changed.
-
-    The time of the last answer tells apart the rows that got the same ids after a rollback or a restore.
-    """
-    own = {id: run_ids == id for id in np.unique(run_ids).tolist()}
-    last = Prediction.objects.filter(id__in=[int(ids[rows].max()) for rows in own.values()])
-    return {
-        id: f"{moment.isoformat()}:{sha256(ids[own[id]].tobytes()).hexdigest()}"
-        for id, moment in last.order_by("run_id").values_list("run_id", "created_at")
-    }
-
-
-def _cached(read: Callable[[Collection[int]], list[Column]], keys: dict[int, str]) -> list[Column]:
-    """Join the columns of the runs. Each process reads those of an unchanged run once."""
-    runs: list[Any] = [
-        caches["runs"].get_or_set(f"{read.__name__}:{key}", partial(read, [id])) for id, key in keys.items()
-    ]
-    return [np.concatenate(parts) for parts in zip(*runs or [read([0])], strict=True)]
+def _of_runs(read: Callable[[_Answered], list[Column]], runs: list[_Answered], *, width: int) -> list[Column]:
+    """Join the runs' columns, with the rows numbered through. Each process reads those of an unchanged run once."""
+    parts, start = [[NO_ROWS] * width], 0
+    for run in runs:
+        own = kept(f"{read.__name__}:{run.run_id}", run.key, partial(read, run))
+        parts.append([own[0] + start, *own[1:]])
+        start += len(run.ids)
+    return [np.concatenate(column) for column in zip(*parts, strict=True)]
 
 
 def _resolved(ids: Column, codebook: Codebook) -> Column:

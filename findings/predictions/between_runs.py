@@ -13,10 +13,13 @@ from annotations.access.blindness import require_figures
 from annotations.access.viewer import Viewer
 from annotations.models import ModelRun, Prediction
 from annotations.models.predictions import ids_in_open_rounds
-from annotations.predictions.arrays import PredictionArrays, prediction_arrays
+from annotations.predictions.arrays import PredictionArrays, prediction_arrays, record_of
+from annotations.predictions.kept import kept
+from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.analysis.agreement import Estimate, cohen_kappa
 from bugstudy.analysis.codebook import Dimension
 from bugstudy.database.columns import Column, columns_read
+from bugstudy.database.transactions import consistent_read
 from findings.predictions.measures import INCLUSION_NAME, compared_dimensions
 
 MOST_RUNS_COMPARED = 6
@@ -41,7 +44,8 @@ class RunPair:
     kappa: Estimate
 
 
-def between_runs(viewer: Viewer) -> Iterator[RunPair]:
+@consistent_read()
+def between_runs(viewer: Viewer) -> list[RunPair]:
     """The items and categories are those of `Pairs`, which tests compare this with."""
     study = require_figures(viewer)
     runs = study.model_runs.filter(Exists(Prediction.objects.filter(run=OuterRef("id"), is_trial=False)))
@@ -50,9 +54,14 @@ def between_runs(viewer: Viewer) -> Iterator[RunPair]:
         id: Side(model, None if member else id) for id, model, member in latest.values_list("id", "model", "member")
     }
     if len(sides) < 2:
-        return
-    arrays = prediction_arrays(study.id, sides, with_probabilities=False)
+        return []
     [shared_ids] = columns_read(study.candidates.selected().exclude(id__in=ids_in_open_rounds()), "id")
+    record = sides, record_of(sides), shared_ids.tobytes(), codebook_of(study)
+    return kept(f"between_runs:{study.id}", record, lambda: list(_pairs(study.id, sides, shared_ids)))
+
+
+def _pairs(study_id: int, sides: dict[int, Side], shared_ids: Column) -> Iterator[RunPair]:
+    arrays = prediction_arrays(study_id, sides, with_probabilities=False)
     is_shared = np.isin(arrays.candidate_ids, shared_ids)
     rows = {id: np.flatnonzero(is_shared & (arrays.run_ids == id)) for id in sides}
     categories = [(each.name, _categories(arrays, each)) for each in compared_dimensions(arrays.codebook)]

@@ -69,14 +69,15 @@ class Pairs:
         self.name = self.dimension.name if self.dimension else INCLUSION_NAME
         self.reference, self.given = reference, given
         self._categories: dict[tuple[int, ...], Category] = {}
-        categories = {
-            id: (first, self._category(given[id].answer) if id in given else FAILED)
-            for id, answer in reference.items()
-            if (id in given or id in unanswered) and (first := self._category(answer)) is not None
-        }
-        self.by_item = {id: (first, second) for id, (first, second) in categories.items() if second is not None}
+        self.by_item: dict[int, tuple[Category, Category]] = {}
         # The model excluded them, saw several bugs in them, or gave no label here.
-        self.left_out = len(categories) - len(self.by_item)
+        self.left_out = 0
+        for id, answer in reference.items():
+            if (id in given or id in unanswered) and (first := self._category(answer)) is not None:
+                if (second := self._category(given[id].answer) if id in given else FAILED) is None:
+                    self.left_out += 1
+                else:
+                    self.by_item[id] = first, second
         self.n = len(self.by_item)
         self.failed = sum(second == FAILED for _, second in self.by_item.values())
         self.right = sum(first == second for first, second in self.by_item.values())

@@ -72,7 +72,7 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
         "models": models,
         "notes": evaluation.notes,
         "runs": [(run, run.id in busy) for run in runs_counted(member.study)],
-        "between": list(between_runs(member)),
+        "between": between_runs(member),
         "changed": len(influence_of(member).changed),
     }
     return render(request, "predictions/overview.html", context)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 
 from annotations.access.log import prediction_views
 from annotations.access.viewer import Viewer
@@ -28,6 +28,7 @@ from findings.replication.methods.runs import (
     example_files,
     example_sentences,
     exchanges_of,
+    items_asked,
     request_sentences,
 )
 
@@ -46,7 +47,7 @@ MADE_ELSEWHERE = [ModelRun.Source.LANGUAGE_MODEL, ModelRun.Source.IMPORT, ModelR
 def pieces(contents: Contents) -> Iterator[Piece]:
     study = contents.study
     evaluation = Evaluation(contents.viewer, dataset=contents.dataset_as_named, with_confidences=False)
-    counted_runs = runs_counted(study).filter(source__in=MADE_ELSEWHERE).order_by("id")
+    counted_runs = runs_counted(study).filter(source__in=MADE_ELSEWHERE).prefetch_related("examples").order_by("id")
     runs = [run for run in counted_runs if run.answered or run.missing or run.withdrawn]
     if runs or evaluation.models.keys() - {CLASSIFIER}:
         names = contents.model_names
@@ -134,8 +135,7 @@ def _prompted(contents: Contents, run: Any, runs: list[ModelRun]) -> Iterator[st
     missing = f" and left {run.missing:,} with no valid answer" if run.missing else ""
     yield f"The model labelled {counted(run.answered, 'item')}{missing}."
     if any(each.with_cuts for each in exchanges):
-        cut = run.exchanges.exclude(cuts=[]).values("candidate").distinct().count()
-        yield f"The evidence of {counted(cut, 'item')} was cut."
+        yield f"The evidence of {counted(items_asked(run, ~Q(cuts=[])), 'item')} was cut."
     if prompts := [each.prompt_tokens for each in exchanges if each.prompt_tokens is not None]:
         replies = sum(each.reply_tokens or 0 for each in exchanges)
         yield f"The server counted {sum(prompts):,} tokens in prompts and {replies:,} in replies."

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from datetime import datetime
+from functools import partial
 from typing import Any, NamedTuple
 
 from django.db.models import Count, Max, Min, Q, Sum, TextField
@@ -12,6 +13,7 @@ from django.db.models.functions import Cast
 from django.db.models.lookups import Exact
 
 from annotations.models import ModelRun
+from annotations.predictions.kept import kept
 from annotations.predictions.reading import CLASSIFIER
 from annotations.predictions.sources.language_model.examples import FOLDS, numbers_hidden
 from annotations.predictions.sources.language_model.options import Settings
@@ -44,7 +46,13 @@ class Exchanges(NamedTuple):
 
 
 def exchanges_of(run: ModelRun) -> list[Exchanges]:
-    """Sum up a run's exchanges in one pass, since each row holds a whole prompt."""
+    """Sum up a run's exchanges. More may come, but what is summed of one never changes."""
+    last = run.exchanges.order_by("id").values_list("id", "created_at").last()
+    return kept(f"exchanges:{run.id}", (last, run.exchanges.count()), partial(_exchanges_read, run))
+
+
+def _exchanges_read(run: ModelRun) -> list[Exchanges]:
+    """It takes one pass, since each row holds a whole prompt."""
     groups = run.exchanges.values_list(Cast("parameters", TextField()), "served_model", "served_build").annotate(
         first=Min("created_at"),
         last=Max("created_at"),
@@ -57,6 +65,11 @@ def exchanges_of(run: ModelRun) -> list[Exchanges]:
     return list(map(Exchanges._make, groups.order_by("first")))
 
 
+def items_asked(run: ModelRun, condition: Q) -> int:
+    """Count the items that have such an exchange."""
+    return run.exchanges.filter(condition).values("candidate").distinct().count()
+
+
 def request_sentences(run: ModelRun, exchanges: list[Exchanges]) -> Iterator[str]:
     """Say what the requests held that got a valid answer. A server may have rejected what the lead set."""
     settings, sent = Settings.of(run), Counter[str]()
@@ -67,8 +80,7 @@ def request_sentences(run: ModelRun, exchanges: list[Exchanges]) -> Iterator[str
     else:
         yield from (f"For {counted(count, 'answer')}, the request had {text}." for text, count in sent.most_common())
     yield f"Evidence was limited to {settings.budget:,} characters an item. Other settings were the server's defaults."
-    revised = run.exchanges.filter(problem="", revision__gt=0).values("candidate").distinct()
-    if any(each.last_revision for each in exchanges) and (later := revised.count()):
+    if any(each.last_revision for each in exchanges) and (later := items_asked(run, Q(problem="", revision__gt=0))):
         yield f"It asked about {counted(later, 'item')} with a later prompt, which had the codes as they then stood."
 
 

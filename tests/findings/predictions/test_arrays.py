@@ -5,17 +5,20 @@ from itertools import combinations
 
 import pytest
 from django.db import transaction
+from sklearn.metrics import cohen_kappa_score
 
 from annotations.access.viewer import Owner
 from annotations.codebooks.additions import code_add, dimension_add
 from annotations.models import Code
 from annotations.predictions.reading import CLASSIFIER, INCLUSION, NO_CODE, Predicted, model_predictions
 from annotations.predictions.storing import prediction_erase, predictions_follow, predictions_store
+from annotations.selection.by_hand import candidate_choose
 from annotations.verdicts.answers import Answer
 from annotations.verdicts.current_codebook import codebook_of
 from bugstudy.analysis.population import ANY_BUG
 from findings.predictions.between_runs import between_runs
 from findings.predictions.measures import Pairs
+from findings.replication.methods.runs import exchanges_of
 from findings.tables.predictors import predictors_of
 
 KEYS = ("root_cause", "stage", "tag")
@@ -124,3 +127,52 @@ def test_what_a_process_keeps_of_a_run_follows_every_change_of_the_run(team):
     assert causes() == {second.id: "Others"}
     store(first, other)
     assert causes() == {first.id: "Others", second.id: "Others"}
+
+
+def test_kept_kappas_follow_the_runs_the_selection_open_rounds_and_the_codebook(team):
+    study, (*items, spare, lasting) = team.study, team.candidates(7)
+    typo, other, shape = map(team.answer, ("Typo", "Others", "Tensor Shape Problem"))
+    first, second = (study.model_runs.create(model=name, is_current=True) for name in "ab")
+
+    def store(run, answers):
+        predictions_store(run, {each.id: Predicted(answer) for each, answer in answers.items()}, codebook_of(study))
+
+    def compared():
+        [pair] = (each for each in between_runs(Owner(study)) if each.name == "Root cause")
+        return pair.kappa.n, pytest.approx(pair.kappa.value)
+
+    def expected(first_causes, second_causes):
+        return len(first_causes), cohen_kappa_score(list(first_causes), list(second_causes))
+
+    store(first, dict(zip([*items, spare], [typo, typo, other, shape, other, shape], strict=True)))
+    store(second, dict(zip([*items[:4], lasting], [typo, other, other, other, shape], strict=True)))
+    assert compared() == expected("TTOS", "TOOO")
+    store(second, {items[4]: other})
+    assert compared() == expected("TTOSO", "TOOOO")
+    predictions_follow(spare=spare, lasting=lasting)
+    assert compared() == expected("TTOSOS", "TOOOOS")
+    candidate_choose(candidate=items[2], is_selected=False, reason="Not ours")
+    assert compared() == expected("TTSOS", "TOOOS")
+    team.open_round(items[1:2])
+    assert compared() == expected("TSOS", "TOOS")
+    merged, target = (team.code("root_cause", name) for name in ("Tensor Shape Problem", "Others"))
+    Code.objects.filter(id=merged.id).update(merged_into=target.id, state="merged")
+    assert compared() == expected("TOOO", "TOOO")
+
+
+def test_kept_sums_of_exchanges_follow_new_and_deleted_ones(team):
+    run, (first, second) = team.study.model_runs.create(model="m"), team.candidates(2)
+
+    def tokens():
+        return [each.prompt_tokens for each in exchanges_of(run)]
+
+    assert tokens() == []
+    run.exchanges.create(candidate=first, prompt_tokens=1)
+    assert tokens() == [1]
+    run.exchanges.create(candidate=second, prompt_tokens=10)
+    assert tokens() == [11]
+    run.exchanges.filter(candidate=first).delete()
+    assert tokens() == [10]
+    run.exchanges.all().delete()
+    run.exchanges.create(candidate=first, prompt_tokens=100)
+    assert tokens() == [100]
