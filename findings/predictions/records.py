@@ -44,21 +44,26 @@ def public_names(study: Study, pseudonyms: Mapping[str, str]) -> dict[str, str]:
 
 def model_records_withhold(study: Study, records: dict[str, Any], pseudonyms: Mapping[str, str]) -> None:
     names = public_names(study, pseudonyms)
-    own_ids = {row["id"] for row in records["candidates"]}
-    for row in records["run_examples"]:
-        row["candidate_id"] = row["candidate_id"] if row["candidate_id"] in own_ids else None
     public = cache(served_name)
-    records["model_exchanges"] = records["model_exchanges"].changed(
-        lambda row: row | {"served_model": public(row["served_model"])}
-    )
-    for row in (*records["model_runs"], *records["events"], *records["disputes"], *records["prediction_views"]):
-        row["model"] = names.get(row["model"], served_name(row["model"]))
+    for section in ("model_runs", "events", "disputes", "prediction_views"):
+        for row in records.get(section, ()):
+            row["model"] = names.get(row["model"], public(row["model"]))
     run_ids = {row["id"] for row in records["model_runs"]}
     for row in records["rounds"]:
         row["shown_run_id"] = row["shown_run_id"] if row["shown_run_id"] in run_ids else None
         for holder, key in ((row, "shown_model"), (row["sampling"], "screen_model")):
             if name := holder.get(key):
                 holder[key] = names.get(name, served_name(name))
+
+
+def prompt_records_withhold(records: dict[str, Any]) -> None:
+    """Take out the ids of other studies' items among the examples, and any path from the names that servers gave."""
+    own_ids, public = {row["id"] for row in records["candidates"]}, cache(served_name)
+    for row in records["run_examples"]:
+        row["candidate_id"] = row["candidate_id"] if row["candidate_id"] in own_ids else None
+    records["model_exchanges"] = records["model_exchanges"].changed(
+        lambda row: row | {"served_model": public(row["served_model"])}
+    )
 
 
 def exchange_files(records: dict[str, Any], run_id: int, cleared: Callable[[Any], Any]) -> Iterator[Iterator[str]]:

@@ -38,7 +38,7 @@ def rows_cleaned(model: type[Model], rows: Iterable[dict[str, Any]], names: Iter
 
 def records_clean(records: Records) -> None:
     for name, section in SECTIONS.items():
-        records[name] = section_of(name, rows_cleaned(section.model, records[name], [*section.fields, *section.late]))
+        records[name] = section_of(name, rows_cleaned(section.model, records[name], section.all_fields))
     for row in rows_cleaned(Item, records["items"], ITEM_FIELDS + ITEM_DATES):
         if files := [dict(zip(FILE_FIELDS, file, strict=True)) for file in row["files"]]:
             row["files"] = [tuple(file.values()) for file in rows_cleaned(ChangedFile, files, FILE_FIELDS)]

@@ -17,7 +17,7 @@ from findings.agreement.selectors import agreement_rows, pooled_rows
 from findings.predictions.records import public_names
 from findings.replication.names import MemberNames, names_question
 from findings.replication.private import PrivateParts
-from findings.replication.records import provenance, pseudonyms_of, study_records
+from findings.replication.records import page_records, provenance, pseudonyms_of, study_records
 from findings.tables.collection import project_from_json, project_to_json
 from findings.tables.selectors import study_dataset
 
@@ -58,7 +58,7 @@ class Contents:
         """`crossed` are the keys of the dimensions that lists of tables cross-tabulate. None is all."""
         self._crossed = None if crossed is None else frozenset(crossed)
         self.viewer, self.study, self.anonymous = viewer, (study := require_figures(viewer)), anonymous
-        self.records = study_records(viewer, anonymous=anonymous, is_for_a_page=is_for_a_page)
+        self.records = page_records(viewer) if is_for_a_page else study_records(viewer, anonymous=anonymous)
         self.pseudonyms = pseudonyms_of(study)
         self._names: MemberNames | None = None
         self.omits_private = False

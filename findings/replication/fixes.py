@@ -6,6 +6,7 @@ from typing import Any
 from annotations.evidence.fixes.choices import GivenLink, links_give
 from annotations.evidence.fixes.counting import changes_linked
 from annotations.evidence.fixes.naming import NamedFix, addresses_of, fixes_named
+from annotations.evidence.fixes.stated import linked_item_ids
 from annotations.evidence.measuring.facts import Facts
 from annotations.models import FixOrigin, Study
 from bugstudy.database.batching import batches
@@ -15,7 +16,7 @@ from scrapers.items.references import reference_parse
 
 def link_records(study: Study) -> list[dict[str, Any]]:
     """Every link that counts or was rejected, so that a copy has the same fixes before it scrapes anything."""
-    linked = changes_linked(study.id, list(study.candidates.values_list("item", flat=True)))
+    linked = changes_linked(study.id, linked_item_ids(study.id))
     kept = [
         (item_id, fix)
         for item_id, own in sorted(linked.items())

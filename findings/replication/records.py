@@ -5,13 +5,13 @@ Each section is a list of rows. The exceptions grow with the number of candidate
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, datetime, timedelta
 from functools import partial
 from itertools import groupby
 from typing import Any
 
-from django.db.models import DateTimeField, F, Q, TextField
+from django.db.models import DateTimeField, F, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from annotations.access.blindness import require_figures
@@ -26,7 +26,8 @@ from annotations.verdicts.storage import answers_read
 from bugstudy.database.batching import batches
 from bugstudy.database.bulk import raw_rows
 from bugstudy.database.lazy_rows import LazyRows, Row, rows_changed
-from findings.predictions.records import OUTSIDE_OPEN_ROUNDS, model_records_withhold
+from bugstudy.database.transactions import read_once
+from findings.predictions.records import OUTSIDE_OPEN_ROUNDS, model_records_withhold, prompt_records_withhold
 from findings.replication.fixes import fixes_add
 from findings.replication.samples import OF_CLOSED_DRAWS, sample_records_withhold, strata_resolve
 from findings.replication.sections import FILE_FIELDS, FORMAT, ITEM_DATES, ITEM_FIELDS, SECTIONS, STUDY_FIELDS
@@ -53,9 +54,25 @@ ONLY = {
     **OUTSIDE_OPEN_ROUNDS,
     **OF_CLOSED_DRAWS,
 }
+# The methods and the checklist need none of these sections.
+NOT_FOR_PAGES = {
+    *("imports", "codebook_steps", "bug_moves", "memos", "claims", "claim_terms", "snapshots", "snapshot_entries"),
+    *("run_examples", "probabilities", "model_exchanges", "prediction_views"),
+}
+# Of the longest others they need these fields, which are read as stored: a boolean may be 0 or 1, and JSON is text.
+PAGE_FIELDS = {
+    "candidates": SECTIONS["candidates"].all_fields,
+    "seen_evidence": SECTIONS["seen_evidence"].all_fields,
+    "events": ["candidate_id", "kind", "decides_item", "round_id", "source_import_id", "member_id", "model"],
+    "decisions": ["candidate_id", "verdict_id", "origin", "event_id", "member_id"],
+    "assignments": ["round_id", "candidate_id", "rater_id", "annotation_id"],
+    "annotations": ["verdict_id"],
+    "strata": ["round_id", "source_import_id"],
+}
 
 
-def pseudonyms_of(study: Study) -> dict[str, str]:
+@read_once
+def pseudonyms_of(study: Study) -> Mapping[str, str]:
     """By each member's own name. They stay the same from one package to the next while the raters do."""
     closed = Assignment.objects.filter(round__study=study, round__closed_at__isnull=False)
     rater_ids = set(closed.values_list("rater_id", flat=True).distinct())
@@ -68,17 +85,10 @@ def pseudonyms_of(study: Study) -> dict[str, str]:
     return pseudonyms
 
 
-def study_records(viewer: Viewer, *, anonymous: bool, is_for_a_page: bool = False) -> Records:
-    """The methods and the checklist need no snapshots, and of an item only its kind, repository and dates."""
+def study_records(viewer: Viewer, *, anonymous: bool) -> Records:
+    """Read all that a package holds."""
     study = require_figures(viewer)
-    records: Records = {"bugstudy_package": FORMAT, "slug": study.slug}
-    records["study"] = {name: getattr(study, name) for name in STUDY_FIELDS}
-    for name, section in SECTIONS.items():
-        if is_for_a_page and name in ("snapshots", "snapshot_entries"):
-            continue
-        rows = section.model._base_manager.filter(ONLY.get(name, Q()), **{section.to_study: study})
-        values = rows.order_by("pk").values("id", *section.fields, *section.late)
-        records[name] = LazyRows(values, rows_at_once=LAZY_SECTIONS[name]) if name in LAZY_SECTIONS else list(values)
+    records = _heading(study) | {name: _section(study, name) for name in SECTIONS}
     decision_links_cut(records)
     _annotations_order(study, records)
     verdict_ids = {row["verdict_id"] for name in ("annotations", "events", "decisions") for row in records[name]}
@@ -87,21 +97,63 @@ def study_records(viewer: Viewer, *, anonymous: bool, is_for_a_page: bool = Fals
         records["predictions"].query.exclude(verdict=None).order_by("verdict_id").values("verdict_id").distinct()
     )
     records[PREDICTED_VERDICTS] = LazyRows(predicted, (partial(_other_verdicts, known_ids=verdict_ids),))
-    if is_for_a_page:
-        records["items"] = _dated_items(study)
-    else:
-        records["items"] = _items(study)
-        fixes_add(study, records)
-        sample_records_withhold(study, records)
+    records["items"] = _items(study)
+    fixes_add(study, records)
+    sample_records_withhold(study, records)
+    prompt_records_withhold(records)
+    for record in records["imports"]:
+        # Its file's name, and the report's remarks, may name the raters.
+        record.update(filename="a file of the original study", report={"items": record["report"].get("items", 0)})
+    _make_public(study, records, anonymous=anonymous)
+    if anonymous:
+        _anonymise(records)
+    return records
 
+
+def page_records(viewer: Viewer) -> Records:
+    """Read the part of those records that the methods and the checklist are made from."""
+    study = require_figures(viewer)
+    whole = SECTIONS.keys() - NOT_FOR_PAGES - PAGE_FIELDS.keys()
+    records = _heading(study) | {name: _section(study, name) for name in whole}
+    for name, fields in PAGE_FIELDS.items():
+        records[name] = _as_stored(_rows(study, name), id="id", **{field: field for field in fields})
+    decision_links_cut(records)
+    records["verdicts"] = _verdicts(row["verdict_id"] for row in records["decisions"])
+    records["items"] = _dated_items(study)
+    _make_public(study, records, anonymous=False)
+    return records
+
+
+def _heading(study: Study) -> Records:
+    return {
+        "bugstudy_package": FORMAT,
+        "slug": study.slug,
+        "study": {name: getattr(study, name) for name in STUDY_FIELDS},
+    }
+
+
+def _rows(study: Study, name: str) -> QuerySet[Any]:
+    section = SECTIONS[name]
+    return section.model._base_manager.filter(ONLY.get(name, Q()), **{section.to_study: study}).order_by("pk")
+
+
+def _section(study: Study, name: str) -> LazyRows | list[Row]:
+    values = _rows(study, name).values("id", *SECTIONS[name].all_fields)
+    return LazyRows(values, rows_at_once=LAZY_SECTIONS[name]) if name in LAZY_SECTIONS else list(values)
+
+
+def _as_stored(rows: QuerySet[Any], **columns: Any) -> list[Row]:
+    """Read these columns under these names, without Django's conversions."""
+    return [dict(zip(columns, row, strict=True)) for row in raw_rows(rows.values_list(*columns.values()))]
+
+
+def _make_public(study: Study, records: Records, *, anonymous: bool) -> None:
+    """Replace the names of members and models, and put in what a reader could not work out without open rounds."""
     repositories = {
         project.id: project.repositories.all() for project in study.projects.prefetch_related("repositories")
     }
     for project in records["projects"]:
         project["repositories"] = sorted(repository.name for repository in repositories[project["id"]])
-    for record in records["imports"]:
-        # Its file's name, and the report's remarks, may name the raters.
-        record.update(filename="a file of the original study", report={"items": record["report"].get("items", 0)})
     suggested = set(rounds_with_suggestions(study).values_list("id", flat=True))
     pseudonyms = pseudonyms_of(study)
     for round in records["rounds"]:
@@ -111,9 +163,6 @@ def study_records(viewer: Viewer, *, anonymous: bool, is_for_a_page: bool = Fals
     model_records_withhold(study, records, pseudonyms)
     strata_resolve(study, records)
     log_withhold(study, records, anonymous=anonymous)
-    if anonymous:
-        _anonymise(records)
-    return records
 
 
 def _verdicts(ids: Iterable[int | None]) -> list[Row]:
@@ -152,9 +201,9 @@ def item_day(records: Records, item: dict[str, Any]) -> date | None:
 
 def _dated_items(study: Study) -> list[dict[str, Any]]:
     """The dates are text, which is quicker to read."""
-    dates = (Cast(name, TextField()) for name in ITEM_DATES)
-    rows = Item.objects.filter(candidates__study=study).values_list("id", "kind", "repository__name", *dates)
-    return [dict(zip(("id", "kind", "repository_name", *ITEM_DATES), row, strict=True)) for row in raw_rows(rows)]
+    dates = {name: Cast(name, TextField()) for name in ITEM_DATES}
+    items = Item.objects.filter(candidates__study=study)
+    return _as_stored(items, id="id", kind="kind", repository_name="repository__name", **dates)
 
 
 def _items(study: Study) -> list[dict[str, Any]]:
@@ -179,7 +228,7 @@ def _items(study: Study) -> list[dict[str, Any]]:
     ]
 
 
-def _sampling(sampling: dict[str, Any], pseudonyms: dict[str, str]) -> dict[str, Any]:
+def _sampling(sampling: dict[str, Any], pseudonyms: Mapping[str, str]) -> dict[str, Any]:
     def renamed(name: str) -> str:
         return pseudonyms.get(name, "a rater")
 

@@ -39,6 +39,10 @@ class Section:
     def late(self) -> list[str]:
         return self.late_names.split()
 
+    @property
+    def all_fields(self) -> list[str]:
+        return [*self.fields, *self.late]
+
 
 # In the order of loading. Items and verdicts have forms of their own, and come just before they are needed.
 SECTIONS = {

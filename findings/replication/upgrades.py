@@ -91,7 +91,7 @@ def _defaults_fill(records: Records) -> None:
 
 
 def _with_defaults(section: Section, rows: Iterable[Records]) -> Iterator[Records]:
-    names = {*section.fields, *section.late}
+    names = set(section.all_fields)
     for row in rows:
         for name in names - row.keys():
             row[name] = section.model._meta.get_field(name).get_default()  # type: ignore[union-attr]

@@ -22,10 +22,11 @@ def decision_links_cut(records: dict[str, Any]) -> None:
     """Whatever points at a decision that the package leaves out points at none."""
     present = {row["id"] for row in records["decisions"]}
     for name, section in SECTIONS.items():
-        for field in (*section.fields, *section.late):
+        for field in section.all_fields:
             if section.model._meta.get_field(field).related_model is Decision:
                 for row in records.get(name, ()):
-                    row[field] = row[field] if row[field] in present else None
+                    if row.get(field) and row[field] not in present:
+                        row[field] = None
 
 
 def counted_assignments(records: dict[str, Any]) -> list[dict[str, Any]]:

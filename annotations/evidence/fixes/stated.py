@@ -41,6 +41,13 @@ CHOSEN = f"""
     WHERE choice.{{end}}_id IN {{ids}} AND choice.study_id = %s
     ORDER BY choice.id
 """
+LINKED = """
+    SELECT item.id FROM annotations_candidate candidate JOIN scrapers_item item ON item.id = candidate.item_id
+    WHERE candidate.study_id = %s AND (
+        EXISTS (SELECT 1 FROM scrapers_itemlink WHERE target_id = COALESCE(item.original_id, item.id))
+        OR EXISTS (SELECT 1 FROM annotations_fixchoice WHERE report_id = COALESCE(item.original_id, item.id))
+    )
+"""
 PHRASES = """
     SELECT held.repository_id, phrase.text FROM annotations_fixphrase phrase
     JOIN annotations_project project ON project.id = phrase.project_id
@@ -105,6 +112,13 @@ def fix_links(
             link = FixLink(report_id, change_id, origin, "", address, not is_fix, private_id not in hidden_ids)
             links[report_id, change_id] = link
     return [link for link in links.values() if link]
+
+
+def linked_item_ids(study_id: int) -> list[int]:
+    """The study's items that anything links to. For the others, `fix_links` gives no change."""
+    with connection.cursor() as cursor:
+        cursor.execute(LINKED, [study_id])
+        return [id for (id,) in cursor]
 
 
 def _scraped(study_id: int, of: str, ids: Collection[int]) -> list[FixLink]:

@@ -25,13 +25,11 @@ from findings.replication.methods import (
     taxonomy,
 )
 from findings.replication.methods.document import Exhibit
-from findings.replication.methods.markdown import methods_markdown
-from findings.replication.methods.outline import methods_of
-from findings.replication.writing import study_methods
 from findings.tables.selectors import study_tables
 from tests.annotations.predictions.conftest import server  # noqa: F401
 from tests.findings.replication.histories import EXCLUDED, REPOSITORIES, History
 from tests.findings.replication.own_study import CODES, OwnStudy
+from tests.methods import assert_pages_say_what_a_package_says
 
 NAME = r"Rater \d|Batch\d+|(?:New)?(?:TVM|Glow|nGraph)|\w+/[\w-]+|Symptom|Inclusion|kappa was|alpha was|or a label|typo"
 FACT = re.compile(rf"({NAME}|none had|undefined|training|below|\d{{4}}-(?:\d\d-\d\d|Q\d))|(-?\d+(?:\.\d+)?)")
@@ -313,8 +311,7 @@ def test_the_analysis_and_a_models_appendix_equal_a_recount(db, server):  # noqa
     request = [run.id, -2026, 1, f"{run.created_at:%Y-%m-%d}", 0, 2000, 12000, asked, 100 * asked, 10 * asked]
     text = re.sub(r"(?<=\d),(?=\d)", "", text_of(models, contents))
     assert facts_in(text) == ["training", *accuracy, *request], text
-    # The page reads less of the study than a package does.
-    assert methods_markdown(study_methods(Owner(study))) == methods_markdown(methods_of(contents))
+    assert_pages_say_what_a_package_says(study)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -332,3 +329,4 @@ def test_the_methods_and_the_windows_equal_a_recount(team, seed, tmp_path):
             if entry.day and entry.decision not in (None, EXCLUDED):
                 assert (since or "0") <= str(entry.day) <= (until or "9")
     assert history.rounds
+    assert_pages_say_what_a_package_says(team.study)

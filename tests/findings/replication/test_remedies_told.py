@@ -12,6 +12,7 @@ from findings.replication import writing
 from findings.replication.reading import package_import
 from findings.replication.writing import package_bytes, study_methods
 from tests.findings.test_replication import files_of
+from tests.methods import assert_pages_say_what_a_package_says
 
 
 @pytest.fixture(autouse=True)
@@ -51,6 +52,7 @@ def test_the_methods_tell_each_remedy_and_a_package_carries_them(team):
         "We discarded the labels of 1 round and 1 member",
     ):
         assert sentence in methods
+    assert_pages_say_what_a_package_says(team.study)
     files = files_of(package := package_bytes(viewer=Owner(team.study)))
     assert not any(word in files["annotations.csv"] for word in (b"Slip", b"Rater 3"))
     records = json.loads(files["study.json"])
