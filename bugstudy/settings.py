@@ -107,7 +107,8 @@ MIDDLEWARE = [
 ]
 
 _IN_MEMORY = {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"}
-# "runs" keeps what was read of the models' runs, in up to four entries each. See annotations/predictions/kept.py.
+# "runs" keeps what was read of the models' runs, in up to four entries for a run and one for a study.
+# See annotations/predictions/kept.py.
 CACHES = {
     "default": _IN_MEMORY,
     "runs": _IN_MEMORY | {"LOCATION": "runs", "TIMEOUT": None, "OPTIONS": {"MAX_ENTRIES": 80}},

@@ -64,7 +64,7 @@ class _Answered(NamedTuple):
     run_id: int
     ids: Column
     candidate_ids: Column
-    # It changes with the run's record. An answer may be withdrawn, but is never changed.
+    # It changes with the set of answers. An answer may be withdrawn, but is never changed.
     key: str
 
     @property
@@ -112,7 +112,7 @@ def _answered(run_ids: Collection[int]) -> list[_Answered]:
 
 
 def _answered_read(run_ids: Collection[int]) -> Iterator[_Answered]:
-    """The two long queries need only an index."""
+    """Read which answers of each run are valid. The two long queries need only an index."""
     predictions = Prediction.objects.filter(run__in=run_ids)
     ids, runs, candidate_ids = _by_first(columns_read(predictions, "id", "run_id", "candidate_id"))
     is_answered = ~np.isin(ids, columns_read(predictions.filter(verdict=None), "id")[0])

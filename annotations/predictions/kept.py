@@ -9,7 +9,10 @@ Value = TypeVar("Value")
 
 
 def kept(name: str, record: object, work_out: Callable[[], Value]) -> Value:
-    """Give the value under this name if it was made from an equal `record`. Otherwise work it out, and replace it."""
+    """Give the value under this name if it was made from an equal `record`. Otherwise work it out, and replace it.
+
+    The record must change whenever anything does that the value is made from. Nothing else clears the value.
+    """
     found = caches["runs"].get(name)
     if found is None or found[0] != record:
         caches["runs"].set(name, found := (record, work_out()))

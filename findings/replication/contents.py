@@ -58,7 +58,8 @@ class Contents:
         """`crossed` are the keys of the dimensions that lists of tables cross-tabulate. None is all."""
         self._crossed = None if crossed is None else frozenset(crossed)
         self.viewer, self.study, self.anonymous = viewer, (study := require_figures(viewer)), anonymous
-        self.records = page_records(viewer) if is_for_a_page else study_records(viewer, anonymous=anonymous)
+        is_whole = anonymous or not is_for_a_page
+        self.records = study_records(viewer, anonymous=anonymous) if is_whole else page_records(viewer)
         self.pseudonyms = pseudonyms_of(study)
         self._names: MemberNames | None = None
         self.omits_private = False

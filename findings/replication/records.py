@@ -61,8 +61,11 @@ NOT_FOR_PAGES = {
 }
 # Of the longest others they need these fields, which are read as stored: a boolean may be 0 or 1, and JSON is text.
 PAGE_FIELDS = {
-    "candidates": SECTIONS["candidates"].all_fields,
-    "seen_evidence": SECTIONS["seen_evidence"].all_fields,
+    "candidates": [
+        *("item_id", "project_id", "decision_id", "origin", "matched", "reason"),
+        *("is_selected", "is_undone", "is_merged_away"),
+    ],
+    "seen_evidence": ["round_id", "candidate_id", "has_description", "has_discussion", "has_patch"],
     "events": ["candidate_id", "kind", "decides_item", "round_id", "source_import_id", "member_id", "model"],
     "decisions": ["candidate_id", "verdict_id", "origin", "event_id", "member_id"],
     "assignments": ["round_id", "candidate_id", "rater_id", "annotation_id"],
@@ -104,7 +107,7 @@ def study_records(viewer: Viewer, *, anonymous: bool) -> Records:
     for record in records["imports"]:
         # Its file's name, and the report's remarks, may name the raters.
         record.update(filename="a file of the original study", report={"items": record["report"].get("items", 0)})
-    _make_public(study, records, anonymous=anonymous)
+    _shared_parts_prepare(study, records, anonymous=anonymous)
     if anonymous:
         _anonymise(records)
     return records
@@ -120,7 +123,7 @@ def page_records(viewer: Viewer) -> Records:
     decision_links_cut(records)
     records["verdicts"] = _verdicts(row["verdict_id"] for row in records["decisions"])
     records["items"] = _dated_items(study)
-    _make_public(study, records, anonymous=False)
+    _shared_parts_prepare(study, records, anonymous=False)
     return records
 
 
@@ -147,8 +150,11 @@ def _as_stored(rows: QuerySet[Any], **columns: Any) -> list[Row]:
     return [dict(zip(columns, row, strict=True)) for row in raw_rows(rows.values_list(*columns.values()))]
 
 
-def _make_public(study: Study, records: Records, *, anonymous: bool) -> None:
-    """Replace the names of members and models, and put in what a reader could not work out without open rounds."""
+def _shared_parts_prepare(study: Study, records: Records, *, anonymous: bool) -> None:
+    """Replace the names of members and models, and put in what a reader could not work out without open rounds.
+
+    A package and the pages both need this. What only a package holds is cleared in `study_records`.
+    """
     repositories = {
         project.id: project.repositories.all() for project in study.projects.prefetch_related("repositories")
     }

@@ -46,7 +46,7 @@ class Exchanges(NamedTuple):
 
 
 def exchanges_of(run: ModelRun) -> list[Exchanges]:
-    """Sum up a run's exchanges. More may come, but what is summed of one never changes."""
+    """Sum up a run's exchanges. They may be added or deleted, but the summed fields of one never change."""
     last = run.exchanges.order_by("id").values_list("id", "created_at").last()
     return kept(f"exchanges:{run.id}", (last, run.exchanges.count()), partial(_exchanges_read, run))
 
