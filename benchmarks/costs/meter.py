@@ -31,7 +31,7 @@ from bugstudy import launcher
 from bugstudy.errors import Refusal
 
 # A GET is repeated unless it is long, and the least time counts.
-MOST_REPEATS, ENOUGH_SECONDS, LONG_SECONDS = 5, 0.3, 5
+MOST_REPEATS, ENOUGH_SECONDS, LONG_SECONDS = 5, 2, 8
 # For the methods of `bugstudy.load` that need an argument.
 FRAME_ARGUMENTS = {"id": "root_cause", "dimension": "root_cause", "size": 100}
 
