@@ -105,6 +105,8 @@ class Contents:
     def dataset(self) -> Dataset:
         """Without members' names. It is mostly the same object, so that the estimator is fitted only once."""
         dataset = self.dataset_as_named
+        if not self._names:
+            return dataset
         codebook = Codebook.from_json(self.without_names(dataset.codebook.to_json()))
         projects = tuple(project_from_json(self.without_names(project_to_json(each))) for each in dataset.projects)
         eras = tuple(era._replace(name=self.without_names(era.name)) for era in dataset.eras)

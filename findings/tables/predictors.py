@@ -33,8 +33,8 @@ def predictors_of(study: Study, *, with_classifier: bool = True) -> list[Predict
             "a member that is a model" if name.removesuffix(" (member)") in member_names else served_name(name),
             name == CLASSIFIER,
             np.sort(arrays.candidate_ids[arrays.run_ids == runs[name]]),
-            table[(run_ids == runs[name]) & is_label],
-            table[(run_ids == runs[name]) & ~is_label],
+            table.compress((run_ids == runs[name]) & is_label, axis=0),
+            table.compress((run_ids == runs[name]) & ~is_label, axis=0),
             [id for run_id, id in withdrawn if run_id == runs[name]],
         )
         for name in sorted(runs.keys() - often_shown, key=lambda name: (name == CLASSIFIER, name))

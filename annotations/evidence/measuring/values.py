@@ -67,8 +67,9 @@ class Measurer:
             return {id: codes_of_values(dimension, values) for id, values in self.field_values(dimension).items()}
         files = self.counted_files(dimension)
         if dimension.kind == "codes":
-            place = placer(dimension)
-            return {id: _codes(dimension, [(place(file.path), file) for file in each]) for id, each in files.items()}
+            place, order = placer(dimension), {code.id: at for at, code in enumerate(dimension.walk())}
+            placed = ((id, [(place(file.path), file) for file in each]) for id, each in files.items())
+            return {id: _codes(dimension, order, each) for id, each in placed}
         sizes = {id: _size(dimension.measure, each) for id, each in files.items()}
         # Where the evidence has only paths, the fixes that change nothing but tests would be the only ones with a size.
         whole = self._all_files(dimension)
@@ -86,7 +87,8 @@ def _size(measure: str, files: list[File]) -> int | None:
     return None if None in counts or (files and not counts) else sum(counts)
 
 
-def _codes(dimension: Dimension, placed: list[tuple[int | None, File]]) -> tuple[int, ...]:
+def _codes(dimension: Dimension, order: Mapping[int, int], placed: list[tuple[int | None, File]]) -> tuple[int, ...]:
+    """Choose a fix's codes from those of its files. `order` has each code's place in the codebook."""
     is_test = dimension.measure == "has_test"
     files = Counter(code_id for code_id, file in placed if code_id and not (is_test and file.status == "removed"))
     if is_test and not files:
@@ -97,7 +99,7 @@ def _codes(dimension: Dimension, placed: list[tuple[int | None, File]]) -> tuple
         )
     if len(files) < 2:
         return tuple(files)
-    in_order = [code.id for code in dimension.walk() if code.id in files]
+    in_order = sorted(files, key=order.__getitem__)
     if dimension.allows_many:
         return tuple(in_order)
     lines = {code_id: sum(file.lines or 0 for each, file in placed if each == code_id) for code_id in files}

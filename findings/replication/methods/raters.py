@@ -23,21 +23,26 @@ class RatedRound(NamedTuple):
 
 def rated_rounds(records: Records) -> list[RatedRound]:
     """Return the rounds whose ratings count, in the order in which they opened. An undone import's is empty."""
-    return [RatedRound(row, own) for row in rounds_as_run(records) if (own := raters_by_item(records, row["id"]))]
+    raters: dict[int, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
+    for row in _rated(records):
+        raters[row["round_id"]][row["candidate_id"]].add(row["rater_id"])
+    return [RatedRound(row, raters[row["id"]]) for row in rounds_as_run(records) if row["id"] in raters]
 
 
 def raters_by_item(
     records: Records, round_id: int | None = None, *, with_withdrawn: bool = False
 ) -> dict[int, set[int]]:
-    """Those whose ratings count in agreement: people and, in the practice study, its model."""
+    """Return the ids of each item's raters, in one round or in all."""
+    raters = defaultdict(set)
+    for row in _rated(records, with_withdrawn=with_withdrawn):
+        if round_id in (None, row["round_id"]):
+            raters[row["candidate_id"]].add(row["rater_id"])
+    return raters
+
+
+def _rated(records: Records, *, with_withdrawn: bool = False) -> list[dict[str, Any]]:
+    """Return the answered assignments of those who count in agreement: people and, in the practice study, its model."""
     members = {row["id"] for row in records["members"] if records["study"]["is_synthetic"] or not row["is_model"]}
     given = {row["id"] for row in records["annotations"] if row["verdict_id"]}
-    raters = defaultdict(set)
-    for assignment in records["assignments"] if with_withdrawn else counted_assignments(records):
-        if (
-            assignment["annotation_id"] in given
-            and assignment["rater_id"] in members
-            and round_id in (None, assignment["round_id"])
-        ):
-            raters[assignment["candidate_id"]].add(assignment["rater_id"])
-    return raters
+    assignments = records["assignments"] if with_withdrawn else counted_assignments(records)
+    return [row for row in assignments if row["annotation_id"] in given and row["rater_id"] in members]
