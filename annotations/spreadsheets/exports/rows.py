@@ -1,9 +1,9 @@
 """A study's decisions, or its raters' annotations, as rows: one for each bug, and one for an item that has none."""
 
 import json
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from django.db.models import Q, QuerySet, TextField
@@ -104,8 +104,7 @@ def labels_export(study: Study, *, annotations: bool, with_text: bool) -> Export
         columns.append(layout.WAITING_COLUMN)
         origins = label_origins_read(waiting.values())
         writer.waiting = {id: origins[decision_id] for id, decision_id in waiting.items()}
-    texts = Q(title__gt="") | Q(body__gt="") if with_text else Q(title__gt="")
-    if study.candidates.filter(has_own_text(study.id, texts)).exists():
+    if writer.has_own_text:
         writer.scraped_columns = layout.SCRAPED_COLUMNS[: 1 + with_text]
         columns += writer.scraped_columns
     sheets = {"Annotations": writer.annotations} if annotations else {"Decisions": writer.decisions}
@@ -139,6 +138,12 @@ class RowWriter:
         self.measured, self.with_fixes = measured, with_fixes
         self.study, self.keys, self.with_text, self.constants = study, keys, with_text, constants
 
+    @cached_property
+    def has_own_text(self) -> bool:
+        """Whether the study brought any of the exported text for an item that also has scraped evidence."""
+        texts = Q(title__gt="") | Q(body__gt="") if self.with_text else Q(title__gt="")
+        return self.study.candidates.filter(has_own_text(self.study.id, texts)).exists()
+
     def decisions(self) -> Iterator[Row]:
         candidates = self.study.candidates.decided().order_by("id")
         fields = [VERDICT, "decision__reason", "decision__event__created_at", "decision__origin"]
@@ -167,6 +172,10 @@ class RowWriter:
         named = fixes_named(self.study.id, list(item_ids.values()))
         return {id: fixes_text(named[item_id]) for id, item_id in item_ids.items()}
 
+    def _own_texts(self, item_ids: Iterable[int]) -> dict[int, OwnText]:
+        longest_body = None if self.with_text else 1
+        return own_texts(self.study.id, item_ids, longest_body=longest_body) if self.has_own_text else {}
+
     def rows(
         self, records: QuerySet[Any], prefix: str, fields: list[str], codebook: Codebook, who: Callable[..., Row]
     ) -> Iterator[Row]:
@@ -174,7 +183,7 @@ class RowWriter:
         cells = layout.VerdictCells(self.keys, codebook, dict(self.study.exclusion_reasons.values_list("id", "name")))
         repository_name = cache(lambda row_id: Repository.objects.get(id=row_id).name if row_id else None)
         item_fields = [f"{prefix}item__{name}" for name in ITEM_FIELDS + ["body"] * self.with_text]
-        end = len(item_fields)
+        end, none_scraped = len(item_fields), [None] * len(self.scraped_columns)
         names = [*item_fields, f"{prefix}project_id", *fields, f"{prefix}item_id", f"{prefix}id"]
         values = records.values_list(*(Cast(name, TextField()) if name.endswith("_at") else name for name in names))
         for batch in batches(values.iterator(chunk_size=BATCH), BATCH):
@@ -183,13 +192,14 @@ class RowWriter:
             measurer = Measurer(self.study.id, (record[-1] for record in batch))
             measured = [(dimension, measurer(dimension)) for dimension in self.measured]
             fixes = self._fixes([record[-1] for record in batch]) if self.with_fixes else {}
-            own = own_texts(self.study.id, (record[-2] for record in batch), longest_body=None if self.with_text else 1)
+            own = self._own_texts(record[-2] for record in batch)
             for record in batch:
                 kind, repository_id, number, commit, url, title, landed_at = record[:7]
-                evidence = [title, *record[7:end]]
-                pairs = list(zip(own.get(record[-2], OwnText()), evidence, strict=False))
-                title, *body = [ours or theirs or None for ours, theirs in pairs]
-                scraped = [(ours and theirs) or None for ours, theirs in pairs] if self.scraped_columns else []
+                title, body, scraped = title or None, [record[7] or None] if self.with_text else [], none_scraped
+                if record[-2] in own:
+                    pairs = list(zip(own[record[-2]], [title, *body], strict=False))
+                    title, *body = [ours or theirs for ours, theirs in pairs]
+                    scraped = [theirs if ours else None for ours, theirs in pairs] if self.scraped_columns else []
                 project_id, verdict_id, note, recorded_at = record[end : end + 4]
                 repository, answer = repository_name(repository_id), answers[verdict_id]
                 start: Row = [_link(kind, repository, number, commit, url), kind, repository, number, commit or None]

@@ -55,6 +55,26 @@ def test_it_is_in_pages_search_and_exports(team, other, bring, widget, tmp_path,
     assert outsider.get(f"/studies/other/items/{theirs.id}/evidence/?part=raw&own=1").status_code == 404
 
 
+def test_each_export_has_it_only_in_the_rows_of_its_items(team, widget, tmp_path):
+    widget.pull(2, "Second title", body="Second body")
+    widget.pull(3, "Third title", body="")
+    scrape()
+    rows = "acme/widget#1,Crash,,Our summary", "acme/widget#2,Crash,,", "acme/widget#3,Crash,,"
+    (file := tmp_path / "labels.csv").write_text("\n".join(["url,symptom,title,body", *rows]))
+    for options in ([], ["--model", "a-model"]):
+        run("import_labels", file, "--study", "compilers", "--label", "symptom", *options)
+
+    texts = [("Scraped title", "Our summary"), ("Second title", "Second body"), ("Third title", None)]
+    decisions, predictions = (exported("compilers", with_text=True, predictions=each) for each in (False, True))
+    assert [(row["title"], row["body"]) for row in decisions] == texts
+    assert [(row["title"], row["body"]) for row in predictions] == texts
+    scraped = [(row["scraped:title"], row["scraped:body"]) for row in decisions]
+    assert scraped == [(None, "Scraped body"), (None, None), (None, None)]
+    plain = exported("compilers")
+    assert [row["title"] for row in plain] == [title for title, _ in texts]
+    assert "scraped:title" not in plain[0]
+
+
 @pytest.mark.parametrize("is_copy", [False, True])
 def test_later_imports_and_undoing_work_beside_the_evidence(team, bring, widget, is_copy):
     def own():
