@@ -43,6 +43,11 @@ def own_texts(study_id: int, item_ids: Iterable[int], *, longest_body: int | Non
     return {id: OwnText(title, text) for id, title, text in first.union(*others, all=True) if title or text}
 
 
+def holds_own_text(study_id: int) -> bool:
+    """Say whether `own_texts` could find anything in this study."""
+    return any(rows.exists() for rows in _stores(study_id))
+
+
 def own_titles(study_id: int, item_ids: Iterable[int]) -> dict[int, str]:
     return {id: text.title for id, text in own_texts(study_id, item_ids, longest_body=1).items() if text.title}
 

@@ -1,9 +1,9 @@
 """A study's decisions, or its raters' annotations, as rows: one for each bug, and one for an item that has none."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 from django.db.models import Q, QuerySet, TextField
@@ -11,7 +11,7 @@ from django.db.models.functions import Cast
 
 from annotations.evidence.fixes.naming import FIX_COLUMN, address_of, fixes_named, fixes_text, has_linked_fixes
 from annotations.evidence.measuring.values import Measurer, measured_dimensions
-from annotations.evidence.own_text import OwnText, has_own_text, own_texts
+from annotations.evidence.own_text import has_own_text, holds_own_text, own_texts
 from annotations.models import Assignment, Candidate, Round, Study
 from annotations.models.candidates import VERDICT
 from annotations.models.decisions import LabelOrigin
@@ -104,7 +104,8 @@ def labels_export(study: Study, *, annotations: bool, with_text: bool) -> Export
         columns.append(layout.WAITING_COLUMN)
         origins = label_origins_read(waiting.values())
         writer.waiting = {id: origins[decision_id] for id, decision_id in waiting.items()}
-    if writer.has_own_text:
+    texts = Q(title__gt="") | Q(body__gt="") if with_text else Q(title__gt="")
+    if study.candidates.filter(has_own_text(study.id, texts)).exists():
         writer.scraped_columns = layout.SCRAPED_COLUMNS[: 1 + with_text]
         columns += writer.scraped_columns
     sheets = {"Annotations": writer.annotations} if annotations else {"Decisions": writer.decisions}
@@ -138,12 +139,6 @@ class RowWriter:
         self.measured, self.with_fixes = measured, with_fixes
         self.study, self.keys, self.with_text, self.constants = study, keys, with_text, constants
 
-    @cached_property
-    def has_own_text(self) -> bool:
-        """Whether the study brought any of the exported text for an item that also has scraped evidence."""
-        texts = Q(title__gt="") | Q(body__gt="") if self.with_text else Q(title__gt="")
-        return self.study.candidates.filter(has_own_text(self.study.id, texts)).exists()
-
     def decisions(self) -> Iterator[Row]:
         candidates = self.study.candidates.decided().order_by("id")
         fields = [VERDICT, "decision__reason", "decision__event__created_at", "decision__origin"]
@@ -172,10 +167,6 @@ class RowWriter:
         named = fixes_named(self.study.id, list(item_ids.values()))
         return {id: fixes_text(named[item_id]) for id, item_id in item_ids.items()}
 
-    def _own_texts(self, item_ids: Iterable[int]) -> dict[int, OwnText]:
-        longest_body = None if self.with_text else 1
-        return own_texts(self.study.id, item_ids, longest_body=longest_body) if self.has_own_text else {}
-
     def rows(
         self, records: QuerySet[Any], prefix: str, fields: list[str], codebook: Codebook, who: Callable[..., Row]
     ) -> Iterator[Row]:
@@ -186,13 +177,16 @@ class RowWriter:
         end, none_scraped = len(item_fields), [None] * len(self.scraped_columns)
         names = [*item_fields, f"{prefix}project_id", *fields, f"{prefix}item_id", f"{prefix}id"]
         values = records.values_list(*(Cast(name, TextField()) if name.endswith("_at") else name for name in names))
+        # Asked once the rows' query has begun, so that it knows of every scrape that the rows show.
+        needs_own, longest_body = cache(lambda: holds_own_text(self.study.id)), None if self.with_text else 1
         for batch in batches(values.iterator(chunk_size=BATCH), BATCH):
             answers = answers_read(record[end + 1] for record in batch)
             originals = _links({answer.duplicate_of_id for answer in answers.values() if answer.duplicate_of_id})
             measurer = Measurer(self.study.id, (record[-1] for record in batch))
             measured = [(dimension, measurer(dimension)) for dimension in self.measured]
             fixes = self._fixes([record[-1] for record in batch]) if self.with_fixes else {}
-            own = self._own_texts(record[-2] for record in batch)
+            item_ids = (record[-2] for record in batch)
+            own = own_texts(self.study.id, item_ids, longest_body=longest_body) if needs_own() else {}
             for record in batch:
                 kind, repository_id, number, commit, url, title, landed_at = record[:7]
                 title, body, scraped = title or None, [record[7] or None] if self.with_text else [], none_scraped

@@ -2,9 +2,11 @@
 
 import pytest
 
+from annotations.access.viewer import Owner
 from annotations.evidence.display.selectors import RENDERED_CHARACTERS
 from annotations.evidence.imported_text import ImportedText, items_corrected, items_take_back
 from annotations.evidence.own_text import own_texts
+from annotations.spreadsheets.exports.predictions import predictions_export
 from bugstudy.accounts.services import api_token_create
 from tests.annotations.spreadsheets.imports.helpers import exported, run
 from tests.scrapers.scraping import scrape
@@ -73,6 +75,18 @@ def test_each_export_has_it_only_in_the_rows_of_its_items(team, widget, tmp_path
     plain = exported("compilers")
     assert [row["title"] for row in plain] == [title for title, _ in texts]
     assert "scraped:title" not in plain[0]
+
+
+def test_a_scrape_during_an_export_does_not_replace_it(team, widget, tmp_path):
+    (file := tmp_path / "labels.csv").write_text("url,symptom,title\nacme/widget#1,Crash,Our heading\n")
+    for options in ([], ["--model", "first"], ["--model", "second"]):
+        run("import_labels", file, "--study", "compilers", "--label", "symptom", *options)
+
+    export = predictions_export(Owner(team.study), with_text=False)
+    first = next(rows := export.rows())
+    scrape()
+    assert team.study.candidates.get().item.title == "Scraped title"
+    assert [row[export.columns.index("title")] for row in (first, *rows)] == ["Our heading"] * 2
 
 
 @pytest.mark.parametrize("is_copy", [False, True])
