@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, datetime, timedelta
 from functools import partial
-from itertools import groupby, repeat
+from itertools import groupby
 from typing import Any
 
 from django.db.models import DateTimeField, F, Q, QuerySet, TextField
@@ -147,7 +147,7 @@ def _section(study: Study, name: str) -> LazyRows | list[Row]:
 
 def _as_stored(rows: QuerySet[Any], **columns: Any) -> list[Row]:
     """Read these columns under these names, without Django's conversions."""
-    return list(map(dict, map(zip, repeat(list(columns)), raw_rows(rows.values_list(*columns.values())))))
+    return [dict(zip(columns, row, strict=True)) for row in raw_rows(rows.values_list(*columns.values()))]
 
 
 def _shared_parts_prepare(study: Study, records: Records, *, anonymous: bool) -> None:

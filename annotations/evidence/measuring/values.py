@@ -67,7 +67,7 @@ class Measurer:
             return {id: codes_of_values(dimension, values) for id, values in self.field_values(dimension).items()}
         files = self.counted_files(dimension)
         if dimension.kind == "codes":
-            place, order = placer(dimension), {code.id: at for at, code in enumerate(dimension.walk())}
+            place, order = placer(dimension), _places(dimension)
             placed = ((id, [(place(file.path), file) for file in each]) for id, each in files.items())
             return {id: _codes(dimension, order, each) for id, each in placed}
         sizes = {id: _size(dimension.measure, each) for id, each in files.items()}
@@ -85,6 +85,11 @@ def _size(measure: str, files: list[File]) -> int | None:
         return len({file.path for file in files})
     counts = [getattr(file, measure) for file in files if not file.is_binary]
     return None if None in counts or (files and not counts) else sum(counts)
+
+
+def _places(dimension: Dimension) -> dict[int, int]:
+    """Give each code's place in the codebook, by its id."""
+    return {code.id: place for place, code in enumerate(dimension.walk())}
 
 
 def _codes(dimension: Dimension, order: Mapping[int, int], placed: list[tuple[int | None, File]]) -> tuple[int, ...]:
@@ -118,7 +123,7 @@ def carried_values(measurer: Measurer, codebook: Codebook) -> dict[int, dict[str
     """By candidate id, the values that rest on paths or fields, for a package that leaves those out."""
     carried: dict[int, dict[str, Any]] = defaultdict(dict)
     for dimension in (ALL_LINES, *measured_dimensions(codebook)):
-        key, places = _definition(dimension), {code.id: place for place, code in enumerate(dimension.walk())}
+        key, places = _definition(dimension), _places(dimension)
         for id, value in measurer(dimension).items() if dimension.measure not in NUMBERS else ():
             carried[id][key] = [places[code_id] for code_id in value] if isinstance(value, tuple) else value
     return carried

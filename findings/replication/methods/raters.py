@@ -23,18 +23,20 @@ class RatedRound(NamedTuple):
 
 def rated_rounds(records: Records) -> list[RatedRound]:
     """Return the rounds whose ratings count, in the order in which they opened. An undone import's is empty."""
-    raters: dict[int, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
-    for row in _rated(records):
-        raters[row["round_id"]][row["candidate_id"]].add(row["rater_id"])
-    return [RatedRound(row, raters[row["id"]]) for row in rounds_as_run(records) if row["id"] in raters]
+    rated = _rated(records)
+    return [RatedRound(row, own) for row in rounds_as_run(records) if (own := _by_item(rated, row["id"]))]
 
 
 def raters_by_item(
     records: Records, round_id: int | None = None, *, with_withdrawn: bool = False
 ) -> dict[int, set[int]]:
     """Return the ids of each item's raters, in one round or in all."""
+    return _by_item(_rated(records, with_withdrawn=with_withdrawn), round_id)
+
+
+def _by_item(assignments: list[dict[str, Any]], round_id: int | None) -> dict[int, set[int]]:
     raters = defaultdict(set)
-    for row in _rated(records, with_withdrawn=with_withdrawn):
+    for row in assignments:
         if round_id in (None, row["round_id"]):
             raters[row["candidate_id"]].add(row["rater_id"])
     return raters
